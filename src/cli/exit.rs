@@ -1,0 +1,31 @@
+//! Exit codes: 0 done, 1 error, 2 usage, 3 a gate or check failed.
+
+use super::output;
+use std::process::ExitCode;
+use std::{fmt, io};
+
+/// The exit code of a command that ran a gate or check.
+pub fn gate(passed: bool) -> ExitCode {
+    ExitCode::from(if passed { 0 } else { 3 })
+}
+
+/// A wrong command line that clap can't see by itself.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+pub fn on_error(error: anyhow::Error) -> ExitCode {
+    let mut io_errors = error.chain().filter_map(|e| e.downcast_ref::<io::Error>());
+    if io_errors.any(|e| e.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::note(format_args!("error: {error:#}"));
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}

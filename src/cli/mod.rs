@@ -1,0 +1,31 @@
+//! The command line: one thin file per command.
+
+mod completions;
+pub mod exit;
+mod output;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Tells you why your Gradle build or IDE sync is slow
+#[derive(Parser)]
+#[command(name = "gprof", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  gprof run -- ./gradlew assemble")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<ExitCode> {
+        match self.command {
+            Command::Completions(args) => args.run(),
+        }
+    }
+}

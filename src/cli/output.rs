@@ -1,0 +1,90 @@
+//! Where commands write: results to stdout or `-o FILE`, all else to stderr.
+
+use crate::report::terminal::inert;
+use crate::store::atomic;
+use anstream::{AutoStream, ColorChoice};
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::time::Duration;
+
+/// The formats of a command that has no others.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum TextOrJson {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Writes to the file, whole or not at all; to stdout for `None` and `-`.
+pub fn write_bytes(
+    path: Option<&Path>,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let Some(path) = file(path) else {
+        return buffered(io::stdout().lock(), write);
+    };
+    // Renaming over a device, a pipe or a link to one would replace it.
+    match fs::symlink_metadata(path) {
+        Ok(existing) if !existing.is_file() => {
+            let failed = || format!("can't write {}", path.display());
+            buffered(File::create(path).with_context(failed)?, write)
+        }
+        _ => atomic::write_with(path, write),
+    }
+}
+
+/// As `write_bytes`, for styled text: the styles stay only on a terminal that wants colour.
+pub fn write_text(
+    path: Option<&Path>,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let colour = file(path).is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+    let mut text = Vec::new();
+    write(&mut text)?;
+    if !colour {
+        text = anstream::adapter::strip_bytes(&text).into_vec();
+    }
+    write_bytes(path, |out| Ok(out.write_all(&text)?))
+}
+
+/// Tells the user something on stderr.
+pub fn note(message: impl Display) {
+    let message = message.to_string();
+    let lines: Vec<_> = message.lines().map(inert).collect();
+    // With stderr closed there is no one left to tell.
+    let _ = writeln!(io::stderr(), "gprof: {}", lines.join("\n"));
+}
+
+/// Runs `work`, with a spinner on a terminal once it has taken a second.
+pub fn with_progress<T>(message: &str, work: impl FnOnce() -> T) -> T {
+    let (finished, waiting) = std::sync::mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let timed_out = Err(std::sync::mpsc::RecvTimeoutError::Timeout);
+            if waiting.recv_timeout(Duration::from_secs(1)) == timed_out {
+                let spinner = ProgressBar::new_spinner()
+                    .with_style(ProgressStyle::default_spinner())
+                    .with_message(message.to_owned());
+                spinner.enable_steady_tick(Duration::from_millis(100));
+                let _ = waiting.recv();
+                spinner.finish_and_clear();
+            }
+        });
+        let _finished = finished;
+        work()
+    })
+}
+
+fn file(path: Option<&Path>) -> Option<&Path> {
+    path.filter(|path| *path != Path::new("-"))
+}
+
+fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    write(&mut out)?;
+    Ok(out.flush()?)
+}

@@ -1,0 +1,3 @@
+//! Bytes to model and back, a file or folder per format.
+
+pub mod text;

@@ -1,0 +1,15 @@
+//! gprof tells you why a Gradle build or IDE sync is slow. `docs/architecture.md` maps the code.
+
+mod analysis;
+mod cli;
+mod formats;
+mod profile;
+mod report;
+mod store;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cli::Cli::parse().run().unwrap_or_else(cli::exit::on_error)
+}

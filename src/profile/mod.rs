@@ -1,0 +1,1 @@
+//! The model that readers fill and analyses read. No I/O.

@@ -1,0 +1,4 @@
+//! Results to terminal text, JSON, Markdown and HTML.
+
+pub mod json;
+pub mod terminal;

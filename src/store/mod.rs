@@ -1,0 +1,3 @@
+//! The `.profiles` folder.
+
+pub mod atomic;
