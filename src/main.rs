@@ -1,6 +1,7 @@
 //! gprof tells you why a Gradle build or IDE sync is slow. `docs/architecture.md` maps the code.
 
 mod analysis;
+mod android;
 mod cli;
 mod formats;
 mod profile;

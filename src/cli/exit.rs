@@ -9,6 +9,22 @@ pub fn gate(passed: bool) -> ExitCode {
     ExitCode::from(if passed { 0 } else { 3 })
 }
 
+/// Runs a gate after its report was `written`. A closed pipe must not turn a failure into a pass.
+pub fn after_gate(
+    written: anyhow::Result<()>,
+    passed: impl FnOnce() -> anyhow::Result<bool>,
+) -> anyhow::Result<ExitCode> {
+    match written {
+        Err(error) if !is_closed_pipe(&error) => Err(error),
+        _ => Ok(gate(passed()?)),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut io_errors = error.chain().filter_map(|e| e.downcast_ref::<io::Error>());
+    io_errors.any(|e| e.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// A wrong command line that clap can't see by itself.
 #[derive(Debug)]
 pub struct Usage(pub String);
@@ -22,8 +38,7 @@ impl fmt::Display for Usage {
 impl std::error::Error for Usage {}
 
 pub fn on_error(error: anyhow::Error) -> ExitCode {
-    let mut io_errors = error.chain().filter_map(|e| e.downcast_ref::<io::Error>());
-    if io_errors.any(|e| e.kind() == io::ErrorKind::BrokenPipe) {
+    if is_closed_pipe(&error) {
         return ExitCode::SUCCESS;
     }
     output::note(format_args!("error: {error:#}"));

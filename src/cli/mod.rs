@@ -2,7 +2,10 @@
 
 mod completions;
 pub mod exit;
+mod frames;
+mod input;
 mod output;
+mod values;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -19,12 +22,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Frames(frames::Args),
     Completions(completions::Args),
 }
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
+            Command::Frames(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }

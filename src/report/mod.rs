@@ -1,4 +1,6 @@
 //! Results to terminal text, JSON, Markdown and HTML.
 
+pub mod frames;
 pub mod json;
+pub mod page;
 pub mod terminal;

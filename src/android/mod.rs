@@ -1,0 +1,4 @@
+//! Android run-time evidence: frame timings, ART profiles, and ART's logs and traces.
+
+pub mod frames;
+mod lines;

@@ -1,0 +1,252 @@
+use super::exit::{self, Usage};
+use super::{input, output, values};
+use crate::android::frames::adb::{self, Poll};
+use crate::android::frames::dump::Dumps;
+use crate::android::frames::summary::{self, Comparison, Options, Summary};
+use crate::report::frames::{Report, tsv};
+use crate::report::json;
+use anyhow::{Context, Result};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+/// Find janky frames in an Android app's `dumpsys gfxinfo`
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adb shell dumpsys gfxinfo com.example.app framestats | gprof frames
+  gprof frames --package com.example.app --reset --duration 30s --format html -o frames.html
+  gprof frames after.txt --baseline before.txt --fail-rise 2")]
+pub struct Args {
+    /// Dumps, merged with each frame counted once [default: standard input]
+    #[arg(value_name = "FILE", conflicts_with = "package")]
+    files: Vec<PathBuf>,
+    /// Include hidden windows
+    #[arg(long)]
+    all_windows: bool,
+    /// Only windows whose name contains this, visible or not
+    #[arg(long, value_name = "NAME", conflicts_with = "all_windows")]
+    window: Option<String>,
+    /// For dumps without deadlines, before Android 12 [default: inferred, or else 60]
+    #[arg(long, value_name = "HZ", value_parser = refresh_rate)]
+    refresh_rate: Option<f64>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Compare with this dump
+    #[arg(long, value_name = "FILE", help_heading = "Comparing and gating")]
+    baseline: Option<PathBuf>,
+    /// Exit 3 when more than this share of the frames is janky, such as 5%
+    #[arg(long, value_name = "PERCENT", value_parser = values::percent, help_heading = "Comparing and gating")]
+    fail_above: Option<f64>,
+    /// Exit 3 when the janky share is more than this many percentage points over the baseline's
+    #[arg(long, value_name = "POINTS", value_parser = values::percent, requires = "baseline", help_heading = "Comparing and gating")]
+    fail_rise: Option<f64>,
+
+    #[command(flatten)]
+    device: Device,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Polling a device")]
+struct Device {
+    /// Poll this app through adb, which keeps more than the 120 frames of one dump
+    #[arg(long, value_name = "NAME", value_parser = adb::package_name)]
+    package: Option<String>,
+    /// How long to poll; Ctrl-C ends it sooner
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = values::duration, requires = "package")]
+    duration: Duration,
+    /// Time between polls
+    #[arg(long, value_name = "TIME", default_value = "400ms", value_parser = values::duration, requires = "package")]
+    interval: Duration,
+    /// The device, as for `adb -s`
+    #[arg(long, requires = "package")]
+    serial: Option<String>,
+    /// Clear the app's earlier frames and statistics first
+    #[arg(long, requires = "package")]
+    reset: bool,
+    /// Also keep the dumps in this file, to read again or use as a baseline
+    #[arg(long, value_name = "FILE", requires = "package")]
+    save: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Html,
+    Tsv,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let options = Options {
+            all_windows: self.all_windows,
+            window: self.window.clone(),
+            refresh_hz: self.refresh_rate,
+        };
+        let baseline = self
+            .baseline
+            .as_ref()
+            .map(|path| read(std::slice::from_ref(path)))
+            .transpose()?;
+        let baseline = baseline
+            .as_ref()
+            .map(|dumps| summary::summarize(dumps, &options));
+        let baseline = baseline.transpose().context("in the baseline")?;
+        let dumps = match &self.device.package {
+            Some(package) => self.device.poll(package)?,
+            None if !self.files.is_empty() => read(&self.files)?,
+            None if std::io::stdin().is_terminal() => {
+                let usage = "give a dump, pipe in `adb shell dumpsys gfxinfo PACKAGE framestats`, or use --package";
+                return Err(Usage(usage.to_owned()).into());
+            }
+            None => read(&["-".into()])?,
+        };
+        let mut summary = summary::summarize(&dumps, &options)?;
+        let comparison = baseline
+            .as_ref()
+            .map(|baseline| summary.compared_with(baseline))
+            .transpose()?;
+        if let Some(baseline) = baseline {
+            let own: Vec<_> = baseline
+                .notes
+                .iter()
+                .filter(|note| !summary.notes.contains(note))
+                .collect();
+            summary
+                .notes
+                .extend(own.iter().map(|note| format!("Baseline: {note}")));
+        }
+        let report = Report {
+            summary: &summary,
+            comparison: comparison.as_ref(),
+        };
+        exit::after_gate(self.write(&report), || {
+            self.gate(&summary, comparison.as_ref())
+        })
+    }
+
+    fn write(&self, report: &Report) -> Result<()> {
+        let path = self.output.as_deref();
+        match self.format {
+            Format::Text => output::write_text(path, |out| Ok(report.page().write_text(out)?)),
+            Format::Json => output::write_bytes(path, |out| Ok(json::write(out, report)?)),
+            Format::Markdown => {
+                output::write_bytes(path, |out| Ok(report.page().write_markdown(out)?))
+            }
+            Format::Html => output::write_bytes(path, |out| Ok(report.page().write_html(out)?)),
+            Format::Tsv => {
+                let Summary {
+                    windows,
+                    notes,
+                    skipped_rows,
+                    ..
+                } = report.summary;
+                if windows.is_empty() || *skipped_rows > 0 {
+                    notes.iter().for_each(output::note);
+                }
+                if windows.len() > 1 {
+                    output::note(format_args!(
+                        "the rows of {} windows follow each other; --window picks one",
+                        windows.len()
+                    ));
+                }
+                output::write_bytes(path, |out| tsv::write(out, report.summary))
+            }
+        }
+    }
+
+    fn gate(&self, summary: &Summary, comparison: Option<&Comparison>) -> Result<bool> {
+        let mut passed = true;
+        if let Some(limit) = self.fail_above {
+            let share = summary
+                .totals()
+                .context("no frames to hold against --fail-above")?
+                .janky_percent;
+            if share > limit {
+                output::note(format_args!(
+                    "{share:.2}% of the frames are janky, over the limit of {limit}%"
+                ));
+                passed = false;
+            }
+        }
+        if let Some((limit, comparison)) = self.fail_rise.zip(comparison) {
+            let rise = comparison.janky_rise_points;
+            // A rise of exactly the limit can come out a rounding error above it.
+            if rise > limit + 1e-9 {
+                output::note(format_args!(
+                    "the janky share rose by {rise:.2} points, over the limit of {limit}"
+                ));
+                passed = false;
+            }
+        }
+        Ok(passed)
+    }
+}
+
+impl Device {
+    fn poll(&self, package: &str) -> Result<Dumps> {
+        let Device {
+            duration,
+            interval,
+            reset,
+            ..
+        } = *self;
+        let poll = Poll {
+            package,
+            serial: self.serial.as_deref(),
+            duration,
+            interval,
+            reset,
+        };
+        output::note(format_args!(
+            "polling {package} for {duration:?}; use the app now (Ctrl-C ends it sooner)"
+        ));
+        let (mut dumps, mut saved) = (Dumps::default(), Vec::new());
+        let failure = poll.run(|dump| {
+            dumps.read(dump)?;
+            if self.save.is_some() {
+                saved.extend_from_slice(dump);
+            }
+            Ok(())
+        })?;
+        if let Some(failure) = failure {
+            output::note(format_args!(
+                "polling ended early; the frames so far are reported: {failure:#}"
+            ));
+        }
+        if let Some(path) = &self.save {
+            output::write_bytes(Some(path), |out| Ok(out.write_all(&saved)?))?;
+        }
+        Ok(dumps.sorted())
+    }
+}
+
+fn read(files: &[PathBuf]) -> Result<Dumps> {
+    output::with_progress("Reading frames", || {
+        let mut dumps = Dumps::default();
+        for path in files {
+            dumps
+                .read(input::open(path)?)
+                .with_context(|| input::name(path))?;
+        }
+        Ok(dumps.sorted())
+    })
+}
+
+fn refresh_rate(text: &str) -> Result<f64, String> {
+    let hz = text
+        .to_lowercase()
+        .trim_end_matches("hz")
+        .trim()
+        .parse()
+        .ok();
+    hz.filter(|hz| (1.0..=1000.0).contains(hz))
+        .ok_or("expected 1 to 1000, such as 90".to_owned())
+}

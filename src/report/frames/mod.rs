@@ -1,0 +1,259 @@
+//! Frame timings as a page, as JSON and as TSV.
+
+mod chart;
+pub mod tsv;
+
+use super::page::{Block, Page};
+use super::terminal::Align::{Left, Right};
+use super::terminal::count;
+use crate::android::frames::device::DeviceSummary;
+use crate::android::frames::frame::Stage;
+use crate::android::frames::summary::{Comparison, JudgedBy, Summary, Totals, WindowSummary};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    #[serde(flatten)]
+    pub summary: &'a Summary<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<&'a Comparison>,
+}
+
+impl Report<'_> {
+    pub fn page(&self) -> Page {
+        let mut blocks = Vec::new();
+        if let Some(comparison) = self.comparison {
+            blocks.extend(compared(comparison));
+        }
+        for window in &self.summary.windows {
+            blocks.extend(of_window(window));
+        }
+        let told = |device: &DeviceSummary| {
+            let same =
+                |own: &DeviceSummary| (own.frames, own.janky) == (device.frames, device.janky);
+            self.summary.device.is_some()
+                && self
+                    .summary
+                    .windows
+                    .iter()
+                    .filter_map(|window| window.device)
+                    .any(same)
+        };
+        for process in self
+            .summary
+            .processes
+            .iter()
+            .filter(|process| !told(process.device))
+        {
+            let name = process.package.unwrap_or("the process");
+            blocks.push(Block::Heading(format!(
+                "The device's own summary of {name}"
+            )));
+            blocks.extend(of_device(process.device));
+        }
+        blocks.extend(self.summary.notes.iter().cloned().map(Block::Note));
+        Page {
+            title: "Frame timings",
+            blocks,
+        }
+    }
+}
+
+fn time(ms: f64) -> String {
+    format!("{ms:.1} ms")
+}
+
+fn share(janky: u64, frames: u64) -> String {
+    match frames {
+        0 => count(janky),
+        _ => format!(
+            "{} ({:.1}%)",
+            count(janky),
+            100.0 * janky as f64 / frames as f64
+        ),
+    }
+}
+
+fn of_window(window: &WindowSummary) -> Vec<Block> {
+    let hidden = if window.visible { "" } else { " (hidden)" };
+    let mut figures = vec![
+        ("frames".to_owned(), count(window.frames)),
+        ("janky".to_owned(), share(window.janky, window.frames)),
+    ];
+    figures.extend(
+        window
+            .percentiles_ms
+            .iter()
+            .map(|(name, ms)| (name.clone(), time(*ms))),
+    );
+    let rate = |source: &str| {
+        let hz = window.refresh_hz.unwrap_or_default();
+        format!(
+            "Janky means over {}, one period at {hz} Hz ({source}).",
+            time(1000.0 / hz)
+        )
+    };
+    let mut blocks = vec![
+        Block::Heading(format!("{}{hidden}", window.name)),
+        Block::Figures(figures),
+        Block::Text(match window.judged_by {
+            JudgedBy::Deadline => "Janky means past the frame's own deadline.".to_owned(),
+            JudgedBy::GivenRate => rate("as given"),
+            JudgedBy::InferredRate => rate("inferred from the vsyncs"),
+            JudgedBy::AssumedRate => rate("assumed"),
+        }),
+    ];
+    if let Some(&DeviceSummary {
+        frames: Some(frames),
+        janky: Some(janky),
+        ..
+    }) = window.device
+    {
+        let mut text = format!(
+            "The device counted {} frames since its last reset, {} janky.",
+            count(frames),
+            share(janky, frames)
+        );
+        if frames > window.frames {
+            text += " A dump lists only the last 120; --package keeps more.";
+        }
+        blocks.push(Block::Text(text));
+    }
+    blocks.push(Block::Chart(chart::draw(window)));
+    if window.janky == 0 {
+        return blocks;
+    }
+    let mut blamed: Vec<_> = window
+        .stages
+        .iter()
+        .filter(|stage| stage.blamed > 0)
+        .collect();
+    blamed.sort_by_key(|stage| std::cmp::Reverse(stage.blamed));
+    let rows = blamed.iter().map(|stage| {
+        vec![
+            stage.name.name().to_owned(),
+            count(stage.blamed),
+            stage.name.meaning().to_owned(),
+        ]
+    });
+    blocks.push(Block::Table(
+        vec![
+            ("To blame", Left),
+            ("Janky frames", Right),
+            ("What it is", Left),
+        ],
+        rows.collect(),
+    ));
+    let rows = window.worst_frames.iter().map(|worst| {
+        vec![
+            worst.frame.to_string(),
+            time(worst.elapsed_ms),
+            worst.budget_ms.map(time).unwrap_or_default(),
+            format!("{} {}", worst.stage.name(), time(worst.stage_ms)),
+        ]
+    });
+    let columns = vec![
+        ("Worst frames", Right),
+        ("Elapsed", Right),
+        ("Budget", Right),
+        ("Longest stage", Left),
+    ];
+    blocks.push(Block::Table(columns, rows.collect()));
+    blocks
+}
+
+fn of_device(device: &DeviceSummary) -> Vec<Block> {
+    let frames = device.frames.unwrap_or_default();
+    let mut figures = vec![("frames".to_owned(), count(frames))];
+    figures.extend(
+        device
+            .janky
+            .map(|janky| ("janky".to_owned(), share(janky, frames))),
+    );
+    figures.extend(
+        device
+            .percentiles_ms
+            .iter()
+            .map(|(name, ms)| (name.clone(), format!("{ms} ms"))),
+    );
+    let mut blocks = vec![Block::Figures(figures)];
+    let counted = device.counters.iter().filter(|(_, frames)| **frames > 0);
+    let rows: Vec<_> = counted
+        .map(|(name, frames)| vec![name.clone(), count(*frames)])
+        .collect();
+    if !rows.is_empty() {
+        blocks.push(Block::Table(
+            vec![("Counter", Left), ("Count", Right)],
+            rows,
+        ));
+    }
+    blocks
+}
+
+fn compared(comparison: &Comparison) -> Vec<Block> {
+    let Comparison {
+        baseline, current, ..
+    } = comparison;
+    let mut rows = vec![
+        vec![
+            "frames".to_owned(),
+            count(baseline.frames),
+            count(current.frames),
+            String::new(),
+        ],
+        vec![
+            "janky".to_owned(),
+            share(baseline.janky, baseline.frames),
+            share(current.janky, current.frames),
+            format!("{:+.1} points", comparison.janky_rise_points),
+        ],
+    ];
+    let mut add = |name: String, before: Option<f64>, after: Option<f64>| {
+        if let Some((before, after)) = before.zip(after) {
+            rows.push(vec![
+                name,
+                time(before),
+                time(after),
+                format!("{:+.1} ms", after - before),
+            ]);
+        }
+    };
+    for (name, ms) in &current.percentiles_ms {
+        add(
+            name.clone(),
+            baseline.percentiles_ms.get(name).copied(),
+            Some(*ms),
+        );
+    }
+    for name in Stage::ALL {
+        let mean = |totals: &Totals| {
+            totals
+                .stages
+                .iter()
+                .find(|stage| stage.name == name)
+                .map(|stage| stage.mean_ms)
+        };
+        add(
+            format!("mean {}", name.name()),
+            mean(baseline),
+            mean(current),
+        );
+    }
+    let source = if comparison.from_device {
+        ", by the device's summaries"
+    } else {
+        ""
+    };
+    vec![
+        Block::Heading(format!("Against the baseline{source}")),
+        Block::Table(
+            vec![
+                ("", Left),
+                ("Baseline", Right),
+                ("Now", Right),
+                ("Change", Right),
+            ],
+            rows,
+        ),
+    ]
+}

@@ -1,0 +1,185 @@
+//! A report of headings, sentences, tables and charts, written as text, Markdown or HTML.
+
+use super::terminal::{self, Align, FAINT, HEADING, WARNING, inert};
+use std::io::{self, Write};
+
+/// All text is plain, and is escaped when written.
+pub enum Block {
+    Heading(String),
+    /// Labelled figures, the first thing to read.
+    Figures(Vec<(String, String)>),
+    Text(String),
+    Note(String),
+    Warning(String),
+    Table(Vec<(&'static str, Align)>, Vec<Vec<String>>),
+    /// Markup that only the HTML page shows.
+    Chart(String),
+}
+
+pub struct Page {
+    pub title: &'static str,
+    pub blocks: Vec<Block>,
+}
+
+impl Page {
+    pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut previous: Option<&Block> = None;
+        for block in self
+            .blocks
+            .iter()
+            .filter(|block| !matches!(block, Block::Chart(_)))
+        {
+            let runs_on = matches!(
+                (previous, block),
+                (None, _)
+                    | (Some(Block::Heading(_)), _)
+                    | (Some(Block::Figures(_) | Block::Text(_)), Block::Text(_))
+                    | (Some(Block::Note(_)), Block::Note(_))
+            );
+            if !runs_on {
+                writeln!(out)?;
+            }
+            match block {
+                Block::Heading(text) => writeln!(out, "{HEADING}{}{HEADING:#}", inert(text))?,
+                Block::Figures(figures) => {
+                    let figure = |(label, value): &(String, String)| {
+                        format!("{FAINT}{label}{FAINT:#} {value}")
+                    };
+                    writeln!(
+                        out,
+                        "{}",
+                        figures.iter().map(figure).collect::<Vec<_>>().join("   ")
+                    )?;
+                }
+                Block::Text(text) => writeln!(out, "{}", inert(text))?,
+                Block::Note(text) => writeln!(out, "{FAINT}{}{FAINT:#}", inert(text))?,
+                Block::Warning(text) => writeln!(out, "{WARNING}{}{WARNING:#}", inert(text))?,
+                Block::Table(columns, rows) => terminal::table(out, columns, rows)?,
+                Block::Chart(_) => {}
+            }
+            previous = Some(block);
+        }
+        Ok(())
+    }
+
+    pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "## {}", self.title)?;
+        for block in &self.blocks {
+            match block {
+                Block::Heading(text) => writeln!(out, "\n### {}", markdown(text))?,
+                Block::Figures(figures) => {
+                    let figure = |(label, value): &(String, String)| format!("{label} **{value}**");
+                    writeln!(
+                        out,
+                        "\n{}",
+                        figures.iter().map(figure).collect::<Vec<_>>().join(" · ")
+                    )?;
+                }
+                Block::Text(text) => writeln!(out, "\n{}", markdown(text))?,
+                Block::Note(text) => writeln!(out, "\n> {}", markdown(text))?,
+                Block::Warning(text) => writeln!(out, "\n**{}**", markdown(text))?,
+                Block::Table(columns, rows) => {
+                    let names: Vec<_> = columns.iter().map(|(name, _)| *name).collect();
+                    let rule = |(_, align): &(_, Align)| {
+                        if *align == Align::Right { "--:" } else { "---" }
+                    };
+                    let rules: Vec<_> = columns.iter().map(rule).collect();
+                    writeln!(out, "\n| {} |\n|{}|", names.join(" | "), rules.join("|"))?;
+                    for row in rows {
+                        let cells: Vec<_> = row.iter().map(|cell| markdown(cell)).collect();
+                        writeln!(out, "| {} |", cells.join(" | "))?;
+                    }
+                }
+                Block::Chart(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_html(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (title, style) = (self.title, include_str!("page.css"));
+        writeln!(
+            out,
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <title>{title}</title>\n<style>\n{style}</style>\n<main>\n<h1>{title}</h1>"
+        )?;
+        for block in &self.blocks {
+            match block {
+                Block::Heading(text) => writeln!(out, "<h2>{}</h2>", html(text))?,
+                Block::Figures(figures) => {
+                    let figure = |(label, value): &(String, String)| {
+                        format!(
+                            "<div><dt>{}</dt><dd>{}</dd></div>",
+                            html(label),
+                            html(value)
+                        )
+                    };
+                    writeln!(
+                        out,
+                        "<dl>{}</dl>",
+                        figures.iter().map(figure).collect::<String>()
+                    )?;
+                }
+                Block::Text(text) => writeln!(out, "<p>{}</p>", html(text))?,
+                Block::Note(text) => writeln!(out, "<p class=\"note\">{}</p>", html(text))?,
+                Block::Warning(text) => writeln!(out, "<p class=\"warning\">{}</p>", html(text))?,
+                Block::Table(columns, rows) => {
+                    let row = |tag: &str, cells: &mut dyn Iterator<Item = &str>| -> String {
+                        let cell = |(text, (_, align)): (&str, &(_, Align))| {
+                            let class = if *align == Align::Right {
+                                " class=\"number\""
+                            } else {
+                                ""
+                            };
+                            format!("<{tag}{class}>{}</{tag}>", html(text))
+                        };
+                        cells.zip(columns).map(cell).collect()
+                    };
+                    let header = row("th", &mut columns.iter().map(|(name, _)| *name));
+                    writeln!(out, "<div class=\"wide\"><table>\n<tr>{header}</tr>")?;
+                    for cells in rows {
+                        writeln!(
+                            out,
+                            "<tr>{}</tr>",
+                            row("td", &mut cells.iter().map(String::as_str))
+                        )?;
+                    }
+                    writeln!(out, "</table></div>")?;
+                }
+                Block::Chart(markup) => writeln!(out, "<figure>{markup}</figure>")?,
+            }
+        }
+        writeln!(out, "</main>\n</html>")
+    }
+}
+
+fn html(text: &str) -> String {
+    inert(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+}
+
+fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in inert(text).chars() {
+        if "\\`*_[]<>|&#~$@!".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// A round distance between the marks of an axis that reaches `top`.
+pub fn axis_step(top: f64) -> f64 {
+    let magnitude = 10f64.powf((top / 5.0).log10().floor());
+    let steps = [1.0, 2.0, 5.0].map(|factor| factor * magnitude);
+    steps
+        .into_iter()
+        .find(|step| top / step <= 7.0)
+        .unwrap_or(10.0 * magnitude)
+}
