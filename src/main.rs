@@ -3,6 +3,7 @@
 mod analysis;
 mod android;
 mod cli;
+mod config;
 mod formats;
 mod profile;
 mod report;

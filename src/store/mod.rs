@@ -1,3 +1,13 @@
-//! The `.profiles` folder.
+//! The `.profiles` folder: names, numbering, atomic writes and retention.
 
 pub mod atomic;
+mod build;
+mod folder;
+mod name;
+mod retention;
+mod select;
+
+pub use build::{Build, Recording};
+pub use folder::Folder;
+pub use name::Name;
+pub use select::Selection;

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# How the scripts install a tool that is missing. Source this file.
+
+export GPROF_TEST_TOOLS="${GPROF_TEST_TOOLS:-$HOME/.cache/gprof-test-tools}"
+
+# debian_package COMMAND PACKAGE…: installs the packages unless the command exists.
+debian_package() {
+  local command=$1 as_root=()
+  shift
+  command -v "$command" >/dev/null && return
+  if ! command -v apt-get >/dev/null; then
+    echo "$command is missing: install it (Debian calls it $*)" >&2
+    return 1
+  fi
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  if [ -z "${apt_updated:-}" ]; then
+    "${as_root[@]}" apt-get update -qq
+    apt_updated=yes
+  fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@"
+}
+
+# conda_environment NAME SPEC…: creates $GPROF_TEST_TOOLS/NAME from conda-forge.
+conda_environment() {
+  local prefix="$GPROF_TEST_TOOLS/$1"
+  shift
+  [ -e "$prefix/.installed" ] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is missing: install it, so that $* can be installed" >&2
+    return 1
+  fi
+  echo "Installing $* in $prefix" >&2
+  micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >&2
+  touch "$prefix/.installed"
+}
+
+# maven_artifact GROUP:ARTIFACT:VERSION[:PACKAGING[:CLASSIFIER]]: resolves it and its dependencies.
+maven_artifact() {
+  local group artifact version packaging classifier
+  IFS=: read -r group artifact version packaging classifier <<<"$1"
+  local file="$artifact-$version${classifier:+-$classifier}.${packaging:-jar}"
+  [ -e "$HOME/.m2/repository/${group//.//}/$artifact/$version/$file" ] && return
+  echo "Resolving $1" >&2
+  mvn --batch-mode --quiet dependency:get -Dartifact="$1" >&2
+}

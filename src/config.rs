@@ -1,0 +1,105 @@
+//! Flags, environment and `gprof.toml` to one checked value.
+
+mod layer;
+pub mod project;
+
+use anyhow::Result;
+use layer::Layer;
+use serde::{Deserialize, Serialize};
+use std::env;
+use std::path::{Path, PathBuf};
+
+pub const FILE_NAME: &str = "gprof.toml";
+pub const DEFAULT_OUTPUT: &str = ".profiles";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum BackendChoice {
+    /// async-profiler where it can be had, else Flight Recorder
+    #[default]
+    Auto,
+    AsyncProfiler,
+    /// The JDK's Flight Recorder
+    Jfr,
+}
+
+/// Every path in here is absolute.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub project_root: PathBuf,
+    pub async_profiler_location: Option<PathBuf>,
+    pub async_profiler_parameters: Vec<String>,
+    pub profiler_output_location: PathBuf,
+    pub jattach_location: Option<PathBuf>,
+    pub backend: BackendChoice,
+    /// How many unlabelled builds stay; 0 keeps all.
+    pub keep: usize,
+    /// How many bytes of unlabelled builds stay; 0 sets no limit.
+    pub keep_size: u64,
+}
+
+impl Config {
+    /// The configuration of the project that the working directory lies in.
+    pub fn here() -> Result<Self> {
+        Self::load(&project::root_or_folder(&env::current_dir()?))
+    }
+
+    pub fn load(project_root: &Path) -> Result<Self> {
+        let mut layers = vec![
+            Layer::from_environment(project_root)?,
+            Layer::from_file(&project_root.join(FILE_NAME))?,
+        ];
+        if let Some(file) = user_file() {
+            layers.push(Layer::from_file(&file)?);
+        }
+        Ok(Self::merge(project_root, layers))
+    }
+
+    /// What applies where nothing is configured, or the configuration can't be read.
+    pub fn defaults(project_root: &Path) -> Self {
+        Self::merge(project_root, Vec::new())
+    }
+
+    /// The first layer that has a key wins; lists of rules add up.
+    fn merge(project_root: &Path, layers: Vec<Layer>) -> Self {
+        fn first<T>(layers: &[Layer], key: impl Fn(&Layer) -> Option<T>) -> Option<T> {
+            layers.iter().find_map(key)
+        }
+        let output = first(&layers, |l| l.profiler_output_location.clone());
+        Self {
+            project_root: project_root.to_owned(),
+            async_profiler_location: first(&layers, |l| l.async_profiler_location.clone()),
+            async_profiler_parameters: first(&layers, |l| l.async_profiler_parameters.clone())
+                .map_or_else(Vec::new, |words| words.0),
+            profiler_output_location: project_root.join(output.unwrap_or(DEFAULT_OUTPUT.into())),
+            jattach_location: first(&layers, |l| l.jattach_location.clone()),
+            backend: first(&layers, |l| l.backend).unwrap_or_default(),
+            keep: first(&layers, |l| l.keep).unwrap_or(100),
+            keep_size: first(&layers, |l| l.keep_size).map_or(1_000_000_000, |size| size.0),
+        }
+    }
+}
+
+/// The user's own `gprof.toml`.
+pub fn user_file() -> Option<PathBuf> {
+    Some(user_folder("XDG_CONFIG_HOME", ".config")?.join(FILE_NAME))
+}
+
+/// Where downloads are kept.
+pub fn cache_folder() -> Option<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
+/// Where files that must never vanish are kept.
+pub fn data_folder() -> Option<PathBuf> {
+    user_folder("XDG_DATA_HOME", ".local/share")
+}
+
+fn user_folder(variable: &str, below_home: &str) -> Option<PathBuf> {
+    let configured = env::var_os(variable).map(PathBuf::from);
+    let base = configured.filter(|path| path.is_absolute());
+    Some(
+        base.or_else(|| Some(env::home_dir()?.join(below_home)))?
+            .join("gprof"),
+    )
+}

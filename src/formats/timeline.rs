@@ -1,0 +1,248 @@
+//! `.timeline`: a JSON object a line, so that a cut file keeps all but its last record.
+
+use crate::profile::timeline::{Collection, Operation, Process, Timeline, Wait, WaitFrame};
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+const FORMAT: u32 = 1;
+const MAX_LINE_BYTES: u64 = 16 << 20;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Record<'a> {
+    Format(u32),
+    Process(Cow<'a, Process>),
+    Operation(Cow<'a, Operation>),
+    Dependencies {
+        task: Cow<'a, str>,
+        on: Cow<'a, [String]>,
+    },
+    Script {
+        class: Cow<'a, str>,
+        path: Cow<'a, str>,
+    },
+    Thread {
+        id: u64,
+        name: Cow<'a, str>,
+    },
+    /// Frames and stacks are numbered by their order in the file.
+    Frame(Cow<'a, WaitFrame>),
+    Stack(Cow<'a, [u32]>),
+    Wait(Cow<'a, Wait>),
+    Collection(Cow<'a, Collection>),
+    CacheMissReason(Cow<'a, str>),
+    Complete(bool),
+}
+
+pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
+    use Cow::Borrowed;
+    let mut put = |record: Record| {
+        serde_json::to_writer(&mut *out, &record)?;
+        out.write_all(b"\n")
+    };
+    put(Record::Format(FORMAT))?;
+    put(Record::Process(Borrowed(&timeline.process)))?;
+    for (&id, name) in &timeline.threads {
+        put(Record::Thread {
+            id,
+            name: name.into(),
+        })?;
+    }
+    for (class, path) in &timeline.scripts {
+        put(Record::Script {
+            class: class.into(),
+            path: path.into(),
+        })?;
+    }
+    for (task, on) in &timeline.dependencies {
+        put(Record::Dependencies {
+            task: task.into(),
+            on: on.into(),
+        })?;
+    }
+    (timeline
+        .cache_miss_reason
+        .iter()
+        .map(|reason| Record::CacheMissReason(reason.into())))
+    .chain(
+        timeline
+            .operations
+            .iter()
+            .map(Borrowed)
+            .map(Record::Operation),
+    )
+    .chain(timeline.frames.iter().map(Borrowed).map(Record::Frame))
+    .chain(
+        timeline
+            .stacks
+            .iter()
+            .map(|stack| Record::Stack(stack.into())),
+    )
+    .chain(timeline.waits.iter().map(Borrowed).map(Record::Wait))
+    .chain(
+        timeline
+            .collections
+            .iter()
+            .map(Borrowed)
+            .map(Record::Collection),
+    )
+    .chain([Record::Complete(timeline.complete)])
+    .try_for_each(put)
+}
+
+/// Reads up to the first damaged line, and then also returns a warning that names it.
+pub fn read(bytes: impl Read) -> Result<(Timeline, Option<String>)> {
+    let mut input = BufReader::with_capacity(1 << 16, super::text::decoded(bytes));
+    let mut timeline = Timeline::default();
+    let mut line = Vec::new();
+    for number in 1.. {
+        line.clear();
+        if (&mut input)
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)?
+            == 0
+        {
+            break;
+        }
+        let damage = match serde_json::from_slice(&line) {
+            Ok(Record::Format(format)) if format > FORMAT => {
+                bail!("it has format {format}; upgrade gprof to read it")
+            }
+            Ok(record) => add(&mut timeline, record).err(),
+            Err(_) if line.trim_ascii().is_empty() => None,
+            // A record that a later version added.
+            Err(error) if error.to_string().starts_with("unknown variant") => None,
+            Err(_) => Some("it is cut or damaged"),
+        };
+        if let Some(cause) = damage {
+            timeline.complete = false;
+            return Ok((
+                timeline,
+                Some(format!("line {number}: {cause}; the rest is left out")),
+            ));
+        }
+    }
+    let warning = (!timeline.complete).then(|| "it ends before the build did".to_owned());
+    Ok((timeline, warning))
+}
+
+/// Checks indexes and times here, so that no analysis has to.
+fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
+    let span = |start: i64, end: i64| match 0 <= start && start <= end && end < 1 << 43 {
+        true => Ok(()),
+        false => Err("its times are impossible"),
+    };
+    match record {
+        Record::Format(_) => {}
+        Record::Process(process) => timeline.process = process.into_owned(),
+        Record::Operation(operation) => {
+            span(operation.start_ms, operation.end_ms)?;
+            timeline.operations.push(operation.into_owned());
+        }
+        Record::Dependencies { task, on } => {
+            timeline.dependencies.insert(task.into(), on.into());
+        }
+        Record::Script { class, path } => {
+            timeline.scripts.insert(class.into(), path.into());
+        }
+        Record::Thread { id, name } => {
+            timeline.threads.insert(id, name.into());
+        }
+        Record::Frame(frame) => timeline.frames.push(frame.into_owned()),
+        Record::Stack(stack) => {
+            if stack
+                .iter()
+                .any(|&frame| frame as usize >= timeline.frames.len())
+            {
+                return Err("it names a frame that is not there");
+            }
+            timeline.stacks.push(stack.into());
+        }
+        Record::Wait(wait) => {
+            span(wait.start_ms, wait.end_ms)?;
+            if wait.stack as usize >= timeline.stacks.len() {
+                return Err("it names a stack that is not there");
+            }
+            timeline.waits.push(wait.into_owned());
+        }
+        Record::Collection(collection) => {
+            let end = collection
+                .start_ms
+                .saturating_add(collection.pause_ms as i64);
+            span(collection.start_ms, end)?;
+            timeline.collections.push(collection.into_owned());
+        }
+        Record::CacheMissReason(reason) => timeline.cache_miss_reason = Some(reason.into()),
+        Record::Complete(complete) => timeline.complete = complete,
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::timeline::{OperationKind, WaitState};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    fn sample() -> (Timeline, Vec<u8>) {
+        let task = Operation {
+            id: 2,
+            kind: OperationKind::Task,
+            name: ":a\n\"b".into(),
+            start_ms: 5,
+            end_ms: 9,
+            ..Operation::default()
+        };
+        let timeline = Timeline {
+            operations: vec![task],
+            dependencies: [(":a".into(), vec![":b".into()])].into(),
+            frames: vec![WaitFrame::default()],
+            stacks: vec![vec![0, 0]],
+            waits: vec![Wait {
+                thread: 1,
+                start_ms: 6,
+                end_ms: 8,
+                state: WaitState::Native,
+                stack: 0,
+            }],
+            complete: true,
+            ..Timeline::default()
+        };
+        let mut bytes = Vec::new();
+        write(&timeline, &mut bytes).unwrap();
+        (timeline, bytes)
+    }
+
+    #[test]
+    fn reads_what_it_wrote_and_skips_records_of_later_versions() {
+        let (timeline, mut bytes) = sample();
+        bytes.extend(b"\r\n{\"later\":[1]}\r\n");
+        assert_eq!(read(&bytes[..]).unwrap(), (timeline, None));
+    }
+
+    #[test]
+    fn every_cut_is_reported() {
+        let (_, bytes) = sample();
+        for length in 0..bytes.len() - 1 {
+            let (timeline, warning) = read(&bytes[..length]).unwrap();
+            assert!(!timeline.complete && warning.is_some(), "cut at {length}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn damage_leaves_no_dangling_index(at: prop::sample::Index, byte in b'0'..=b'9') {
+            let (_, mut bytes) = sample();
+            *at.get_mut(&mut bytes) = byte;
+            if let Ok((timeline, _)) = read(&bytes[..]) {
+                prop_assert!(timeline.waits.iter().all(|w| (w.stack as usize) < timeline.stacks.len()));
+                prop_assert!(timeline.stacks.concat().iter().all(|&f| (f as usize) < timeline.frames.len()));
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What is known about one recorded process, besides its samples.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Declares an enum with the one spelling that files, JSON and text share.
+macro_rules! spelled {
+    ($(#[$doc:meta])* $name:ident { $($(#[$inner:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum $name { $($(#[$inner])* #[serde(rename = $text)] $variant,)+ }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(match self { $(Self::$variant => $text,)+ })
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = &'static str;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                $(if text.eq_ignore_ascii_case($text) { return Ok(Self::$variant); })+
+                Err(concat!("expected one of:", $(" ", $text),+))
+            }
+        }
+    };
+}
+
+spelled! {
+    /// The part that a process plays in a build.
+    Role {
+        Daemon = "daemon",
+        Ide = "ide",
+        Worker = "worker",
+        Test = "test",
+        KotlinDaemon = "kotlin-daemon",
+    }
+}
+
+spelled! {
+    BuildKind {
+        Build = "build",
+        Sync = "sync",
+    }
+}
+
+spelled! {
+    Outcome {
+        Success = "success",
+        Failure = "failure",
+        Cancelled = "cancelled",
+        Unknown = "unknown",
+    }
+}
+
+spelled! {
+    Backend {
+        AsyncProfiler = "async-profiler",
+        Jfr = "jfr",
+    }
+}
+
+spelled! {
+    /// What the configuration cache did for a build.
+    CacheState {
+        Off = "off",
+        Hit = "hit",
+        Miss = "miss",
+    }
+}
+
+spelled! {
+    /// What noticed a sync.
+    Trigger {
+        /// The daemon saw a build that an IDE asked for.
+        Daemon = "daemon",
+        /// `gprof watch` saw a thread's name.
+        Watch = "watch",
+        /// The Java agent saw a thread's name.
+        AgentThread = "agent-thread",
+        /// The Java agent saw a sync method run.
+        Agent = "agent",
+    }
+}
+
+/// The predecessor's files have the first three fields only.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// For a daemon the whole build; for any other process the time that it was recorded.
+    pub wall_ms: u64,
+    pub pid: Option<u32>,
+    pub parameters: String,
+    /// Set in what gprof wrote, and only there.
+    pub format: Option<u32>,
+    pub backend: Option<Backend>,
+    pub samples: Option<u64>,
+    /// When `wall_ms` began.
+    pub started: Option<Timestamp>,
+    /// When sampling began: a daemon has done a little work by then.
+    pub sampled_from: Option<Timestamp>,
+    pub kind: Option<BuildKind>,
+    /// The name of the root project's folder.
+    pub project: Option<String>,
+    /// The requested tasks, without their options.
+    pub tasks: Vec<String>,
+    pub outcome: Option<Outcome>,
+    pub gradle_version: Option<String>,
+    pub java_version: Option<String>,
+    pub new_daemon: Option<bool>,
+    pub configuration_cache: Option<CacheState>,
+    pub label: Option<String>,
+    pub git_commit: Option<String>,
+    pub git_branch: Option<String>,
+    /// What a forked JVM or an IDE is called, as `Gradle Test Executor 3`.
+    pub name: Option<String>,
+    /// What noticed the sync, earliest first. Only an IDE has them.
+    pub triggers: Vec<Trigger>,
+    /// Under `gprof run`: from the command's start, or the previous build's end, to `started`.
+    pub before_ms: Option<u64>,
+    /// Under `gprof run`: from the end of the command's last build to the command's end.
+    pub after_ms: Option<u64>,
+    /// JVMs of this build that have no recording, each with the reason.
+    pub missed: Vec<String>,
+    /// What a reader should know: why the profile is empty, cut or less exact.
+    pub notes: Vec<String>,
+}
+
+impl Details {
+    /// The start in milliseconds since the epoch, the clock of timelines.
+    pub fn start_ms(&self) -> Option<i64> {
+        self.started.map(Timestamp::as_millisecond)
+    }
+
+    pub fn end_ms(&self) -> Option<i64> {
+        Some(self.start_ms()?.saturating_add_unsigned(self.wall_ms))
+    }
+}

@@ -1,0 +1,181 @@
+//! What a process did when: Gradle's operations, its threads' waits, and its collections.
+//!
+//! Times are milliseconds since the epoch, and threads are Java thread ids, as in recordings.
+//! Paths inside the project are relative to its root. Only a daemon has operations and waits.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timeline {
+    pub process: Process,
+    /// In the order that they ended, so children come before their parents.
+    pub operations: Vec<Operation>,
+    /// What each planned task waits for, by path. Empty where Gradle does not say.
+    pub dependencies: BTreeMap<String, Vec<String>>,
+    /// The file of each Groovy script class. Kotlin's script classes share their names.
+    pub scripts: BTreeMap<String, String>,
+    pub threads: BTreeMap<u64, String>,
+    pub frames: Vec<WaitFrame>,
+    /// Indexes into `frames`, root first.
+    pub stacks: Vec<Vec<u32>>,
+    pub waits: Vec<Wait>,
+    pub collections: Vec<Collection>,
+    /// Why the configuration cache was not reused, in Gradle's words.
+    pub cache_miss_reason: Option<String>,
+    /// False where the file or the process ended early.
+    pub complete: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Process {
+    pub cores: Option<u32>,
+    pub max_workers: Option<u32>,
+    pub parallel: Option<bool>,
+    pub jvm_start_ms: Option<i64>,
+    /// Whether the JVM's counters could be read. Without them `collections` says nothing.
+    pub gc_recorded: bool,
+    pub heap_limit_bytes: Option<u64>,
+    /// `None` also where metaspace is unlimited.
+    pub metaspace_limit_bytes: Option<u64>,
+    pub heap_peak_bytes: Option<u64>,
+    pub metaspace_peak_bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OperationKind {
+    /// The root of all others.
+    Build,
+    /// The build waits for gprof to start recording.
+    Profiler,
+    /// Init scripts and settings of one build; `name` is the build's path.
+    LoadBuild,
+    InitScripts,
+    Settings,
+    BuildSrc,
+    /// All projects of one build; `name` is the build's path.
+    Configuration,
+    /// `name` is the project's path.
+    Project,
+    /// `name` is the script's path, `target` the project or kind of thing that it is applied to.
+    Script,
+    /// `name` is the language.
+    ScriptCompilation,
+    /// `name` is the id or else the class, `file` the name of the jar that holds `class`.
+    Plugin,
+    /// A listener or container callback; `origin` says who registered it. Brief ones are left out.
+    Callback,
+    /// `name` is the task's path; `outcome` is `eager` or `lazy`.
+    TaskCreation,
+    /// `name` is the configuration, `target` its project; `outcome` is `script-class-path` for
+    /// a build script's own dependencies.
+    Resolution,
+    /// `name` is the file's name, without the address.
+    Download,
+    TaskGraph,
+    CacheCheck,
+    CacheLoad,
+    CacheStore,
+    /// All tasks of one build.
+    Execution,
+    /// `name` is the path, `class` the type; `outcome` is `executed`, `failed` or Gradle's word
+    /// for skipping it in lower case; `reasons` say why it ran.
+    Task,
+    /// Hashing a task's inputs.
+    Snapshot,
+    /// Worker API work, below the task that submitted it.
+    Work,
+    Transform,
+    /// A test JVM, below its task; `name` is as in that JVM's details.
+    TestProcess,
+    /// A Tooling API model is built.
+    Model,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operation {
+    pub id: u64,
+    /// The nearest recorded ancestor, on any thread. A cut timeline may lack it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<u64>,
+    pub kind: OperationKind,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// `None` where it ran on no thread of this process.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<u64>,
+    pub start_ms: i64,
+    pub end_ms: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// Shared by a script or plugin and the callbacks that it registered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reasons: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WaitFrame {
+    /// With dots.
+    pub class: String,
+    pub method: String,
+    /// A Groovy script's path, else only a file's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WaitState {
+    /// For a monitor.
+    Blocked,
+    /// Sleeping, parked or in `Object.wait`.
+    Waiting,
+    /// In a system call that used no CPU: a read from a socket, pipe or disk.
+    Native,
+}
+
+/// A stretch in which a thread with an open operation did not run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    pub thread: u64,
+    pub start_ms: i64,
+    pub end_ms: i64,
+    pub state: WaitState,
+    /// An index into `Timeline::stacks`.
+    pub stack: u32,
+}
+
+/// What one collector did between two readings of the JVM's counters: nearly always one pause.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Collection {
+    /// The JVM's name for it, as `G1 young collection pauses` or `PSParallelCompact`.
+    pub collector: String,
+    /// The cause of the JVM's latest collection at that reading.
+    pub cause: String,
+    pub count: u32,
+    /// When the last of them began.
+    pub start_ms: i64,
+    /// All of them together.
+    pub pause_ms: f64,
+    /// In use at the reading after the pause, so a little above what the collection left.
+    pub heap_bytes: u64,
+    pub metaspace_bytes: u64,
+}

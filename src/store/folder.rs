@@ -1,0 +1,179 @@
+//! Listing and numbering.
+
+use super::{Build, Name, Recording, atomic};
+use crate::formats;
+use crate::profile::details::Details;
+use anyhow::{Context, Result};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+const COUNTER: &str = ".last-number";
+
+#[derive(Clone, Debug)]
+pub struct Folder {
+    path: PathBuf,
+}
+
+impl Folder {
+    /// What `gprof sanitize` writes by default.
+    pub const SANITIZED: &str = "sanitized.collapsed";
+    /// Where the predecessor's manual says that it writes, in the project root.
+    pub const PREDECESSORS: &str = ".gradle-profiles";
+
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn file(&self, name: Name, extension: &str) -> PathBuf {
+        self.path.join(format!("{name}.{extension}"))
+    }
+
+    /// The whole recordings, oldest first. Unreadable `.details` files are added to `warnings`.
+    pub fn builds(&self, warnings: &mut Vec<String>) -> Result<Vec<Build>> {
+        self.builds_numbered(|_| true, warnings)
+    }
+
+    pub fn build(&self, number: u32, warnings: &mut Vec<String>) -> Result<Option<Build>> {
+        Ok(self
+            .builds_numbered(|other| other == number, warnings)?
+            .pop())
+    }
+
+    fn builds_numbered(
+        &self,
+        wanted: impl Fn(u32) -> bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Build>> {
+        let mut by_number: BTreeMap<u32, Vec<Recording>> = BTreeMap::new();
+        for file_name in self
+            .file_names()?
+            .iter()
+            .filter(|n| n.ends_with(".details"))
+        {
+            let path = self.path.join(file_name);
+            let name = Name::parse(file_name).filter(|name| wanted(name.number) && path.is_file());
+            match name.map(|name| Recording::open(name, path)) {
+                Some(Ok(one)) => by_number.entry(one.name.number).or_default().push(one),
+                Some(Err(error)) => warnings.push(format!("{error:#}")),
+                None => {}
+            }
+        }
+        let build = |(number, mut recordings): (u32, Vec<Recording>)| {
+            recordings.sort_by_key(|recording| recording.name);
+            Build { number, recordings }
+        };
+        Ok(by_number.into_iter().map(build).collect())
+    }
+
+    /// One file for each profile in the folder, whoever put it there: its `.jfr`, which knows its
+    /// kind and interval, or else its `.collapsed`. The sanitized file is no profile.
+    pub fn profile_files(&self) -> Result<Vec<PathBuf>> {
+        let names = self.file_names()?;
+        let wanted = |name: &&String| match name.rsplit_once('.') {
+            Some((_, "jfr")) => true,
+            Some((stem, "collapsed")) => {
+                *name != Self::SANITIZED && names.binary_search(&format!("{stem}.jfr")).is_err()
+            }
+            _ => false,
+        };
+        Ok(names
+            .iter()
+            .filter(wanted)
+            .map(|name| self.path.join(name))
+            .collect())
+    }
+
+    /// Makes the folder, and fails unless files can be written in it.
+    pub fn prepare(&self) -> Result<()> {
+        let unwritable = || {
+            let path = self.path.display();
+            format!("can't write in {path}; fix its permissions or set profiler_output_location")
+        };
+        fs::create_dir_all(&self.path).with_context(unwritable)?;
+        tempfile::tempfile_in(&self.path).with_context(unwritable)?;
+        // A folder that holds anything else is not ours to hide from git.
+        let ours = |name: &String| {
+            Name::parse(name).is_some() || [COUNTER, Self::SANITIZED].contains(&name.as_str())
+        };
+        let ignore = self.path.join(".gitignore");
+        if !ignore.exists() && self.file_names()?.iter().all(ours) {
+            atomic::write(&ignore, "*\n")?;
+        }
+        Ok(())
+    }
+
+    /// A number that no other build has or will get, also after retention deleted the latest.
+    pub fn reserve_number(&self) -> Result<u32> {
+        self.prepare()?;
+        let lock = File::open(&self.path)?;
+        lock.lock()
+            .with_context(|| format!("can't lock {}", self.path.display()))?;
+        let counter = self.path.join(COUNTER);
+        let counted = Some(&counter)
+            .filter(|counter| counter.is_file())
+            .and_then(|counter| fs::read_to_string(counter).ok()?.trim().parse().ok());
+        let names = self.file_names()?;
+        let used = names
+            .iter()
+            .filter_map(|name| Some(Name::parse(name)?.number));
+        let number = (used.chain(counted).max().unwrap_or(0).checked_add(1))
+            .with_context(|| format!("no build number is left in {}", self.path.display()))?;
+        atomic::write(&counter, format!("{number}\n"))?;
+        Ok(number)
+    }
+
+    /// Marks the recording as whole, so it is written after its other files.
+    pub fn write_details(&self, name: Name, details: &Details) -> Result<()> {
+        atomic::write(
+            &self.file(name, "details"),
+            formats::details::write(name.role, details),
+        )
+    }
+
+    /// Sorted; none where the folder does not exist.
+    pub(super) fn file_names(&self) -> Result<Vec<String>> {
+        let entries = match fs::read_dir(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            other => other.with_context(|| format!("can't read {}", self.path.display()))?,
+        };
+        let mut names: Vec<_> = entries
+            .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+            .collect();
+        names.sort();
+        Ok(names)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn racing_builds_get_different_numbers_above_the_predecessors() {
+        let temporary = tempfile::tempdir().unwrap();
+        fs::write(temporary.path().join("idea-profile-4.collapsed"), "").unwrap();
+        let folder = Folder::new(temporary.path());
+        let mut numbers = std::thread::scope(|scope| {
+            let threads = [(); 8].map(|()| scope.spawn(|| folder.reserve_number().unwrap()));
+            threads.map(|thread| thread.join().unwrap())
+        });
+        numbers.sort();
+        assert_eq!(numbers, [5, 6, 7, 8, 9, 10, 11, 12]);
+    }
+
+    #[test]
+    fn only_a_folder_of_profiles_ignores_itself() {
+        let temporary = tempfile::tempdir().unwrap();
+        let own = temporary.path().join("own");
+        Folder::new(&own).prepare().unwrap();
+        Folder::new(temporary.path()).prepare().unwrap();
+        assert_eq!(fs::read_to_string(own.join(".gitignore")).unwrap(), "*\n");
+        assert!(!temporary.path().join(".gitignore").exists());
+    }
+}
