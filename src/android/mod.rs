@@ -1,4 +1,5 @@
 //! Android run-time evidence: frame timings, ART profiles, and ART's logs and traces.
 
+pub mod art_profile;
 pub mod frames;
 mod lines;

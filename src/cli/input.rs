@@ -2,8 +2,10 @@
 
 use anyhow::{Context, Result};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
+
+const LONGEST_PIPE: u64 = 1 << 30;
 
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     if path == Path::new("-") {
@@ -11,6 +13,23 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     }
     let file = File::open(path).with_context(|| format!("can't read {}", path.display()))?;
     Ok(Box::new(file))
+}
+
+/// As `open`, for formats that are read out of order. A pipe is first copied to a temporary file.
+pub fn seekable(path: &Path) -> Result<BufReader<File>> {
+    let failed = || format!("can't read {}", name(path));
+    if path != Path::new("-") && path.is_file() {
+        return Ok(BufReader::new(File::open(path).with_context(failed)?));
+    }
+    let mut copy = tempfile::tempfile()?;
+    let size = io::copy(&mut open(path)?.take(LONGEST_PIPE), &mut copy).with_context(failed)?;
+    anyhow::ensure!(
+        size < LONGEST_PIPE,
+        "{} is a stream of 1 GiB or more; give a file",
+        name(path)
+    );
+    copy.rewind()?;
+    Ok(BufReader::new(copy))
 }
 
 /// The input as a message names it.

@@ -1,5 +1,6 @@
 //! The command line: one thin file per command.
 
+mod art_profile;
 mod completions;
 pub mod exit;
 mod frames;
@@ -23,6 +24,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Frames(frames::Args),
+    ArtProfile(art_profile::Args),
     Completions(completions::Args),
 }
 
@@ -30,6 +32,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
             Command::Frames(args) => args.run(),
+            Command::ArtProfile(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }

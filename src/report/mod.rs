@@ -1,5 +1,6 @@
 //! Results to terminal text, JSON, Markdown and HTML.
 
+pub mod art_profile;
 pub mod frames;
 pub mod json;
 pub mod page;

@@ -233,11 +233,13 @@ fn compared(comparison: &Comparison) -> Vec<Block> {
                 .find(|stage| stage.name == name)
                 .map(|stage| stage.mean_ms)
         };
-        add(
-            format!("mean {}", name.name()),
-            mean(baseline),
-            mean(current),
-        );
+        let (before, after) = (mean(baseline), mean(current));
+        if before
+            .zip(after)
+            .is_some_and(|(before, after)| (after - before).abs() >= 0.1)
+        {
+            add(format!("mean {}", name.name()), before, after);
+        }
     }
     let source = if comparison.from_device {
         ", by the device's summaries"
