@@ -2,6 +2,7 @@
 
 mod art_profile;
 mod completions;
+mod convert;
 pub mod exit;
 mod frames;
 mod input;
@@ -25,6 +26,7 @@ pub struct Cli {
 enum Command {
     Frames(frames::Args),
     ArtProfile(art_profile::Args),
+    Convert(convert::Args),
     Completions(completions::Args),
 }
 
@@ -33,6 +35,7 @@ impl Cli {
         match self.command {
             Command::Frames(args) => args.run(),
             Command::ArtProfile(args) => args.run(),
+            Command::Convert(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }

@@ -1,0 +1,8 @@
+//! Collapsed stacks: `[main tid=7];java/lang/Thread.run;App.work 12`, a line for each stack.
+
+mod names;
+mod reader;
+mod writer;
+
+pub(super) use reader::read;
+pub use writer::{write, write_tree};

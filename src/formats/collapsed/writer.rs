@@ -1,0 +1,29 @@
+use crate::profile::{CallTree, FrameStyle, Kind, Profile};
+use std::io::{self, Write};
+
+/// Plain stacks under thread frames, as async-profiler writes them. The numbers are samples, but
+/// bytes for allocations and nanoseconds for locks.
+pub fn write(out: &mut dyn Write, profile: &Profile, kind: Kind) -> io::Result<()> {
+    let tree = CallTree::new(profile, kind, FrameStyle::default(), true);
+    write_tree(out, &tree)
+}
+
+/// One line for each distinct stack, sorted by frame.
+pub fn write_tree(out: &mut dyn Write, tree: &CallTree) -> io::Result<()> {
+    let mut line = Vec::new();
+    // Where the frame at each depth starts in `line`.
+    let mut starts = vec![0];
+    for (stack, depth, frame) in tree.walk() {
+        starts.truncate(depth + 1);
+        line.truncate(starts[depth]);
+        line.extend_from_slice(tree.name(frame).as_bytes());
+        let value = tree.own_value(stack);
+        if value > 0 {
+            out.write_all(&line)?;
+            writeln!(out, " {value}")?;
+        }
+        line.push(b';');
+        starts.push(line.len());
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! Flight Recorder files, as the JDK and async-profiler write them.
+//!
+//! A file is chunks end to end. Each has its own types (`metadata`), constants (`pools`) and
+//! events, and only async-profiler's `settings` carry over from one to the next.
+
+mod chunk;
+mod cursor;
+mod events;
+mod metadata;
+mod pools;
+mod samples;
+mod scrub;
+mod settings;
+mod stack_traces;
+
+pub(super) use chunk::MAGIC;
+pub use events::{Object, Value, visit_events};
+pub(super) use samples::read;
+pub use scrub::scrub;

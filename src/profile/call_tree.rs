@@ -1,0 +1,117 @@
+//! One kind of sample as a tree of spelled names: what a flame graph draws.
+
+use super::{Code, FrameId, FrameStyle, Frames, Kind, Measure, Profile, StackId, Stacks};
+
+/// Stacks that are spelled alike are one node here.
+pub struct CallTree {
+    names: Frames,
+    pub stacks: Stacks,
+    /// The count and weight of the samples that end at each node.
+    own: Vec<(u64, u64)>,
+    pub measure: Measure,
+}
+
+impl CallTree {
+    /// With `threads`, each thread's stacks get a root frame that names it.
+    pub fn new(profile: &Profile, kind: Kind, style: FrameStyle, threads: bool) -> Self {
+        let mut names = Frames::default();
+        let mut text = String::new();
+        let spell = |frame| {
+            text.clear();
+            profile.frames.spell_into(&mut text, frame, style);
+            names.add_named(Code::Label, "", &one_frame(&text))
+        };
+        let spelled: Vec<_> = profile.frames.ids().map(spell).collect();
+        let mut samples: Vec<_> = profile.samples_of(kind).collect();
+        samples.sort_unstable_by_key(|sample| (sample.thread.filter(|_| threads), sample.stack));
+
+        let (mut stacks, mut own) = (Stacks::default(), Vec::new());
+        // For each of the profile's stacks, the root that it was last copied under, and the copy.
+        let mut copies = vec![None; profile.stacks.count()];
+        let mut missing = Vec::new();
+        for samples in samples.chunk_by(|a, b| !threads || a.thread == b.thread) {
+            let root = match samples[0].thread.filter(|_| threads) {
+                Some(thread) => {
+                    let name = names.add_label(&one_frame(&profile.thread(thread).frame_name()));
+                    stacks.push(StackId::ROOT, name)
+                }
+                None => StackId::ROOT,
+            };
+            copies[0] = Some((root, root));
+            for sample in samples {
+                let mut stack = sample.stack;
+                let mut copy = loop {
+                    match (copies[stack.index()], profile.stacks.node(stack)) {
+                        (Some((under, copy)), _) if under == root => break copy,
+                        (_, None) => break root,
+                        (_, Some(node)) => {
+                            missing.push((stack, node.frame));
+                            stack = node.parent;
+                        }
+                    }
+                };
+                for (stack, frame) in missing.drain(..).rev() {
+                    copy = stacks.push(copy, spelled[frame.index()]);
+                    copies[stack.index()] = Some((root, copy));
+                }
+                if copy == StackId::ROOT {
+                    copy = stacks.push(copy, names.add_label("[no stack]"));
+                }
+                own.resize(stacks.count(), (0u64, 0u64));
+                let (count, weight) = &mut own[copy.index()];
+                *count = count.saturating_add(sample.count);
+                *weight = weight.saturating_add(sample.weight);
+            }
+        }
+        own.resize(stacks.count(), (0, 0));
+        let measure = profile.measure(kind);
+        Self {
+            names,
+            stacks,
+            own,
+            measure,
+        }
+    }
+
+    pub fn name(&self, frame: FrameId) -> &str {
+        &self.names[self.names.method_of(frame).name]
+    }
+
+    /// The [`Measure::plain_value`] of the samples that end at this node.
+    pub fn own_value(&self, stack: StackId) -> u64 {
+        let (count, weight) = self.own[stack.index()];
+        self.measure.plain_value(count, weight)
+    }
+
+    /// Every node with its depth from 0 and its frame: parents first, siblings by name.
+    pub fn walk(&self) -> impl Iterator<Item = (StackId, usize, FrameId)> {
+        // Each node's children as a linked list; the root ends one.
+        let mut first_child = vec![StackId::ROOT; self.stacks.count()];
+        let mut next_sibling = first_child.clone();
+        for (id, node) in self.stacks.iter() {
+            next_sibling[id.index()] = std::mem::replace(&mut first_child[node.parent.index()], id);
+        }
+        let mut pending = Vec::new();
+        let mut parent = (StackId::ROOT, 0);
+        std::iter::from_fn(move || {
+            let before = pending.len();
+            let mut child = first_child[parent.0.index()];
+            while let Some(node) = self.stacks.node(child) {
+                pending.push((child, parent.1, node.frame));
+                child = next_sibling[child.index()];
+            }
+            pending[before..].sort_unstable_by(|a, b| self.name(b.2).cmp(self.name(a.2)));
+            let next = pending.pop()?;
+            parent = (next.0, next.1 + 1);
+            Some(next)
+        })
+    }
+}
+
+/// A name that can't be taken for several frames or lines of a collapsed file.
+fn one_frame(name: &str) -> std::borrow::Cow<'_, str> {
+    match memchr::memchr3(b';', b'\n', b'\r', name.as_bytes()) {
+        Some(_) => name.replace(';', "|").replace(['\n', '\r'], " ").into(),
+        None => name.into(),
+    }
+}

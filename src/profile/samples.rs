@@ -1,0 +1,130 @@
+//! Samples, their kinds and their threads.
+
+use super::StackId;
+use std::fmt;
+
+id!(ThreadId);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Thread {
+    pub name: String,
+    /// `Thread.getId()`. The JVM's own threads have none, and collapsed files don't say.
+    pub java_id: Option<u64>,
+    pub os_id: Option<u64>,
+}
+
+/// What made the profiler take a sample. Samples of different kinds are never added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Cpu,
+    Wall,
+    Alloc,
+    Lock,
+    /// Flight Recorder's samples of threads inside native methods, which are mostly idle.
+    Native,
+    /// JDK 25's CPU-time samples, where they were recorded beside the usual ones.
+    CpuTime,
+}
+
+impl Kind {
+    /// In order of preference.
+    pub const ALL: [Self; 6] = [
+        Self::Cpu,
+        Self::Wall,
+        Self::Alloc,
+        Self::Lock,
+        Self::Native,
+        Self::CpuTime,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["cpu", "wall", "alloc", "lock", "native", "cpu-time"][self as usize]
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    /// The file doesn't say what a sample is worth.
+    #[default]
+    Samples,
+    Nanoseconds,
+    Bytes,
+}
+
+impl Unit {
+    pub fn name(self) -> &'static str {
+        ["samples", "nanoseconds", "bytes"][self as usize]
+    }
+}
+
+/// What the weights of one kind mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Measure {
+    pub unit: Unit,
+    /// The time between samples, for kinds that a timer drives; the shortest, if they vary.
+    pub interval_ns: Option<u64>,
+    /// Samples were taken at several intervals, so only their weights can be compared.
+    pub intervals_vary: bool,
+}
+
+impl Measure {
+    pub fn of(unit: Unit) -> Self {
+        Self {
+            unit,
+            ..Self::default()
+        }
+    }
+
+    pub fn every(interval_ns: u64) -> Self {
+        Self {
+            interval_ns: Some(interval_ns.max(1)),
+            ..Self::of(Unit::Nanoseconds)
+        }
+    }
+
+    /// The measure of both sets of samples together. With unlike units only counts remain.
+    pub fn and(self, other: Self) -> Self {
+        if self.unit != other.unit {
+            return Self::of(Unit::Samples);
+        }
+        Self {
+            unit: self.unit,
+            interval_ns: self.interval_ns.min(other.interval_ns),
+            intervals_vary: self.intervals_vary
+                || other.intervals_vary
+                || self.interval_ns != other.interval_ns,
+        }
+    }
+
+    /// The number that a collapsed line or a flame graph shows: samples for kinds that a timer
+    /// drives (of the shortest interval, if they vary), else the weight.
+    pub fn plain_value(self, count: u64, weight: u64) -> u64 {
+        match self.interval_ns {
+            Some(interval) if self.intervals_vary => weight.saturating_add(interval / 2) / interval,
+            Some(_) => count,
+            None => weight,
+        }
+    }
+}
+
+/// One event, or all events of a kind, thread and stack where times were not kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sample {
+    pub kind: Kind,
+    pub thread: Option<ThreadId>,
+    pub stack: StackId,
+    /// Since the Unix epoch. For a lock, when the wait began.
+    pub time_ns: Option<i64>,
+    /// How many samples this stands for.
+    pub count: u64,
+    /// Their whole worth in the kind's [`Unit`]: for CPU samples, count times interval.
+    pub weight: u64,
+}
