@@ -1,1 +1,3 @@
 //! Pure functions of the model.
+
+pub mod gc;

@@ -2,4 +2,5 @@
 
 pub mod art_profile;
 pub mod frames;
+pub mod gc;
 mod lines;

@@ -1,10 +1,10 @@
 use super::exit::{self, Usage};
-use super::{input, output, values};
+use super::output::{self, PageFormat};
+use super::{input, values};
 use crate::android::frames::adb::{self, Poll};
 use crate::android::frames::dump::Dumps;
 use crate::android::frames::summary::{self, Comparison, Options, Summary};
 use crate::report::frames::{Report, tsv};
-use crate::report::json;
 use anyhow::{Context, Result};
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -134,13 +134,12 @@ impl Args {
 
     fn write(&self, report: &Report) -> Result<()> {
         let path = self.output.as_deref();
+        let page = |format| output::write_page(path, format, report, || report.page());
         match self.format {
-            Format::Text => output::write_text(path, |out| Ok(report.page().write_text(out)?)),
-            Format::Json => output::write_bytes(path, |out| Ok(json::write(out, report)?)),
-            Format::Markdown => {
-                output::write_bytes(path, |out| Ok(report.page().write_markdown(out)?))
-            }
-            Format::Html => output::write_bytes(path, |out| Ok(report.page().write_html(out)?)),
+            Format::Text => page(PageFormat::Text),
+            Format::Json => page(PageFormat::Json),
+            Format::Markdown => page(PageFormat::Markdown),
+            Format::Html => page(PageFormat::Html),
             Format::Tsv => {
                 let Summary {
                     windows,

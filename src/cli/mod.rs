@@ -5,6 +5,7 @@ mod completions;
 mod convert;
 pub mod exit;
 mod frames;
+mod gc;
 mod input;
 mod output;
 mod values;
@@ -24,6 +25,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Gc(gc::Args),
     Frames(frames::Args),
     ArtProfile(art_profile::Args),
     Convert(convert::Args),
@@ -33,6 +35,7 @@ enum Command {
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
+            Command::Gc(args) => args.run(),
             Command::Frames(args) => args.run(),
             Command::ArtProfile(args) => args.run(),
             Command::Convert(args) => args.run(),

@@ -1,5 +1,7 @@
 //! Where commands write: results to stdout or `-o FILE`, all else to stderr.
 
+use crate::report::json;
+use crate::report::page::Page;
 use crate::report::terminal::inert;
 use crate::store::atomic;
 use anstream::{AutoStream, ColorChoice};
@@ -17,6 +19,31 @@ pub enum TextOrJson {
     #[default]
     Text,
     Json,
+}
+
+/// The formats of a command whose report is a `Page`.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum PageFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Html,
+}
+
+/// Writes `result` as JSON, or else its page.
+pub fn write_page(
+    path: Option<&Path>,
+    format: PageFormat,
+    result: &impl serde::Serialize,
+    page: impl FnOnce() -> Page,
+) -> Result<()> {
+    match format {
+        PageFormat::Text => write_text(path, |out| Ok(page().write_text(out)?)),
+        PageFormat::Json => write_bytes(path, |out| Ok(json::write(out, result)?)),
+        PageFormat::Markdown => write_bytes(path, |out| Ok(page().write_markdown(out)?)),
+        PageFormat::Html => write_bytes(path, |out| Ok(page().write_html(out)?)),
+    }
 }
 
 /// Writes to the file, whole or not at all; to stdout for `None` and `-`.

@@ -7,6 +7,6 @@ mod parallel;
 mod reading;
 pub mod text;
 pub mod timeline;
-mod unpack;
+pub mod unpack;
 
 pub use reading::{ReadOptions, Reading, Source, Warning, read, read_from};

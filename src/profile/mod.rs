@@ -1,5 +1,6 @@
 //! The model that readers fill and analyses read. No I/O.
 pub mod details;
+pub mod gc;
 pub mod timeline;
 
 /// Declares the index of one of a profile's tables.

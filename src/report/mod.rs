@@ -2,6 +2,7 @@
 
 pub mod art_profile;
 pub mod frames;
+pub mod gc;
 pub mod json;
 pub mod page;
 pub mod terminal;

@@ -9,6 +9,8 @@ pub enum Block {
     /// Labelled figures, the first thing to read.
     Figures(Vec<(String, String)>),
     Text(String),
+    /// A sentence and its sparkline, which HTML leaves to a chart.
+    Trend(String, String),
     Note(String),
     Warning(String),
     Table(Vec<(&'static str, Align)>, Vec<Vec<String>>),
@@ -33,7 +35,11 @@ impl Page {
                 (previous, block),
                 (None, _)
                     | (Some(Block::Heading(_)), _)
-                    | (Some(Block::Figures(_) | Block::Text(_)), Block::Text(_))
+                    | (
+                        Some(Block::Figures(_) | Block::Text(_) | Block::Trend(..)),
+                        Block::Text(_) | Block::Trend(..)
+                    )
+                    | (Some(Block::Warning(_)), Block::Warning(_))
                     | (Some(Block::Note(_)), Block::Note(_))
             );
             if !runs_on {
@@ -52,6 +58,7 @@ impl Page {
                     )?;
                 }
                 Block::Text(text) => writeln!(out, "{}", inert(text))?,
+                Block::Trend(text, line) => writeln!(out, "{}  {line}", inert(text))?,
                 Block::Note(text) => writeln!(out, "{FAINT}{}{FAINT:#}", inert(text))?,
                 Block::Warning(text) => writeln!(out, "{WARNING}{}{WARNING:#}", inert(text))?,
                 Block::Table(columns, rows) => terminal::table(out, columns, rows)?,
@@ -76,6 +83,7 @@ impl Page {
                     )?;
                 }
                 Block::Text(text) => writeln!(out, "\n{}", markdown(text))?,
+                Block::Trend(text, line) => writeln!(out, "\n{} {line}", markdown(text))?,
                 Block::Note(text) => writeln!(out, "\n> {}", markdown(text))?,
                 Block::Warning(text) => writeln!(out, "\n**{}**", markdown(text))?,
                 Block::Table(columns, rows) => {
@@ -122,7 +130,9 @@ impl Page {
                         figures.iter().map(figure).collect::<String>()
                     )?;
                 }
-                Block::Text(text) => writeln!(out, "<p>{}</p>", html(text))?,
+                Block::Text(text) | Block::Trend(text, _) => {
+                    writeln!(out, "<p>{}</p>", html(text))?
+                }
                 Block::Note(text) => writeln!(out, "<p class=\"note\">{}</p>", html(text))?,
                 Block::Warning(text) => writeln!(out, "<p class=\"warning\">{}</p>", html(text))?,
                 Block::Table(columns, rows) => {

@@ -3,6 +3,7 @@
 pub mod atomic;
 mod build;
 mod folder;
+mod gc;
 mod name;
 mod retention;
 mod select;

@@ -20,7 +20,7 @@ pub fn visit_events(
         .with_context(|| format!("can't read {}", unpack::name(path)))
 }
 
-fn visit_stream(
+pub(super) fn visit_stream(
     input: unpack::Input,
     names: &[&str],
     visit: &mut dyn FnMut(Object),

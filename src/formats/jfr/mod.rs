@@ -6,6 +6,7 @@
 mod chunk;
 mod cursor;
 mod events;
+mod gc;
 mod metadata;
 mod pools;
 mod samples;
@@ -13,7 +14,8 @@ mod scrub;
 mod settings;
 mod stack_traces;
 
-pub(super) use chunk::MAGIC;
+pub use chunk::MAGIC;
 pub use events::{Object, Value, visit_events};
+pub use gc::read as read_gc;
 pub(super) use samples::read;
 pub use scrub::scrub;

@@ -1,0 +1,100 @@
+//! Memory over time, as a line of blocks and as a drawing.
+
+use crate::analysis::gc::Usage;
+use crate::report::page::axis_step;
+use crate::report::terminal::duration;
+
+const SPARK_COLUMNS: usize = 24;
+const LEFT: f64 = 72.0;
+const WIDTH: f64 = 980.0;
+const TOP: f64 = 10.0;
+const BOTTOM: f64 = 160.0;
+const MIB: f64 = 1024.0 * 1024.0;
+
+/// The first and last time, where every reading has one and they run forward.
+fn span(usage: &Usage) -> Option<(f64, f64)> {
+    let times: Vec<_> = usage
+        .series
+        .iter()
+        .map(|point| point.at_ms)
+        .collect::<Option<_>>()?;
+    Some((*times.first()?, *times.last()?))
+        .filter(|(first, last)| last > first && times.is_sorted())
+}
+
+/// Each reading's place from 0 to 1, by time or else by order, and its size.
+fn placed(usage: &Usage) -> impl Iterator<Item = (f64, f64)> {
+    let (span, gaps) = (span(usage), usage.series.len().saturating_sub(1).max(1));
+    usage.series.iter().enumerate().map(move |(index, point)| {
+        let by_time = span
+            .zip(point.at_ms)
+            .map(|((first, last), at)| (at - first) / (last - first));
+        (
+            by_time.unwrap_or(index as f64 / gaps as f64),
+            point.bytes as f64,
+        )
+    })
+}
+
+pub fn sparkline(usage: &Usage) -> String {
+    let width = SPARK_COLUMNS.min(usage.series.len());
+    let mut columns = vec![None::<(f64, f64)>; width];
+    for (place, size) in placed(usage) {
+        let column = &mut columns[((place * width as f64) as usize).min(width - 1)];
+        *column = Some((column.map_or(size, |(highest, _)| highest.max(size)), size));
+    }
+    let top = usage.peak_bytes.unwrap_or(1).max(1) as f64;
+    let mut level = 0.0;
+    let block = |column: Option<(f64, f64)>| {
+        let highest;
+        (highest, level) = column.unwrap_or((level, level));
+        ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((highest / top * 7.0).round() as usize).min(7)]
+    };
+    columns.into_iter().map(block).collect()
+}
+
+pub fn draw(name: &str, usage: &Usage) -> String {
+    let peak = usage.peak_bytes.unwrap_or(0) as f64 / MIB;
+    // A distant limit would flatten the curve.
+    let limit = usage
+        .limit_bytes
+        .map(|limit| limit as f64 / MIB)
+        .filter(|limit| *limit < 3.0 * peak);
+    let top = (limit.unwrap_or(0.0).max(peak) * 1.05).max(5.0);
+    let y = |mib: f64| BOTTOM - (BOTTOM - TOP) * mib / top;
+    let mut svg = format!(
+        "<div class=\"wide\"><svg viewBox=\"0 0 1070 184\" role=\"img\" aria-label=\"{name} in use over time\">"
+    );
+    let step = axis_step(top);
+    for mark in (0..=(top / step) as u32).map(|n| f64::from(n) * step) {
+        svg += &format!(
+            "<path class=\"grid\" d=\"M{LEFT} {0:.1}h{WIDTH}\"/><text x=\"{1}\" y=\"{0:.1}\" dy=\"4\" text-anchor=\"end\">{mark} MiB</text>",
+            y(mark),
+            LEFT - 6.0
+        );
+    }
+    if let Some(limit) = limit {
+        svg += &format!(
+            "<path class=\"limit\" d=\"M{LEFT} {0:.1}h{WIDTH}\"/><text x=\"{1}\" y=\"{0:.1}\" dy=\"14\">limit</text>",
+            y(limit),
+            LEFT + 4.0
+        );
+    }
+    let points: Vec<_> = placed(usage)
+        .map(|(place, size)| format!("{:.1},{:.1}", LEFT + WIDTH * place, y(size / MIB)))
+        .collect();
+    svg += &format!(
+        "<polyline class=\"curve\" points=\"{}\"/>",
+        points.join(" ")
+    );
+    let ends = span(usage).map_or(["first".to_owned(), "last".to_owned()], |(first, last)| {
+        [duration(first), duration(last)]
+    });
+    for (label, (x, anchor)) in ends.iter().zip([(LEFT, "start"), (LEFT + WIDTH, "end")]) {
+        svg += &format!(
+            "<text x=\"{x}\" y=\"{}\" text-anchor=\"{anchor}\">{label}</text>",
+            BOTTOM + 17.0
+        );
+    }
+    svg + "</svg></div>"
+}
