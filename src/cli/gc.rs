@@ -73,8 +73,10 @@ impl Args {
             }
         }
         if let Some(limit) = self.fail_stall {
+            // A trace with nothing of ART's in it may have been recorded without its category.
+            let blind = summary.processes.is_empty() && summary.log.source != Source::Logcat;
             ensure!(
-                summary.collections.is_some(),
+                summary.collections.is_some() && !blind,
                 "--fail-stall needs collections, which this source does not record"
             );
             let longest = summary.longest_stall_ms();
