@@ -1,5 +1,6 @@
 //! Flags, environment and `gprof.toml` to one checked value.
 
+pub mod ide;
 mod layer;
 pub mod project;
 
@@ -36,6 +37,9 @@ pub struct Config {
     pub keep: usize,
     /// How many bytes of unlabelled builds stay; 0 sets no limit.
     pub keep_size: u64,
+    /// Whether Gradle's operations and waits are recorded, through its internal API.
+    pub timeline: bool,
+    pub ides: Vec<ide::IdeRule>,
 }
 
 impl Config {
@@ -76,6 +80,12 @@ impl Config {
             backend: first(&layers, |l| l.backend).unwrap_or_default(),
             keep: first(&layers, |l| l.keep).unwrap_or(100),
             keep_size: first(&layers, |l| l.keep_size).map_or(1_000_000_000, |size| size.0),
+            timeline: first(&layers, |l| l.timeline).unwrap_or(true),
+            ides: layers
+                .iter()
+                .flat_map(|l| l.ide.clone())
+                .chain(ide::built_in())
+                .collect(),
         }
     }
 }

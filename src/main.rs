@@ -2,9 +2,11 @@
 
 mod analysis;
 mod android;
+mod capture;
 mod cli;
 mod config;
 mod formats;
+mod jvm;
 mod profile;
 mod report;
 mod store;

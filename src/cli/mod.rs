@@ -1,14 +1,24 @@
 //! The command line: one thin file per command.
 
+mod agent;
 mod art_profile;
 mod completions;
 mod convert;
+mod disable;
+mod enable;
 pub mod exit;
 mod frames;
 mod gc;
+mod gradle_home;
+mod hook;
 mod input;
+mod list;
 mod output;
+mod run;
+mod status;
 mod values;
+mod watch;
+mod wrapped;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -25,21 +35,38 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    Enable(enable::Args),
+    Disable(disable::Args),
+    Status(status::Args),
+    List(list::Args),
+    Watch(watch::Args),
+    Agent(agent::Args),
     Gc(gc::Args),
     Frames(frames::Args),
     ArtProfile(art_profile::Args),
     Convert(convert::Args),
     Completions(completions::Args),
+    #[command(hide = true)]
+    Hook(hook::Args),
 }
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
+            Command::Run(args) => args.run(),
+            Command::Enable(args) => args.run(),
+            Command::Disable(args) => args.run(),
+            Command::Status(args) => args.run(),
+            Command::List(args) => args.run(),
+            Command::Watch(args) => args.run(),
+            Command::Agent(args) => args.run(),
             Command::Gc(args) => args.run(),
             Command::Frames(args) => args.run(),
             Command::ArtProfile(args) => args.run(),
             Command::Convert(args) => args.run(),
             Command::Completions(args) => args.run(),
+            Command::Hook(args) => args.run(),
         }
     }
 }

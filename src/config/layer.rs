@@ -25,6 +25,8 @@ pub struct Layer {
     pub backend: Option<BackendChoice>,
     pub keep: Option<usize>,
     pub keep_size: Option<ByteSize>,
+    pub timeline: Option<bool>,
+    pub ide: Vec<super::ide::IdeRule>,
 }
 
 impl Layer {
@@ -60,6 +62,8 @@ impl Layer {
             keep_size: variable("KEEP_SIZE", |text| {
                 text.parse().or(Err("use a size, as 1GB"))
             })?,
+            timeline: variable("TIMELINE", str::parse)?,
+            ..Self::default()
         };
         Ok(layer.anchored(project_root))
     }

@@ -1,0 +1,101 @@
+package gprof;
+
+import java.io.BufferedReader;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/**
+ * A running `gprof hook`. It gets two JSON lines, one to start and one to stop, and answers each
+ * with lines of text that end in "ok". No method waits longer than it is told to.
+ */
+public final class Hook {
+    private static final String EXITED = "\0";
+
+    private final Process process;
+    private final BlockingQueue<String> answers = new LinkedBlockingQueue<>(1000);
+
+    public Hook(File binary, String job, Json request) throws IOException {
+        process = new ProcessBuilder(binary.getPath(), "hook", job)
+            .redirectError(new File("/dev/null"))
+            .start();
+        Thread talker = new Thread(() -> talk(request), "gprof hook");
+        talker.setDaemon(true);
+        talker.start();
+    }
+
+    /** The request can be longer than a pipe holds, so the caller's thread does not write it. */
+    private void talk(Json request) {
+        try (BufferedReader lines = new BufferedReader(
+                new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8))) {
+            send(request);
+            for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+                answers.offer(line);
+            }
+        } catch (IOException gone) {
+            // The same as an end of file.
+        } finally {
+            answers.offer(EXITED);
+        }
+    }
+
+    private void send(Json message) {
+        try {
+            OutputStream input = process.getOutputStream();
+            input.write((message + "\n").getBytes(StandardCharsets.UTF_8));
+            input.flush();
+        } catch (IOException gone) {
+            // The missing answer tells the caller.
+        }
+    }
+
+    /** Sends the last message without waiting for its answer. */
+    public void finish(Json message) {
+        send(message);
+        try {
+            process.getOutputStream().close();
+        } catch (IOException gone) {
+            // As above.
+        }
+    }
+
+    /** The lines before the next "ok", or null if the hook exited first. */
+    public List<String> answer(int seconds) throws TimeoutException {
+        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds);
+        List<String> lines = new ArrayList<>();
+        // A cancelled build's thread is interrupted, and still has a profile to wait for.
+        boolean interrupted = false;
+        try {
+            while (true) {
+                try {
+                    long left = deadline - System.nanoTime();
+                    String line = left > 0 ? answers.poll(left, TimeUnit.NANOSECONDS) : null;
+                    if (line == null) {
+                        throw new TimeoutException();
+                    } else if (line.equals("ok") || line.equals(EXITED)) {
+                        return line.equals("ok") ? lines : null;
+                    }
+                    lines.add(line);
+                } catch (InterruptedException cancelled) {
+                    interrupted = true;
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    public void kill() {
+        process.destroyForcibly();
+    }
+}

@@ -1,0 +1,112 @@
+package gprof.daemon;
+
+import gprof.Reflect;
+import java.io.File;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
+
+/**
+ * gprof inside a Gradle daemon: the init script's one point of contact, and the thread that
+ * samples waits. It has a class loader of its own, which Gradle does not instrument, so nothing
+ * that it reads becomes an input of the configuration cache.
+ */
+public final class DaemonAgent extends Thread implements BiConsumer<String, Object> {
+    private final GradleInternals gradle;
+    private final OperationListener listener = new OperationListener(this);
+    private volatile Recording recording;
+    /** A daemon replaces its system properties for each build, so they tell builds apart. */
+    private Object startedWith;
+    private long builds;
+
+    private DaemonAgent(ThreadGroup group, ClassLoader gradleLoader) {
+        super(group, "gprof");
+        gradle = new GradleInternals(gradleLoader);
+        setDaemon(true);
+        setContextClassLoader(null);
+    }
+
+    public static DaemonAgent launch(ThreadGroup group, ClassLoader gradleLoader) {
+        DaemonAgent agent = new DaemonAgent(group, gradleLoader);
+        agent.start();
+        return agent;
+    }
+
+    @Override
+    public synchronized void accept(String event, Object subject) {
+        try {
+            if (event.equals("configure")) {
+                gradle.learnFrom(subject);
+            } else if (event.equals("start")) {
+                startBuild((List<?>) subject);
+            } else if (recording != null && event.equals("failure")) {
+                recording.noteFailure();
+            } else if (recording != null && event.equals("stop") && !listener.isInstalled()) {
+                // The root operation ends later and knows more, so this is only the fallback.
+                finishBuild(null);
+            }
+        } catch (Throwable failure) {
+            Recording.say("no profile: " + failure);
+        }
+    }
+
+    /** `words` are the Gradle user home, the root folder and the requested tasks. */
+    private void startBuild(List<?> words) throws Exception {
+        boolean sameProperties = startedWith == System.getProperties();
+        if (recording != null && listener.isInstalled() || sameProperties && !listener.sawNewBuild()) {
+            return;
+        }
+        finishBuild(null);
+        startedWith = System.getProperties();
+        builds++;
+        File root = Switch.projectOf(new File(words.get(1).toString()).getCanonicalFile());
+        File binary = Switch.binaryFor(new File(words.get(0).toString()), root);
+        Timeline timeline = listener.claim(binary != null);
+        if (binary == null) {
+            gradle.forgetBuild();
+            return;
+        }
+        boolean newDaemon = builds == 1 && gradle.buildsSoFar() <= 1;
+        recording = Recording.start(binary, root, words.subList(2, words.size()), newDaemon, gradle, timeline);
+        if (recording != null && recording.hasTimeline()) {
+            listener.install(gradle);
+            LockSupport.unpark(this);
+        } else {
+            listener.claim(false);
+        }
+    }
+
+    /** `end` is the root operation's finish event, where there is one. */
+    synchronized void finishBuild(Object end) {
+        Recording finished = recording;
+        recording = null;
+        if (finished != null) {
+            finished.finish(Reflect.number(end, "getStartTime"), Reflect.get(end, "getFailure"), gradle);
+            gradle.forgetBuild();
+        }
+    }
+
+    @Override
+    public void run() {
+        while (true) {
+            Thread.interrupted();
+            long pause = tick();
+            if (pause > 0) {
+                LockSupport.parkNanos(pause);
+            } else {
+                LockSupport.park();
+            }
+        }
+    }
+
+    /** A method of its own, so that no finished recording stays on the parked thread's stack. */
+    private long tick() {
+        try {
+            Recording current = recording;
+            return current == null ? 0 : current.tick();
+        } catch (Throwable failure) {
+            // Out of memory, most likely. The build may yet recover.
+            return 1_000_000_000L;
+        }
+    }
+}

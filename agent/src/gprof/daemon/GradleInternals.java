@@ -1,0 +1,141 @@
+package gprof.daemon;
+
+import gprof.Reflect;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.regex.Pattern;
+
+/** What we need of Gradle beyond its public API. Whatever is missing is null. */
+final class GradleInternals {
+    private static final String MANAGER = "org.gradle.internal.operations.BuildOperationListenerManager";
+    private static final Pattern ON_THE_WAY_TO_THE_MANAGER =
+        Pattern.compile("org\\.gradle\\.internal\\.(logging|operations|event|dispatch)\\..*");
+    private static final int MOST_OBJECTS_SEARCHED = 20_000;
+
+    private final ClassLoader loader;
+    private Object manager;
+    private Long buildsSoFar;
+    private Object cancellation;
+    /** Null where this build's scripts did not run, as on a configuration cache hit. */
+    Long maxWorkers;
+    Boolean parallel;
+    Boolean cacheRequested;
+
+    GradleInternals(ClassLoader loader) {
+        this.loader = loader;
+    }
+
+    Class<?> type(String name) throws ClassNotFoundException {
+        return Class.forName(name, false, loader);
+    }
+
+    void learnFrom(Object gradle) {
+        if (manager == null) {
+            manager = service(gradle, MANAGER);
+        }
+        Object daemon = service(gradle, "org.gradle.launcher.daemon.server.scaninfo.DaemonScanInfo");
+        buildsSoFar = Reflect.number(daemon, "getNumberOfBuilds");
+        cancellation = service(gradle, "org.gradle.initialization.BuildCancellationToken");
+        Object parameters = Reflect.get(gradle, "getStartParameter");
+        maxWorkers = Reflect.number(parameters, "getMaxWorkerCount");
+        parallel = Reflect.is(parameters, "isParallelProjectExecutionEnabled");
+        cacheRequested = Reflect.is(parameters, "getConfigurationCache", "get")
+            || Reflect.is(parameters, "getIsolatedProjects", "get")
+            || Reflect.is(parameters, "configurationCache");
+    }
+
+    void forgetBuild() {
+        cancellation = null;
+        maxWorkers = null;
+        parallel = null;
+        cacheRequested = null;
+    }
+
+    long buildsSoFar() {
+        return buildsSoFar == null ? 0 : buildsSoFar;
+    }
+
+    boolean wasCancelled() {
+        return Reflect.is(cancellation, "isCancellationRequested");
+    }
+
+    String version() {
+        return Reflect.text(callStatic("org.gradle.util.GradleVersion", "current"), "getVersion");
+    }
+
+    /** The daemon-wide `BuildOperationListenerManager`. */
+    Object listenerManager() throws ReflectiveOperationException {
+        if (manager == null) {
+            manager = search(callStatic("org.slf4j.LoggerFactory", "getILoggerFactory"), type(MANAGER));
+        }
+        return manager;
+    }
+
+    private Object service(Object gradle, String name) {
+        try {
+            Object registry = Reflect.get(gradle, "getServices");
+            return type("org.gradle.internal.service.ServiceRegistry").getMethod("get", Class.class).invoke(registry, type(name));
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError missing) {
+            return null;
+        }
+    }
+
+    private Object callStatic(String owner, String method) {
+        try {
+            return type(owner).getMethod(method).invoke(null);
+        } catch (ReflectiveOperationException | LinkageError missing) {
+            return null;
+        }
+    }
+
+    /**
+     * When a new daemon's first build is a cache hit, no script hands us a service. But Gradle's
+     * logger forwards to the manager, so a search of its fields gets there, and runs none of
+     * Gradle's code on the way.
+     */
+    private static Object search(Object start, Class<?> wanted) throws IllegalAccessException {
+        Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+        Queue<Object> next = new ArrayDeque<>(Collections.singleton(start == null ? "" : start));
+        while (!next.isEmpty() && seen.size() < MOST_OBJECTS_SEARCHED) {
+            Object object = next.remove();
+            if (wanted.isInstance(object)) {
+                return object;
+            }
+            for (Object neighbour : neighbours(object)) {
+                if (neighbour != null && seen.add(neighbour)) {
+                    next.add(neighbour);
+                }
+            }
+        }
+        return null;
+    }
+
+    private static Collection<?> neighbours(Object object) throws IllegalAccessException {
+        if (object instanceof AtomicReference) {
+            return Collections.singleton(((AtomicReference<?>) object).get());
+        } else if (object instanceof Collection && object.getClass().getName().startsWith("java.util.")) {
+            return Arrays.asList(((Collection<?>) object).toArray());
+        } else if (Proxy.isProxyClass(object.getClass())) {
+            return Collections.singleton(Proxy.getInvocationHandler(object));
+        }
+        Collection<Object> values = new java.util.ArrayList<>();
+        for (Class<?> type = object.getClass(); ON_THE_WAY_TO_THE_MANAGER.matcher(type.getName()).matches(); type = type.getSuperclass()) {
+            for (Field field : type.getDeclaredFields()) {
+                if (!Modifier.isStatic(field.getModifiers()) && !field.getType().isPrimitive()) {
+                    field.setAccessible(true);
+                    values.add(field.get(object));
+                }
+            }
+        }
+        return values;
+    }
+}

@@ -1,0 +1,157 @@
+package gprof.daemon;
+
+import static gprof.Reflect.each;
+import static gprof.Reflect.get;
+import static gprof.Reflect.is;
+import static gprof.Reflect.number;
+import static gprof.Reflect.text;
+
+import gprof.Json;
+import java.security.CodeSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+
+/** What a timeline says of each kind of operation. Addresses stay out: they can hold credentials. */
+final class OperationFacts {
+    private OperationFacts() {}
+
+    /** Returns false if the operation is not worth a record after all. */
+    static boolean add(OperationKind kind, Object operation, Object event, Json record, Timeline timeline) {
+        Object details = get(operation, "getDetails");
+        Object result = get(event, "getResult");
+        switch (kind) {
+            case LOAD_BUILD:
+            case CONFIGURATION:
+            case SETTINGS:
+                record.put("name", text(details, "getBuildPath"));
+                break;
+            case PROJECT:
+                record.put("name", path(details, "getProjectPath"));
+                break;
+            case SCRIPT:
+                script(details, record, timeline);
+                break;
+            case SCRIPT_COMPILATION:
+                record.put("name", text(details, "getLanguage"));
+                break;
+            case PLUGIN:
+                plugin(details, record);
+                break;
+            case CALLBACK:
+                record.put("name", text(details, "getRegistrationPoint")).put("origin", number(details, "getApplicationId"));
+                break;
+            case TASK_CREATION:
+                record.put("name", path(details, "getTaskPath")).put("outcome", is(details, "isEager") ? "eager" : "lazy");
+                break;
+            case RESOLUTION:
+                record.put("name", text(details, "getConfigurationName")).put("target", path(details, "getProjectPath"))
+                    .put("outcome", is(details, "isScriptConfiguration") ? "script-class-path" : null);
+                break;
+            case DOWNLOAD:
+                record.put("name", lastSegment(text(details, "getLocation")));
+                break;
+            case TASK_GRAPH:
+                dependencies(result, timeline);
+                break;
+            case CACHE_CHECK:
+                missReason(result, timeline);
+                break;
+            case TASK:
+                task(details, result, get(event, "getFailure") != null, record);
+                break;
+            case WORK:
+                record.put("class", text(details, "getClassName"));
+                break;
+            case TRANSFORM:
+                record.put("name", text(details, "getTransformerName"));
+                break;
+            case TEST_PROCESS:
+                String name = text(details, "getTestDescriptor", "getName");
+                record.put("name", name);
+                return name != null && name.startsWith("Gradle Test Executor");
+            case MODEL:
+                record.put("name", text(operation, "getDisplayName"));
+                break;
+            default:
+                break;
+        }
+        return true;
+    }
+
+    private static void script(Object details, Json record, Timeline timeline) {
+        String file = text(details, "getFile");
+        String path = file != null ? file : lastSegment(text(details, "getUri"));
+        record.put("name", path).put("target", target(details)).put("origin", number(details, "getApplicationId"));
+        String className = text(details, "scriptPlugin", "getSource", "getClassName");
+        if (className != null && path != null && !path.endsWith(".kts")) {
+            timeline.add("script", new Json().put("class", className).put("path", path));
+        }
+    }
+
+    private static void plugin(Object details, Json record) {
+        Class<?> type = (Class<?>) get(details, "getPluginClass");
+        String className = type == null ? null : type.getName();
+        CodeSource source = type == null ? null : type.getProtectionDomain().getCodeSource();
+        String id = text(details, "getPluginId");
+        record.put("name", id != null ? id : className).put("class", className)
+            .put("file", source == null ? null : lastSegment(String.valueOf(source.getLocation())))
+            .put("target", target(details)).put("origin", number(details, "getApplicationId"));
+    }
+
+    private static void task(Object details, Object result, boolean failed, Json record) {
+        Class<?> type = (Class<?>) get(details, "getTaskClass");
+        String skipped = text(result, "getSkipMessage");
+        record.put("name", path(details, "getTaskPath"))
+            .put("class", type == null ? null : type.getName().replace("_Decorated", ""))
+            .put("outcome", failed ? "failed" : skipped == null ? "executed" : skipped.toLowerCase(Locale.ROOT))
+            .put("reasons", skipped == null ? get(result, "getUpToDateMessages") : null);
+    }
+
+    private static void dependencies(Object result, Timeline timeline) {
+        for (Object planned : each(result, "getTaskPlan")) {
+            List<String> before = new ArrayList<>();
+            for (String relation : new String[] {"getDependencies", "getMustRunAfter"}) {
+                for (Object task : each(planned, relation)) {
+                    before.add(path(task, "getTaskPath"));
+                }
+            }
+            String task = path(get(planned, "getTask"), "getTaskPath");
+            if (task != null && !before.isEmpty()) {
+                timeline.add("dependencies", new Json().put("task", task).put("on", before));
+            }
+        }
+    }
+
+    private static void missReason(Object result, Timeline timeline) {
+        for (Object build : each(result, "getBuildInvalidationReasons")) {
+            for (Object reason : each(build, "getInvalidationReasons")) {
+                timeline.add("cache_miss_reason", String.valueOf(get(reason, "getMessage")));
+                return;
+            }
+        }
+    }
+
+    private static String target(Object details) {
+        String project = path(details, "getTargetPath");
+        return project != null ? project : text(details, "getTargetType");
+    }
+
+    /** A project's or task's path in the whole tree of builds, as `:buildSrc:jar`. */
+    private static String path(Object details, String getter) {
+        String build = text(details, "getBuildPath");
+        String path = text(details, getter);
+        if (path == null || build == null || build.equals(":")) {
+            return path;
+        }
+        return path.equals(":") ? build : build + path;
+    }
+
+    private static String lastSegment(String address) {
+        if (address == null) {
+            return null;
+        }
+        String path = address.split("[?#]", 2)[0];
+        return path.substring(path.lastIndexOf('/') + 1);
+    }
+}

@@ -1,0 +1,181 @@
+package gprof.daemon;
+
+import gprof.Hook;
+import gprof.Json;
+import gprof.Reflect;
+import java.io.File;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.TimeoutException;
+
+/** One profiled build: the conversation with its hook, which `capture/hook.rs` answers. */
+final class Recording {
+    private static final int START_SECONDS = 15;
+    private static final int STOP_SECONDS = 30;
+
+    private final File binary;
+    private final Hook hook;
+    private final Timeline timeline;
+    private final WaitSampler waits;
+    private boolean failed;
+
+    private Recording(File binary, Hook hook, Timeline timeline, boolean sampleWaits) {
+        this.binary = binary;
+        this.hook = hook;
+        this.timeline = timeline;
+        this.waits = sampleWaits ? new WaitSampler(timeline) : null;
+    }
+
+    /** Null if the hook does not record; the user has been told why. */
+    static Recording start(File binary, File root, List<?> tasks, boolean newDaemon, GradleInternals gradle, Timeline timeline) {
+        long start = System.currentTimeMillis();
+        Json request = new Json()
+            .put("root", root)
+            .put("tasks", tasks)
+            .put("start_ms", timeline.startMs)
+            .put("gradle_version", gradle.version())
+            .put("java_version", System.getProperty("java.version"))
+            .put("new_daemon", newDaemon)
+            .put("watches_files", hasThread("File watcher"))
+            .put("from_tooling_api", isToolingRequest())
+            .put("properties", presentOf("idea.sync.active", "idea.active", "eclipse.application"));
+        Hook hook;
+        try {
+            hook = new Hook(binary, "build", request);
+        } catch (IOException gone) {
+            say("no profile: the gprof binary is gone or can't run; reinstall it and run `gprof enable`, or delete init.d/gprof.gradle in the Gradle user home");
+            return null;
+        }
+        List<String> answer = await(hook, START_SECONDS, binary);
+        if (answer == null || !answer.contains("recording")) {
+            hook.finish(new Json());
+            return null;
+        }
+        boolean wanted = false;
+        for (String line : answer) {
+            wanted |= line.startsWith("timeline ") && timeline.open(new File(line.substring("timeline ".length())));
+        }
+        timeline.profilerStarted(start);
+        return new Recording(binary, hook, timeline, wanted);
+    }
+
+    boolean hasTimeline() {
+        return waits != null;
+    }
+
+    void noteFailure() {
+        failed = true;
+    }
+
+    /** Returns the nanoseconds until the next tick, or 0 for none. */
+    long tick() {
+        return waits == null ? 0 : waits.tick();
+    }
+
+    /** Without `startMs`, the root operation's, the outcome is known only if a task failed. */
+    void finish(Long startMs, Object failure, GradleInternals gradle) {
+        long end = System.currentTimeMillis();
+        if (waits != null) {
+            waits.finish();
+        }
+        timeline.close();
+        String outcome = failure != null || failed ? "failure" : startMs != null ? "success" : "unknown";
+        boolean cancelled = gradle.wasCancelled() || isCancellation(failure, 0);
+        hook.finish(new Json()
+            .put("start_ms", startMs)
+            .put("end_ms", end)
+            .put("outcome", cancelled ? "cancelled" : outcome)
+            .put("configuration_cache", gradle.cacheRequested == null ? "hit" : gradle.cacheRequested ? "miss" : "off")
+            .put("cores", Runtime.getRuntime().availableProcessors())
+            .put("max_workers", gradle.maxWorkers)
+            .put("parallel", gradle.parallel));
+        await(hook, STOP_SECONDS, binary);
+    }
+
+    private static List<String> await(Hook hook, int seconds, File binary) {
+        try {
+            List<String> answer = hook.answer(seconds);
+            if (answer == null) {
+                say("no profile: its hook ended early; the next build recovers what was recorded");
+                stopAbandonedProfiler(binary);
+            }
+            for (String line : answer == null ? Collections.<String>emptyList() : answer) {
+                if (line.startsWith("say ")) {
+                    say(line.substring("say ".length()));
+                }
+            }
+            return answer;
+        } catch (TimeoutException hung) {
+            hook.kill();
+            say("no profile: its hook did not answer in " + seconds + " s and was ended; run `gprof status`");
+            stopAbandonedProfiler(binary);
+            return null;
+        }
+    }
+
+    /** A profiler that samples with signals must not meet the file watcher of a later build. */
+    private static void stopAbandonedProfiler(File binary) {
+        Hook hook = null;
+        try {
+            hook = new Hook(binary, "halt", new Json());
+            hook.answer(2);
+            hook.finish(new Json());
+        } catch (IOException gone) {
+            // The next build tries again.
+        } catch (TimeoutException hung) {
+            hook.kill();
+        }
+    }
+
+    static void say(String message) {
+        System.err.println("gprof: " + message);
+    }
+
+    private static boolean isCancellation(Object failure, int depth) {
+        if (!(failure instanceof Throwable) || depth > 20) {
+            return false;
+        }
+        boolean found = failure.getClass().getName().endsWith("BuildCancelledException");
+        for (Object cause : Reflect.each(failure, "getCauses")) {
+            found = found || isCancellation(cause, depth + 5);
+        }
+        return found || isCancellation(((Throwable) failure).getCause(), depth + 1);
+    }
+
+    private static boolean hasThread(String prefix) {
+        ThreadGroup group = Thread.currentThread().getThreadGroup();
+        while (group.getParent() != null) {
+            group = group.getParent();
+        }
+        Thread[] threads = new Thread[group.activeCount() * 2 + 16];
+        for (int i = group.enumerate(threads) - 1; i >= 0; i--) {
+            if (threads[i].getName().startsWith(prefix)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean isToolingRequest() {
+        for (StackTraceElement frame : new Throwable().getStackTrace()) {
+            String name = frame.getClassName();
+            if (name.startsWith("org.gradle.") && (name.contains("BuildModelActionRunner") || name.contains("ClientProvided"))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Only the names: no property's value leaves the daemon. */
+    private static List<String> presentOf(String... names) {
+        List<String> present = new ArrayList<>();
+        for (String name : names) {
+            if (!System.getProperty(name, "false").equals("false")) {
+                present.add(name);
+            }
+        }
+        return present;
+    }
+}

@@ -1,0 +1,174 @@
+package gprof.daemon;
+
+import gprof.Json;
+import gprof.Reflect;
+import java.io.BufferedWriter;
+import java.io.File;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.io.Writer;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * One build's `.timeline`, as `formats/timeline.rs` reads it. Gradle's threads only queue records;
+ * the agent's thread writes them, so a slow disk holds up no task and memory stays flat.
+ */
+final class Timeline {
+    private static final long BRIEF_MS = 2;
+
+    /** An operation that has started and not yet finished. */
+    private static final class Open {
+        /** The nearest ancestor of a kind that is recorded. */
+        Open parent;
+        Long id;
+        Long parentId;
+        OperationKind kind;
+        BusyThread thread;
+        volatile boolean hasRecordedChild;
+    }
+
+    final long startMs = System.currentTimeMillis();
+    final Map<Thread, BusyThread> threads = new ConcurrentHashMap<>();
+    volatile boolean sawScripts;
+    private final Map<Long, Open> open = new ConcurrentHashMap<>();
+    private final Queue<Json> queue = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger started = new AtomicInteger();
+    private volatile boolean tasksBegan;
+    private volatile boolean closed;
+    private Writer file;
+
+    Timeline() {
+        // The build's own thread is inside operations that began before we listened.
+        currentThread().operations.incrementAndGet();
+    }
+
+    synchronized boolean open(File path) {
+        try {
+            file = new BufferedWriter(new OutputStreamWriter(new FileOutputStream(path), StandardCharsets.UTF_8), 1 << 16);
+        } catch (IOException unwritable) {
+            closed = true;
+        }
+        return !closed;
+    }
+
+    void add(String type, Object record) {
+        if (!closed) {
+            queue.add(new Json().put(type, record));
+        }
+    }
+
+    synchronized void flush() {
+        try {
+            for (Json record = queue.poll(); record != null && file != null; record = queue.poll()) {
+                file.append(record.toString()).append('\n');
+            }
+            if (file != null) {
+                file.flush();
+            }
+        } catch (IOException full) {
+            closed = true;
+            queue.clear();
+        }
+    }
+
+    synchronized void close() {
+        add("complete", true);
+        closed = true;
+        flush();
+        try {
+            if (file != null) {
+                file.close();
+            }
+        } catch (IOException full) {
+            // The reader sees that the file is cut.
+        }
+        file = null;
+    }
+
+    void profilerStarted(long sinceMs) {
+        add("operation", new Json().put("id", 0).put("kind", "profiler").put("thread", currentThread().id)
+            .put("start_ms", sinceMs).put("end_ms", Math.max(sinceMs, System.currentTimeMillis())));
+    }
+
+    /** Returns how many operations have started. */
+    int started(Object operation) {
+        Open entry = describe(operation);
+        if (entry.kind != OperationKind.TEST_PROCESS) {
+            entry.thread = currentThread();
+            entry.thread.operations.incrementAndGet();
+        }
+        tasksBegan |= entry.kind == OperationKind.TASK;
+        sawScripts |= entry.kind == OperationKind.PROJECT;
+        open.put(entry.id, entry);
+        return started.incrementAndGet();
+    }
+
+    void finished(Object operation, Object event) {
+        Open entry = open.remove(Reflect.number(operation, "getId", "getId"));
+        if (entry == null) {
+            entry = describe(operation);
+            entry.thread = currentThread();
+        } else if (entry.thread != null) {
+            entry.thread.operations.decrementAndGet();
+        }
+        if (entry.kind == null) {
+            return;
+        }
+        long start = Reflect.number(event, "getStartTime");
+        long end = Math.max(start, Reflect.number(event, "getEndTime"));
+        if (entry.kind.skippedWhenBrief && end - start < BRIEF_MS && !entry.hasRecordedChild) {
+            return;
+        }
+        Json record = new Json().put("id", entry.id).put("parent", entry.parentId).put("kind", entry.kind.label)
+            .put("thread", entry.thread == null ? null : (Long) entry.thread.id)
+            .put("start_ms", start).put("end_ms", end);
+        if (OperationFacts.add(entry.kind, operation, event, record, this)) {
+            add("operation", record);
+            if (entry.parent != null) {
+                entry.parent.hasRecordedChild = true;
+            }
+        }
+    }
+
+    /** Gradle says in a log line, and before 8.9 nowhere else, why it can't reuse its cache. */
+    void progress(Object event) {
+        Object details = tasksBegan ? null : Reflect.get(event, "getDetails");
+        if (details != null && details.getClass().getName().endsWith(".LogEvent")) {
+            String message = String.valueOf(Reflect.text(details, "getMessage"));
+            int because = message.indexOf(" cannot be reused because ");
+            if (because > 0 && message.substring(0, because).contains("configuration")) {
+                add("cache_miss_reason", message.substring(because + " cannot be reused because ".length()));
+            }
+        }
+    }
+
+    private Open describe(Object operation) {
+        Open entry = new Open();
+        entry.id = Reflect.number(operation, "getId", "getId");
+        entry.kind = OperationKind.of(operation);
+        entry.parentId = Reflect.number(operation, "getParentId", "getId");
+        Open parent = entry.parentId == null ? null : open.get(entry.parentId);
+        if (parent != null) {
+            entry.parent = parent.kind == null ? parent.parent : parent;
+            entry.parentId = parent.kind == null ? parent.parentId : parent.id;
+        }
+        return entry;
+    }
+
+    private BusyThread currentThread() {
+        Thread thread = Thread.currentThread();
+        BusyThread busy = threads.get(thread);
+        if (busy == null) {
+            busy = new BusyThread(thread);
+            threads.put(thread, busy);
+            add("thread", new Json().put("id", busy.id).put("name", thread.getName()));
+        }
+        return busy;
+    }
+}

@@ -1,0 +1,66 @@
+//! Compiles `agent/` into the jar that the binary embeds.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io::Write};
+
+const MANIFEST: &str = "Manifest-Version: 1.0\nPremain-Class: gprof.ide.IdeAgent\n\
+                        Agent-Class: gprof.ide.IdeAgent\nCan-Retransform-Classes: true\n";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=agent");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let classes = out.join("classes");
+    let _ = fs::remove_dir_all(&classes);
+    fs::create_dir_all(&classes)?;
+
+    let in_java_home = env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin/javac"));
+    let javac = in_java_home
+        .filter(|path| path.exists())
+        .unwrap_or("javac".into());
+    let version = Command::new(&javac).arg("-version").output().or(Err(
+        "building gprof needs a JDK, 8 or later: put javac on PATH or set JAVA_HOME",
+    ))?;
+    let is_java_8 = String::from_utf8_lossy(&version.stderr).contains("javac 1.8");
+    let mut command = Command::new(&javac);
+    if !is_java_8 {
+        command.args(["--release", "8"]);
+    }
+    // ASM's declarations are on the source path only, so no class of theirs is generated.
+    command.args(["-encoding", "UTF-8", "-Xlint:-options", "-implicit:none"]);
+    command
+        .args(["-sourcepath", "agent/asm-declarations", "-d"])
+        .arg(&classes);
+    if !command
+        .args(files_below(Path::new("agent/src"))?)
+        .status()?
+        .success()
+    {
+        return Err("javac could not compile the agent".into());
+    }
+
+    let mut jar = zip::ZipWriter::new(fs::File::create(out.join("agent.jar"))?);
+    let options = zip::write::SimpleFileOptions::default();
+    jar.start_file("META-INF/MANIFEST.MF", options)?;
+    jar.write_all(MANIFEST.as_bytes())?;
+    for class in files_below(&classes)? {
+        jar.start_file_from_path(class.strip_prefix(&classes)?, options)?;
+        jar.write_all(&fs::read(class)?)?;
+    }
+    jar.finish()?;
+    Ok(())
+}
+
+fn files_below(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        match path.is_dir() {
+            true => files.extend(files_below(&path)?),
+            false => files.push(path),
+        }
+    }
+    files.sort();
+    Ok(files)
+}

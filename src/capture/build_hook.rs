@@ -1,0 +1,251 @@
+//! `gprof hook build`: records one Gradle build. The daemon starts it, and it ends with the build.
+
+use super::conversation::{self, release, say, send};
+use super::forks::Forks;
+use super::profiler::{FALLBACK, Profiler};
+use super::recorder::{self, Raw, Recorder, Subject};
+use super::run::Membership;
+use super::sync::{self, Ticket};
+use super::{git, now_ms, publish, recovery, redact, runtime, timestamp};
+use crate::config::Config;
+use crate::jvm::process::Process;
+use crate::profile::details::{BuildKind, CacheState, Details, Outcome, Role};
+use crate::store::Folder;
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The previous build's hook may still be stopping this daemon's profiler.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Start {
+    pub root: PathBuf,
+    pub tasks: Vec<String>,
+    pub start_ms: i64,
+    gradle_version: Option<String>,
+    java_version: Option<String>,
+    new_daemon: Option<bool>,
+    watches_files: bool,
+    pub from_tooling_api: bool,
+    /// Which of the properties that IDEs set are there.
+    pub properties: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct End {
+    start_ms: Option<i64>,
+    end_ms: Option<i64>,
+    outcome: Option<Outcome>,
+    configuration_cache: Option<CacheState>,
+    cores: Option<u32>,
+    max_workers: Option<u32>,
+    parallel: Option<bool>,
+}
+
+/// Whatever goes wrong becomes one line in the build's output.
+pub fn record() {
+    conversation::detach();
+    let mut run = Membership::from_environment();
+    if let Err(error) = converse(run.as_mut()) {
+        say(format_args!("no profile: {error:#}"));
+    }
+    drop(run);
+    release();
+}
+
+/// `gprof hook halt`: stops what a dead hook left running in the daemon.
+pub fn halt() {
+    if let Ok(daemon) = daemon() {
+        recovery::halt_profilers_in(daemon, None);
+    }
+    release();
+}
+
+fn daemon() -> Result<Process> {
+    Process::find(std::os::unix::process::parent_id()).context("the daemon has exited")
+}
+
+fn converse(run: Option<&mut Membership>) -> Result<()> {
+    let start: Start = conversation::receive()?.context("only a Gradle daemon calls this")?;
+    let daemon = daemon()?;
+    let config = Config::load(&start.root)?;
+    let profiler = Profiler::new(&config)?;
+    ensure!(
+        !(start.watches_files && profiler.parameters.interrupts_system_calls()),
+        "`{}` would kill Gradle's file watcher, and edits could then go unseen; add --no-watch-fs \
+         to the build, or drop that event: gprof records waits without it",
+        profiler.parameters.command_line()
+    );
+    let folder = Folder::new(&config.profiler_output_location);
+    folder.prepare()?;
+
+    let first_in_daemon = !runtime::jvm_file(daemon, "lock")?.exists();
+    let label = run.as_ref().and_then(|run| run.label());
+    let subject = subject(&start, daemon, &config, label.clone());
+    let mut recorder = Recorder::start(&profiler, subject.clone(), PATIENCE)?;
+    // `gprof run` prints the notes itself.
+    if first_in_daemon && run.is_none() {
+        let notes = &recorder.raw.subject.details.notes;
+        notes
+            .iter()
+            .filter(|note| note.starts_with(FALLBACK))
+            .for_each(say);
+    }
+    let forks = Forks::follow(daemon, &profiler, &subject);
+    if config.timeline {
+        send(format_args!(
+            "timeline {}",
+            recorder.raw.timeline_file().display()
+        ));
+    }
+    send("recording");
+    release();
+
+    // The build is running now, so what follows does not delay it.
+    let ticket = sync::join_from_daemon(daemon, &start, &config, label);
+    describe_while_running(&mut recorder.raw, &ticket);
+    recovery::recover(folder.path(), profiler.jattach());
+
+    let end = conversation::receive::<End>().ok().flatten();
+    let end_ms = end
+        .as_ref()
+        .and_then(|end| end.end_ms)
+        .unwrap_or_else(now_ms);
+    let details = &mut recorder.raw.subject.details;
+    let daemon_exited = end.is_none() && recorder::has_exited(daemon);
+    let end = end.unwrap_or_default();
+    details.started = end.start_ms.and_then(timestamp).or(details.started);
+    details.outcome = end.outcome.or(Some(Outcome::Unknown));
+    details.configuration_cache = end.configuration_cache;
+    let (stopped, (forked, missed)) = std::thread::scope(|scope| {
+        let stopping = scope.spawn(|| recorder.stop(end_ms));
+        let forks = forks.finish(end_ms);
+        (
+            stopping
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            forks,
+        )
+    });
+    let mut raw = stopped?;
+    raw.subject.details.missed.extend(missed);
+    let process = &mut raw.observed.process;
+    (process.cores, process.max_workers, process.parallel) =
+        (end.cores, end.max_workers, end.parallel);
+    if daemon_exited {
+        note_exit(&mut raw);
+    }
+
+    let number = store(&folder, raw, forked)?;
+    if let Some(run) = run {
+        run.report(folder.path(), number);
+    }
+    if let Ok(Some(ticket)) = ticket {
+        ticket.leave();
+    }
+    if let Err(error) = folder.retain(config.keep, config.keep_size) {
+        say(format_args!("{error:#}"));
+    }
+    Ok(())
+}
+
+fn subject(start: &Start, daemon: Process, config: &Config, label: Option<String>) -> Subject {
+    Subject {
+        process: daemon,
+        role: Role::Daemon,
+        group: format!("{}-{}", daemon.pid, start.start_ms),
+        project_root: start.root.clone(),
+        output: config.profiler_output_location.clone(),
+        number: None,
+        suffix: None,
+        details: Details {
+            started: timestamp(start.start_ms),
+            kind: Some(BuildKind::Build),
+            project: start
+                .root
+                .file_name()
+                .map(|name| name.to_string_lossy().into()),
+            tasks: redact::task_names(&start.tasks),
+            gradle_version: start.gradle_version.clone(),
+            java_version: start.java_version.clone(),
+            new_daemon: start.new_daemon,
+            label,
+            ..Details::default()
+        },
+    }
+}
+
+fn describe_while_running(raw: &mut Raw, ticket: &Result<Option<Ticket>>) {
+    let subject = &mut raw.subject;
+    if let Some((commit, branch)) = git::head(&subject.project_root) {
+        (subject.details.git_commit, subject.details.git_branch) = (Some(commit), branch);
+    }
+    let missed_ide = match ticket {
+        Ok(None) => None,
+        Ok(Some(ticket)) => {
+            (subject.number, subject.suffix) = (ticket.seat.number, ticket.seat.suffix);
+            ticket.seat.missed.clone()
+        }
+        Err(error) => Some(format!("{error:#}")),
+    };
+    if !matches!(ticket, Ok(None)) {
+        subject.details.kind = Some(BuildKind::Sync);
+    }
+    if let Some(reason) = missed_ide {
+        say(format_args!("the IDE is not recorded: {reason}"));
+        subject.details.missed.push(format!("the IDE: {reason}"));
+    }
+    let _ = raw.save();
+}
+
+/// A daemon that is told to stop in mid-build runs its exit hooks, and those finish the file.
+fn note_exit(raw: &mut Raw) {
+    let reading = crate::formats::read(&raw.samples_file(), Default::default());
+    let orderly = reading.is_ok_and(|reading| {
+        reading.warnings.is_empty() && reading.profile.default_kind().is_some()
+    });
+    let details = &mut raw.subject.details;
+    details.outcome = Some(if orderly {
+        Outcome::Cancelled
+    } else {
+        Outcome::Unknown
+    });
+    details
+        .notes
+        .push("the daemon exited before the build ended".into());
+}
+
+/// The daemon's files come last: once they are there, so is the whole build.
+fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
+    let number = daemon
+        .subject
+        .number
+        .map_or_else(|| folder.reserve_number(), Ok)?;
+    daemon.subject.number = Some(number);
+    let _ = daemon.save();
+    for mut raw in forked {
+        raw.subject.details.kind = daemon.subject.details.kind;
+        // A further build of a sync may use a JVM again, and must not replace its files.
+        raw.take_free_name(number);
+        if let Err(error) = raw.publish(number) {
+            daemon
+                .subject
+                .details
+                .missed
+                .push(format!("JVM {}: {error:#}", raw.subject.process.pid));
+        }
+        raw.discard();
+    }
+    daemon.publish(number)?;
+    let notes = &daemon.subject.details.notes;
+    notes
+        .iter()
+        .filter(|note| note.starts_with(publish::EMPTY))
+        .for_each(say);
+    daemon.discard();
+    Ok(number)
+}

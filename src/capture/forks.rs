@@ -1,0 +1,261 @@
+//! The other JVMs of a build: workers, compiler daemons, test JVMs and the Kotlin daemon.
+//!
+//! They are attached to from outside, so that no task's JVM arguments or inputs change. One that
+//! an earlier build left is attached to only once it gets to work.
+
+use super::now_ms;
+use super::profiler::Profiler;
+use super::recorder::{Raw, Recorder, Subject};
+use crate::jvm::Jvm;
+use crate::jvm::process::Process;
+use crate::profile::details::{Details, Role};
+use anyhow::Result;
+use std::collections::{HashMap, HashSet};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_millis(40);
+/// More CPU than this between two polls is work, not housekeeping.
+const WORKING: Duration = Duration::from_millis(15);
+/// A launcher script has this long to become a JVM.
+const LAUNCH_LIMIT: Duration = Duration::from_secs(3);
+/// Attaching costs a JVM a few tenths of a second. Past this many, as with `forkEvery`, only
+/// those that live long are worth it.
+const EAGERLY_ATTACHED: usize = 8;
+const LONG_LIVED: Duration = Duration::from_secs(4);
+
+pub struct Forks {
+    end: mpsc::Sender<i64>,
+    thread: JoinHandle<(Vec<Raw>, Vec<String>)>,
+}
+
+impl Forks {
+    pub fn follow(daemon: Process, profiler: &Profiler, build: &Subject) -> Self {
+        let (end, ended) = mpsc::channel();
+        let mut tracker = Tracker {
+            daemon,
+            profiler: profiler.clone(),
+            build: build.clone(),
+            earlier: Process::all_ids().into_iter().collect(),
+            examined: HashMap::new(),
+            forks: Vec::new(),
+        };
+        let thread = std::thread::spawn(move || {
+            loop {
+                tracker.discover();
+                tracker.advance();
+                match ended.recv_timeout(POLL) {
+                    Err(RecvTimeoutError::Timeout) => {}
+                    end => return tracker.finish(end.unwrap_or_else(|_| now_ms())),
+                }
+            }
+        });
+        Self { end, thread }
+    }
+
+    /// The stopped recordings, and a sentence for each JVM that has none.
+    pub fn finish(self, end_ms: i64) -> (Vec<Raw>, Vec<String>) {
+        let _ = self.end.send(end_ms);
+        self.thread.join().unwrap_or_default()
+    }
+}
+
+enum State {
+    /// Left by an earlier build; holds its CPU time at the last poll.
+    Idle(Duration),
+    Due,
+    Recording(Box<Recorder>),
+    Stopped(Box<Raw>),
+    Missed(String),
+    /// Not one of Gradle's own, and so not touched.
+    Foreign,
+    Unused,
+}
+
+struct Fork {
+    process: Process,
+    role: Role,
+    name: String,
+    since: Instant,
+    state: State,
+}
+
+struct Tracker {
+    daemon: Process,
+    profiler: Profiler,
+    build: Subject,
+    earlier: HashSet<u32>,
+    /// Processes that are settled (`None`), or may yet become a JVM (since when).
+    examined: HashMap<u32, Option<Instant>>,
+    forks: Vec<Fork>,
+}
+
+impl Tracker {
+    fn discover(&mut self) {
+        let running: HashSet<_> = Process::all_ids().into_iter().collect();
+        self.examined.retain(|pid, _| running.contains(pid));
+        self.earlier.retain(|pid| running.contains(pid));
+        let jvms = crate::jvm::perf_data::jvm_ids();
+        for pid in running {
+            let is_earlier = self.earlier.contains(&pid);
+            // Of the machine's many older processes, only JVMs are worth a look.
+            let unsettled = (!is_earlier || jvms.contains(&pid)).then(Instant::now);
+            let Some(since) = *self.examined.entry(pid).or_insert(unsettled) else {
+                continue;
+            };
+            if self.examine(pid, is_earlier, since).is_none()
+                || is_earlier
+                || since.elapsed() > LAUNCH_LIMIT
+            {
+                self.examined.insert(pid, None);
+            }
+        }
+    }
+
+    /// Returns `Some` for a process that needs another look.
+    fn examine(&mut self, pid: u32, is_earlier: bool, since: Instant) -> Option<()> {
+        let process =
+            Process::find(pid).filter(|process| *process != self.daemon && process.is_ours())?;
+        let is_descendant = process.descends_from(self.daemon);
+        let (role, name, state) = match identify(&process.command_line()) {
+            Some((role, name)) if role == Role::KotlinDaemon && (is_earlier || !is_descendant) => {
+                (role, name, State::Idle(process.cpu_time()?))
+            }
+            _ if !is_descendant => return None,
+            Some((role, name)) if is_earlier => (role, name, State::Idle(process.cpu_time()?)),
+            Some((role, name)) => (role, name, State::Due),
+            None if !is_earlier && process.is_jvm() => {
+                (Role::Worker, "a forked JVM".into(), State::Foreign)
+            }
+            None => return Some(()),
+        };
+        self.forks.push(Fork {
+            process,
+            role,
+            name,
+            since,
+            state,
+        });
+        None
+    }
+
+    fn advance(&mut self) {
+        for index in 0..self.forks.len() {
+            let state = std::mem::replace(&mut self.forks[index].state, State::Unused);
+            self.forks[index].state = self.next_state(&self.forks[index], state);
+        }
+    }
+
+    fn next_state(&self, fork: &Fork, state: State) -> State {
+        match state {
+            State::Idle(before) => match fork.process.cpu_time() {
+                Some(now) if now > before + WORKING && self.works_for_us(fork) => {
+                    self.attach(fork, true)
+                }
+                Some(now) => State::Idle(now),
+                None => State::Unused,
+            },
+            State::Due => {
+                let recorded =
+                    |fork: &&Fork| matches!(fork.state, State::Recording(_) | State::Stopped(_));
+                let eager = self.forks.iter().filter(recorded).count() < EAGERLY_ATTACHED;
+                match (fork.process.is_alive(), eager) {
+                    (false, true) => {
+                        State::Missed("it exited before it could be attached to".into())
+                    }
+                    (false, false) => State::Missed("it was brief, and one of many".into()),
+                    _ if (eager || fork.since.elapsed() > LONG_LIVED)
+                        && (Jvm::has_started(fork.process)
+                            || fork.since.elapsed() > LONG_LIVED) =>
+                    {
+                        self.attach(fork, false)
+                    }
+                    _ => State::Due,
+                }
+            }
+            State::Recording(recorder) if !fork.process.is_alive() => {
+                stopped(recorder.stop(now_ms()))
+            }
+            State::Foreign if fork.since.elapsed() > Duration::from_secs(1) => match fork
+                .process
+                .is_alive()
+            {
+                true => State::Missed("it is no worker of Gradle's, so it is left alone".into()),
+                false => State::Unused,
+            },
+            settled => settled,
+        }
+    }
+
+    /// One Kotlin daemon serves all of a user's Gradle daemons.
+    fn works_for_us(&self, fork: &Fork) -> bool {
+        fork.role != Role::KotlinDaemon || !self.daemon.connected([fork.process]).is_empty()
+    }
+
+    fn attach(&self, fork: &Fork, reused: bool) -> State {
+        let subject = Subject {
+            process: fork.process,
+            role: fork.role,
+            suffix: (fork.role != Role::KotlinDaemon).then_some(fork.process.pid),
+            details: Details {
+                name: Some(fork.name.clone()),
+                new_daemon: Some(!reused),
+                project: self.build.details.project.clone(),
+                ..Details::default()
+            },
+            ..self.build.clone()
+        };
+        match Recorder::start(&self.profiler, subject, Duration::ZERO) {
+            Ok(recorder) => State::Recording(Box::new(recorder)),
+            Err(error) => State::Missed(format!("{error:#}")),
+        }
+    }
+
+    fn finish(self, end_ms: i64) -> (Vec<Raw>, Vec<String>) {
+        let (mut recordings, mut missed) = (Vec::new(), Vec::new());
+        for fork in self.forks {
+            let state = match fork.state {
+                State::Recording(recorder) => stopped(recorder.stop(end_ms)),
+                State::Due => {
+                    State::Missed("the build ended before it could be attached to".into())
+                }
+                other => other,
+            };
+            match state {
+                State::Stopped(raw) => recordings.push(*raw),
+                State::Missed(reason) => missed.push(format!(
+                    "{} (PID {}): {reason}",
+                    fork.name, fork.process.pid
+                )),
+                _ => {}
+            }
+        }
+        (recordings, missed)
+    }
+}
+
+fn stopped(result: Result<Raw>) -> State {
+    result.map_or_else(
+        |error| State::Missed(format!("{error:#}")),
+        |raw| State::Stopped(Box::new(raw)),
+    )
+}
+
+/// The role and name of one of Gradle's or Kotlin's own JVMs.
+fn identify(command_line: &[String]) -> Option<(Role, String)> {
+    let has_main = |class: &str| command_line.iter().any(|word| word.ends_with(class));
+    if has_main(".KotlinCompileDaemon") {
+        return Some((Role::KotlinDaemon, "Kotlin daemon".into()));
+    }
+    let name = command_line
+        .last()
+        .filter(|_| has_main(".GradleWorkerMain"))?
+        .trim_matches('\'');
+    let role = if name.starts_with("Gradle Test Executor") {
+        Role::Test
+    } else {
+        Role::Worker
+    };
+    Some((role, name.into()))
+}

@@ -1,0 +1,165 @@
+//! What gprof keeps in a Gradle user home: the init script, and which projects are enabled.
+
+use super::{AGENT_JAR, own_binary};
+use crate::store::atomic;
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+const INIT_SCRIPT: &str = "init.d/gprof.gradle";
+
+/// The init script comes last, so that Gradle never finds it without what it loads.
+const FILES: [(&str, &[u8]); 4] = [
+    ("gprof/agent.jar", AGENT_JAR),
+    (
+        "gprof/hooks.gradle",
+        include_bytes!("../../init-scripts/hooks.gradle"),
+    ),
+    (
+        "gprof/legacy-hooks.gradle",
+        include_bytes!("../../init-scripts/legacy-hooks.gradle"),
+    ),
+    (
+        INIT_SCRIPT,
+        include_bytes!("../../init-scripts/gprof.gradle"),
+    ),
+];
+
+#[derive(Clone, Debug)]
+pub struct GradleHome {
+    path: PathBuf,
+}
+
+impl GradleHome {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn init_script(&self) -> PathBuf {
+        self.path.join(INIT_SCRIPT)
+    }
+
+    /// The link through which enabled projects' builds call gprof.
+    pub fn binary_link(&self) -> PathBuf {
+        self.path.join("gprof/binary")
+    }
+
+    /// gradle-profiler-plugin's init script, if it was left behind.
+    pub fn predecessors_script(&self) -> Option<PathBuf> {
+        Some(self.path.join("init.d/profiling.gradle")).filter(|path| path.is_file())
+    }
+
+    /// The files that are missing, or are another version's.
+    pub fn outdated_files(&self) -> impl Iterator<Item = (PathBuf, &'static [u8])> {
+        let files = FILES
+            .iter()
+            .map(|&(name, content)| (self.path.join(name), content));
+        files.filter(|(path, content)| !fs::read(path).is_ok_and(|found| found == *content))
+    }
+
+    /// Returns whether the init script is new. Files that are right are not touched.
+    pub fn install(&self) -> Result<bool> {
+        let _lock = self.lock()?;
+        self.write_files()
+    }
+
+    /// Returns whether the init script is new.
+    pub fn enable(&self, root: &Path) -> Result<bool> {
+        let _lock = self.lock()?;
+        let is_new = self.write_files()?;
+        link(&own_binary()?, &self.binary_link())?;
+        write(&self.marker(root), root.as_os_str().as_bytes())?;
+        Ok(is_new)
+    }
+
+    /// Disables these projects. Returns whether that was the last, and the init script went too.
+    pub fn disable(&self, roots: &[PathBuf]) -> Result<bool> {
+        if !self.path.is_dir() {
+            return Ok(false);
+        }
+        let _lock = self.lock()?;
+        for marker in roots.iter().map(|root| self.marker(root)) {
+            removed(fs::remove_file(&marker), &marker)?;
+        }
+        if !self.enabled_projects().is_empty() {
+            return Ok(false);
+        }
+        let (script, own) = (self.init_script(), self.path.join("gprof"));
+        let was_installed = removed(fs::remove_file(&script), &script)?;
+        removed(fs::remove_dir_all(&own), &own)?;
+        Ok(was_installed)
+    }
+
+    pub fn is_enabled(&self, root: &Path) -> bool {
+        self.marker(root).exists()
+    }
+
+    pub fn enabled_projects(&self) -> Vec<PathBuf> {
+        let markers = fs::read_dir(self.path.join("gprof/projects"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let root = |marker: fs::DirEntry| {
+            let root = PathBuf::from(OsString::from_vec(fs::read(marker.path()).ok()?));
+            (self.marker(&root) == marker.path()).then_some(root)
+        };
+        let mut roots: Vec<_> = markers.filter_map(root).collect();
+        roots.sort();
+        roots
+    }
+
+    /// The agent's `Switch` computes the same name, so one `stat` tells it to stay out.
+    fn marker(&self, root: &Path) -> PathBuf {
+        let key = hex::encode(Sha256::digest(root.as_os_str().as_bytes()));
+        self.path.join("gprof/projects").join(key)
+    }
+
+    fn write_files(&self) -> Result<bool> {
+        let is_new = !self.init_script().exists();
+        self.outdated_files()
+            .try_for_each(|(path, content)| write(&path, content))?;
+        Ok(is_new)
+    }
+
+    fn lock(&self) -> Result<File> {
+        let open = || {
+            fs::create_dir_all(&self.path)?;
+            let folder = File::open(&self.path)?;
+            // Some network file systems have no locks; installing without one is still right.
+            let _ = folder.lock();
+            std::io::Result::Ok(folder)
+        };
+        open().with_context(|| format!("can't use the Gradle user home {}", self.path.display()))
+    }
+}
+
+pub(super) fn write(path: &Path, content: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;
+    atomic::write(path, content)
+}
+
+/// Replaces the link in one step: a build may be about to follow it.
+pub(super) fn link(target: &Path, link: &Path) -> Result<()> {
+    let make = |name: &Path| std::os::unix::fs::symlink(target, name);
+    let fresh = tempfile::Builder::new().make_in(link.parent().unwrap_or(link), make);
+    let done = fresh.and_then(|fresh| fresh.persist(link).map_err(|error| error.error));
+    done.with_context(|| format!("can't write {}", link.display()))
+}
+
+fn removed(result: std::io::Result<()>, path: &Path) -> Result<bool> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        other => other
+            .map(|()| true)
+            .with_context(|| format!("can't delete {}", path.display())),
+    }
+}

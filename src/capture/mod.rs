@@ -1,0 +1,41 @@
+//! When to start and stop recording: installation, the build hook, wrapped runs, IDE triggers and
+//! forked JVMs.
+
+pub mod artifact;
+pub mod build_hook;
+mod collections;
+mod conversation;
+mod forks;
+mod git;
+pub mod gradle_command;
+pub mod home;
+pub mod profiler;
+mod publish;
+mod recorder;
+pub mod recovery;
+mod redact;
+pub mod run;
+mod runtime;
+pub mod status;
+pub mod sync;
+
+use std::path::PathBuf;
+
+const AGENT_JAR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.jar"));
+
+/// The path to call this program by later. A package manager's link on PATH outlives an upgrade.
+fn own_binary() -> std::io::Result<PathBuf> {
+    let running = std::env::current_exe()?.canonicalize()?;
+    let is_this = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == running);
+    Ok(crate::jvm::subprocess::on_path("gprof")
+        .filter(is_this)
+        .unwrap_or(running))
+}
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+fn timestamp(ms: i64) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_millisecond(ms).ok()
+}

@@ -1,0 +1,164 @@
+//! Which profiler records, and with what.
+
+use super::artifact::ASYNC_PROFILER;
+use super::gradle_command::GradleCommand;
+use crate::config::{BackendChoice, Config};
+use crate::jvm::asprof::Parameters;
+use crate::jvm::async_profiler::{self, LIBRARY_FILE};
+use crate::jvm::{Jvm, flight_recorder, subprocess};
+use crate::profile::details::{Backend, Details};
+use anyhow::{Context, Result, anyhow, ensure};
+use std::env;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone)]
+pub struct Profiler {
+    pub parameters: Parameters,
+    config: Config,
+}
+
+impl Profiler {
+    pub fn new(config: &Config) -> Result<Self> {
+        if let Some(jattach) = &config.jattach_location {
+            ensure!(
+                jattach.is_file(),
+                "jattach_location: {} is missing",
+                jattach.display()
+            );
+        }
+        let parameters = Parameters::parse(&config.async_profiler_parameters)?;
+        Ok(Self {
+            parameters,
+            config: config.clone(),
+        })
+    }
+
+    pub fn jattach(&self) -> Option<&Path> {
+        self.config.jattach_location.as_deref()
+    }
+
+    /// The library for a JVM that has none loaded. A configured one that is missing is an error.
+    pub fn library(&self) -> Result<Option<PathBuf>> {
+        let from_variable = env::var_os("ASYNC_PROFILER_HOME").filter(|path| !path.is_empty());
+        let configured = (self.config.async_profiler_location.clone())
+            .map(|path| ("async_profiler_location", path))
+            .or(from_variable.map(|path| ("ASYNC_PROFILER_HOME", path.into())));
+        if let Some((setting, location)) = configured {
+            let missing = || {
+                format!(
+                    "{setting}: there is no {LIBRARY_FILE} at {}",
+                    location.display()
+                )
+            };
+            return trusted(&library_at(&location).with_context(missing)?, true).map(Some);
+        }
+        let beside_asprof = || {
+            library_at(
+                subprocess::on_path("asprof")?
+                    .canonicalize()
+                    .ok()?
+                    .parent()?
+                    .parent()?,
+            )
+        };
+        ASYNC_PROFILER
+            .cached()
+            .or_else(beside_asprof)
+            .map(|path| trusted(&path, false))
+            .transpose()
+    }
+
+    /// Fetches async-profiler if it is wanted and missing. Returns what the user should know.
+    pub fn prepare(&self, gradle: &GradleCommand) -> Option<String> {
+        if self.config.backend == BackendChoice::Jfr || !matches!(self.library(), Ok(None)) {
+            return None;
+        }
+        let error = ASYNC_PROFILER
+            .obtain(gradle, &self.config.project_root)
+            .err()?;
+        let consequence = match self.config.backend {
+            BackendChoice::Auto => "the JDK's Flight Recorder records instead",
+            _ => "nothing can be recorded",
+        };
+        Some(format!(
+            "async-profiler can't be fetched ({error:#}), so {consequence}"
+        ))
+    }
+
+    /// Starts recording to `file`, and says in `details` how.
+    pub fn start(&self, jvm: &Jvm, file: &Path, details: &mut Details) -> Result<()> {
+        if self.config.backend != BackendChoice::Jfr {
+            let library = match async_profiler::loaded_in(jvm.process) {
+                Some(loaded) => Some(loaded),
+                None => self.library()?,
+            };
+            let started = library
+                .ok_or_else(|| {
+                    anyhow!("async-profiler is not installed; `gprof enable` fetches it")
+                })
+                .and_then(|library| async_profiler::start(jvm, &library, &self.parameters, file));
+            // Flight Recorder can't stand in for parameters that async-profiler rejected.
+            let can_fall_back = |error: &anyhow::Error| {
+                self.config.backend == BackendChoice::Auto
+                    && !error.is::<async_profiler::Busy>()
+                    && (!error.is::<async_profiler::Rejected>()
+                        || self.config.async_profiler_parameters.is_empty())
+            };
+            match started {
+                Ok(parameters) => {
+                    details.backend = Some(Backend::AsyncProfiler);
+                    details.parameters = parameters.command_line();
+                    details.notes.extend(parameters.notes);
+                    return Ok(());
+                }
+                Err(error) if can_fall_back(&error) => {
+                    details.notes.push(format!("{FALLBACK} {error:#}"));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        details
+            .notes
+            .extend(flight_recorder::start(jvm, &self.parameters, file)?);
+        details.backend = Some(Backend::Jfr);
+        details.parameters = "none".into();
+        Ok(())
+    }
+}
+
+/// Starts the note of a recording that async-profiler was meant to make.
+pub const FALLBACK: &str = "Flight Recorder is used, because";
+
+/// Takes the library itself, or the folder of a release or a source build.
+fn library_at(location: &Path) -> Option<PathBuf> {
+    let inside =
+        ["lib", "", "build/lib", "build"].map(|folder| location.join(folder).join(LIBRARY_FILE));
+    inside
+        .into_iter()
+        .chain([location.to_owned()])
+        .find(|path| path.is_file())
+}
+
+/// Refuses code that another user could have replaced. Whoever owns a `named` place is trusted.
+pub(super) fn trusted(file: &Path, named: bool) -> Result<PathBuf> {
+    let file = file.canonicalize()?;
+    let user = nix::unistd::geteuid().as_raw();
+    let mut in_shared_folder = false;
+    for path in file.ancestors().collect::<Vec<_>>().into_iter().rev() {
+        let found = path.metadata()?;
+        let (open, sticky) = (
+            found.mode() & 0o002 != 0,
+            found.is_dir() && found.mode() & 0o1000 != 0,
+        );
+        let foreign = ![0, user].contains(&found.uid()) && (!named || in_shared_folder);
+        ensure!(
+            !foreign && (!open || sticky),
+            "{} is not loaded, because another user can change {}; move it or fix the permissions",
+            file.display(),
+            path.display()
+        );
+        in_shared_folder = open;
+    }
+    Ok(file)
+}

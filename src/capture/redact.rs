@@ -1,0 +1,97 @@
+//! Keeping the machine and the command line's values out of files that CI publishes.
+
+use crate::profile::timeline::{OperationKind, Timeline};
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// Spells paths from the project root, or from the folder that a variable names.
+pub struct Shortener(Vec<(String, &'static str)>);
+
+impl Shortener {
+    pub fn new(project_root: &Path) -> Self {
+        let variable = |name| env::var_os(name).map(PathBuf::from);
+        let bases = [
+            (Some(project_root.to_owned()), ""),
+            (variable("GRADLE_USER_HOME"), "$GRADLE_USER_HOME/"),
+            (variable("JAVA_HOME"), "$JAVA_HOME/"),
+            (env::home_dir(), "~/"),
+        ];
+        let prefix = |(base, name): (Option<PathBuf>, _)| {
+            let base = base.filter(|base| base.is_absolute() && base.parent().is_some())?;
+            Some((format!("{}/", base.to_str()?.trim_end_matches('/')), name))
+        };
+        let mut prefixes: Vec<_> = bases.into_iter().filter_map(prefix).collect();
+        prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        Self(prefixes)
+    }
+
+    pub fn shorten(&self, text: &mut String) {
+        for (prefix, name) in &self.0 {
+            // Only where a path begins: `/app/` is also the middle of `lib/app/x`.
+            let starts_path =
+                |at: &usize| text[..*at].ends_with([' ', '\'', '"', '(', ':']) || *at == 0;
+            let places: Vec<_> = text
+                .match_indices(prefix)
+                .map(|(at, _)| at)
+                .filter(starts_path)
+                .collect();
+            for at in places.into_iter().rev() {
+                text.replace_range(at..at + prefix.len(), name);
+            }
+        }
+    }
+
+    pub fn shorten_timeline(&self, timeline: &mut Timeline) {
+        for operation in &mut timeline.operations {
+            if operation.kind == OperationKind::Script {
+                self.shorten(&mut operation.name);
+            }
+            operation
+                .reasons
+                .iter_mut()
+                .for_each(|reason| self.shorten(reason));
+        }
+        (timeline.scripts.values_mut())
+            .chain(
+                timeline
+                    .frames
+                    .iter_mut()
+                    .filter_map(|frame| frame.file.as_mut()),
+            )
+            .chain(&mut timeline.cache_miss_reason)
+            .for_each(|path| self.shorten(path));
+    }
+}
+
+/// Gradle lists a task's options, such as `--password x`, among the tasks. Which options take a
+/// value is unknown here, so the word after one is left out too.
+pub fn task_names(words: &[String]) -> Vec<String> {
+    let takes_value = |word: &String| word.starts_with('-') && !word.contains('=');
+    let is_task = |&(index, word): &(usize, &String)| {
+        !word.starts_with('-') && (index == 0 || !takes_value(&words[index - 1]))
+    };
+    words
+        .iter()
+        .enumerate()
+        .filter(is_task)
+        .map(|(_, word)| word.clone())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_and_their_values_are_no_tasks() {
+        let words = shlex::split("publish --token s3cret test --args=x check").unwrap();
+        assert_eq!(task_names(&words), ["publish", "test", "check"]);
+    }
+
+    #[test]
+    fn paths_in_sentences_become_relative() {
+        let mut reason = "Input file /app/lib/app/A.java has changed.".to_owned();
+        Shortener::new(Path::new("/app")).shorten(&mut reason);
+        assert_eq!(reason, "Input file lib/app/A.java has changed.");
+    }
+}

@@ -1,0 +1,201 @@
+//! Running a command so that the builds which it starts are profiled.
+//!
+//! A variable in its environment names a private folder. The daemon hands each build its client's
+//! environment, so the hook finds the folder, and reports there what it recorded.
+
+use super::{home, now_ms, own_binary, runtime};
+use crate::store::{Build, Folder};
+use anyhow::Result;
+use nix::libc;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::low_level::siginfo::Cause;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+pub const VARIABLE: &str = "GPROF_RUN";
+/// A cancelled build outlives its client by up to ten seconds.
+const HOOK_LIMIT: Duration = Duration::from_secs(20);
+const FORWARDED: [i32; 6] = [
+    libc::SIGHUP,
+    libc::SIGINT,
+    libc::SIGQUIT,
+    libc::SIGTERM,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+];
+
+pub struct Run {
+    folder: PathBuf,
+    _owner_lock: File,
+}
+
+/// What a command did.
+pub struct Exit {
+    /// As a shell reports it.
+    pub code: u8,
+    start_ms: i64,
+    end_ms: i64,
+}
+
+/// What a run recorded.
+#[derive(Default)]
+pub struct Recorded {
+    /// In the order that they started.
+    pub builds: Vec<(Folder, Build)>,
+    /// Whether any build called the hook. One that recorded nothing has said why.
+    pub saw_gradle: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Run {
+    pub fn new(label: Option<&str>) -> Result<Self> {
+        let (folder, lock) = runtime::claim_folder("run-")?;
+        let run = Self {
+            folder,
+            _owner_lock: lock,
+        };
+        home::link(&own_binary()?, &run.folder.join("binary"))?;
+        if let Some(label) = label {
+            fs::write(run.folder.join("label"), label)?;
+        }
+        Ok(run)
+    }
+
+    pub fn mark(&self, command: &mut Command) {
+        command.env(VARIABLE, &self.folder);
+    }
+
+    /// Waits for the hooks that are still at work, and adds the time around each build to it.
+    pub fn collect(self, exit: &Exit) -> Recorded {
+        let mut recorded = Recorded::default();
+        let deadline = Instant::now() + HOOK_LIMIT;
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        for report in
+            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("hook-"))
+        {
+            recorded.saw_gradle = true;
+            while runtime::try_lock(&report.path()).is_none() {
+                if Instant::now() > deadline {
+                    recorded
+                        .warnings
+                        .push("a build is still running; `gprof list` will show it".into());
+                    break;
+                }
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            let text = fs::read(report.path()).unwrap_or_default();
+            if let Ok((folder, number)) = serde_json::from_slice::<(PathBuf, u32)>(&text)
+                && !recorded
+                    .builds
+                    .iter()
+                    .any(|(f, b)| f.path() == folder && b.number == number)
+                && let Ok(Some(build)) = Folder::new(&folder).build(number, &mut recorded.warnings)
+            {
+                recorded.builds.push((Folder::new(folder), build));
+            }
+        }
+        recorded
+            .builds
+            .sort_by_key(|(_, build)| build.details().started);
+        if let Err(error) = add_time_around(&mut recorded.builds, exit) {
+            recorded.warnings.push(format!("{error:#}"));
+        }
+        recorded
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}
+
+fn add_time_around(builds: &mut [(Folder, Build)], exit: &Exit) -> Result<()> {
+    let (mut previous_end, last) = (exit.start_ms, builds.len().saturating_sub(1));
+    for (index, (folder, build)) in builds.iter_mut().enumerate() {
+        let Some((start, end)) = build.span_ms() else {
+            continue;
+        };
+        let first = &mut build.recordings[0];
+        first.details.before_ms = u64::try_from(start - previous_end).ok();
+        first.details.after_ms = u64::try_from(exit.end_ms - end)
+            .ok()
+            .filter(|_| index == last);
+        folder.write_details(first.name, &first.details)?;
+        previous_end = previous_end.max(end);
+    }
+    Ok(())
+}
+
+/// Runs the command on this terminal, and passes on the signals that were meant for it.
+pub fn execute(command: &mut Command) -> io::Result<Exit> {
+    // Catching an ignored signal, as under nohup, would make it fatal for the command.
+    let caught = FORWARDED.into_iter().filter(|&signal| !is_ignored(signal));
+    let mut signals = SignalsInfo::<WithOrigin>::new(caught.chain([libc::SIGCHLD]))?;
+    let start_ms = now_ms();
+    let mut child = command.spawn()?;
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        for origin in signals
+            .wait()
+            .filter(|origin| origin.signal != libc::SIGCHLD)
+        {
+            // The terminal signals the whole process group, so the command has those already.
+            let from_terminal = origin.cause == Cause::Kernel && origin.signal != libc::SIGHUP;
+            if let (false, Ok(signal)) = (from_terminal, Signal::try_from(origin.signal)) {
+                let _ = kill(Pid::from_raw(child.id() as i32), signal);
+            }
+        }
+    };
+    let end_ms = now_ms();
+    let code = status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1);
+    Ok(Exit {
+        code: code as u8,
+        start_ms,
+        end_ms,
+    })
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with no new action, sigaction only fills in the plain struct that it is given.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// A hook's place in a run. The run waits for it while it lives.
+pub(super) struct Membership {
+    folder: PathBuf,
+    report: File,
+}
+
+impl Membership {
+    pub fn from_environment() -> Option<Self> {
+        let folder = PathBuf::from(std::env::var_os(VARIABLE)?);
+        let report = File::create_new(folder.join(format!("hook-{}", std::process::id()))).ok()?;
+        report.lock().ok()?;
+        Some(Self { folder, report })
+    }
+
+    pub fn label(&self) -> Option<String> {
+        fs::read_to_string(self.folder.join("label")).ok()
+    }
+
+    pub fn report(&mut self, output: &Path, number: u32) {
+        let _ = serde_json::to_vec(&(output, number)).map(|text| self.report.write_all(&text));
+    }
+}

@@ -1,0 +1,174 @@
+//! The trigger inside the IDE: installing the Java agent, and passing on what it sees.
+
+use super::client::{Claim, Join, Ticket};
+use super::{ide, projects};
+use crate::capture::gradle_command::GradleCommand;
+use crate::capture::home::{self, GradleHome};
+use crate::capture::{AGENT_JAR, conversation, own_binary};
+use crate::config::{self, ide::IdeRule, ide::Marks};
+use crate::jvm::process::Process;
+use crate::profile::details::Trigger;
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Nothing in gprof ever deletes this folder: an IDE whose `-javaagent` is missing won't start.
+fn folder() -> Result<PathBuf> {
+    config::data_folder().context("set HOME, so that the agent has a lasting place")
+}
+
+/// Puts the agent in its lasting place with all that it reads, and returns the jar's path.
+pub fn install(gradle_home: &GradleHome, rules: &[IdeRule], asm: Option<&Path>) -> Result<PathBuf> {
+    let folder = folder()?;
+    home::write(&folder.join("rules.tsv"), rules_table(rules).as_bytes())?;
+    home::link(&own_binary()?, &folder.join("binary"))?;
+    home::link(gradle_home.path(), &folder.join("gradle-home"))?;
+    if let Some(asm) = asm {
+        home::write(&folder.join("asm.jar"), &fs::read(asm)?)?;
+    }
+    let jar = folder.join("gprof-agent.jar");
+    if !fs::read(&jar).is_ok_and(|found| found == AGENT_JAR) {
+        home::write(&jar, AGENT_JAR)?;
+    }
+    crate::capture::profiler::trusted(&jar, false)
+}
+
+/// The rules as the agent's `Rules` reads them.
+fn rules_table(rules: &[IdeRule]) -> String {
+    let row = |cells: &[&str]| {
+        cells
+            .iter()
+            .map(|cell| cell.replace(char::is_control, " "))
+            .collect::<Vec<_>>()
+            .join("\t")
+            + "\n"
+    };
+    let mut table = String::new();
+    for pattern in ide::thread_patterns(rules.iter()) {
+        table += &row(&[
+            "thread",
+            if pattern.shared { "possible" } else { "sync" },
+            &pattern.text,
+            pattern.regex(),
+        ]);
+    }
+    for rule in rules.iter().flat_map(|rule| &rule.methods) {
+        let marks = match rule.marks {
+            Marks::Sync => "sync",
+            Marks::Continuation => "continuation",
+            Marks::Start => "start",
+            Marks::End => "end",
+        };
+        table += &row(&[
+            "method",
+            marks,
+            &rule.class,
+            &rule.method,
+            &rule.project.join(" "),
+            &rule.only_if.join(" "),
+        ]);
+    }
+    table
+}
+
+/// The files in which installed IDEs look for custom JVM options, newest product first.
+pub fn options_files() -> Vec<PathBuf> {
+    let named = ["IDEA_VM_OPTIONS", "STUDIO_VM_OPTIONS"]
+        .iter()
+        .filter_map(std::env::var_os)
+        .map(PathBuf::from);
+    let (base, suffix) = match cfg!(target_os = "macos") {
+        true => (
+            std::env::home_dir().map(|home| home.join("Library/Application Support")),
+            "",
+        ),
+        false => (
+            config::user_file().and_then(|file| Some(file.parent()?.parent()?.to_owned())),
+            "64",
+        ),
+    };
+    let vendors = base
+        .iter()
+        .flat_map(|base| ["JetBrains", "Google"].map(|vendor| base.join(vendor)));
+    let file_of = |product: fs::DirEntry| {
+        let name = product.file_name().into_string().ok()?;
+        let starts = [
+            ("IntelliJIdea", "idea"),
+            ("IdeaIC", "idea"),
+            ("AndroidStudio", "studio"),
+        ];
+        let (_, stem) = starts.iter().find(|(start, _)| name.starts_with(start))?;
+        Some(product.path().join(format!("{stem}{suffix}.vmoptions")))
+    };
+    let mut found: Vec<_> = vendors
+        .flat_map(fs::read_dir)
+        .flatten()
+        .flatten()
+        .filter_map(file_of)
+        .collect();
+    found.sort_by(|a, b| b.cmp(a));
+    named.chain(found).collect()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Sighting {
+    /// The agent's own folder.
+    folder: PathBuf,
+    marks: String,
+    cause: String,
+    from_thread: bool,
+    path: Option<PathBuf>,
+    name: String,
+    start_ms: i64,
+}
+
+/// `gprof hook trigger`: holds a sync open for as long as the agent, which started it, says.
+pub fn relay_trigger() {
+    conversation::detach();
+    let ticket = join().ok().flatten();
+    conversation::release();
+    if let Some(ticket) = ticket
+        && let Ok(Some(serde::de::IgnoredAny)) = conversation::receive()
+    {
+        ticket.leave();
+    }
+}
+
+fn join() -> Result<Option<Ticket>> {
+    let seen: Sighting = conversation::receive()?.context("only the agent calls this")?;
+    let ide = Process::find(std::os::unix::process::parent_id()).context("the IDE has exited")?;
+    // A desktop session may lack the GRADLE_USER_HOME of the shell that ran `gprof agent`.
+    let homes = [
+        GradleCommand::default().home()?,
+        GradleHome::new(seen.folder.join("gradle-home")),
+    ];
+    let mut enabled: Vec<_> = homes
+        .iter()
+        .flat_map(GradleHome::enabled_projects)
+        .collect();
+    enabled.sort();
+    enabled.dedup();
+    let project_root = match &seen.path {
+        Some(path) => projects::by_path(&enabled, path).context("the project is not enabled")?,
+        None => projects::by_name(&enabled, &seen.name)?,
+    };
+    let join = Join {
+        trigger: if seen.from_thread {
+            Trigger::AgentThread
+        } else {
+            Trigger::Agent
+        },
+        claim: match seen.marks.as_str() {
+            "continuation" => Claim::Continuation,
+            "possible" => Claim::PossibleSync,
+            _ => Claim::Sync,
+        },
+        cause: seen.cause,
+        project_root,
+        start_ms: seen.start_ms,
+        label: None,
+    };
+    Ticket::join(ide, &join)
+}

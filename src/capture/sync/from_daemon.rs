@@ -1,0 +1,65 @@
+//! The trigger that needs no set-up: a build that an IDE asked for.
+
+use super::client::{Claim, Join, Ticket};
+use super::ide::{self, Ide};
+use crate::capture::build_hook::Start;
+use crate::config::Config;
+use crate::jvm::process::Process;
+use crate::profile::details::Trigger;
+use anyhow::{Result, bail};
+
+/// The build's place in a sync; `None` for an ordinary build.
+pub fn join_from_daemon(
+    daemon: Process,
+    start: &Start,
+    config: &Config,
+    label: Option<String>,
+) -> Result<Option<Ticket>> {
+    let has = |property: &str| start.properties.iter().any(|name| name == property);
+    let declared = has("idea.sync.active");
+    if !declared && !start.from_tooling_api {
+        return Ok(None);
+    }
+    // Buildship and unknown IDEs set no flag, but only a sync asks for models and no tasks.
+    let wants_models = start.tasks.is_empty();
+    let surely_sync = declared || wants_models && !start.properties.is_empty();
+    let (client, is_known_ide) = match clients(daemon, config)[..] {
+        [client] => client,
+        _ if !surely_sync => return Ok(None),
+        [] => bail!("the daemon's client is no JVM of this user"),
+        _ => bail!("several programs are connected to the daemon"),
+    };
+    let join = Join {
+        trigger: Trigger::Daemon,
+        claim: if surely_sync || wants_models && is_known_ide {
+            Claim::Sync
+        } else {
+            Claim::Continuation
+        },
+        cause: String::new(),
+        project_root: start.root.clone(),
+        start_ms: start.start_ms,
+        label,
+    };
+    Ticket::join(client, &join)
+}
+
+/// The JVMs connected to the daemon, and whether each is a known IDE. Those that are, if any.
+fn clients(daemon: Process, config: &Config) -> Vec<(Process, bool)> {
+    let candidates = Process::all_ids().into_iter().filter_map(Process::find);
+    let is_client = |peer: &Process| {
+        let description = ide::description(*peer);
+        let is_command_line = description.contains("org.gradle.appname=");
+        peer.is_jvm()
+            && !peer.descends_from(daemon)
+            && !ide::is_build_tool(&description)
+            && !is_command_line
+    };
+    let connected = daemon.connected(candidates.filter(|process| process.is_ours()));
+    let known = |peer| (peer, Ide::recognise(peer, &config.ides).is_some());
+    let mut clients: Vec<_> = connected.into_iter().filter(is_client).map(known).collect();
+    if clients.iter().any(|&(_, known)| known) {
+        clients.retain(|&(_, known)| known);
+    }
+    clients
+}

@@ -1,0 +1,19 @@
+//! Recording an IDE while it syncs.
+//!
+//! Three triggers can notice a sync: the daemon (`from_daemon`), `gprof watch` and the Java
+//! agent. Each is a `client` of one `server` process for that IDE, which owns its recording and
+//! hands out the sync's number, so that however many fire there is one sync.
+
+pub mod agent;
+mod client;
+mod from_daemon;
+pub mod ide;
+mod projects;
+pub mod server;
+mod session;
+mod thread_pattern;
+pub mod watch;
+
+pub(super) use client::Ticket;
+pub(super) use from_daemon::join_from_daemon;
+pub use projects::rules_for;

@@ -1,0 +1,296 @@
+//! One sync of one project: who takes part, when it is over, and the IDE's recording of it.
+
+use super::client::{Claim, Join, Seat};
+use super::ide::Ide;
+use crate::capture::profiler::Profiler;
+use crate::capture::recorder::{Raw, Recorder, Subject};
+use crate::capture::{now_ms, recovery, timestamp};
+use crate::config::Config;
+use crate::jvm::process::Process;
+use crate::profile::details::{BuildKind, Details, Role, Trigger};
+use crate::store::Folder;
+use anyhow::{Result, ensure};
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Duration;
+
+/// Without a trigger that sees the end, a sync is over when the IDE has been quiet this long…
+const QUIET_MS: i64 = 3_000;
+/// …and at the latest this long after its last build.
+const LONGEST_IMPORT_MS: i64 = 60_000;
+/// A trigger whose end never comes must not keep the IDE profiled for good.
+const LONGEST_WITHOUT_BUILD_MS: i64 = 15 * 60_000;
+/// Buildship runs a build, and IntelliJ imports, just after the hooked method has returned.
+const STRAGGLER_MS: i64 = 2_000;
+const CPU_WINDOW_MS: i64 = 500;
+/// An IDE that uses more of a core than this is still importing.
+const BUSY_SHARE: f64 = 0.15;
+
+pub struct Session {
+    config: Config,
+    subject: Subject,
+    /// Those who hold the sync open.
+    present: Vec<(usize, Trigger)>,
+    /// Those who wait to hear what became of it.
+    audience: Vec<UnixStream>,
+    causes: Vec<String>,
+    builds: u32,
+    confirmed: bool,
+    /// Whether a trigger in the IDE has seen the sync end.
+    end_seen: bool,
+    last_event_ms: i64,
+    last_busy_ms: i64,
+    cpu_reading: (i64, Duration),
+    recorder: Option<Recorder>,
+    missed: Option<String>,
+    /// When it was closed. A straggler reopens it, and continues `stored`.
+    closed_ms: Option<i64>,
+    stored: Option<Raw>,
+}
+
+impl Session {
+    pub fn open(ide: Process, join: &Join) -> Result<Self> {
+        let config = Config::load(&join.project_root)?;
+        Folder::new(&config.profiler_output_location).prepare()?;
+        let subject = Subject {
+            process: ide,
+            role: Role::Ide,
+            group: format!("{}-{}", ide.pid, join.start_ms),
+            project_root: join.project_root.clone(),
+            output: config.profiler_output_location.clone(),
+            number: None,
+            suffix: None,
+            details: Details {
+                started: timestamp(join.start_ms),
+                kind: Some(BuildKind::Sync),
+                project: join
+                    .project_root
+                    .file_name()
+                    .map(|name| name.to_string_lossy().into()),
+                name: Ide::recognise(ide, &config.ides).map(|ide| ide.name),
+                ..Details::default()
+            },
+        };
+        let now = now_ms();
+        Ok(Self {
+            config,
+            subject,
+            present: Vec::new(),
+            audience: Vec::new(),
+            causes: Vec::new(),
+            builds: 0,
+            confirmed: false,
+            end_seen: false,
+            last_event_ms: now,
+            last_busy_ms: now,
+            cpu_reading: (now, ide.cpu_time().unwrap_or_default()),
+            recorder: None,
+            missed: None,
+            closed_ms: None,
+            stored: None,
+        })
+    }
+
+    pub fn is_of(&self, project_root: &Path) -> bool {
+        self.subject.project_root == project_root
+    }
+
+    /// Once a sync has ended, the method or thread that began it can only mean a new one.
+    pub fn gives_way_to(&mut self, join: &Join) -> bool {
+        let is_new = self.closed_ms.is_some()
+            && self.is_of(&join.project_root)
+            && join.trigger != Trigger::Daemon
+            && join.claim != Claim::Continuation
+            && self.causes.contains(&join.cause);
+        if is_new {
+            self.dismiss();
+        }
+        is_new
+    }
+
+    pub fn admit(&mut self, caller: usize, join: &Join, line: UnixStream) -> Result<Seat> {
+        let details = &mut self.subject.details;
+        if !details.triggers.contains(&join.trigger) {
+            details.triggers.push(join.trigger);
+        }
+        details.label = details.label.take().or(join.label.clone());
+        self.causes.push(join.cause.clone());
+        self.confirmed |= join.claim == Claim::Sync || join.trigger == Trigger::Daemon;
+        self.last_event_ms = now_ms();
+        let mut seat = Seat::default();
+        if join.trigger == Trigger::Daemon {
+            seat.number = Some(self.number()?);
+            self.builds += 1;
+            seat.suffix = Some(self.builds).filter(|&ordinal| ordinal > 1);
+        }
+        self.closed_ms = None;
+        if self.recorder.is_none() && self.missed.is_none() {
+            match self.start_recorder() {
+                Ok(recorder) => self.recorder = Some(recorder),
+                Err(error) => self.missed = Some(format!("{error:#}")),
+            }
+        }
+        if let Some(recorder) = &mut self.recorder {
+            recorder.raw.subject.number = self.subject.number;
+            let _ = recorder.raw.save();
+        }
+        // One line is enough, however many builds the sync runs.
+        seat.missed = self.missed.clone().filter(|_| seat.suffix.is_none());
+        self.present.push((caller, join.trigger));
+        self.audience.push(line);
+        Ok(seat)
+    }
+
+    pub fn leave(&mut self, caller: usize, saw_end: bool) {
+        if let Some(index) = self.present.iter().position(|&(other, _)| other == caller) {
+            let (_, trigger) = self.present.remove(index);
+            self.end_seen |= saw_end && trigger != Trigger::Daemon;
+            self.last_event_ms = now_ms();
+        }
+    }
+
+    /// Returns false when nothing more can come of it.
+    pub fn advance(&mut self) -> bool {
+        let now = now_ms();
+        if let Some(closed) = self.closed_ms {
+            let done = !self.end_seen || now - closed > STRAGGLER_MS;
+            if done {
+                self.dismiss();
+            }
+            return !done;
+        }
+        if let Some((end_ms, note)) = self.end(now) {
+            let result = self
+                .close(end_ms, note)
+                .unwrap_or_else(|error| format!("the IDE's recording is lost: {error:#}"));
+            for mut line in self.audience.drain(..) {
+                let _ = writeln!(line, "{}", result.replace('\n', " "));
+            }
+            self.present.clear();
+            self.closed_ms = Some(now_ms());
+        }
+        true
+    }
+
+    /// When the sync ended, if it has, and what that way of ending leaves uncertain.
+    fn end(&mut self, now: i64) -> Option<(i64, Option<&'static str>)> {
+        let building = self
+            .present
+            .iter()
+            .any(|&(_, trigger)| trigger == Trigger::Daemon);
+        let Some(cpu) = self.subject.process.cpu_time() else {
+            return Some((now, Some("the IDE exited during the sync")));
+        };
+        let (read_ms, cpu_before) = self.cpu_reading;
+        if now - read_ms >= CPU_WINDOW_MS {
+            if cpu.saturating_sub(cpu_before).as_millis() as f64
+                > BUSY_SHARE * (now - read_ms) as f64
+            {
+                self.last_busy_ms = now;
+            }
+            self.cpu_reading = (now, cpu);
+        }
+        let (since_event, last_active) = (
+            now - self.last_event_ms,
+            self.last_busy_ms.max(self.last_event_ms),
+        );
+        match (self.present.is_empty(), self.end_seen) {
+            (false, _) if building || since_event < LONGEST_WITHOUT_BUILD_MS => None,
+            (false, _) => Some((
+                now,
+                Some("no end was seen in 15 minutes, so recording stopped"),
+            )),
+            (true, true) => Some((self.last_event_ms, None)),
+            (true, false) if now - last_active >= QUIET_MS => Some((
+                last_active,
+                Some("the sync's end is taken to be when the IDE went quiet"),
+            )),
+            (true, false) if since_event >= LONGEST_IMPORT_MS => Some((
+                now,
+                Some(
+                    "the IDE was still busy 60 s after Gradle, so recording stopped; that may be indexing",
+                ),
+            )),
+            (true, false) => None,
+        }
+    }
+
+    /// Stores the IDE's files, and returns a sentence that says so.
+    fn close(&mut self, end_ms: i64, note: Option<&str>) -> Result<String> {
+        let Some(recorder) = self.recorder.take() else {
+            return Ok(format!(
+                "the IDE was not recorded: {}",
+                self.missed.as_deref().unwrap_or_default()
+            ));
+        };
+        let mut raw = recorder.stop(end_ms)?;
+        if !self.confirmed {
+            raw.discard();
+            return Ok("that ran no Gradle build, so nothing is kept".into());
+        }
+        if let Some(earlier) = self.stored.take() {
+            raw.continue_from(earlier)?;
+        }
+        let details = &mut raw.subject.details;
+        details.triggers = self.subject.details.triggers.clone();
+        details.label = self.subject.details.label.clone();
+        details.notes.extend(
+            what_was_missed(details)
+                .into_iter()
+                .chain(note.map(str::to_owned)),
+        );
+        let number = self.number()?;
+        raw.publish(number)?;
+        self.stored = Some(raw);
+        let folder = Folder::new(&self.subject.output);
+        folder.retain(self.config.keep, self.config.keep_size)?;
+        Ok(format!(
+            "recorded sync {number} in {}",
+            folder.path().display()
+        ))
+    }
+
+    fn dismiss(&mut self) {
+        self.stored.take().into_iter().for_each(Raw::discard);
+        recovery::recover(
+            &self.subject.output,
+            self.config.jattach_location.as_deref(),
+        );
+    }
+
+    fn number(&mut self) -> Result<u32> {
+        let reserve = || Folder::new(&self.subject.output).reserve_number();
+        let number = self.subject.number.map_or_else(reserve, Ok)?;
+        Ok(*self.subject.number.insert(number))
+    }
+
+    fn start_recorder(&self) -> Result<Recorder> {
+        let profiler = Profiler::new(&self.config)?;
+        // An IDE has native file watchers too.
+        ensure!(
+            !profiler.parameters.interrupts_system_calls(),
+            "wall-clock signals are not sent to an IDE"
+        );
+        Recorder::start(&profiler, self.subject.clone(), Duration::ZERO)
+    }
+}
+
+/// What the earliest trigger could not see.
+fn what_was_missed(details: &Details) -> Option<String> {
+    let late_ms = details.sampled_from?.as_millisecond() - details.start_ms()?;
+    Some(match details.triggers.first()? {
+        Trigger::Daemon => format!(
+            "noticed by the daemon: what the IDE did before Gradle started, and in the first {late_ms} ms after, is missed; `gprof agent` sees that too"
+        ),
+        Trigger::Watch => format!(
+            "noticed by `gprof watch`: up to 250 ms before it, and {late_ms} ms of attaching, are missed"
+        ),
+        Trigger::AgentThread => format!(
+            "noticed by the agent from a thread's name: up to 100 ms before it, and {late_ms} ms of attaching, are missed"
+        ),
+        Trigger::Agent => format!(
+            "noticed by the agent from a sync method: its first {late_ms} ms went to starting the profiler"
+        ),
+    })
+}

@@ -1,0 +1,179 @@
+//! The trigger that polls IDEs' thread names from outside.
+
+use super::client::{Claim, Join, Ticket};
+use super::ide::{Finder, Ide};
+use super::projects;
+use crate::capture::home::GradleHome;
+use crate::capture::now_ms;
+use crate::config::ide::IdeRule;
+use crate::jvm::Jvm;
+use crate::jvm::process::ThreadNames;
+use crate::profile::details::Trigger;
+use anyhow::Result;
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_millis(250);
+const POLLS_PER_SEARCH: u32 = 4;
+/// A rename that keeps the first 15 bytes, or is made by another thread, does not show outside.
+const RECHECK: Duration = Duration::from_secs(1);
+const LONGEST_RECHECK: Duration = Duration::from_secs(8);
+
+/// Never returns. `tell` gets a line for each thing that happens.
+pub fn watch(home: &GradleHome, rules: &[IdeRule], jattach: Option<&Path>, tell: fn(String)) -> ! {
+    let mut finder = Finder::default();
+    let mut watched: Vec<Watched> = Vec::new();
+    loop {
+        for ide in finder.new_ides(rules) {
+            let title = format!("{} (PID {})", ide.name, ide.process.pid);
+            match ide.process.is_ours() {
+                true => tell(format!("watching {title}")),
+                false => {
+                    tell(format!("{title} is another user's, and is left alone"));
+                    continue;
+                }
+            }
+            watched.push(Watched::new(ide, title, tell));
+        }
+        watched.retain(Watched::is_alive);
+        for _ in 0..POLLS_PER_SEARCH {
+            watched.iter_mut().for_each(|one| one.poll(home, jattach));
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+struct Watched {
+    ide: Ide,
+    title: String,
+    tell: fn(String),
+    names: ThreadNames,
+    /// The threads that may be a sync's, as the kernel last showed them.
+    candidates: Vec<(u32, String)>,
+    confirmed_at: Instant,
+    recheck: Duration,
+    /// By full thread name. `None` where that sync could not be joined.
+    syncs: HashMap<String, Option<Ticket>>,
+    last_problem: String,
+}
+
+impl Watched {
+    fn new(ide: Ide, title: String, tell: fn(String)) -> Self {
+        Self {
+            names: ThreadNames::of(ide.process.pid),
+            ide,
+            title,
+            tell,
+            candidates: Vec::new(),
+            confirmed_at: Instant::now(),
+            recheck: RECHECK,
+            syncs: HashMap::new(),
+            last_problem: String::new(),
+        }
+    }
+
+    fn is_alive(&self) -> bool {
+        let alive = self.ide.process.is_alive();
+        if !alive {
+            (self.tell)(format!("{} has exited", self.title));
+        }
+        alive
+    }
+
+    fn poll(&mut self, home: &GradleHome, jattach: Option<&Path>) {
+        let start_ms = now_ms();
+        let may_match =
+            |(_, name): &(u32, String)| self.ide.threads.iter().any(|p| p.may_match(name));
+        let shown = self.names.read();
+        let must_ask = shown.is_none();
+        let candidates: Vec<_> = shown.into_iter().flatten().filter(may_match).collect();
+        let changed = candidates != self.candidates;
+        self.candidates = candidates;
+        if self.candidates.is_empty() && !must_ask {
+            return self.settle(&[], home, start_ms);
+        }
+        if !changed && self.confirmed_at.elapsed() < self.recheck {
+            return;
+        }
+        // Asking pauses the IDE, so a long Maven import is asked about less and less often.
+        let keep_pace = changed || must_ask || !self.syncs.is_empty();
+        self.recheck = if keep_pace {
+            RECHECK
+        } else {
+            LONGEST_RECHECK.min(self.recheck * 2)
+        };
+        let names = Jvm::new(self.ide.process, jattach).and_then(|jvm| jvm.thread_names());
+        self.confirmed_at = Instant::now();
+        match names {
+            Ok(names) => self.settle(&names, home, start_ms),
+            Err(error) if self.ide.process.is_alive() => self.complain(format!("{error:#}")),
+            Err(_) => {}
+        }
+    }
+
+    /// Joins a sync for each new matching name, then leaves those whose name is gone.
+    fn settle(&mut self, names: &[String], home: &GradleHome, start_ms: i64) {
+        for name in names {
+            if !self.syncs.contains_key(name)
+                && let Some(joined) = self.join(name, home, start_ms).transpose()
+            {
+                let ticket = joined
+                    .map_err(|error| (self.tell)(format!("{}: {error:#}", self.title)))
+                    .ok();
+                self.syncs.insert(name.clone(), ticket);
+            }
+        }
+        for (_, ticket) in self.syncs.extract_if(|name, _| !names.contains(name)) {
+            let (tell, title) = (self.tell, self.title.clone());
+            ticket.iter().for_each(Ticket::leave);
+            std::thread::spawn(move || {
+                ticket?
+                    .result()
+                    .map(|result| tell(format!("{title}: {result}")))
+            });
+        }
+    }
+
+    fn join(&self, name: &str, home: &GradleHome, start_ms: i64) -> Result<Option<Ticket>> {
+        let Some((pattern, project)) = self
+            .ide
+            .threads
+            .iter()
+            .find_map(|p| Some((p, p.project_in(name)?)))
+        else {
+            return Ok(None);
+        };
+        let join = Join {
+            trigger: Trigger::Watch,
+            claim: if pattern.shared {
+                Claim::PossibleSync
+            } else {
+                Claim::Sync
+            },
+            cause: pattern.text.clone(),
+            project_root: projects::by_name(&home.enabled_projects(), project)?,
+            start_ms,
+            label: None,
+        };
+        let ticket = Ticket::join(self.ide.process, &join)?;
+        match ticket
+            .as_ref()
+            .and_then(|ticket| ticket.seat.missed.as_ref())
+        {
+            Some(reason) => (self.tell)(format!(
+                "{}: \"{name}\" can't be recorded: {reason}",
+                self.title
+            )),
+            None => (self.tell)(format!("{}: recording \"{name}\"", self.title)),
+        }
+        Ok(ticket)
+    }
+
+    fn complain(&mut self, problem: String) {
+        if problem != self.last_problem {
+            (self.tell)(format!("{} may be syncing, but {problem}", self.title));
+            self.last_problem = problem;
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use super::output::{self, TextOrJson};
+use crate::config::Config;
+use crate::report::{builds, json};
+use crate::store::Folder;
+use anyhow::Result;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// List the recorded builds and syncs
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gprof list --format json")]
+pub struct Args {
+    /// A folder of profiles [default: this project's]
+    folder: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let folder = match &self.folder {
+            Some(path) if path.is_dir() => Folder::at(path),
+            Some(path) => anyhow::bail!("{} is not a folder", path.display()),
+            None => Folder::new(Config::here()?.profiler_output_location),
+        };
+        let mut warnings = Vec::new();
+        let listed = folder
+            .builds(&mut warnings)?
+            .into_iter()
+            .map(|build| builds::Entry {
+                build: build.number,
+                kind: build.kind(),
+                outcome: build.outcome(),
+                wall_ms: build.wall_ms(),
+                started: build
+                    .span_ms()
+                    .and_then(|(start, _)| jiff::Timestamp::from_millisecond(start).ok()),
+                label: build.label().map(str::to_owned),
+                tasks: build.details().tasks.clone(),
+                backend: build.details().backend,
+                size_bytes: build.size_bytes(),
+                processes: build
+                    .recordings
+                    .iter()
+                    .map(|one| builds::Process {
+                        role: one.name.role,
+                        pid: one.details.pid,
+                        samples: one.details.samples,
+                    })
+                    .collect(),
+            });
+        let listing = builds::Listing {
+            builds: listed.collect(),
+        };
+        warnings.iter().for_each(output::note);
+        if listing.builds.is_empty() {
+            let folder = folder.path().display();
+            output::note(format_args!(
+                "{folder} holds no build; record one with `gprof run -- ./gradlew TASK`"
+            ));
+        }
+        output::write_text(self.output.as_deref(), |out| match self.format {
+            TextOrJson::Text => Ok(builds::write(out, &listing)?),
+            TextOrJson::Json => Ok(json::write(out, &listing)?),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

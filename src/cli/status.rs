@@ -1,0 +1,83 @@
+use super::gradle_home::GradleHomeOption;
+use super::output::{self, TextOrJson};
+use crate::capture::status::Status;
+use crate::profile::details::Backend;
+use crate::report::json;
+use crate::report::terminal::{FAINT, WARNING, inert};
+use anyhow::Result;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Show what is enabled and installed, and what is wrong
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gprof status --format json")]
+pub struct Args {
+    #[command(flatten)]
+    home: GradleHomeOption,
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let status = Status::of(&self.home.gradle(), &std::env::current_dir()?)?;
+        output::write_text(self.output.as_deref(), |out| match self.format {
+            TextOrJson::Text => Ok(write(out, &status)?),
+            TextOrJson::Json => Ok(json::write(out, &status)?),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn write(out: &mut dyn Write, status: &Status) -> io::Result<()> {
+    let shown = |path: &Option<PathBuf>, otherwise: &str| {
+        path.as_ref()
+            .map_or(otherwise.into(), |path| path.display().to_string())
+    };
+    let project = match (&status.project, status.enabled) {
+        (None, _) => "none here".into(),
+        (Some(root), true) => format!("{}, enabled", root.display()),
+        (Some(root), false) => format!("{}, not enabled", root.display()),
+    };
+    let backend = match status.backend {
+        Some(Backend::AsyncProfiler) => {
+            format!("async-profiler, {}", shown(&status.async_profiler, ""))
+        }
+        Some(Backend::Jfr) => "jfr, the JDK's Flight Recorder".into(),
+        None => "none".into(),
+    };
+    let others = status
+        .enabled_projects
+        .iter()
+        .filter(|root| Some(*root) != status.project.as_ref());
+    let mut rows = vec![("Project", project)];
+    rows.extend(others.map(|root| ("Also enabled", root.display().to_string())));
+    let absent = format!("not installed in {}", status.gradle_user_home.display());
+    rows.push(("Init script", shown(&status.init_script, &absent)));
+    rows.push(("Back end", backend));
+    rows.extend(
+        status
+            .parameters
+            .clone()
+            .map(|parameters| ("Parameters", parameters)),
+    );
+    rows.push(("Attach", shown(&status.jattach, "built-in client")));
+    rows.push(("Profiles", shown(&status.output, "unknown")));
+    rows.extend(status.notes.iter().map(|note| ("Note", note.clone())));
+    for (name, value) in rows {
+        writeln!(out, "{FAINT}{name:<13}{FAINT:#}{}", inert(&value))?;
+    }
+    for problem in &status.problems {
+        writeln!(
+            out,
+            "{WARNING}{:<13}{WARNING:#}{}",
+            "Problem",
+            inert(problem)
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! Starting and stopping async-profiler in another JVM.
+
+use super::Jvm;
+use super::asprof::Parameters;
+use super::attach::{one_line, utf8};
+use super::process::Process;
+use anyhow::{Result, bail, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub const LIBRARY_FILE: &str = if cfg!(target_os = "macos") {
+    "libasyncProfiler.dylib"
+} else {
+    "libasyncProfiler.so"
+};
+
+#[derive(Debug, thiserror::Error)]
+#[error("someone else's async-profiler is recording JVM {0}, and is left alone")]
+pub struct Busy(u32);
+
+/// The library was loaded, and would not do as asked.
+#[derive(Debug, thiserror::Error)]
+#[error("async-profiler says: {0}")]
+pub struct Rejected(String);
+
+/// The copy that this JVM has loaded. A second one beside it can crash the JVM.
+pub fn loaded_in(process: Process) -> Option<PathBuf> {
+    process
+        .library("asyncProfiler")
+        .or_else(|| process.library("async-profiler"))
+}
+
+/// Records to `file`, which is also finished if the JVM exits. Returns the parameters in use.
+pub fn start(
+    jvm: &Jvm,
+    library: &Path,
+    parameters: &Parameters,
+    file: &Path,
+) -> Result<Parameters> {
+    // jfropts leaves out properties, JVM arguments and library paths. Finished chunks survive a
+    // killed JVM. The user's own options come last, so they win.
+    let options = format!(
+        "start,jfr,jfropts=7,chunktime=60s,file={}",
+        option_value(file)?
+    );
+    let options = format!("{options},{}", parameters.agent_options());
+    match (
+        execute(jvm, library, &options, file),
+        parameters.with_itimer(),
+    ) {
+        (Ok(()), _) => Ok(parameters.clone()),
+        (Err(error), Some(older)) if error.to_string().contains("Unsupported event") => {
+            start(jvm, library, &older, file)
+        }
+        (Err(error), _) => Err(error),
+    }
+}
+
+/// Leaves the profiler alone unless it still writes `file`: it may be someone else's by now.
+pub fn stop(jvm: &Jvm, file: &Path) -> Result<()> {
+    match loaded_in(jvm.process) {
+        Some(library) if jvm.process.has_open(file) => execute(jvm, &library, "stop", file),
+        _ => Ok(()),
+    }
+}
+
+/// A daemon's own stdout goes nowhere, so errors are read from a log beside `file`.
+fn execute(jvm: &Jvm, library: &Path, options: &str, file: &Path) -> Result<()> {
+    let log = file.with_extension("log");
+    let code = jvm.load_library(
+        library,
+        &format!("{options},quiet,log={}", option_value(&log)?),
+    )?;
+    if code == 0 {
+        return Ok(());
+    }
+    let log = fs::read_to_string(log).unwrap_or_default();
+    match log
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("[ERROR] "))
+    {
+        Some("Profiler already started") => {
+            bail!(Busy(jvm.process.pid))
+        }
+        Some(error) => bail!(Rejected(one_line(error))),
+        None => bail!("async-profiler failed with code {code}"),
+    }
+}
+
+fn option_value(path: &Path) -> Result<&str> {
+    let text = utf8(path)?;
+    ensure!(
+        !text.contains([',', '%']),
+        "async-profiler can't write to {text}"
+    );
+    Ok(text)
+}

@@ -1,0 +1,220 @@
+//! HotSpot's attach protocol, spoken by jattach or by ourselves.
+//!
+//! A JVM opens its attach socket on SIGQUIT. That signal kills any other process, and a JVM that
+//! is still starting, so it is sent only after the checks here, whoever sends it.
+
+use super::perf_data::{PerfData, jvm_temp_folder};
+use super::process::Process;
+use super::subprocess;
+use anyhow::{Context, Result, bail, ensure};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, geteuid};
+use std::io::{Read, Write};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+const ANSWER_LIMIT: Duration = Duration::from_secs(12);
+const SOCKET_LIMIT: Duration = Duration::from_secs(6);
+const MAX_ARGUMENT_BYTES: usize = 1024;
+
+/// The JVM may yet carry the command out.
+#[derive(Debug, thiserror::Error)]
+#[error("JVM {0} does not answer")]
+pub struct NoAnswer(u32);
+
+/// A JVM of this user that can be sent commands.
+#[derive(Clone, Debug)]
+pub struct Jvm {
+    pub process: Process,
+    jattach: Option<PathBuf>,
+}
+
+impl Jvm {
+    /// Fails unless it is safe to attach. Without a configured `jattach`, one on PATH is used.
+    pub fn new(process: Process, jattach: Option<&Path>) -> Result<Self> {
+        let jattach = jattach
+            .map(Path::to_owned)
+            .or_else(|| subprocess::on_path("jattach"));
+        let jvm = Self { process, jattach };
+        jvm.check()?;
+        Ok(jvm)
+    }
+
+    /// Whether a starting JVM has come far enough to be attached to.
+    pub fn has_started(process: Process) -> bool {
+        let counters = PerfData::of(process).map(|data| data.read());
+        let started = counters.is_none_or(|read| read.is_some_and(|c| c.has_started()));
+        started && (process.handles_quit() || socket(process).exists())
+    }
+
+    /// Returns whether it listens already, so that no signal is needed.
+    fn check(&self) -> Result<bool> {
+        let (process, pid) = (self.process, self.process.pid);
+        ensure!(process.is_alive(), "process {pid} has exited");
+        ensure!(
+            process.is_ours(),
+            "process {pid} is another user's; run gprof as that user"
+        );
+        ensure!(
+            process.shares_tmp(),
+            "process {pid} is in a container or sandbox; run gprof there"
+        );
+        if let Ok(file) = socket(process).symlink_metadata() {
+            let path = socket(process).display().to_string();
+            let ours = file.file_type().is_socket() && file.uid() == geteuid().as_raw();
+            ensure!(ours, "{path} is not the JVM's own socket; delete it");
+            return Ok(true);
+        }
+        ensure!(process.is_jvm(), "process {pid} is not a JVM");
+        ensure!(
+            process.library("libj9vm").is_none(),
+            "process {pid} is OpenJ9, and gprof attaches to HotSpot only"
+        );
+        let allowed = match PerfData::of(process).and_then(|data| data.read()) {
+            Some(counters) => counters.allows_attach(),
+            None => !(process
+                .command_line()
+                .iter()
+                .chain(&process.options_from_environment()))
+            .any(|option| option.contains("-XX:+DisableAttachMechanism")),
+        };
+        ensure!(
+            allowed,
+            "attach is disabled in JVM {pid}; remove -XX:+DisableAttachMechanism"
+        );
+        ensure!(
+            Self::has_started(process),
+            "JVM {pid} is not ready to be attached to"
+        );
+        Ok(false)
+    }
+
+    /// Loads a native agent, or calls a loaded one again. Returns its result code.
+    pub fn load_library(&self, library: &Path, options: &str) -> Result<i32> {
+        self.load([utf8(library)?, "true", options])
+    }
+
+    pub fn load_java_agent(&self, jar: &Path) -> Result<()> {
+        let code = self.load(["instrument", "false", utf8(jar)?])?;
+        ensure!(
+            code == 0,
+            "JVM {} refused the agent with code {code}",
+            self.process.pid
+        );
+        Ok(())
+    }
+
+    /// A refusal comes with status 0 and a sentence in the place of the code.
+    fn load(&self, arguments: [&str; 3]) -> Result<i32> {
+        let answer = self.send("load", &arguments)?;
+        let code = answer.trim().trim_start_matches("return code: ").parse();
+        code.or_else(|_| bail!("JVM {} answered: {}", self.process.pid, one_line(&answer)))
+    }
+
+    pub fn jcmd(&self, command: &str) -> Result<String> {
+        self.send("jcmd", &[command])
+    }
+
+    /// The whole names of its Java threads. The JVM pauses briefly for this.
+    pub fn thread_names(&self) -> Result<Vec<String>> {
+        let name = |line: &str| Some(line.strip_prefix('"')?.rsplit_once("\" #")?.0.to_owned());
+        Ok(self
+            .send("threaddump", &[])?
+            .lines()
+            .filter_map(name)
+            .collect())
+    }
+
+    fn send(&self, command: &str, arguments: &[&str]) -> Result<String> {
+        let pid = self.process.pid;
+        let fits =
+            |argument: &&str| argument.len() < MAX_ARGUMENT_BYTES && !argument.contains('\0');
+        ensure!(
+            arguments.iter().all(fits),
+            "a JVM takes no option or path over 1,023 bytes"
+        );
+        let listening = self.check()?;
+        let reply = match &self.jattach {
+            Some(jattach) => self.through_jattach(jattach, command, arguments)?,
+            None => self.through_socket(listening, command, arguments)?,
+        };
+        ensure!(!reply.is_empty(), "JVM {pid} exited without answering");
+        let (status, body) = reply.split_once('\n').unwrap_or((&reply, ""));
+        ensure!(
+            status.trim() == "0",
+            "JVM {pid} answered: {}",
+            one_line(&reply)
+        );
+        Ok(body.to_owned())
+    }
+
+    fn through_jattach(&self, jattach: &Path, command: &str, arguments: &[&str]) -> Result<String> {
+        let mut jattach = Command::new(jattach);
+        jattach
+            .arg(self.process.pid.to_string())
+            .arg(command)
+            .args(arguments);
+        let (_, output) =
+            subprocess::run(&mut jattach, ANSWER_LIMIT).context(NoAnswer(self.process.pid))?;
+        // Its exit code is 0 for some refusals, so the JVM's own reply decides.
+        match output.split_once("code = ") {
+            Some((_, reply)) => Ok(reply.to_owned()),
+            None => bail!("jattach failed: {}", one_line(&output)),
+        }
+    }
+
+    fn through_socket(&self, listening: bool, command: &str, arguments: &[&str]) -> Result<String> {
+        if !listening {
+            self.ask_to_listen()?;
+        }
+        let mut request = format!("1\0{command}\0");
+        for index in 0..3 {
+            request.extend([arguments.get(index).unwrap_or(&""), "\0"]);
+        }
+        let exchange = || {
+            let mut stream = UnixStream::connect(socket(self.process))?;
+            stream.set_read_timeout(Some(ANSWER_LIMIT))?;
+            stream.write_all(request.as_bytes())?;
+            let mut reply = Vec::new();
+            stream.read_to_end(&mut reply).map(|_| reply)
+        };
+        let reply = exchange().context(NoAnswer(self.process.pid))?;
+        Ok(String::from_utf8_lossy(&reply).into_owned())
+    }
+
+    fn ask_to_listen(&self) -> Result<()> {
+        let pid = self.process.pid;
+        // Without a file of this name and owner, the signal asks for a thread dump.
+        let request = tempfile::NamedTempFile::new_in(jvm_temp_folder())?;
+        let path = jvm_temp_folder().join(format!(".attach_pid{pid}"));
+        request
+            .persist(&path)
+            .with_context(|| format!("can't create {}", path.display()))?;
+        let deadline = Instant::now() + SOCKET_LIMIT;
+        let signalled = kill(Pid::from_raw(pid as i32), Signal::SIGQUIT);
+        let waiting = || !socket(self.process).exists() && self.process.is_alive();
+        while signalled.is_ok() && waiting() && Instant::now() < deadline {
+            sleep(Duration::from_millis(2));
+        }
+        let _ = std::fs::remove_file(path);
+        ensure!(self.check()?, "JVM {pid} did not open its attach socket");
+        Ok(())
+    }
+}
+
+fn socket(process: Process) -> PathBuf {
+    jvm_temp_folder().join(format!(".java_pid{}", process.pid))
+}
+
+pub(super) fn utf8(path: &Path) -> Result<&str> {
+    path.to_str()
+        .with_context(|| format!("{} is not UTF-8", path.display()))
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

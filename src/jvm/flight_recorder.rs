@@ -1,0 +1,118 @@
+//! Starting and stopping the JDK's Flight Recorder in another JVM.
+
+use super::Jvm;
+use super::asprof::Parameters;
+use super::attach::{one_line, utf8};
+use anyhow::{Result, bail, ensure};
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+const NAME: &str = "gprof";
+/// Gradle's stacks are hundreds of frames deep, and the default keeps 64.
+const STACK_DEPTH: u32 = 2048;
+
+/// Nothing else is switched on, so no environment variable or property is recorded.
+const ALWAYS: [&str; 10] = [
+    "ActiveSetting",
+    "GarbageCollection",
+    "GCHeapSummary",
+    "MetaspaceSummary",
+    "GCReferenceStatistics",
+    "GCPhasePause",
+    "GCPhasePauseLevel1",
+    "GCPhasePauseLevel2",
+    "GCPhaseConcurrent",
+    "GCHeapConfiguration",
+];
+
+/// Records to `file`, which is also written if the JVM exits. Returns what the user should know.
+pub fn start(jvm: &Jvm, parameters: &Parameters, file: &Path) -> Result<Vec<String>> {
+    let settings_file = file.with_extension("jfc");
+    let (settings, mut notes) = settings(parameters);
+    fs::write(&settings_file, settings)?;
+    let configured = jvm.jcmd(&format!("JFR.configure stackdepth={STACK_DEPTH}"));
+    let configured = configured.unwrap_or_else(|error| error.to_string());
+    if configured.contains("Unknown diagnostic command") {
+        bail!("this JVM has no Flight Recorder; use async-profiler, or Java 8u272 or later");
+    }
+    let answer = jvm.jcmd(&format!(
+        "JFR.start name={NAME} dumponexit=true maxsize=0 settings={} filename={}",
+        quoted(&settings_file)?,
+        quoted(file)?
+    ))?;
+    ensure!(
+        answer.contains("Started recording"),
+        "Flight Recorder: {}",
+        one_line(&answer)
+    );
+    let first_of_this_jvm = answer.contains("Started recording 1.");
+    if first_of_this_jvm && !configured.contains(&STACK_DEPTH.to_string()) {
+        notes.push("Flight Recorder was already set up, so deep stacks may be cut".into());
+    }
+    Ok(notes)
+}
+
+pub fn stop(jvm: &Jvm) -> Result<()> {
+    let answer = jvm.jcmd(&format!("JFR.stop name={NAME}"))?;
+    ensure!(
+        answer.contains("Stopped recording"),
+        "Flight Recorder: {}",
+        one_line(&answer)
+    );
+    Ok(())
+}
+
+/// The nearest that Flight Recorder has to async-profiler's parameters.
+fn settings(parameters: &Parameters) -> (String, Vec<String>) {
+    let mut xml = String::from("<configuration version=\"2.0\">\n");
+    let mut enable = |event: &str, settings: &[(&str, &str)]| {
+        let _ = write!(xml, "<event name=\"jdk.{event}\">");
+        for (name, value) in [("enabled", "true")].iter().chain(settings) {
+            let _ = write!(xml, "<setting name=\"{name}\">{value}</setting>");
+        }
+        xml += "</event>\n";
+    };
+    for event in ALWAYS {
+        enable(event, &[("threshold", "0 ms"), ("period", "beginChunk")]);
+    }
+    let (allocations, locks) = (parameters.records("alloc"), parameters.records("lock"));
+    if allocations {
+        enable("ObjectAllocationInNewTLAB", &[("stackTrace", "true")]);
+        enable("ObjectAllocationOutsideTLAB", &[("stackTrace", "true")]);
+    }
+    if locks {
+        enable(
+            "JavaMonitorEnter",
+            &[("stackTrace", "true"), ("threshold", "1 ms")],
+        );
+    }
+    let mut notes = Vec::new();
+    if parameters.sampling_event().is_some() || !(allocations || locks) {
+        let interval = parameters
+            .values("interval")
+            .last()
+            .filter(|_| parameters.samples_cpu());
+        let ms = interval.and_then(|text| text.strip_suffix("ms")?.parse::<u32>().ok());
+        enable(
+            "ExecutionSample",
+            &[("period", &format!("{} ms", ms.unwrap_or(10).max(1)))],
+        );
+        if ms.is_none() || parameters.records("wall") {
+            let asked = parameters.command_line();
+            notes.push(format!(
+                "Flight Recorder can't record {asked}; it samples CPU every 10 ms"
+            ));
+        }
+    }
+    (xml + "</configuration>\n", notes)
+}
+
+fn quoted(path: &Path) -> Result<String> {
+    let text = utf8(path)?;
+    ensure!(
+        !text.contains(['"', '%', ',', '\n']),
+        "Flight Recorder can't write to {text}"
+    );
+    Ok(format!("\"{text}\""))
+}

@@ -1,0 +1,11 @@
+//! Find JVMs, attach to them, and drive their profilers. Knows nothing of Gradle.
+
+pub mod asprof;
+pub mod async_profiler;
+mod attach;
+pub mod flight_recorder;
+pub mod perf_data;
+pub mod process;
+pub mod subprocess;
+
+pub use attach::{Jvm, NoAnswer};
