@@ -24,6 +24,15 @@ pub enum BackendChoice {
     Jfr,
 }
 
+/// Patterns of frames, for rules of cleaning ahead of the built-in ones.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SanitizeRules {
+    pub keep: Vec<String>,
+    pub drop: Vec<String>,
+    pub dynamic: Vec<String>,
+}
+
 /// Every path in here is absolute.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -40,6 +49,7 @@ pub struct Config {
     /// Whether Gradle's operations and waits are recorded, through its internal API.
     pub timeline: bool,
     pub ides: Vec<ide::IdeRule>,
+    pub sanitize: SanitizeRules,
 }
 
 impl Config {
@@ -69,6 +79,9 @@ impl Config {
         fn first<T>(layers: &[Layer], key: impl Fn(&Layer) -> Option<T>) -> Option<T> {
             layers.iter().find_map(key)
         }
+        fn all(layers: &[Layer], key: impl Fn(&Layer) -> &Vec<String>) -> Vec<String> {
+            layers.iter().flat_map(key).cloned().collect()
+        }
         let output = first(&layers, |l| l.profiler_output_location.clone());
         Self {
             project_root: project_root.to_owned(),
@@ -86,6 +99,11 @@ impl Config {
                 .flat_map(|l| l.ide.clone())
                 .chain(ide::built_in())
                 .collect(),
+            sanitize: SanitizeRules {
+                keep: all(&layers, |l| &l.sanitize.keep),
+                drop: all(&layers, |l| &l.sanitize.drop),
+                dynamic: all(&layers, |l| &l.sanitize.dynamic),
+            },
         }
     }
 }

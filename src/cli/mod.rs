@@ -11,10 +11,13 @@ mod frames;
 mod gc;
 mod gradle_home;
 mod hook;
+mod hot;
 mod input;
 mod list;
 mod output;
+mod profiles;
 mod run;
+mod sanitize;
 mod status;
 mod values;
 mod watch;
@@ -43,9 +46,11 @@ enum Command {
     Watch(watch::Args),
     Agent(agent::Args),
     Gc(gc::Args),
+    Sanitize(sanitize::Args),
+    Hot(hot::Args),
+    Convert(convert::Args),
     Frames(frames::Args),
     ArtProfile(art_profile::Args),
-    Convert(convert::Args),
     Completions(completions::Args),
     #[command(hide = true)]
     Hook(hook::Args),
@@ -64,6 +69,8 @@ impl Cli {
             Command::Gc(args) => args.run(),
             Command::Frames(args) => args.run(),
             Command::ArtProfile(args) => args.run(),
+            Command::Sanitize(args) => args.run(),
+            Command::Hot(args) => args.run(),
             Command::Convert(args) => args.run(),
             Command::Completions(args) => args.run(),
             Command::Hook(args) => args.run(),

@@ -1,6 +1,6 @@
 //! One source of settings: a `gprof.toml` or the `GPROF_<KEY>` variables.
 
-use super::BackendChoice;
+use super::{BackendChoice, SanitizeRules};
 use anyhow::{Context, Result, anyhow, bail};
 use bytesize::ByteSize;
 use clap::ValueEnum;
@@ -27,6 +27,7 @@ pub struct Layer {
     pub keep_size: Option<ByteSize>,
     pub timeline: Option<bool>,
     pub ide: Vec<super::ide::IdeRule>,
+    pub sanitize: SanitizeRules,
 }
 
 impl Layer {

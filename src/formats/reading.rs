@@ -64,7 +64,7 @@ pub enum Warning {
     RoundedCounts,
     IntervalsVary {
         kind: Kind,
-        shortest_ns: u64,
+        interval_ns: u64,
     },
 }
 
@@ -87,10 +87,10 @@ impl fmt::Display for Warning {
             Self::BadLine { line, cause } => write!(f, "line {line} is left out: {cause}"),
             Self::MoreBadLines(count) => write!(f, "more bad lines are left out: {count}"),
             Self::RoundedCounts => write!(f, "counts with fractions are rounded"),
-            Self::IntervalsVary { kind, shortest_ns } => write!(
+            Self::IntervalsVary { kind, interval_ns } => write!(
                 f,
                 "{kind} samples were taken at several intervals; counts are rescaled to {} ms",
-                *shortest_ns as f64 / 1e6
+                *interval_ns as f64 / 1e6
             ),
         }
     }

@@ -83,12 +83,46 @@ impl CallTree {
         self.measure.plain_value(count, weight)
     }
 
-    /// Every node with its depth from 0 and its frame: parents first, siblings by name.
-    pub fn walk(&self) -> impl Iterator<Item = (StackId, usize, FrameId)> {
+    /// The value of each node with all below it, indexed by [`StackId::index`].
+    pub fn totals(&self) -> Vec<u64> {
+        let value = |&(count, weight)| self.measure.plain_value(count, weight);
+        let mut totals: Vec<u64> = self.own.iter().map(value).collect();
+        for (stack, node) in self.stacks.iter().rev() {
+            let parent = node.parent.index();
+            totals[parent] = totals[parent].saturating_add(totals[stack.index()]);
+        }
+        totals
+    }
+
+    pub fn frames(&self) -> impl Iterator<Item = FrameId> {
+        self.names.ids()
+    }
+
+    pub fn sample_count(&self) -> u64 {
+        self.own
+            .iter()
+            .map(|own| own.0)
+            .fold(0, u64::saturating_add)
+    }
+
+    /// The depth of every sample's stack, summed.
+    pub fn sampled_frames(&self) -> f64 {
+        let depths = self.stacks.depths().into_iter().zip(&self.own);
+        depths
+            .map(|(depth, own)| f64::from(depth) * own.0 as f64)
+            .sum()
+    }
+
+    /// The wanted nodes under wanted parents, each with its depth from 0 and its frame: parents
+    /// first, siblings by name.
+    pub fn walk(
+        &self,
+        wanted: impl Fn(StackId) -> bool,
+    ) -> impl Iterator<Item = (StackId, usize, FrameId)> {
         // Each node's children as a linked list; the root ends one.
         let mut first_child = vec![StackId::ROOT; self.stacks.count()];
         let mut next_sibling = first_child.clone();
-        for (id, node) in self.stacks.iter() {
+        for (id, node) in self.stacks.iter().filter(|(id, _)| wanted(*id)) {
             next_sibling[id.index()] = std::mem::replace(&mut first_child[node.parent.index()], id);
         }
         let mut pending = Vec::new();

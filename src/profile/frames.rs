@@ -46,7 +46,8 @@ pub struct Method {
 }
 
 /// How the code was running.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum FrameType {
     #[default]
     Unknown,
@@ -58,6 +59,12 @@ pub enum FrameType {
     Native,
     Cpp,
     Kernel,
+}
+
+impl std::fmt::Display for FrameType {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        serde::Serialize::serialize(self, f)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -20,6 +20,7 @@ macro_rules! id {
 
 mod call_tree;
 mod frames;
+mod inlining;
 pub mod naming;
 mod samples;
 mod stack_profile;
@@ -27,6 +28,7 @@ mod stacks;
 
 pub use call_tree::CallTree;
 pub use frames::{Code, Frame, FrameId, FrameType, Frames, Method, MethodId, NameId};
+pub use inlining::Inlining;
 pub use naming::FrameStyle;
 pub use samples::{Kind, Measure, Sample, Thread, ThreadId, Unit};
 pub use stack_profile::Profile;

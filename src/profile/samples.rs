@@ -69,7 +69,8 @@ impl Unit {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Measure {
     pub unit: Unit,
-    /// The time between samples, for kinds that a timer drives; the shortest, if they vary.
+    /// The time between samples, for kinds that a timer drives. If intervals vary, the longest
+    /// that divides them all, so that rescaled counts are exact.
     pub interval_ns: Option<u64>,
     /// Samples were taken at several intervals, so only their weights can be compared.
     pub intervals_vary: bool,
@@ -97,7 +98,7 @@ impl Measure {
         }
         Self {
             unit: self.unit,
-            interval_ns: self.interval_ns.min(other.interval_ns),
+            interval_ns: self.interval_ns.zip(other.interval_ns).map(common_divisor),
             intervals_vary: self.intervals_vary
                 || other.intervals_vary
                 || self.interval_ns != other.interval_ns,
@@ -105,13 +106,21 @@ impl Measure {
     }
 
     /// The number that a collapsed line or a flame graph shows: samples for kinds that a timer
-    /// drives (of the shortest interval, if they vary), else the weight.
+    /// drives (rescaled, if intervals vary), else the weight.
     pub fn plain_value(self, count: u64, weight: u64) -> u64 {
         match self.interval_ns {
             Some(interval) if self.intervals_vary => weight.saturating_add(interval / 2) / interval,
             Some(_) => count,
             None => weight,
         }
+    }
+}
+
+fn common_divisor((a, b): (u64, u64)) -> u64 {
+    match b {
+        0 => a,
+        _ if a == b => a,
+        _ => common_divisor((b, a % b)),
     }
 }
 

@@ -85,10 +85,22 @@ impl Profile {
         self.measures[kind as usize].unwrap_or_default()
     }
 
+    /// The depth of every sample's stack, summed. With `threads`, a thread counts as a frame.
+    pub fn sampled_frames(&self, kind: Kind, threads: bool) -> f64 {
+        let depths = self.stacks.depths();
+        let depth = |s: &Sample| depths[s.stack.index()] + u32::from(threads && s.thread.is_some());
+        self.samples_of(kind)
+            .map(|s| f64::from(depth(s).max(1)) * s.count as f64)
+            .sum()
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.measures[kind as usize].is_some()
+    }
+
     /// The kinds that have samples, the one to show by default first.
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
-        let present = |kind: &Kind| self.measures[*kind as usize].is_some();
-        Kind::ALL.into_iter().filter(present)
+        Kind::ALL.into_iter().filter(|kind| self.has(*kind))
     }
 
     /// CPU or, where there is none, the kind that there is; `None` without samples.

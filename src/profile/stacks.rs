@@ -87,6 +87,15 @@ impl Stacks {
         numbered.map(|(id, node)| (StackId(id as u32), *node))
     }
 
+    /// The number of frames in each stack, indexed by [`StackId::index`].
+    pub fn depths(&self) -> Vec<u32> {
+        let mut depths = vec![0; self.count()];
+        for (stack, node) in self.iter() {
+            depths[stack.index()] = depths[node.parent.index()] + 1;
+        }
+        depths
+    }
+
     /// The number of stacks with the root: the length of a table indexed by [`StackId::index`].
     pub fn count(&self) -> usize {
         self.nodes.len()

@@ -4,6 +4,7 @@ pub mod art_profile;
 pub mod builds;
 pub mod frames;
 pub mod gc;
+pub mod hot;
 pub mod json;
 pub mod page;
 pub mod terminal;

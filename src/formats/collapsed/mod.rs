@@ -1,8 +1,10 @@
 //! Collapsed stacks: `[main tid=7];java/lang/Thread.run;App.work 12`, a line for each stack.
 
+mod meaning;
 mod names;
 mod reader;
 mod writer;
 
+pub use meaning::meaning;
 pub(super) use reader::read;
 pub use writer::{write, write_tree};

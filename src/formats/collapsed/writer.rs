@@ -5,15 +5,15 @@ use std::io::{self, Write};
 /// bytes for allocations and nanoseconds for locks.
 pub fn write(out: &mut dyn Write, profile: &Profile, kind: Kind) -> io::Result<()> {
     let tree = CallTree::new(profile, kind, FrameStyle::default(), true);
-    write_tree(out, &tree)
+    write_tree(out, &tree, None)
 }
 
-/// One line for each distinct stack, sorted by frame.
-pub fn write_tree(out: &mut dyn Write, tree: &CallTree) -> io::Result<()> {
-    let mut line = Vec::new();
+/// One line for each distinct stack, sorted by frame, under a common `root` frame if given.
+pub fn write_tree(out: &mut dyn Write, tree: &CallTree, root: Option<&str>) -> io::Result<()> {
+    let mut line = root.map_or_else(Vec::new, |root| format!("{root};").into_bytes());
     // Where the frame at each depth starts in `line`.
-    let mut starts = vec![0];
-    for (stack, depth, frame) in tree.walk() {
+    let mut starts = vec![line.len()];
+    for (stack, depth, frame) in tree.walk(|_| true) {
         starts.truncate(depth + 1);
         line.truncate(starts[depth]);
         line.extend_from_slice(tree.name(frame).as_bytes());

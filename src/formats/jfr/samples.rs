@@ -70,8 +70,8 @@ pub fn read(input: Input, options: ReadOptions) -> Result<Reading> {
     profile.sort_by_time();
     for kind in profile.kinds() {
         let measure = profile.measure(kind);
-        if let Some(shortest_ns) = measure.interval_ns.filter(|_| measure.intervals_vary) {
-            warnings.push(Warning::IntervalsVary { kind, shortest_ns });
+        if let Some(interval_ns) = measure.interval_ns.filter(|_| measure.intervals_vary) {
+            warnings.push(Warning::IntervalsVary { kind, interval_ns });
         }
     }
     Ok(Reading {
@@ -279,12 +279,13 @@ impl Layout<'_> {
 
 fn add_thread(profile: &mut Profile, thread: Object) -> ThreadId {
     let name = thread.text("javaName").filter(|name| !name.is_empty());
+    // async-profiler's stand-in for a thread that ended before it could be named.
+    let name = name
+        .or_else(|| thread.text("osName"))
+        .filter(|name| !name.starts_with("[tid="));
     let id = |name| thread.int(name).filter(|id| *id > 0).map(|id| id as u64);
     profile.add_thread(Thread {
-        name: name
-            .or_else(|| thread.text("osName"))
-            .unwrap_or_default()
-            .into(),
+        name: name.unwrap_or_default().into(),
         java_id: id("javaThreadId"),
         os_id: id("osThreadId"),
     })

@@ -1,0 +1,204 @@
+//! What `convert`, `hot` and `sanitize` share: their flags, and reading files with what the
+//! profile folder knows about them.
+
+use super::{input, output};
+use crate::analysis::sanitize::{self, Action, Rules, ScriptNames};
+use crate::config::Config;
+use crate::formats::{self, ReadOptions, Source, collapsed};
+use crate::profile::details::Role;
+use crate::profile::{FrameStyle, Kind, Profile};
+use crate::store::{Folder, Name, Recording, Selection};
+use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct EventArg {
+    /// The kind of sample [default: cpu or, where there is none, the kind that there is]
+    #[arg(short, long, value_name = "KIND", ignore_case = true, value_parser = kinds())]
+    pub event: Option<Kind>,
+}
+
+fn kinds() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(Kind::ALL.map(Kind::name)).try_map(|name| {
+        let mut kinds = Kind::ALL.into_iter();
+        kinds
+            .find(|kind| name.eq_ignore_ascii_case(kind.name()))
+            .ok_or("no such kind")
+    })
+}
+
+impl EventArg {
+    /// The kind to show of those that `name` has, best first.
+    pub fn choose(&self, name: &str, present: &[Kind]) -> Result<Kind> {
+        let all: Vec<_> = present.iter().map(|kind| kind.name()).collect();
+        match (self.event, present) {
+            (wanted, []) => {
+                output::note(format_args!("{name} has no samples"));
+                Ok(wanted.unwrap_or(Kind::Cpu))
+            }
+            (Some(Kind::CpuTime), [Kind::Cpu, ..]) if !present.contains(&Kind::CpuTime) => {
+                bail!("{name} has one kind of CPU sample only; use --event cpu")
+            }
+            (Some(kind), _) if present.contains(&kind) => Ok(kind),
+            (Some(kind), _) => bail!("{name} has no {kind} samples, only {}", all.join(", ")),
+            (None, [Kind::Cpu, ..]) => Ok(Kind::Cpu),
+            (None, [kind, ..]) => {
+                output::note(format_args!(
+                    "{name} has no cpu samples; using its {kind} samples"
+                ));
+                Ok(*kind)
+            }
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Frame names")]
+pub struct NameArgs {
+    /// Leave out packages: HashMap.put
+    #[arg(long)]
+    simple: bool,
+    /// Add parameter types: put(String, int)
+    #[arg(long)]
+    parameters: bool,
+}
+
+impl NameArgs {
+    pub fn style(&self) -> FrameStyle {
+        FrameStyle {
+            simple: self.simple,
+            parameters: self.parameters,
+            ..FrameStyle::default()
+        }
+    }
+}
+
+/// A file of samples, and the stored recording that it is part of.
+pub struct Input {
+    pub path: PathBuf,
+    recording: Option<Recording>,
+}
+
+impl Input {
+    pub fn file(path: &Path) -> Self {
+        // Details only add to a file, so one can be read without them.
+        let build = Folder::build_of(path, &mut Vec::new()).ok().flatten();
+        let is_it = |r: &Recording| r.path("details").file_stem() == path.file_stem();
+        Self {
+            path: path.to_owned(),
+            recording: build.and_then(|build| build.recordings.into_iter().find(is_it)),
+        }
+    }
+
+    /// What a `BUILD|FILE` argument names: a file, or each process of a build. With its name.
+    pub fn select(argument: Option<&Path>) -> Result<(String, Vec<Self>)> {
+        // A file is read whatever state the project's configuration is in.
+        let is_file = |path: &&Path| {
+            let has_stacks = path.extension().is_some_and(|e| e != "details");
+            *path == Path::new("-") || has_stacks && path.is_file()
+        };
+        let mut warnings = Vec::new();
+        let selection = match argument.filter(is_file) {
+            Some(path) => Ok(Selection::File(path.into())),
+            None => {
+                let folder = Folder::new(Config::here()?.profiler_output_location);
+                folder.select(argument, &mut warnings)
+            }
+        };
+        warnings.iter().for_each(output::note);
+        match selection? {
+            Selection::File(path) => Ok((input::name(&path), vec![Self::file(&path)])),
+            Selection::Build(build) => {
+                let input = |recording: Recording| {
+                    let path = recording.samples_file()?;
+                    let recording = Some(recording);
+                    Some(Self { path, recording })
+                };
+                let inputs = build.recordings.into_iter().filter_map(input).collect();
+                Ok((format!("build {}", build.number), inputs))
+            }
+        }
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        Some(Name::parse(self.path.file_name()?.to_str()?)?.role)
+    }
+
+    pub fn script_names(&self) -> ScriptNames {
+        let timeline = self
+            .recording
+            .as_ref()
+            .and_then(|r| r.timeline(&mut Vec::new()));
+        timeline.map_or_else(ScriptNames::default, |t| ScriptNames::of_paths(&t.scripts))
+    }
+
+    /// Prints the warnings. A collapsed file's kind is what its details say, else `assumed`.
+    pub fn read(&self, options: ReadOptions, assumed: Option<Kind>) -> Result<(Profile, Source)> {
+        let name = input::name(&self.path);
+        let read = || formats::read(&self.path, options);
+        let mut reading = output::with_progress(&format!("Reading {name}"), read)?;
+        for warning in &reading.warnings {
+            output::note(format_args!("{name}: {warning}"));
+        }
+        if reading.source == Source::Collapsed {
+            let stated = self
+                .recording
+                .as_ref()
+                .map(|r| collapsed::meaning(&r.details));
+            if let Some((kind, measure)) = stated.or(assumed.map(|k| (k, Default::default()))) {
+                reading.profile.interpret_as(kind, measure);
+            }
+        }
+        Ok((reading.profile, reading.source))
+    }
+}
+
+/// All inputs as one profile, cleaned if asked, and whether any was collapsed text.
+pub fn read_all(
+    inputs: &[Input],
+    options: ReadOptions,
+    event: &EventArg,
+    clean: bool,
+) -> Result<(Profile, bool)> {
+    let rules = clean.then(rules).transpose()?;
+    let (mut all, mut any_text) = (Profile::default(), false);
+    for input in inputs {
+        let (mut profile, source) = input.read(options, event.event)?;
+        if let Some(rules) = &rules {
+            profile = sanitize::sanitize_alone(&profile, rules, input.script_names());
+        }
+        any_text |= source == Source::Collapsed;
+        all.merge(profile);
+    }
+    all.sort_by_time();
+    Ok((all, any_text))
+}
+
+/// The built-in rules after those of `gprof.toml`.
+pub fn rules() -> Result<Rules> {
+    let own = Config::here()
+        .context("can't read the rules for cleaning")?
+        .sanitize;
+    let lists = [
+        (Action::Keep, &own.keep),
+        (Action::Hide, &own.drop),
+        (Action::Dynamic, &own.dynamic),
+    ];
+    let rules = lists.map(|(action, list)| list.iter().map(move |rule| (action, rule.as_str())));
+    Ok(Rules::with(rules.into_iter().flatten()))
+}
+
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize()
+        .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+/// No output holds all that a recording does.
+pub fn refuse_to_overwrite(inputs: &[Input], output: Option<&Path>) -> Result<()> {
+    let is_input = |path: &&Path| path.is_file() && inputs.iter().any(|i| same_file(&i.path, path));
+    match output.filter(is_input) {
+        Some(path) => bail!("{} is an input; choose another output", path.display()),
+        None => Ok(()),
+    }
+}
