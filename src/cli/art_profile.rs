@@ -172,6 +172,9 @@ impl Args {
     fn load(&self, path: &Path, mapping: Option<&Path>) -> Result<(Profile, App)> {
         let (profile, own_code) =
             file::read_profile(input::seekable(path)?).with_context(|| input::name(path))?;
+        if matches!(&profile, Profile::Text(rules) if rules.0.is_empty()) {
+            output::note(format_args!("{} holds no rules", input::name(path)));
+        }
         Ok((profile, read_app(own_code, &self.dex, mapping)?))
     }
 

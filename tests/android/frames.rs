@@ -28,6 +28,8 @@ fn row(header: &str, number: i64, layout_ms: i64) -> String {
         "FrameCompleted" | "GpuCompleted" => laid_out(24),
         "FrameDeadline" => at(40),
         "OldestInputEvent" => i64::MAX,
+        "FrameStartTime" => at(1),
+        "FrameInterval" => 8_333_333,
         "Flags" => 0,
         _ => -1,
     };
@@ -95,6 +97,17 @@ fn a_frame_is_judged_by_its_own_deadline_and_blamed_on_its_longest_stage() {
     );
     let worst = json!({"frame": 10, "elapsed_ms": 13.0, "budget_ms": 10.0, "stage": "layout", "stage_ms": 7.0});
     assert_eq!(window["worst_frames"][0], worst);
+}
+
+#[test]
+fn the_mislabelled_pair_gives_the_same_refresh_rate() {
+    let right = dump(0..20);
+    let report = read(right.replace(
+        "FrameStartTime,FrameInterval",
+        "FrameInterval,FrameStartTime",
+    ));
+    assert_eq!(report["windows"][0]["refresh_hz"], 120.0);
+    assert_eq!(report, read(right));
 }
 
 #[test]

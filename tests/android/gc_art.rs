@@ -310,9 +310,21 @@ fn logcat_is_read_per_process_main_thread_first() {
             )
         })
         .collect();
+    let coloured = LOG
+        .lines()
+        .map(|line| format!("\x1b[38;5;40m{line}\x1b[0m\n"))
+        .collect();
+    let exported = LOG.lines().skip(1).map(|line| {
+        let number = |place: std::ops::Range<usize>| line[place].trim().parse::<u32>().unwrap();
+        let timestamp = json!({"seconds": number(12..14), "nanos": number(15..18) * 1_000_000});
+        let header = json!({"pid": number(19..24), "tid": number(25..30), "timestamp": timestamp});
+        json!({"header": header, "message": line.split_once(": ").unwrap().1})
+    });
+    let exported = json!({"logcatMessages": exported.collect::<Value>()}).to_string();
+    let others = [long, coloured, exported, LOG.replace(' ', "\u{a0}")];
     as_saved(LOG)
         .into_iter()
-        .chain([long.into()])
+        .chain(others.map(Vec::from))
         .for_each(|form| assert_eq!(read(form), report));
     let cut = read(&LOG[..LOG.len() - 3]);
     assert_eq!(

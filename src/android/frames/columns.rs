@@ -7,9 +7,7 @@ use anyhow::{Result, bail};
 const LONGEST_FRAME_NS: i64 = 60_000_000_000;
 const SKIPPED_FLAG: i64 = 8;
 
-/// FrameInterval and FrameStartTime, which Android 12 to 15 label the wrong way round, are not
-/// needed: a row's deadline says more than its interval.
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 17] = [
     "Flags",
     "IntendedVsync",
     "Vsync",
@@ -25,6 +23,8 @@ const NAMES: [&str; 15] = [
     "SwapBuffersCompleted",
     "FrameDeadline",
     "GpuCompleted",
+    "FrameInterval",
+    "FrameStartTime",
 ];
 /// The first names, which every layout has.
 const REQUIRED: usize = 12;
@@ -99,7 +99,21 @@ impl Columns {
     }
 
     fn checked(&self, mut values: [i64; NAMES.len()]) -> Option<Row> {
-        let [flags, start, .., completed, swapped, due, gpu_completed] = values;
+        let [
+            flags,
+            start,
+            ..,
+            completed,
+            swapped,
+            due,
+            gpu_completed,
+            interval,
+            start_time,
+        ] = values;
+        // Android 12 to 15 label these two the wrong way round, but only one is under a second.
+        let interval = [interval, start_time]
+            .into_iter()
+            .find(|ns| (1..1_000_000_000).contains(ns));
         let near = |time: i64| time > 0 && time.abs_diff(start) < LONGEST_FRAME_NS as u64;
         if flags & SKIPPED_FLAG != 0 || start <= 0 || completed <= start || !near(completed) {
             return None;
@@ -144,7 +158,11 @@ impl Columns {
             swap,
             swapped: if near(swapped) { swapped } else { completed },
             completed,
-            deadline: self.has_deadline.then_some(Deadline { due, gpu_completed }),
+            deadline: self.has_deadline.then_some(Deadline {
+                due,
+                gpu_completed,
+                interval,
+            }),
             legacy: None,
         })
     }

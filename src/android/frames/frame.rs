@@ -36,6 +36,8 @@ pub struct Deadline {
     /// `i64::MAX` for a frame that has none.
     pub due: i64,
     pub gpu_completed: i64,
+    /// The display's period at this frame.
+    pub interval: Option<i64>,
 }
 
 /// A row of the Draw/Prepare/Process/Execute table: durations, in nanoseconds.
@@ -134,7 +136,10 @@ impl Frame {
             reached - start
         });
         let mut frame = Frame::within(stages, period);
-        if let Some(Deadline { due, gpu_completed }) = row.deadline {
+        if let Some(Deadline {
+            due, gpu_completed, ..
+        }) = row.deadline
+        {
             frame.budget = (due != i64::MAX).then(|| due - row.intended_vsync);
             frame.janky = gpu_completed >= due;
         }

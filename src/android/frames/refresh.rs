@@ -1,4 +1,4 @@
-//! The refresh rate, which dumps before Android 12 don't state.
+//! The display's refresh rate, which dumps state only from Android 12.
 
 use super::frame::Row;
 
@@ -22,4 +22,14 @@ pub fn infer(rows: &[Row]) -> Option<f64> {
         };
         gaps.len() >= 2 && gaps.iter().filter(fits).count() * 10 >= gaps.len() * 9
     })
+}
+
+/// The median of the rates that the rows state: a display can change its rate as it runs.
+pub fn stated(rows: &[Row]) -> Option<f64> {
+    let mut intervals: Vec<_> = rows
+        .iter()
+        .filter_map(|row| row.deadline?.interval)
+        .collect();
+    let middle = intervals.len().checked_sub(1)? / 2;
+    Some((1e9 / *intervals.select_nth_unstable(middle).1 as f64).round())
 }

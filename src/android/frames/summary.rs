@@ -45,7 +45,6 @@ pub struct WindowSummary<'a> {
     pub janky: u64,
     pub janky_percent: f64,
     pub judged_by: JudgedBy,
-    /// Absent where each frame has its own deadline.
     pub refresh_hz: Option<f64>,
     pub percentiles_ms: BTreeMap<String, f64>,
     pub histogram: Vec<Bucket>,
@@ -258,7 +257,10 @@ fn of_window<'a>(window: &'a Window, options: &Options) -> Option<WindowSummary<
         janky: totals.janky,
         janky_percent: totals.janky_percent,
         judged_by,
-        refresh_hz: (judged_by != JudgedBy::Deadline).then_some(hz),
+        refresh_hz: match judged_by {
+            JudgedBy::Deadline => refresh::stated(rows),
+            _ => Some(hz),
+        },
         percentiles_ms: totals.percentiles_ms,
         histogram: histogram
             .into_iter()

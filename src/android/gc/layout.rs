@@ -21,7 +21,15 @@ pub struct Origin<'a> {
 impl<'a> Origin<'a> {
     pub fn parse(prefix: &'a [u8]) -> Origin<'a> {
         let mut origin = Origin::default();
-        let (mut day, mut rest) = (0, prefix);
+        // `-v color` starts each line with an escape sequence.
+        let mut rest = prefix;
+        while let Some((_, plain)) = rest
+            .strip_prefix(b"\x1b[")
+            .and_then(|style| split(style, b'm'))
+        {
+            rest = plain;
+        }
+        let mut day = 0;
         // Android Studio puts the tag and the package between the ids and the priority.
         let mut studio_words = None;
         loop {

@@ -40,7 +40,11 @@ pub fn read(input: impl Read) -> Result<GcLog> {
     let mut messages = Messages::new();
     let (mut start, mut is_logcat, mut lines_left) = (None, false, 1000);
     let mut line_before = Vec::new();
+    let no_break_space = Regex::new("\u{a0}")?;
     lines::blocks(input, |block| {
+        // A log copied from a web page has no-break spaces.
+        let spaced = no_break_space.replace_all(block, b" ");
+        let block = &spaced[..];
         for line in lines::of(block).take(lines_left) {
             let origin = Origin::parse(line);
             start = start.or(origin.time.filter(|_| origin.has_priority));
@@ -79,23 +83,7 @@ pub fn read(input: impl Read) -> Result<GcLog> {
         is_logcat || !messages.processes.is_empty() || messages.skipped + messages.dalvik > 0,
         "it is not a JFR recording, logcat, atrace text, a systrace page or a Perfetto trace"
     );
-    let (skipped, dalvik) = (messages.skipped, messages.dalvik);
-    let processes = messages.into_processes();
-    ensure!(
-        !processes.is_empty() || dalvik == 0,
-        "its collections are those of Dalvik (Android 4 and before), which gprof does not read"
-    );
-    ensure!(
-        !processes.is_empty() || skipped == 0,
-        "none of its {skipped} lines about collection could be read; are they cut short or wrapped?"
-    );
-    Ok(GcLog {
-        source: Source::Logcat,
-        processes,
-        start,
-        skipped: skipped + dalvik,
-        notes: vec![ONLY_SLOW.to_owned()],
-    })
+    messages.into_log(start)
 }
 
 fn last_line(text: &[u8]) -> Option<&[u8]> {
@@ -136,6 +124,26 @@ impl Messages {
                 &message[found.end()..],
             );
         }
+    }
+
+    pub fn into_log(self, start: Option<i64>) -> Result<GcLog> {
+        let (skipped, dalvik) = (self.skipped, self.dalvik);
+        let processes = self.into_processes();
+        ensure!(
+            !processes.is_empty() || dalvik == 0,
+            "its collections are those of Dalvik (Android 4 and before), which gprof does not read"
+        );
+        ensure!(
+            !processes.is_empty() || skipped == 0,
+            "none of its {skipped} lines about collection could be read; are they cut short or wrapped?"
+        );
+        Ok(GcLog {
+            source: Source::Logcat,
+            processes,
+            start,
+            skipped: skipped + dalvik,
+            notes: vec![ONLY_SLOW.to_owned()],
+        })
     }
 
     pub fn into_processes(mut self) -> Vec<Process> {

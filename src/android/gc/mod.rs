@@ -5,6 +5,7 @@ mod layout;
 mod logcat;
 mod perfetto;
 mod slices;
+mod studio;
 mod words;
 
 use super::lines;
@@ -66,6 +67,9 @@ fn read_text(input: impl Read) -> Result<GcLog> {
         .to_ascii_lowercase();
     let is_page = first_line.starts_with(b"<!doctype html") || first_line.starts_with(b"<html");
     let input = (&head[..]).chain(input);
+    if first_line.starts_with(b"{") && has(studio::KEY) {
+        return studio::read(input);
+    }
     match is_page
         || ["# tracer:", atrace::MARKER, " sched_switch: "]
             .into_iter()

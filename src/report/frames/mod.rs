@@ -97,7 +97,15 @@ fn of_window(window: &WindowSummary) -> Vec<Block> {
         Block::Heading(format!("{}{hidden}", window.name)),
         Block::Figures(figures),
         Block::Text(match window.judged_by {
-            JudgedBy::Deadline => "Janky means past the frame's own deadline.".to_owned(),
+            JudgedBy::Deadline => {
+                let display = window
+                    .refresh_hz
+                    .map(|hz| format!(" (median refresh rate {hz} Hz)"));
+                format!(
+                    "Janky means past the frame's own deadline{}.",
+                    display.unwrap_or_default()
+                )
+            }
             JudgedBy::GivenRate => rate("as given"),
             JudgedBy::InferredRate => rate("inferred from the vsyncs"),
             JudgedBy::AssumedRate => rate("assumed"),
