@@ -3,9 +3,9 @@
 use super::recorder::Raw;
 use super::redact;
 use crate::formats::{self, ReadOptions, Warning};
-use crate::profile::Profile;
-use crate::profile::details::Role;
+use crate::profile::details::{Backend, Details, Role};
 use crate::profile::timeline::{OperationKind, Timeline};
+use crate::profile::{Kind, Profile};
 use crate::store::{Folder, Name, atomic};
 use anyhow::Result;
 use std::fs::{self, File, OpenOptions};
@@ -94,6 +94,11 @@ impl Raw {
         if profile.is_some() && kind.is_none() {
             notes.push(format!("{EMPTY} nothing that gprof reads was sampled in {} ms; check async_profiler_parameters", details.wall_ms));
         }
+        notes.extend(
+            profile
+                .as_ref()
+                .and_then(|profile| shortfall(profile, details)),
+        );
         notes.retain(|note| !details.notes.contains(note));
         details.notes.extend(notes);
         let shortener = redact::Shortener::new(&self.subject.project_root);
@@ -159,6 +164,18 @@ impl Raw {
         redact::Shortener::new(&self.subject.project_root).shorten_timeline(&mut timeline);
         timeline
     }
+}
+
+/// The kernel looks at CPU timers only on its ticks, which a thread that fights for a core can miss.
+/// Flight Recorder sees Java code only, so its samples can't be checked in this way.
+fn shortfall(profile: &Profile, details: &Details) -> Option<String> {
+    profile
+        .measure(Kind::Cpu)
+        .interval_ns
+        .filter(|_| details.backend == Some(Backend::AsyncProfiler))?;
+    let used_ms = details.cpu_ms.filter(|&ms| ms >= 2_000)?;
+    let percent = profile.weight(Kind::Cpu) / 10_000 / used_ms;
+    (percent < 80).then(|| format!("the samples hold only {percent}% of the CPU time that the process used; was the machine overloaded?"))
 }
 
 fn scrubbed(raw: &Path) -> Result<memmap2::MmapMut> {

@@ -103,7 +103,9 @@ impl Raw {
         std::io::copy(&mut File::open(self.samples_file())?, &mut joined)?;
         joined.flush()?;
         fs::rename(earlier.samples_file(), self.samples_file())?;
-        self.subject.details.sampled_from = earlier.subject.details.sampled_from;
+        let (details, before) = (&mut self.subject.details, &earlier.subject.details);
+        details.sampled_from = before.sampled_from;
+        details.cpu_ms = details.cpu_ms.zip(before.cpu_ms).map(|(a, b)| a + b);
         self.observed
             .collections
             .splice(..0, earlier.observed.collections.iter().cloned());
@@ -135,6 +137,7 @@ pub struct Recorder {
     pub raw: Raw,
     jattach: Option<PathBuf>,
     collections: CollectionWatch,
+    cpu_at_start: Option<Duration>,
     _jvm_lock: File,
 }
 
@@ -183,6 +186,7 @@ impl Recorder {
             raw,
             jattach,
             collections,
+            cpu_at_start: process.cpu_time(),
             _jvm_lock: jvm_lock,
         })
     }
@@ -193,7 +197,9 @@ impl Recorder {
 
     /// Fails if the profiler still runs. The recording is then left for the next build to recover.
     pub fn stop(mut self, end_ms: i64) -> Result<Raw> {
+        let cpu = self.process().cpu_time().zip(self.cpu_at_start);
         let details = &mut self.raw.subject.details;
+        details.cpu_ms = cpu.map(|(now, start)| now.saturating_sub(start).as_millis() as u64);
         details.wall_ms = details
             .start_ms()
             .map_or(0, |start| (end_ms - start).max(0) as u64);

@@ -27,6 +27,7 @@ single_valued_keys! {
     "Format" => format,
     "Backend" => backend,
     "Samples" => samples,
+    "CPU milliseconds" => cpu_ms,
     "Started" => started,
     "Sampled from" => sampled_from,
     "Kind" => kind,

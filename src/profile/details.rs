@@ -96,6 +96,8 @@ pub struct Details {
     pub format: Option<u32>,
     pub backend: Option<Backend>,
     pub samples: Option<u64>,
+    /// What the whole process used while it was sampled, by the system's own count.
+    pub cpu_ms: Option<u64>,
     /// When `wall_ms` began.
     pub started: Option<Timestamp>,
     /// When sampling began: a daemon has done a little work by then.

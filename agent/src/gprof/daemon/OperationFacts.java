@@ -83,10 +83,18 @@ final class OperationFacts {
         String file = text(details, "getFile");
         String path = file != null ? file : lastSegment(text(details, "getUri"));
         record.put("name", path).put("target", target(details)).put("origin", number(details, "getApplicationId"));
-        String className = text(details, "scriptPlugin", "getSource", "getClassName");
-        if (className != null && path != null && !path.endsWith(".kts")) {
-            timeline.add("script", new Json().put("class", className).put("path", path));
+        String uri = text(details, "resourceLocation", "getURI");
+        if (uri != null && path != null && !path.endsWith(".kts")) {
+            timeline.script(groovyClassName(uri), path);
         }
+    }
+
+    /** No operation tells a Groovy script's class, but Gradle derives it from the script's address. */
+    private static String groovyClassName(String uri) {
+        String file = uri.substring(uri.lastIndexOf('/') + 1);
+        String stem = file.replaceFirst("\\.[^.]*$", "").replaceAll("\\P{javaJavaIdentifierPart}", "_");
+        stem = stem.isEmpty() || Character.isJavaIdentifierStart(stem.charAt(0)) ? stem : "_" + stem;
+        return stem.substring(0, Math.min(stem.length(), 30)) + "_" + Digest.of("MD5", uri).toString(36);
     }
 
     private static void plugin(Object details, Json record) {

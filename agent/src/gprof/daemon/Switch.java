@@ -1,10 +1,6 @@
 package gprof.daemon;
 
 import java.io.File;
-import java.math.BigInteger;
-import java.nio.charset.StandardCharsets;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 
 /** Whether a build is to be profiled. `capture/home.rs` and `capture/run.rs` write what it reads. */
 final class Switch {
@@ -23,13 +19,12 @@ final class Switch {
     }
 
     /** The link to the gprof that wants this build, or null if none does. */
-    static File binaryFor(File gradleHome, File root) throws NoSuchAlgorithmException {
+    static File binaryFor(File gradleHome, File root) {
         String run = System.getenv("GPROF_RUN");
         if (run != null && new File(run).isDirectory()) {
             return new File(run, "binary");
         }
-        byte[] digest = MessageDigest.getInstance("SHA-256").digest(root.getPath().getBytes(StandardCharsets.UTF_8));
-        String key = new BigInteger(1, digest).setBit(256).toString(16).substring(1);
+        String key = Digest.of("SHA-256", root.getPath()).setBit(256).toString(16).substring(1);
         return new File(gradleHome, "gprof/projects/" + key).exists() ? new File(gradleHome, "gprof/binary") : null;
     }
 }

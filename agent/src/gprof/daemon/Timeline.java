@@ -11,6 +11,7 @@ import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -37,6 +38,7 @@ final class Timeline {
     final Map<Thread, BusyThread> threads = new ConcurrentHashMap<>();
     volatile boolean sawScripts;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
+    private final Set<String> scripts = ConcurrentHashMap.newKeySet();
     private final Queue<Json> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger started = new AtomicInteger();
     private volatile boolean tasksBegan;
@@ -89,6 +91,12 @@ final class Timeline {
             // The reader sees that the file is cut.
         }
         file = null;
+    }
+
+    void script(String className, String path) {
+        if (scripts.add(className)) {
+            add("script", new Json().put("class", className).put("path", path));
+        }
     }
 
     void profilerStarted(long sinceMs) {

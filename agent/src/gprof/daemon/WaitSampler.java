@@ -28,7 +28,6 @@ final class WaitSampler {
     private final Timeline timeline;
     private final Map<StackTraceElement, Integer> frames = new HashMap<>();
     private final Map<List<Integer>, Integer> stacks = new HashMap<>();
-    private final Set<String> scripts = new HashSet<>();
     private long previousMs = System.currentTimeMillis();
     private long scriptSearchMs = previousMs;
     private long usualCost;
@@ -138,10 +137,7 @@ final class WaitSampler {
         for (StackTraceElement frame : trace) {
             String file = frame.getFileName();
             if (file != null && file.startsWith("/") && file.endsWith(".gradle")) {
-                String script = frame.getClassName().split("\\$", 2)[0];
-                if (scripts.add(script)) {
-                    timeline.add("script", new Json().put("class", script).put("path", file));
-                }
+                timeline.script(frame.getClassName().split("\\$", 2)[0], file);
             }
         }
     }

@@ -1,0 +1,3 @@
+package org.objectweb.asm;
+
+public class Label {}
