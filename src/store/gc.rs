@@ -70,9 +70,11 @@ impl Recording {
     }
 
     fn gc_counters(&self, timeline: &Timeline, notes: &mut Vec<String>) -> Process {
-        let watched = i64::try_from(self.details.wall_ms)
-            .ok()
-            .map(|ms| ms.saturating_mul(MS));
+        // A new daemon has worked for seconds before its counters are first read.
+        let sampled = self.details.end_ms().zip(self.details.sampled_from);
+        let sampled_ms = sampled.map(|(end, from)| end.saturating_sub(from.as_millisecond()));
+        let watched_ms = sampled_ms.or(self.details.wall_ms.try_into().ok());
+        let watched = watched_ms.map(|ms| ms.saturating_mul(MS));
         let mut process = Process {
             records_collections: true,
             watched,
@@ -88,7 +90,13 @@ impl Recording {
             let longest = total / i64::from(count);
             (longest_known, longest_possible) =
                 (longest.max(longest_known), total.max(longest_possible));
-            let group = process.collections_of(&reading.cause, &reading.collector);
+            // What the JVM's counters say during a pause that has no cause of its own.
+            let cause = if reading.cause == "No GC" {
+                "unknown"
+            } else {
+                &reading.cause
+            };
+            let group = process.collections_of(cause, &reading.collector);
             group.count += u64::from(count);
             group.pauses.merge(Tally {
                 count: count.into(),

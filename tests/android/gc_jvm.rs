@@ -126,7 +126,7 @@ fn a_recording_gives_the_figures_of_the_jdks_tool() {
 fn store_build(scratch: &Scratch, backend: &str) {
     let details = |subject: &str, pid: u32| {
         format!(
-            "{subject} finished in 2000 milliseconds\nPID: {pid}\nAsync profiler parameters: \nFormat: 1\nBackend: {backend}\nStarted: 1970-01-01T00:00:10Z\n"
+            "{subject} finished in 5000 milliseconds\nPID: {pid}\nAsync profiler parameters: \nFormat: 1\nBackend: {backend}\nStarted: 1970-01-01T00:00:07Z\nSampled from: 1970-01-01T00:00:10Z\n"
         )
     };
     let collection = |count: u32, start_ms: u32, pause_ms: f64| {
@@ -174,7 +174,7 @@ fn a_build_has_its_counters_and_no_zeros_for_what_was_not_recorded() {
     assert_eq!(report["processes"][0]["heap"]["peak_percent"], 80.0);
     assert_eq!(
         report["processes"][0]["heap"]["series"][0],
-        json!({"at_ms": 500.0, "bytes": 300})
+        json!({"at_ms": 3500.0, "bytes": 300})
     );
     scratch.run("gc").says(0, "backend = \"jfr\"");
     scratch.run("gc").says(0, "Metaspace is close to its limit");

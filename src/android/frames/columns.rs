@@ -169,6 +169,13 @@ impl Columns {
 }
 
 fn integer(cell: &[u8]) -> Option<i64> {
+    // Nearly every cell is plain digits, too few to overflow.
+    if (1..=18).contains(&cell.len()) && cell.iter().all(u8::is_ascii_digit) {
+        return Some(
+            cell.iter()
+                .fold(0, |value, digit| value * 10 + i64::from(digit - b'0')),
+        );
+    }
     std::str::from_utf8(cell)
         .ok()?
         .trim_ascii()

@@ -41,9 +41,7 @@ impl<'a> Origin<'a> {
             );
             match word {
                 [] => return origin,
-                [b'V' | b'D' | b'I' | b'W' | b'E' | b'F' | b'A', more @ ..]
-                    if matches!(more, [] | [b'/' | b'(', ..]) =>
-                {
+                [priority] | [priority, b'/' | b'(', ..] if b"VDIWEFA".contains(priority) => {
                     origin.package = origin.package.or(studio_words.flatten());
                     origin.after_priority(&rest[1..]);
                     return origin;

@@ -4,6 +4,7 @@ use super::layout::Origin;
 use super::words::{self, duration, size};
 use crate::android::lines;
 use crate::profile::gc::{GcLog, Process, Source, Tally, Thread, Wait, WaitKind};
+use aho_corasick::{AhoCorasick, Input, MatchKind};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use memchr::{memchr2, memrchr, memrchr2};
@@ -13,23 +14,41 @@ use std::io::Read;
 pub const ONLY_SLOW: &str = "logcat holds only the slow collections, the explicit ones and the long waits. \
     For all of them, record a trace with the `dalvik` category.";
 
-const COLLECTION: &str = " GC freed ";
-const WAIT: &str = "WaitForGcToComplete blocked ";
-const WEAK_WAIT: &str = "Weak pointer dereference blocked for ";
-const SUSPEND: &str = "Suspending all threads took: ";
-const CLAMP: &str = "Clamp target GC heap from ";
-const FORCE_SOFT: &str = "Forcing collection of SoftReferences";
-const OUT_OF_MEMORY: &str = "Throwing OutOfMemoryError";
-const START: &str = "Start proc ";
-/// Dalvik's `GC_CONCURRENT freed` and `GC_FOR_ALLOC freed`, up to Android 4.
-const DALVIK: [&str; 3] = [
-    "GC_CONCURRENT freed",
-    "GC_FOR_ALLOC freed",
-    "GC_EXPLICIT freed",
+#[derive(Clone, Copy)]
+enum Message {
+    Collection,
+    Wait,
+    WeakWait,
+    Suspend,
+    Clamp,
+    Distress(&'static str),
+    ProcessStart,
+    /// The runtime up to Android 4.
+    Dalvik,
+}
+
+const PHRASES: [(&str, Message); 11] = [
+    (" GC freed ", Message::Collection),
+    ("WaitForGcToComplete blocked ", Message::Wait),
+    ("Weak pointer dereference blocked for ", Message::WeakWait),
+    ("Suspending all threads took: ", Message::Suspend),
+    ("Clamp target GC heap from ", Message::Clamp),
+    (
+        "Forcing collection of SoftReferences",
+        Message::Distress("Soft references were cleared to make room"),
+    ),
+    (
+        "Throwing OutOfMemoryError",
+        Message::Distress("OutOfMemoryError was thrown"),
+    ),
+    ("Start proc ", Message::ProcessStart),
+    ("GC_CONCURRENT freed", Message::Dalvik),
+    ("GC_FOR_ALLOC freed", Message::Dalvik),
+    ("GC_EXPLICIT freed", Message::Dalvik),
 ];
 
 pub struct Messages {
-    phrases: Regex,
+    phrases: AhoCorasick,
     processes: HashMap<Option<u32>, Process>,
     started: HashMap<u32, String>,
     pub skipped: u64,
@@ -53,7 +72,7 @@ pub fn read(input: impl Read) -> Result<GcLog> {
             lines_left -= 1;
         }
         let mut position = 0;
-        while let Some(found) = messages.phrases.find_at(block, position) {
+        while let Some(found) = messages.phrases.find(Input::new(block).range(position..)) {
             let line_start =
                 memrchr2(b'\n', b'\r', &block[..found.start()]).map_or(0, |end| end + 1);
             position = memchr2(b'\n', b'\r', &block[found.end()..])
@@ -70,7 +89,7 @@ pub fn read(input: impl Read) -> Result<GcLog> {
             messages.add(
                 &origin,
                 before,
-                found.as_bytes(),
+                PHRASES[found.pattern()].1,
                 &block[found.end()..position],
             );
         }
@@ -94,19 +113,11 @@ fn last_line(text: &[u8]) -> Option<&[u8]> {
 
 impl Messages {
     pub fn new() -> Messages {
-        let phrases = [
-            COLLECTION,
-            WAIT,
-            WEAK_WAIT,
-            SUSPEND,
-            CLAMP,
-            FORCE_SOFT,
-            OUT_OF_MEMORY,
-            START,
-        ];
+        let phrases = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(PHRASES.map(|(phrase, _)| phrase));
         Messages {
-            phrases: Regex::new(&[&phrases[..], &DALVIK].concat().join("|"))
-                .expect("the phrases are plain words"),
+            phrases: phrases.expect("a few short phrases fit any automaton"),
             processes: HashMap::default(),
             started: HashMap::default(),
             skipped: 0,
@@ -120,7 +131,7 @@ impl Messages {
             self.add(
                 origin,
                 &message[..found.start()],
-                found.as_bytes(),
+                PHRASES[found.pattern()].1,
                 &message[found.end()..],
             );
         }
@@ -156,41 +167,46 @@ impl Messages {
         self.processes.into_values().collect()
     }
 
-    fn add(&mut self, origin: &Origin, before: &[u8], phrase: &[u8], after: &[u8]) {
+    fn add(&mut self, origin: &Origin, before: &[u8], message: Message, after: &[u8]) {
         let wait = |messages: &mut Self, kind, duration: Option<i64>| {
             let wait = ended_wait(origin, kind, duration?);
             messages.process(origin).add_wait(wait);
             Some(())
         };
-        let understood = match std::str::from_utf8(phrase).unwrap_or_default() {
-            COLLECTION => self.collection(origin, before, after),
-            WEAK_WAIT => {
+        let understood = match message {
+            Message::Collection => self.collection(origin, before, after),
+            Message::WeakWait => {
                 let ms = words::split(after, b' ').and_then(|(ms, _)| words::scaled(ms, 1_000_000));
                 wait(self, WaitKind::WeakReference, ms)
             }
-            WAIT => {
+            Message::Wait => {
                 // `for T for cause C` up to Android 8.0, then `C on D for T`.
                 let mut words = after
                     .split(|byte| *byte == b' ')
                     .skip_while(|word| *word != b"for");
                 wait(self, WaitKind::Collection, words.nth(1).and_then(duration))
             }
-            SUSPEND => wait(self, WaitKind::SuspendAll, duration(after)),
-            CLAMP => after
-                .split(|byte| *byte == b' ')
-                .nth(2)
-                .and_then(size)
-                .map(|limit| {
-                    self.distress(origin, "The heap could not grow past its limit")
-                        .heap
-                        .limit = Some(limit);
-                }),
-            FORCE_SOFT => {
-                Some(self.distress(origin, "Soft references were cleared to make room")).map(drop)
+            Message::Suspend => wait(self, WaitKind::SuspendAll, duration(after)),
+            Message::Clamp => {
+                after
+                    .split(|byte| *byte == b' ')
+                    .nth(2)
+                    .and_then(size)
+                    .map(|limit| {
+                        self.distress(origin, "The heap could not grow past its limit")
+                            .heap
+                            .limit = Some(limit);
+                    })
             }
-            OUT_OF_MEMORY => Some(self.distress(origin, "OutOfMemoryError was thrown")).map(drop),
-            START => return self.process_started(after).unwrap_or_default(),
-            _ => return self.dalvik += 1,
+            Message::Distress(sign) => {
+                self.distress(origin, sign);
+                Some(())
+            }
+            Message::ProcessStart => return self.process_started(after).unwrap_or_default(),
+            Message::Dalvik => {
+                self.dalvik += 1;
+                return;
+            }
         };
         self.skipped += u64::from(understood.is_none());
     }

@@ -25,7 +25,9 @@ pub fn split(text: &[u8], at: u8) -> Option<(&[u8], &[u8])> {
 
 /// `12.5` times `unit`, without the rounding of floating point.
 pub fn scaled(decimal: &[u8], unit: u64) -> Option<i64> {
-    let (whole, fraction) = split(decimal, b'.').unwrap_or((decimal, b"0"));
+    let Some((whole, fraction)) = split(decimal, b'.') else {
+        return number(decimal)?.checked_mul(unit)?.try_into().ok();
+    };
     let fraction = &fraction[..fraction.len().min(9)];
     let part = number(fraction)? * unit / 10u64.pow(fraction.len() as u32);
     number(whole)?

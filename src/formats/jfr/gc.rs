@@ -7,7 +7,7 @@ use crate::profile::gc::{GcLog, Process, Source, Tally, Thread, Wait, WaitKind};
 use anyhow::Result;
 use std::collections::BTreeMap;
 
-const EVENTS: [&str; 20] = [
+const EVENTS: [&str; 19] = [
     "jdk.GarbageCollection",
     "jdk.GCHeapSummary",
     "jdk.MetaspaceSummary",
@@ -24,7 +24,6 @@ const EVENTS: [&str; 20] = [
     "jdk.MetaspaceOOM",
     "jdk.EvacuationFailed",
     "jdk.GCHeapConfiguration",
-    "jdk.GCConfiguration",
     "jdk.UnsignedLongFlag",
     "jdk.JVMInformation",
     // In every chunk, so that a quiet one still counts toward the time.
@@ -118,8 +117,7 @@ impl Reader {
                 });
                 group.durations.add(event.nanos("duration")?);
             }
-            // The JDK's settings switch this on together with the collections themselves.
-            "GCConfiguration" => process.records_collections = true,
+
             "GCHeapSummary" => {
                 self.heap
                     .push((event.epoch_ns("startTime")?, unsigned(event, "heapUsed")?));
@@ -130,7 +128,11 @@ impl Reader {
                     unsigned(event.object("metaspace")?, "used")?,
                 ));
             }
-            "GCHeapConfiguration" => process.heap.limit = unsigned(event, "maxSize"),
+            // Settings switch this on together with the collections, of which there may be none.
+            "GCHeapConfiguration" => {
+                process.records_collections = true;
+                process.heap.limit = unsigned(event, "maxSize");
+            }
             "UnsignedLongFlag" => match &*event.text("name")? {
                 "MaxHeapSize" => {
                     process.heap.limit = process.heap.limit.or(unsigned(event, "value"))
