@@ -36,6 +36,17 @@ pub struct Jvm {
 impl Jvm {
     /// Fails unless it is safe to attach. Without a configured `jattach`, one on PATH is used.
     pub fn new(process: Process, jattach: Option<&Path>) -> Result<Self> {
+        let pid = process.pid;
+        ensure!(process.is_alive(), "process {pid} has exited");
+        ensure!(
+            process.is_ours(),
+            "process {pid} is another user's; run gprof as that user"
+        );
+        ensure!(
+            process.shares_tmp(),
+            "process {pid} is in a container or sandbox; run gprof there"
+        );
+        ensure!(process.is_jvm(), "process {pid} is not a JVM");
         let jattach = jattach
             .map(Path::to_owned)
             .or_else(|| subprocess::on_path("jattach"));
@@ -55,24 +66,15 @@ impl Jvm {
     fn check(&self) -> Result<bool> {
         let (process, pid) = (self.process, self.process.pid);
         ensure!(process.is_alive(), "process {pid} has exited");
-        ensure!(
-            process.is_ours(),
-            "process {pid} is another user's; run gprof as that user"
-        );
-        ensure!(
-            process.shares_tmp(),
-            "process {pid} is in a container or sandbox; run gprof there"
-        );
         if let Ok(file) = socket(process).symlink_metadata() {
             let path = socket(process).display().to_string();
             let ours = file.file_type().is_socket() && file.uid() == geteuid().as_raw();
             ensure!(ours, "{path} is not the JVM's own socket; delete it");
             return Ok(true);
         }
-        ensure!(process.is_jvm(), "process {pid} is not a JVM");
         ensure!(
             process.library("libj9vm").is_none(),
-            "process {pid} is OpenJ9, and gprof attaches to HotSpot only"
+            "JVM {pid} is OpenJ9; gprof attaches to HotSpot only"
         );
         let allowed = match PerfData::of(process).and_then(|data| data.read()) {
             Some(counters) => counters.allows_attach(),

@@ -1,0 +1,162 @@
+//! What the capture commands do before and around Gradle.
+
+use crate::support::{NEWEST_GRADLE, Run, Sandbox};
+use nix::sys::signal::Signal;
+use std::fs;
+
+#[test]
+fn run_leaves_input_arguments_and_exit_status_alone() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let run = |command: &str| sandbox.gprof(&sandbox.root, &format!("run -- {command}"));
+    let mut echo = run(r#"sh -c 'cat; printf "[%s]" "$@"; exit 7' sh 'a b' --label -g ''"#).start();
+    echo.send("typed\n");
+    let echo = echo
+        .finish()
+        .exited(7)
+        .says("installed")
+        .says("no Gradle build ran");
+    assert_eq!(echo.stdout, "typed\n[a b][--label][-g][]");
+    run("sh -c 'kill -9 $$'")
+        .finish()
+        .exited(137)
+        .never_says("installed");
+    run("no-such-command").finish().exited(127);
+    sandbox
+        .gprof(&sandbox.root, "run --label 7 -- true")
+        .finish()
+        .exited(2);
+
+    let mut trapping =
+        run(r#"sh -c 'trap "exit 42" USR1; echo ready; while :; do sleep 0.05; done'"#).start();
+    trapping.await_output("ready", 1);
+    trapping.signal(Signal::SIGUSR1);
+    trapping.finish().exited(42);
+}
+
+#[test]
+fn run_installs_where_gradle_will_look_and_goes_on_where_it_cannot() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let wrapper = sandbox.write("gradlew", "echo built");
+    let run = |home: &str| {
+        sandbox
+            .gprof(&sandbox.root, "run -- sh")
+            .arg(&wrapper)
+            .args(["-g", home])
+            .succeeds()
+    };
+    run("other home").says("built");
+    assert!(
+        sandbox
+            .root
+            .join("other home/init.d/gprof.gradle")
+            .is_file()
+    );
+    assert!(!sandbox.gradle_home.join("init.d").exists());
+    run("gradlew/below-a-file")
+        .says("built")
+        .says("no profile: can't use the Gradle user home");
+}
+
+#[test]
+fn the_init_script_stays_until_the_last_project_is_disabled() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let [first, second, third] = ["first", "second", "third"].map(|name| sandbox.project(name, ""));
+    let script = sandbox.gradle_home.join("init.d/gprof.gradle");
+    sandbox.write("gradle-home/init.d/profiling.gradle", "");
+    sandbox
+        .gprof(&sandbox.home, "enable")
+        .finish()
+        .exited(1)
+        .says("in no Gradle project");
+    sandbox
+        .gprof(&first, "enable")
+        .succeeds()
+        .says("profiling.gradle is left from");
+    let installed = script.metadata().unwrap().modified().unwrap();
+    for project in [&second, &third] {
+        sandbox
+            .gprof(project, "enable")
+            .succeeds()
+            .never_says("installed");
+    }
+    assert_eq!(script.metadata().unwrap().modified().unwrap(), installed);
+    assert_eq!(
+        fs::read_dir(&first).unwrap().count(),
+        2,
+        "enabling writes nothing in a project"
+    );
+
+    sandbox
+        .gprof(&first, "disable")
+        .succeeds()
+        .never_says("removed");
+    let status = sandbox
+        .gprof(&first, "status --format json")
+        .succeeds()
+        .json();
+    assert_eq!(
+        (&status["enabled"], &status["backend"]),
+        (&false.into(), &"async-profiler".into())
+    );
+    assert_eq!(
+        status["enabled_projects"],
+        serde_json::json!([second, third])
+    );
+    sandbox
+        .gprof(&sandbox.home, "disable --all")
+        .succeeds()
+        .says("removed");
+    assert!(!script.exists() && script.with_file_name("profiling.gradle").exists());
+}
+
+#[test]
+fn variables_outrank_the_projects_file_and_that_the_users() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let project = sandbox.project("project", "");
+    sandbox.write(
+        "home/.config/gprof/gprof.toml",
+        "backend = 'jfr'\nprofiler_output_location = 'users'",
+    );
+    sandbox.write(
+        "project/gprof.toml",
+        "profiler_output_location = 'projects'",
+    );
+    let mut status = sandbox.gprof(&project, "status --format json");
+    let from_files = status.succeeds().json();
+    assert_eq!(from_files["backend"], "jfr");
+    assert_eq!(
+        from_files["output"],
+        project.join("projects").to_str().unwrap()
+    );
+    let from_variable = status
+        .env("GPROF_PROFILER_OUTPUT_LOCATION", "variable")
+        .succeeds()
+        .json();
+    assert_eq!(
+        from_variable["output"],
+        project.join("variable").to_str().unwrap()
+    );
+}
+
+#[test]
+fn a_process_that_is_no_jvm_is_never_signalled() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let mut bystander = sandbox.command("cat", &sandbox.root).start();
+    let attach = format!("agent --attach {}", bystander.pid());
+    sandbox
+        .gprof(&sandbox.root, &attach)
+        .finish()
+        .exited(1)
+        .says("is not a JVM");
+    bystander.send("still here");
+    bystander.finish().exited(0).says("still here");
+}
+
+#[test]
+fn completions_name_the_commands() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    sandbox
+        .gprof(&sandbox.root, "completions bash")
+        .succeeds()
+        .says("enable");
+}
