@@ -19,7 +19,7 @@ use std::time::Duration;
   gprof frames after.txt --baseline before.txt --fail-rise 2")]
 pub struct Args {
     /// Dumps, merged with each frame counted once [default: standard input]
-    #[arg(value_name = "FILE", conflicts_with = "package")]
+    #[arg(value_name = "FILE", conflicts_with = "Device")]
     files: Vec<PathBuf>,
     /// Include hidden windows
     #[arg(long)]
@@ -169,8 +169,13 @@ impl Args {
                 .context("no frames to hold against --fail-above")?
                 .janky_percent;
             if share > limit {
+                let whose = if summary.windows.is_empty() {
+                    " in the device's summary"
+                } else {
+                    ""
+                };
                 output::note(format_args!(
-                    "{share:.2}% of the frames are janky, over the limit of {limit}%"
+                    "{share:.2}% of the frames{whose} are janky, over the limit of {limit}%"
                 ));
                 passed = false;
             }

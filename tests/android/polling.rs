@@ -75,6 +75,9 @@ fn failures_say_what_to_do() {
     poll(&scratch, "--duration 1s").says(1, "the app running?");
     poll(&Scratch::new(), "--duration 1s").says(1, "put the SDK's platform-tools on PATH");
     scratch
+        .run("frames dump-2 --duration 3")
+        .says(2, "cannot be used with");
+    scratch
         .run("frames --package a;b")
         .says(2, "expected a package name");
 }
