@@ -72,7 +72,11 @@ pub fn read(input: Input) -> Result<GcLog> {
             .for_each(|(time, bytes)| memory.add(Some(time), bytes));
     }
     add_reference_time(&mut process, spans);
-    process.watched = chunks.values().copied().reduce(i64::saturating_add);
+    // With `--jfrsync`, async-profiler's chunks cover the same time as the JDK's.
+    let chunk_spans = chunks
+        .iter()
+        .map(|(start, length)| (*start, start.saturating_add(*length)));
+    process.watched = Some(covered(chunk_spans));
     let mut notes: Vec<_> = warnings
         .iter()
         .map(|warning| format!("In the recording, {warning}."))
@@ -82,10 +86,13 @@ pub fn read(input: Input) -> Result<GcLog> {
     match pids[..] {
         [] => {}
         [pid] => process.pid = Some(pid),
-        _ => notes.push(format!(
-            "The file joins the recordings of {} JVMs, which are added up.",
-            pids.len()
-        )),
+        _ => {
+            process.watched = None;
+            notes.push(format!(
+                "The file joins the recordings of {} JVMs, which are added up.",
+                pids.len()
+            ));
+        }
     }
     Ok(GcLog {
         source: Source::Jfr,
@@ -216,12 +223,7 @@ impl Reader {
 fn add_reference_time(process: &mut Process, mut spans: Vec<Span>) {
     spans.sort_by_key(|span| (!span.paused, span.start));
     for run in spans.chunk_by(|a, b| (a.collection, a.paused) == (b.collection, b.paused)) {
-        let (mut duration, mut reached) = (0i64, i64::MIN);
-        for span in run {
-            duration =
-                duration.saturating_add(span.end.saturating_sub(span.start.max(reached)).max(0));
-            reached = reached.max(span.end);
-        }
+        let duration = covered(run.iter().map(|span| (span.start, span.end)));
         process.references.time.add(duration);
         if run[0].paused {
             process.add_wait(Wait {
@@ -231,5 +233,26 @@ fn add_reference_time(process: &mut Process, mut spans: Vec<Span>) {
                 kind: WaitKind::ReferencePause,
             });
         }
+    }
+}
+
+/// The time inside any of the spans, which come in order of their starts.
+fn covered(spans: impl Iterator<Item = (i64, i64)>) -> i64 {
+    let (mut total, mut reached) = (0i64, i64::MIN);
+    for (start, end) in spans {
+        total = total.saturating_add(end.saturating_sub(start.max(reached)).max(0));
+        reached = reached.max(end);
+    }
+    total
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn overlapping_spans_count_once() {
+        assert_eq!(
+            super::covered([(0, 10), (2, 4), (8, 12), (20, 25)].into_iter()),
+            17
+        );
     }
 }
