@@ -43,3 +43,10 @@ maven_artifact() {
   echo "Resolving $1" >&2
   mvn --batch-mode --quiet dependency:get -Dartifact="$1" >&2
 }
+
+# node_packages: installs the front end's checkers and browser driver in web/node_modules.
+node_packages() {
+  debian_package npm npm
+  [ web/node_modules/.package-lock.json -nt web/package-lock.json ] && return
+  npm --prefix web ci --silent --no-audit --no-fund
+}

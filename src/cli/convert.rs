@@ -4,6 +4,7 @@ use super::profiles::{self, EventArg, Input, NameArgs};
 use crate::formats::pprof::Pprof;
 use crate::formats::{ReadOptions, collapsed, perfetto, speedscope, svg};
 use crate::profile::{CallTree, FrameStyle};
+use crate::report::html::flame_graph;
 use anyhow::{Result, ensure};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -50,6 +51,7 @@ pub struct Args {
 enum Target {
     Collapsed,
     Svg,
+    Html,
     Pprof,
     Speedscope,
     Perfetto,
@@ -63,6 +65,7 @@ impl Target {
         Some(match extension.as_deref() {
             None | Some("collapsed" | "folded" | "txt") => Self::Collapsed,
             Some("svg") => Self::Svg,
+            Some("html" | "htm") => Self::Html,
             Some("pprof" | "pb") => Self::Pprof,
             Some("gz") if Self::of_name(output.file_stem()?.as_ref())? == Self::Pprof => {
                 Self::Pprof
@@ -110,6 +113,7 @@ impl Args {
             match target {
                 Target::Collapsed => collapsed::write_tree(out, &tree(), None)?,
                 Target::Svg => svg::write(out, &tree(), &title)?,
+                Target::Html => flame_graph::write(out, &profile, kind, style, threads, &title)?,
                 Target::Pprof => {
                     let mut pprof = Pprof::new(kind, style);
                     pprof.add(&profile, &[], |_| Vec::new());

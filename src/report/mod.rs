@@ -5,6 +5,7 @@ pub mod builds;
 pub mod frames;
 pub mod gc;
 pub mod hot;
+pub mod html;
 pub mod json;
 pub mod page;
 pub mod terminal;

@@ -165,7 +165,7 @@ impl Page {
     }
 }
 
-fn html(text: &str) -> String {
+pub(super) fn html(text: &str) -> String {
     inert(text)
         .replace('&', "&amp;")
         .replace('<', "&lt;")

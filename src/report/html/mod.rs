@@ -1,0 +1,8 @@
+//! Interactive pages in one file each. `web/src/` draws them; `data.d.ts` there is the contract.
+
+mod assets;
+pub mod comparison;
+mod document;
+pub mod flame_graph;
+mod layer;
+mod stacks;

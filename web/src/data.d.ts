@@ -1,0 +1,128 @@
+// What `src/report/html/` embeds in a page. Times are milliseconds from the start of the build.
+
+export type Unit = "ms" | "bytes" | "samples";
+
+/** A tree of stacks in preorder, without its root, which is node 0. */
+export interface PackedTree {
+  /** How many levels a node is above where the previous node's child would be. */
+  rises: number[];
+  /** A frame's index plus one, or 0 for the frame that its caller called last time. */
+  frames: number[];
+}
+
+/** One kind of sample, a column for each property. */
+export interface Layer {
+  id: string;
+  name: string;
+  unit: Unit;
+  stack: number[];
+  weight: number[];
+  /** In a comparison, the baseline's weight. */
+  base?: number[];
+  /** Where stacks were cleaned, the node in `Profile.raw`. */
+  rawStack?: number[];
+}
+
+export interface Profile {
+  title: string;
+  /** What was left out or is less exact. */
+  notes: string[];
+  frames: string[];
+  /** For each frame, an index into `ORIGINS`. */
+  origins: number[];
+  tree: PackedTree;
+  raw?: PackedTree;
+  layers: Layer[];
+}
+
+/** Samples of a build. Each column but `start` and `end` indexes the list of its name. */
+export interface BuildLayer extends Layer {
+  thread: number[];
+  owner: number[];
+  phase: number[];
+  /** Absent where the recording has no times. */
+  start?: number[];
+  /** Only waits last. */
+  end?: number[];
+}
+
+export interface Finding {
+  id: string;
+  title: string;
+  costMs: number;
+  owner: string;
+  location: string | null;
+  advice: string;
+  /** A line's text is null where it may hold a credential. */
+  source: { number: number; text: string | null; blamed: boolean }[];
+  stack: string[];
+  /** For each layer, the samples that the finding rests on. */
+  evidence: number[][];
+}
+
+export interface Owner {
+  kind: string;
+  name: string;
+  cpuMs: number;
+  waitMs: number;
+}
+
+export interface Task {
+  name: string;
+  type: string;
+  outcome: string;
+  reason: string;
+  start: number;
+  durationMs: number;
+  critical: boolean;
+}
+
+export interface Span {
+  kind: string;
+  name: string;
+  start: number;
+  end: number;
+  depth: number;
+  critical?: boolean;
+}
+
+export interface Process {
+  name: string;
+  /** Start and length. */
+  pauses: [number, number][];
+}
+
+export interface Thread {
+  name: string;
+  process: number;
+  spans: Span[];
+}
+
+export interface Report extends Profile {
+  layers: BuildLayer[];
+  subtitle: string;
+  outcome: string;
+  wallMs: number;
+  cores: number | null;
+  facts: [string, string][];
+  phases: { name: string; wallMs: number; spans: [number, number][] }[];
+  findings: Finding[];
+  owners: Owner[];
+  tasks: Task[];
+  processes: Process[];
+  threads: Thread[];
+}
+
+export interface Comparison extends Profile {
+  verdict: string;
+  summary: string;
+  warnings: string[];
+  tables: { title: string; changes: Change[] }[];
+}
+
+export interface Change {
+  kind: string;
+  name: string;
+  baseMs: number;
+  newMs: number;
+}

@@ -1,0 +1,33 @@
+// Numbers as people read them.
+
+/** @import { Unit } from "./data.d.ts" */
+
+export const count = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
+
+export function duration(/** @type {number} */ ms) {
+  if (ms < 999.5) return `${ms < 10 ? +ms.toPrecision(2) : Math.round(ms)} ms`;
+  if (ms < 119950) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+export function amount(/** @type {number} */ value, /** @type {Unit} */ unit) {
+  if (unit === "ms") return duration(value);
+  if (unit === "samples") return `${count(value)} sample${value === 1 ? "" : "s"}`;
+  const power = Math.min(4, Math.floor(Math.log10(value || 1) / 3));
+  return power ? `${(value / 1000 ** power).toFixed(1)} ${" kMGT"[power]}B` : `${value} B`;
+}
+
+export function change(/** @type {number} */ delta, /** @type {Unit} */ unit) {
+  return `${delta > 0 ? "+" : delta < 0 ? "−" : "±"}${amount(Math.abs(delta), unit)}`;
+}
+
+export function share(/** @type {number} */ part, /** @type {number} */ whole) {
+  const percent = (100 * part) / (whole || 1);
+  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+/** A method without its package. */
+export function shortName(/** @type {string} */ frame) {
+  return frame.replace(/^(?:[a-z]\w*[./])+(?=[A-Z])/, "");
+}

@@ -1,0 +1,86 @@
+// A table that sorts and filters. Its order and filter are part of the view.
+
+import { fill, h } from "./dom.js";
+import { matcher } from "./flame/panel.js";
+import { count } from "./format.js";
+import { go, view } from "./view.js";
+
+/** @import { Child } from "./dom.js" */
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {(row: Row) => string | number} value what it sorts by; text is also filtered by
+ * @property {(row: Row) => Child} [cell]
+ * @property {string} [className] `number` sorts falling first; `minor` is hidden on phones
+ */
+
+const FIRST_ROWS = 100;
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** A figure beside a bar of its size. */
+export function meter(/** @type {string} */ text, /** @type {number} */ part, className = "") {
+  const bar = h("i", { className, style: `width:${100 * part || 0}%` });
+  return h("span", "meter", text, h("span", {}, bar));
+}
+
+/**
+ * @template Row
+ * @param {string} things what the rows are, in the plural
+ * @param {Column<Row>[]} columns
+ * @param {string} usualOrder the name of the column to sort by at first
+ * @param {Child[]} controls
+ */
+export function table(things, columns, usualOrder, ...controls) {
+  const label = `Filter ${things}`;
+  const filter = h("input", { type: "search", placeholder: label, ariaLabel: label });
+  filter.oninput = () => go({ filter: filter.value }, !!view.filter);
+  const tally = h("output", "note");
+  const head = h("tr");
+  const body = h("tbody");
+  const more = h("button", "link more");
+  const empty = h("p", "empty");
+  const grid = h("table", {}, h("thead", {}, head), body);
+  const bar = h("div", "bar spread", ...controls, h("div", "bar search", tally, filter));
+  const element = h("section", "rows", bar, grid, more, empty);
+  let limit = FIRST_ROWS;
+
+  function show(/** @type {Row[]} */ rows) {
+    const by =
+      columns.find(({ name }) => name === view.sort) ??
+      columns.find(({ name }) => name === usualOrder) ??
+      columns[0];
+    const falling = !!by.className?.includes("number") !== !!view.reverse;
+    const matches = matcher(view.filter ?? "");
+    const texts = columns.filter(({ className }) => !className?.includes("number"));
+    const kept = rows.filter((row) => texts.some(({ value }) => matches(`${value(row)}`)));
+    kept.sort((first, second) => {
+      const [a, b] = [by.value(first), by.value(second)];
+      const order = typeof a === "number" ? a - +b : collator.compare(a, `${b}`);
+      return falling ? -order : order;
+    });
+
+    const heading = (/** @type {Column<Row>} */ { name, className = "" }) => {
+      const sorted = name === by.name;
+      const onclick = () => go({ sort: name, reverse: sorted && !view.reverse ? "1" : "" });
+      const ariaSort = sorted ? (falling ? "descending" : "ascending") : null;
+      return h("th", { className, ariaSort }, h("button", { onclick }, name));
+    };
+    const line = (/** @type {Row} */ row) =>
+      h("tr", {}, ...columns.map((c) => h("td", c.className, c.cell?.(row) ?? `${c.value(row)}`)));
+    fill(head, ...columns.map(heading));
+    fill(body, ...kept.slice(0, limit).map(line));
+    filter.value = view.filter ?? "";
+    tally.value = `${view.filter ? `${count(kept.length)} of ` : ""}${count(rows.length)} in all`;
+    more.hidden = kept.length <= limit;
+    more.textContent = `Show ${count(Math.min(kept.length - limit, 5 * FIRST_ROWS))} more`;
+    more.onclick = () => {
+      limit += 5 * FIRST_ROWS;
+      show(rows);
+    };
+    grid.hidden = kept.length === 0;
+    empty.hidden = kept.length > 0;
+    empty.textContent = rows.length ? `No ${things} match.` : `No ${things} were recorded.`;
+  }
+  return { element, show };
+}
