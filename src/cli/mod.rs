@@ -16,6 +16,7 @@ mod input;
 mod list;
 mod output;
 mod profiles;
+mod report;
 mod run;
 mod sanitize;
 mod status;
@@ -39,6 +40,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Report(report::Args),
     Enable(enable::Args),
     Disable(disable::Args),
     Status(status::Args),
@@ -60,6 +62,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
             Command::Run(args) => args.run(),
+            Command::Report(args) => args.run(),
             Command::Enable(args) => args.run(),
             Command::Disable(args) => args.run(),
             Command::Status(args) => args.run(),

@@ -78,6 +78,12 @@ pub fn write_text(
     write_bytes(path, |out| Ok(out.write_all(&text)?))
 }
 
+/// How wide text may be: 80 columns in a file or pipe, else the terminal's width up to 100.
+pub fn columns(path: Option<&Path>) -> usize {
+    let size = terminal_size::terminal_size_of(io::stdout()).filter(|_| file(path).is_none());
+    size.map_or(80, |(width, _)| usize::from(width.0).min(100))
+}
+
 /// Tells the user something on stderr.
 pub fn note(message: impl Display) {
     let message = message.to_string();

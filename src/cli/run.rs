@@ -1,9 +1,15 @@
-use super::output::{note, with_progress};
+use super::output::{columns, note, with_progress};
+use super::profiles::same_file;
 use super::wrapped::Wrapped;
+use crate::analysis::{attribute::Attribution, report::Report};
 use crate::capture::run::{self, Recorded, Run};
-use crate::report::terminal;
+use crate::config::Config;
+use crate::report::build::write_summary as write_top;
+use crate::report::terminal::inert;
+use crate::store::{Build, Folder};
 use anyhow::Result;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Profile the builds that one command or script runs
@@ -59,17 +65,45 @@ impl Args {
             ));
         }
         for (folder, build) in &recorded.builds {
-            let (tasks, time) = (
-                build.details().tasks.join(" "),
-                terminal::duration(build.wall_ms() as f64),
-            );
-            note(format_args!(
-                "Build {}  {tasks}  {}  {time}  in {}",
-                build.number,
-                build.outcome(),
-                folder.path().display()
-            ));
-            build.details().notes.iter().for_each(note);
+            // With stderr closed there is no one left to tell.
+            let _ = write_summary(folder, build);
         }
     }
+}
+
+fn write_summary(folder: &Folder, build: &Build) -> Result<()> {
+    let config = Config::here().ok();
+    let root = config
+        .as_ref()
+        .map_or(Path::new("."), |config| &config.project_root);
+    let report = with_progress("Reading the recording", || {
+        Report::new(&Attribution::new(&build.load(root)))
+    });
+    report.notes.iter().for_each(note);
+    report
+        .missed
+        .iter()
+        .for_each(|missed| note(format_args!("not recorded: {missed}")));
+    let mut out = anstream::stderr().lock();
+    writeln!(out)?;
+    write_top(&mut out, &report, columns(None))?;
+    // A number finds the build only from inside its own project.
+    let argument = match config
+        .is_some_and(|config| same_file(&config.profiler_output_location, folder.path()))
+    {
+        true => build.number.to_string(),
+        false => {
+            shlex::try_quote(&build.recordings[0].path("details").to_string_lossy())?.into_owned()
+        }
+    };
+    writeln!(
+        out,
+        "\nThe files are in {}",
+        inert(&folder.path().to_string_lossy())
+    )?;
+    Ok(writeln!(
+        out,
+        "Open the whole report: gprof report {} --open",
+        inert(&argument)
+    )?)
 }

@@ -1,6 +1,8 @@
 //! The model that readers fill and analyses read. No I/O.
 pub mod details;
 pub mod gc;
+pub mod recorded;
+pub mod sources;
 pub mod timeline;
 
 /// Declares the index of one of a profile's tables.

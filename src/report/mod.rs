@@ -1,6 +1,7 @@
 //! Results to terminal text, JSON, Markdown and HTML.
 
 pub mod art_profile;
+pub mod build;
 pub mod builds;
 pub mod frames;
 pub mod gc;

@@ -4,9 +4,11 @@ pub mod atomic;
 mod build;
 mod folder;
 mod gc;
+mod load;
 mod name;
 mod retention;
 mod select;
+mod sources;
 
 pub use build::{Build, Recording};
 pub use folder::Folder;

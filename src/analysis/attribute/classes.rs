@@ -1,0 +1,280 @@
+//! Which script, plugin and source file a class belongs to.
+
+use crate::analysis::origin::{Origin, groovy_script_stem, script_class};
+use crate::profile::naming::simple_name;
+use crate::profile::recorded::Recorded;
+use crate::profile::sources::{Sources, parent_path, usual_scripts};
+use crate::profile::timeline::{Operation, OperationKind};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What is known of a class that is not Gradle's, a language's or the JDK's.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Class {
+    /// The outermost class, with dots.
+    pub name: String,
+    /// The id of the plugin that it is, or else that plugin's class.
+    pub plugin: Option<String>,
+    /// The plugins whose package is nearest to its own.
+    pub neighbours: Vec<String>,
+    /// Its source file, from the project root.
+    pub file: Option<String>,
+    /// It is a script, or is declared in one.
+    pub in_script: bool,
+    /// It is the type of a task or of Worker API work.
+    pub does_work: bool,
+}
+
+impl Class {
+    /// It is the project's own, so the user can edit it.
+    pub fn is_own(&self) -> bool {
+        self.in_script || self.file.is_some()
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.is_own() || self.plugin.is_some() || self.does_work || !self.neighbours.is_empty()
+    }
+}
+
+pub struct Classes<'a> {
+    sources: &'a Sources,
+    files: BTreeMap<String, &'a str>,
+    /// By class, for plugins that are not Gradle's.
+    plugins: BTreeMap<String, String>,
+    workers: BTreeSet<&'a str>,
+    scripts: BTreeSet<&'a str>,
+    /// The scripts that were applied to each project.
+    applied: BTreeMap<&'a str, Vec<&'a str>>,
+}
+
+pub fn is_gprofs_script(path: &str) -> bool {
+    let in_own_folder =
+        path.rsplit('/').nth(1) == Some("gprof") && path.starts_with(['$', '~', '/', '.']);
+    path.ends_with("init.d/gprof.gradle")
+        || in_own_folder && !path.ends_with("/build.gradle")
+        || path.ends_with("gprof/hooks.gradle")
+}
+
+pub fn is_gradles_plugin(plugin: &Operation) -> bool {
+    Origin::of_class(plugin.class.as_deref().unwrap_or(&plugin.name)) == Origin::Gradle
+}
+
+fn outer(class: &str) -> &str {
+    class.split('$').next().unwrap_or(class)
+}
+
+/// What a script's file, its class and a precompiled plugin's id have in common.
+fn letters(text: &str) -> String {
+    text.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+fn script_stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.trim_end_matches(".kts").trim_end_matches(".gradle")
+}
+
+impl<'a> Classes<'a> {
+    pub fn new(recorded: &'a Recorded) -> Self {
+        let sources = &recorded.sources;
+        let mut classes = Self {
+            sources,
+            files: sources.classes(),
+            plugins: BTreeMap::new(),
+            workers: BTreeSet::new(),
+            scripts: sources
+                .files
+                .keys()
+                .map(String::as_str)
+                .filter(|path| path.contains(".gradle"))
+                .collect(),
+            applied: BTreeMap::new(),
+        };
+        let earlier = recorded.earlier.iter().rev().map(|build| &build.timeline);
+        for timeline in earlier.chain(recorded.processes.iter().map(|process| &process.timeline)) {
+            classes.files.extend(
+                timeline
+                    .scripts
+                    .iter()
+                    .map(|(class, path)| (class.clone(), path.as_str())),
+            );
+            timeline
+                .operations
+                .iter()
+                .for_each(|operation| classes.learn(operation));
+        }
+        classes
+    }
+
+    fn learn(&mut self, operation: &'a Operation) {
+        match (operation.kind, &operation.class) {
+            (OperationKind::Plugin, Some(class)) if !is_gradles_plugin(operation) => {
+                let id = self
+                    .plugins
+                    .entry(class.clone())
+                    .or_insert_with(|| class.clone());
+                if operation.name != *class {
+                    id.clone_from(&operation.name);
+                }
+            }
+            (OperationKind::Task | OperationKind::Work, Some(class)) => {
+                drop(self.workers.insert(outer(class)))
+            }
+            (OperationKind::Script, _) => {
+                self.scripts.insert(&operation.name);
+                let target = operation.target.as_deref().unwrap_or_default();
+                self.applied
+                    .entry(target)
+                    .or_default()
+                    .push(&operation.name);
+            }
+            _ => {}
+        }
+    }
+
+    /// For a plugin that only a stack shows.
+    pub fn add_plugin(&mut self, class: &str) {
+        let class = class.replace('/', ".");
+        if self.of(&class).plugin.is_none() && script_class(&class).is_none() {
+            self.plugins.insert(class.clone(), class);
+        }
+    }
+
+    pub fn of(&self, class: &str) -> Class {
+        let dotted = class.replace('/', ".");
+        let name = outer(&dotted);
+        let mut file = self.files.get(name).map(|path| (*path).to_owned());
+        let mut plugin = self.plugins.get(name).cloned();
+        let mut in_script = script_class(name).is_some()
+            || file.as_ref().is_some_and(|path| path.ends_with(".gradle"));
+        let simple = simple_name(name);
+        if let Some(stem) = simple
+            .strip_prefix("precompiled_")
+            .or(simple.strip_suffix("_gradle"))
+        {
+            let is_source = |path: &&&str| {
+                path.contains("src/main/") && letters(script_stem(path)) == letters(stem)
+            };
+            file = file.or(self
+                .scripts
+                .iter()
+                .find(is_source)
+                .map(|path| (*path).to_owned()));
+            let qualified = letters(&format!("{}{stem}", &name[..name.len() - simple.len()]));
+            plugin = self
+                .plugins
+                .values()
+                .find(|id| letters(id) == qualified)
+                .cloned();
+            let is_applied = |path: &&str| letters(script_stem(path)) == qualified;
+            if file.is_none() && self.applied.values().flatten().any(is_applied) {
+                plugin = None;
+            }
+            // A published plugin can be a precompiled script too.
+            in_script = file.is_some() || plugin.is_none();
+            plugin = plugin.or(file.as_deref().map(|path| script_stem(path).to_owned()));
+        } else if in_script && plugin.as_deref() == Some(name) {
+            plugin = None;
+        }
+        let neighbours = if in_script {
+            Vec::new()
+        } else {
+            self.neighbours(name)
+        };
+        Class {
+            name: name.to_owned(),
+            plugin,
+            neighbours,
+            file,
+            in_script,
+            does_work: self.workers.contains(name),
+        }
+    }
+
+    fn neighbours(&self, class: &str) -> Vec<String> {
+        let package = |class| str::rsplit_once(class, '.').map_or("", |(package, _)| package);
+        let own = package(class);
+        let closeness = |plugin| {
+            let other = package(plugin);
+            let shared = own
+                .split('.')
+                .zip(other.split('.'))
+                .take_while(|(a, b)| a == b && !a.is_empty())
+                .count();
+            // `com.google` is shared by strangers.
+            if shared >= 3 || shared == other.split('.').count() {
+                shared
+            } else {
+                0
+            }
+        };
+        let best = self
+            .plugins
+            .keys()
+            .map(|plugin| closeness(plugin))
+            .max()
+            .filter(|&best| best > 0);
+        let nearest = self
+            .plugins
+            .iter()
+            .filter(|(plugin, _)| Some(closeness(plugin)) == best);
+        let mut ids: Vec<_> = nearest.collect();
+        ids.sort_by_key(|(class, id)| (class == id, id.len()));
+        ids.into_iter().map(|(_, id)| id.clone()).collect()
+    }
+
+    /// The file of a script class whose name alone doesn't tell, as Kotlin's `Build_gradle`.
+    /// `around` are the scripts being applied or called back, innermost first.
+    pub fn script_of(
+        &self,
+        class: &str,
+        line: Option<u32>,
+        around: impl Iterator<Item = &'a str>,
+        task: Option<&str>,
+    ) -> Option<String> {
+        let groovy = groovy_script_stem(class);
+        let stem = letters(groovy.or(simple_name(class).strip_suffix("_gradle"))?);
+        let has_line = |path: &str| match line.filter(|_| self.sources.files.contains_key(path)) {
+            Some(line) => self
+                .sources
+                .line(path, line)
+                .is_some_and(|text| !text.trim().is_empty()),
+            None => true,
+        };
+        let is_named = |path: &&str| {
+            letters(script_stem(path)) == stem && path.ends_with(".kts") == groovy.is_none()
+        };
+        let mut candidates: Vec<&str> = around.collect();
+        let from_operations = candidates.iter().copied().filter(is_named).count();
+        for project in std::iter::successors(task.and_then(parent_path), |path| parent_path(path)) {
+            candidates.extend(self.applied.get(project).into_iter().flatten());
+            candidates.extend(
+                usual_scripts(project)
+                    .iter()
+                    .filter_map(|path| self.scripts.get(path.as_str())),
+            );
+        }
+        candidates.retain(is_named);
+        if candidates.is_empty() {
+            candidates.extend(self.scripts.iter().copied().filter(is_named));
+            if candidates.len() > 1 {
+                candidates.retain(|path| has_line(path));
+            }
+            return (candidates.len() == 1).then(|| candidates[0].to_owned());
+        }
+        // A parent project's script can give a task its action, and then it names that task.
+        let quoted = task
+            .filter(|_| from_operations == 0)
+            .and_then(|path| path.rsplit(':').next());
+        let names_task = |path: &str| {
+            quoted
+                .zip(self.sources.files.get(path))
+                .is_some_and(|(name, text)| text.contains(name))
+        };
+        let best = candidates
+            .iter()
+            .min_by_key(|path| (!has_line(path), !names_task(path)));
+        best.map(|path| (*path).to_owned())
+    }
+}

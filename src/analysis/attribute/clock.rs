@@ -1,0 +1,186 @@
+//! Gives each sample and wait the wall time that it stands for.
+//!
+//! On a crowded machine a sample of 10 ms of CPU takes longer than that, so a sample gets the time
+//! since its thread's previous one, less what the thread spent waiting or paused for a collection.
+
+use super::blame::View;
+use super::signs::Sign;
+use super::spans::{self, Span, micros};
+use super::{Attribution, Moment, Source};
+use crate::profile::details::Role;
+use crate::profile::timeline::WaitState;
+use crate::profile::{Kind, Sample, Unit};
+use foldhash::HashMap;
+
+/// What a sample is taken to be worth where the file doesn't say.
+pub const USUAL_INTERVAL_US: i64 = 10_000;
+/// A longer silence of a thread in an operation is left unexplained.
+const LONGEST_BUSY_GAP_US: i64 = 500_000;
+/// After a longer one, a thread whose waits are not recorded was probably idle.
+const LONGEST_FREE_GAP_US: i64 = 100_000;
+
+/// The kind of sample that measures time.
+pub fn time_kind(view: &View) -> Option<Kind> {
+    view.process
+        .profile
+        .default_kind()
+        .filter(|kind| matches!(kind, Kind::Cpu | Kind::Wall))
+}
+
+/// Its CPU time and its waiting time, in microseconds.
+pub fn worth(view: &View, sample: &Sample) -> (i64, i64) {
+    let time = match view.process.profile.measure(sample.kind).unit {
+        Unit::Nanoseconds => sample.weight / 1000,
+        Unit::Samples => sample.count.saturating_mul(USUAL_INTERVAL_US as u64),
+        Unit::Bytes => 0,
+    };
+    let (time, facts) = (time.min(1 << 40) as i64, view.stacks.of(sample.stack));
+    let is_timed = Some(sample.kind) == time_kind(view);
+    if is_timed && (sample.kind == Kind::Cpu || !facts.inner.has(Sign::Blocked)) {
+        return (time, 0);
+    }
+    // Without recorded waits, those that samples show will do, unless the thread is just idle.
+    let shows_waits = is_timed
+        || matches!(sample.kind, Kind::Native | Kind::Lock) && time_kind(view) != Some(Kind::Wall);
+    let at_work = facts
+        .all
+        .any(&[Sign::Configuring, Sign::Settings, Sign::InTask])
+        && !facts.inner.has(Sign::Handoff);
+    let counts = shows_waits
+        && at_work
+        && view.process.role == Role::Daemon
+        && view.process.timeline.waits.is_empty();
+    (0, if counts { time } else { 0 })
+}
+
+pub fn pauses(view: &View) -> Vec<Span> {
+    let pause = |start: i64, ms: f64| {
+        (
+            micros(start),
+            micros(start) + (ms.clamp(0.0, 1e9) * 1000.0) as i64,
+        )
+    };
+    spans::union(
+        view.process
+            .timeline
+            .collections
+            .iter()
+            .map(|one| pause(one.start_ms, one.pause_ms))
+            .collect(),
+    )
+}
+
+impl Attribution<'_> {
+    pub(super) fn time_samples(&mut self, process: usize) {
+        let view = &self.views[process];
+        let (profile, pauses) = (&view.process.profile, pauses(view));
+        let mut stopped: HashMap<u64, Vec<Span>> = HashMap::default();
+        for wait in &view.process.timeline.waits {
+            stopped
+                .entry(wait.thread)
+                .or_default()
+                .push((micros(wait.start_ms), micros(wait.end_ms)));
+        }
+        let running = |thread: u64| {
+            let stopped =
+                spans::union([&pauses[..], stopped.get(&thread).map_or(&[], |own| own)].concat());
+            let busy = view.operations.busy(thread);
+            busy.into_iter()
+                .flat_map(|span| spans::outside(span, &stopped))
+                .collect::<Vec<_>>()
+        };
+        let running: Vec<_> = profile
+            .threads()
+            .iter()
+            .map(|thread| thread.java_id.map(running).unwrap_or_default())
+            .collect();
+        let began = view
+            .process
+            .details
+            .sampled_from
+            .map_or(0, |time| time.as_microsecond());
+        let mut previous = vec![began; profile.threads().len()];
+        // Samples without a time are laid end to end, long before any real one.
+        let mut untimed = self
+            .spans
+            .iter()
+            .map(|span| span.0)
+            .min()
+            .unwrap_or(0)
+            .min(0);
+        for (moment, sample) in self.moments[self.firsts[process]..]
+            .iter_mut()
+            .zip(profile.samples())
+        {
+            let (first, worth) = (self.spans.len(), moment.cpu_us + moment.wait_us);
+            match (moment.time_us, sample.thread) {
+                _ if worth == 0 => {}
+                (None, _) => {
+                    self.spans.push((untimed.saturating_sub(worth), untimed));
+                    untimed = untimed.saturating_sub(worth);
+                }
+                (Some(time), _) if sample.kind == Kind::Lock => {
+                    self.spans.push((time, time + worth))
+                }
+                (Some(time), Some(thread)) if moment.cpu_us > 0 => {
+                    let since = std::mem::replace(&mut previous[thread.index()], time);
+                    if moment.operation.is_some() && !moment.delegated {
+                        let earliest = since.max(time - LONGEST_BUSY_GAP_US.max(2 * worth));
+                        self.spans
+                            .extend(spans::inside((earliest, time), &running[thread.index()]));
+                    } else {
+                        let start = if time - since <= LONGEST_FREE_GAP_US {
+                            since
+                        } else {
+                            time - worth
+                        };
+                        self.spans.extend(spans::outside((start, time), &pauses));
+                    }
+                }
+                (Some(time), _) => self.spans.push((time - worth, time)),
+            }
+            moment.spans = first as u32..self.spans.len() as u32;
+        }
+    }
+
+    /// A wait for work that is recorded elsewhere keeps only the time that this work leaves open.
+    pub(super) fn time_waits(&mut self) {
+        let mut elsewhere: HashMap<_, Vec<Span>> = HashMap::default();
+        for moment in self.moments.iter().filter(|moment| moment.delegated) {
+            elsewhere
+                .entry(self.errand(moment))
+                .or_default()
+                .extend(self.spans_of(moment));
+        }
+        elsewhere
+            .values_mut()
+            .for_each(|spans| *spans = spans::union(std::mem::take(spans)));
+        for at in 0..self.moments.len() {
+            let moment = &self.moments[at];
+            let Source::Wait(index) = moment.source else {
+                continue;
+            };
+            let wait = &self.views[moment.process].process.timeline.waits[index];
+            let first = self.spans.len();
+            if !self.facts(moment).inner.has(Sign::Handoff) {
+                let covered = elsewhere
+                    .get(&self.errand(moment))
+                    .filter(|_| wait.state != WaitState::Blocked);
+                let span = (micros(wait.start_ms), micros(wait.end_ms));
+                self.spans
+                    .extend(spans::outside(span, covered.map_or(&[], |spans| spans)));
+            }
+            self.moments[at].wait_us = spans::length(&self.spans[first..]);
+            self.moments[at].spans = first as u32..self.spans.len() as u32;
+        }
+    }
+
+    /// What a wait and the work that it waits for have in common.
+    fn errand(&self, moment: &Moment) -> (usize, Option<usize>) {
+        moment
+            .task
+            .map_or((moment.process, moment.operation), |(process, task)| {
+                (process, Some(task))
+            })
+    }
+}

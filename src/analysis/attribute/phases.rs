@@ -1,0 +1,197 @@
+//! Splits the wall time into phases, so that each instant has exactly one.
+
+use super::operations::{changes, span};
+use super::spans::{self, Span, micros};
+use crate::profile::details::Role;
+use crate::profile::recorded::{Process, Recorded};
+use crate::profile::timeline::OperationKind;
+
+/// In the order that they usually happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Phase {
+    IdeBefore,
+    StartUp,
+    Init,
+    /// The build waits for gprof to start recording.
+    Profiler,
+    Settings,
+    BuildSrc,
+    Configuration,
+    TaskGraph,
+    CacheStore,
+    CacheLoad,
+    Execution,
+    ModelBuilding,
+    /// Gradle's work between the other phases and after them.
+    Other,
+    /// Gradle's time where no timeline splits it.
+    Gradle,
+    IdeBetween,
+    IdeAfter,
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::IdeBefore => "ide-before",
+            Self::StartUp => "start-up",
+            Self::Init => "init",
+            Self::Profiler => "profiler",
+            Self::Settings => "settings",
+            Self::BuildSrc => "buildSrc",
+            Self::Configuration => "configuration",
+            Self::TaskGraph => "task-graph",
+            Self::CacheStore => "configuration-cache-store",
+            Self::CacheLoad => "configuration-cache-load",
+            Self::Execution => "execution",
+            Self::ModelBuilding => "model-building",
+            Self::Other => "other",
+            Self::Gradle => "gradle",
+            Self::IdeBetween => "ide-between",
+            Self::IdeAfter => "ide-after",
+        }
+    }
+
+    fn of(kind: OperationKind) -> Option<Self> {
+        Some(match kind {
+            OperationKind::Profiler => Self::Profiler,
+            OperationKind::LoadBuild | OperationKind::InitScripts => Self::Init,
+            OperationKind::Settings => Self::Settings,
+            OperationKind::BuildSrc => Self::BuildSrc,
+            OperationKind::Configuration | OperationKind::Project => Self::Configuration,
+            OperationKind::TaskGraph => Self::TaskGraph,
+            OperationKind::CacheStore => Self::CacheStore,
+            OperationKind::CacheCheck | OperationKind::CacheLoad => Self::CacheLoad,
+            // A cut timeline has tasks, but not the operation around them.
+            OperationKind::Execution | OperationKind::Task => Self::Execution,
+            OperationKind::Model => Self::ModelBuilding,
+            _ => return None,
+        })
+    }
+}
+
+impl serde::Serialize for Phase {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// Consecutive stretches that cover the build, or none where its times are unknown.
+#[derive(Default)]
+pub struct Phases {
+    pub stretches: Vec<(Span, Phase)>,
+}
+
+impl Phases {
+    pub fn new(recorded: &Recorded) -> Self {
+        let mut phases = Self::default();
+        let Some((start, end)) = recorded.span_ms.filter(|_| recorded.number.is_some()) else {
+            return phases;
+        };
+        let daemons = recorded
+            .processes
+            .iter()
+            .filter(|process| process.role == Role::Daemon);
+        let timed = |process| Some((process_span(process)?, process));
+        let mut daemons: Vec<_> = daemons.filter_map(timed).collect();
+        daemons.sort_by_key(|(span, _)| *span);
+        let has_ide = recorded
+            .processes
+            .iter()
+            .any(|process| process.role == Role::Ide);
+        let (mut reached, mut gap) = (micros(start), Phase::IdeBefore);
+        for ((from, to), process) in daemons {
+            phases.extend_to(&mut reached, from, if has_ide { gap } else { Phase::Other });
+            for (until, phase) in ends(process) {
+                phases.extend_to(&mut reached, until.min(to), phase);
+            }
+            gap = Phase::IdeBetween;
+        }
+        let last = if gap == Phase::IdeBefore {
+            gap
+        } else {
+            Phase::IdeAfter
+        };
+        phases.extend_to(&mut reached, micros(end), last);
+        phases
+    }
+
+    fn extend_to(&mut self, reached: &mut i64, until: i64, phase: Phase) {
+        if until <= *reached {
+            return;
+        }
+        match self.stretches.last_mut() {
+            Some((span, last)) if *last == phase => span.1 = until,
+            _ => self.stretches.push(((*reached, until), phase)),
+        }
+        *reached = until;
+    }
+
+    /// A time outside the build has the nearest phase.
+    pub fn at(&self, time: i64) -> Option<Phase> {
+        let after = self.stretches.partition_point(|(span, _)| span.0 <= time);
+        self.stretches
+            .get(after.saturating_sub(1))
+            .map(|(_, phase)| *phase)
+    }
+
+    pub fn spans_of(&self, phase: Phase) -> Vec<Span> {
+        self.stretches
+            .iter()
+            .filter(|(_, own)| *own == phase)
+            .map(|(span, _)| *span)
+            .collect()
+    }
+}
+
+pub fn process_span(process: &Process) -> Option<Span> {
+    Some((
+        micros(process.details.start_ms()?),
+        micros(process.details.end_ms()?),
+    ))
+}
+
+/// Each phase of one Gradle build with the time that it gave way to the next.
+fn ends(process: &Process) -> Vec<(i64, Phase)> {
+    let all = &process.timeline.operations;
+    // These keep their time, though they hold operations of other phases.
+    let whole = |kind| {
+        spans::union(
+            all.iter()
+                .filter(|one| one.kind == kind)
+                .map(span)
+                .collect(),
+        )
+    };
+    let wholes =
+        [OperationKind::BuildSrc, OperationKind::CacheLoad].map(|kind| (kind, whole(kind)));
+    let counts = |&at: &usize| {
+        let one = &all[at];
+        let holds = |(kind, spans): &(_, Vec<Span>)| {
+            *kind != one.kind && spans::inside(span(one), spans).next() == Some(span(one))
+        };
+        Phase::of(one.kind).is_some()
+            && (one.kind == OperationKind::Profiler || !wholes.iter().any(holds))
+    };
+    let changes = changes(all, (0..all.len()).filter(counts).collect());
+    let followed = all.iter().any(|one| one.kind != OperationKind::Profiler);
+    let between = if followed && process.timeline.complete {
+        Phase::Other
+    } else {
+        Phase::Gradle
+    };
+    let mut phase = if followed {
+        Phase::StartUp
+    } else {
+        Phase::Gradle
+    };
+    let mut ends = Vec::new();
+    for (time, operation) in changes {
+        ends.push((time, phase));
+        phase = operation
+            .and_then(|at| Phase::of(all[at].kind))
+            .unwrap_or(between);
+    }
+    ends.push((i64::MAX, between));
+    ends
+}

@@ -1,0 +1,350 @@
+//! Where a build's time went and what to change: the result that `gprof report` shows.
+
+use super::attribute::{Attribution, Owner, OwnerKind, Phase, operations, spans, time_kind};
+use super::chain::{Link, critical_chain};
+use super::findings::{self, Finding};
+use crate::profile::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
+use crate::profile::recorded::Recorded;
+use crate::profile::timeline::OperationKind;
+use crate::profile::{Kind, Unit};
+use jiff::Timestamp;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// `None` for a file that belongs to no stored build.
+    pub build: Option<u32>,
+    pub kind: BuildKind,
+    pub outcome: Outcome,
+    pub label: Option<String>,
+    pub project: Option<String>,
+    pub requested_tasks: Vec<String>,
+    pub started: Option<Timestamp>,
+    pub gradle_version: Option<String>,
+    pub java_version: Option<String>,
+    pub backend: Option<Backend>,
+    pub new_daemon: Option<bool>,
+    pub configuration_cache: Option<CacheState>,
+    /// Collapsed stacks alone don't say.
+    pub wall_ms: Option<u64>,
+    /// Under `gprof run`, the command's time before `wall_ms` began and after it ended.
+    pub before_ms: Option<u64>,
+    pub after_ms: Option<u64>,
+    /// The sums over `owners`.
+    pub cpu_ms: u64,
+    pub wait_ms: u64,
+    pub cores: Option<Cores>,
+    pub sync: Option<Sync>,
+    pub processes: Vec<ProcessTotal>,
+    /// JVMs that have no recording, each with the reason.
+    pub missed: Vec<String>,
+    /// They add up to `wall_ms`.
+    pub phases: Vec<PhaseTotal>,
+    /// By falling time.
+    pub owners: Vec<OwnerTotal>,
+    pub critical_chain: Vec<Link>,
+    pub findings: Vec<Finding>,
+    /// What is missing or less exact.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Cores {
+    pub available: u32,
+    /// The recorded JVMs' CPU time for each second that was sampled.
+    pub busy: f64,
+    pub max_workers: Option<u32>,
+    pub parallel: Option<bool>,
+    /// How many tasks ran at once, on average while any did.
+    pub tasks_at_once: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Sync {
+    pub ide: Option<String>,
+    pub triggers: Vec<Trigger>,
+    /// `None` where no trigger saw that part.
+    pub ide_before_ms: Option<u64>,
+    pub gradle_ms: u64,
+    pub ide_between_ms: Option<u64>,
+    pub ide_after_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProcessTotal {
+    pub role: Role,
+    pub pid: Option<u32>,
+    pub name: Option<String>,
+    pub samples: u64,
+    pub cpu_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PhaseTotal {
+    pub name: Phase,
+    pub wall_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OwnerTotal {
+    pub kind: OwnerKind,
+    pub name: String,
+    pub cpu_ms: u64,
+    pub wait_ms: u64,
+    /// For a task, from its start to its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<String>,
+}
+
+pub fn millis(micros: i64) -> u64 {
+    (micros.max(0) as u64 + 500) / 1000
+}
+
+impl Report {
+    pub fn new(attribution: &Attribution) -> Self {
+        let recorded = attribution.recorded;
+        let details = &recorded.processes[0].details;
+        let all_details = || recorded.processes.iter().map(|process| &process.details);
+        let (owners, phases) = (owners(attribution), phases(attribution));
+        let start_ms = recorded.span_ms.map_or(0, |(start, _)| start);
+        let chain = |(at, process): (usize, &crate::profile::recorded::Process)| {
+            critical_chain(&process.timeline, at, start_ms)
+        };
+        let cpu_ms = owners
+            .iter()
+            .map(|owner| owner.cpu_ms)
+            .fold(0, u64::saturating_add);
+        Self {
+            build: recorded.number,
+            kind: recorded.kind,
+            outcome: recorded.outcome,
+            label: all_details().find_map(|details| details.label.clone()),
+            project: details.project.clone(),
+            requested_tasks: details.tasks.clone(),
+            started: recorded
+                .span_ms
+                .and_then(|_| Timestamp::from_millisecond(start_ms).ok()),
+            gradle_version: details.gradle_version.clone(),
+            java_version: details.java_version.clone(),
+            backend: details.backend,
+            new_daemon: details.new_daemon,
+            configuration_cache: details.configuration_cache,
+            wall_ms: recorded.wall_ms,
+            before_ms: details.before_ms,
+            after_ms: all_details().find_map(|details| details.after_ms),
+            cpu_ms,
+            wait_ms: owners
+                .iter()
+                .map(|owner| owner.wait_ms)
+                .fold(0, u64::saturating_add),
+            cores: cores(attribution, cpu_ms),
+            sync: (recorded.kind == BuildKind::Sync).then(|| sync(recorded, &phases)),
+            processes: (0..recorded.processes.len())
+                .map(|at| process(attribution, at))
+                .collect(),
+            missed: distinct(all_details().flat_map(|details| details.missed.clone())),
+            phases,
+            owners,
+            critical_chain: recorded
+                .processes
+                .iter()
+                .enumerate()
+                .flat_map(chain)
+                .collect(),
+            findings: findings::find(attribution),
+            notes: notes(attribution),
+        }
+    }
+}
+
+fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = foldhash::HashSet::default();
+    texts.filter(|text| seen.insert(text.clone())).collect()
+}
+
+fn process(attribution: &Attribution, at: usize) -> ProcessTotal {
+    let process = attribution.views[at].process;
+    ProcessTotal {
+        role: process.role,
+        pid: process.details.pid,
+        name: process.details.name.clone(),
+        samples: process
+            .profile
+            .default_kind()
+            .map_or(0, |kind| process.profile.count(kind)),
+        cpu_ms: millis(
+            attribution
+                .samples(at)
+                .iter()
+                .map(|moment| moment.cpu_us)
+                .fold(0, i64::saturating_add),
+        ),
+    }
+}
+
+fn phases(attribution: &Attribution) -> Vec<PhaseTotal> {
+    let mut totals = BTreeMap::new();
+    for ((start, end), phase) in &attribution.phases.stretches {
+        *totals.entry(*phase).or_default() += millis(end - start);
+    }
+    totals
+        .into_iter()
+        .map(|(name, wall_ms)| PhaseTotal { name, wall_ms })
+        .collect()
+}
+
+fn owners(attribution: &Attribution) -> Vec<OwnerTotal> {
+    let mut times = vec![(0i64, 0i64); attribution.owners.len()];
+    for moment in &attribution.moments {
+        let (cpu, wait) = &mut times[moment.owner];
+        (*cpu, *wait) = (
+            cpu.saturating_add(moment.cpu_us),
+            wait.saturating_add(moment.wait_us),
+        );
+    }
+    let mut tasks: foldhash::HashMap<&str, (u64, &Option<String>)> = Default::default();
+    for (_, task) in attribution
+        .views
+        .iter()
+        .flat_map(|view| view.operations.of_kind(OperationKind::Task))
+    {
+        let (wall_ms, _) = tasks.entry(&task.name).or_insert((0, &task.outcome));
+        *wall_ms = wall_ms.saturating_add(task.end_ms.abs_diff(task.start_ms));
+    }
+    let total = |(Owner { kind, name }, (cpu, wait)): (&Owner, (i64, i64))| {
+        let task = tasks
+            .get(name.as_str())
+            .filter(|_| *kind == OwnerKind::Task);
+        OwnerTotal {
+            kind: *kind,
+            name: name.clone(),
+            cpu_ms: millis(cpu),
+            wait_ms: millis(wait),
+            wall_ms: task.map(|(wall_ms, _)| *wall_ms),
+            outcome: task.and_then(|(_, outcome)| (*outcome).clone()),
+        }
+    };
+    let mut owners: Vec<_> = attribution.owners.iter().zip(times).map(total).collect();
+    owners.retain(|owner| owner.cpu_ms + owner.wait_ms > 0);
+    owners.sort_by_cached_key(|owner| (Reverse(owner.cpu_ms + owner.wait_ms), owner.name.clone()));
+    owners
+}
+
+fn cores(attribution: &Attribution, cpu_ms: u64) -> Option<Cores> {
+    let recorded = attribution.recorded;
+    let (start, end) = recorded.span_ms?;
+    let daemon = &recorded.processes[0].timeline.process;
+    let sampled_from = recorded
+        .processes
+        .iter()
+        .filter_map(|process| process.details.sampled_from)
+        .min();
+    let sampled_ms = end.saturating_sub(sampled_from.map_or(start, |time| time.as_millisecond()));
+    let tasks = attribution
+        .views
+        .iter()
+        .flat_map(|view| view.operations.of_kind(OperationKind::Task));
+    let tasks: Vec<_> = tasks.map(|(_, task)| operations::span(task)).collect();
+    let (together, any) = (spans::length(&tasks), spans::length(&spans::union(tasks)));
+    let ratio =
+        |part: f64, whole: i64| (whole > 0).then(|| (part / whole as f64 * 100.0).round() / 100.0);
+    Some(Cores {
+        available: daemon.cores?,
+        busy: ratio(cpu_ms as f64, sampled_ms).filter(|_| cpu_ms > 0)?,
+        max_workers: daemon.max_workers,
+        parallel: daemon.parallel,
+        tasks_at_once: ratio(together as f64, any),
+    })
+}
+
+fn sync(recorded: &Recorded, phases: &[PhaseTotal]) -> Sync {
+    let ide = recorded
+        .processes
+        .iter()
+        .find(|process| process.role == Role::Ide)
+        .map(|process| &process.details);
+    let triggers = ide.map_or(Vec::new(), |ide| ide.triggers.clone());
+    let time = |phase| {
+        phases
+            .iter()
+            .find(|total| total.name == phase)
+            .map_or(0, |total| total.wall_ms)
+    };
+    let [before, between, after] = [Phase::IdeBefore, Phase::IdeBetween, Phase::IdeAfter].map(time);
+    let saw_start = before > 0 || triggers.iter().any(|&trigger| trigger != Trigger::Daemon);
+    let daemons = recorded
+        .processes
+        .iter()
+        .filter(|process| process.role == Role::Daemon);
+    let is_timed = ide.is_some() && !phases.is_empty();
+    Sync {
+        ide: ide.and_then(|ide| ide.name.clone()),
+        triggers,
+        ide_before_ms: (is_timed && saw_start).then_some(before),
+        gradle_ms: match is_timed {
+            true => recorded
+                .wall_ms
+                .unwrap_or(0)
+                .saturating_sub(before + between + after),
+            false => daemons
+                .map(|daemon| daemon.details.wall_ms)
+                .fold(0, u64::saturating_add),
+        },
+        ide_between_ms: is_timed.then_some(between),
+        ide_after_ms: is_timed.then_some(after),
+    }
+}
+
+fn notes(attribution: &Attribution) -> Vec<String> {
+    let recorded = attribution.recorded;
+    let mut notes = recorded.warnings.clone();
+    for view in &attribution.views {
+        let (process, profile) = (view.process, &view.process.profile);
+        let about = |note: &String| match process.role {
+            Role::Daemon | Role::Ide => note.clone(),
+            role => format!("{role}: {note}"),
+        };
+        notes.extend(process.details.notes.iter().map(about));
+        if process.role != Role::Daemon {
+            continue;
+        }
+        let mut note = |text: &str| notes.push(text.to_owned());
+        if process
+            .timeline
+            .operations
+            .iter()
+            .all(|one| one.kind == OperationKind::Profiler)
+        {
+            note(match process.timeline.waits.is_empty() {
+                true => {
+                    "there is no timeline, so this is what the stacks alone show: no phases, tasks or script paths, and few waits"
+                }
+                false => "the timeline has no operations, so phases and tasks are unknown",
+            });
+        } else if !process.timeline.complete {
+            note("the timeline is cut, so later phases, tasks and waits are missing");
+        }
+        match (time_kind(view), profile.default_kind()) {
+            (Some(kind), _) if profile.measure(kind).unit == Unit::Samples => note(
+                "the file doesn't say what a sample is worth; times assume CPU samples of 10 ms",
+            ),
+            (None, Some(kind)) if kind != Kind::Native => note(&format!(
+                "the profile has {kind} samples only, so CPU time is unknown"
+            )),
+            (_, None) if process.details.notes.is_empty() => note("the profile has no samples"),
+            _ => {}
+        }
+        if profile
+            .samples()
+            .iter()
+            .any(|sample| sample.time_ns.is_none())
+        {
+            note("the samples have no times, so costs are sums over threads rather than wall time");
+        }
+    }
+    distinct(notes.into_iter())
+}

@@ -1,0 +1,58 @@
+use super::output;
+use crate::analysis::attribute::Attribution;
+use crate::analysis::report::Report;
+use crate::config::Config;
+use crate::report::{build, json};
+use crate::store::Folder;
+use anyhow::Result;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Say where a build's or sync's time went, and what to change
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gprof report
+  gprof report 7 --format json
+  gprof report theirs.jfr")]
+pub struct Args {
+    /// A build's number or label, or a JFR or collapsed file [default: the latest build]
+    #[arg(value_name = "BUILD")]
+    build: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let (config, mut warnings) = (Config::here()?, Vec::new());
+        let folder = Folder::new(&config.profiler_output_location);
+        let selection = folder.select(self.build.as_deref(), &mut warnings)?;
+        warnings.iter().for_each(output::note);
+        let recorded = output::with_progress("Reading the recording", || {
+            selection.load(&config.project_root)
+        })?;
+        let attribution = Attribution::new(&recorded);
+        let (report, path) = (Report::new(&attribution), self.output.as_deref());
+        match self.format {
+            Format::Text => output::write_text(path, |out| {
+                Ok(build::write_text(out, &report, output::columns(path))?)
+            }),
+            Format::Json => output::write_bytes(path, |out| Ok(json::write(out, &report)?)),
+            Format::Markdown => {
+                output::write_bytes(path, |out| Ok(build::write_markdown(out, &report)?))
+            }
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

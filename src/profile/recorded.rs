@@ -1,0 +1,77 @@
+//! A whole build or sync in memory: every process's details, samples and timeline.
+
+use super::details::{BuildKind, Details, Outcome, Role};
+use super::sources::Sources;
+use super::timeline::{Timeline, WaitFrame};
+use super::{Code, Frame, FrameId, Method, Profile, StackId};
+
+pub struct Recorded {
+    /// `None` for a file that belongs to no stored build.
+    pub number: Option<u32>,
+    pub kind: BuildKind,
+    pub outcome: Outcome,
+    /// The first start and last end of Gradle and the IDE, in milliseconds since the epoch.
+    pub span_ms: Option<(i64, i64)>,
+    /// Collapsed stacks alone don't say.
+    pub wall_ms: Option<u64>,
+    /// Never empty. Gradle's builds come first, in their order.
+    pub processes: Vec<Process>,
+    /// A few builds of the same tasks before this one, latest first.
+    pub earlier: Vec<Earlier>,
+    pub sources: Sources,
+    /// What was missing or damaged.
+    pub warnings: Vec<String>,
+}
+
+pub struct Earlier {
+    pub number: u32,
+    pub details: Details,
+    pub timeline: Timeline,
+}
+
+pub struct Process {
+    pub role: Role,
+    pub details: Details,
+    /// With times and lines where the file has them, and also holding the stacks of waits.
+    pub profile: Profile,
+    /// Empty where there is none.
+    pub timeline: Timeline,
+    /// What each of `timeline.stacks` is in `profile.stacks`.
+    pub wait_stacks: Vec<StackId>,
+}
+
+impl Process {
+    pub fn new(role: Role, details: Details, mut profile: Profile, timeline: Timeline) -> Self {
+        let add = |frame| add_frame(&mut profile, frame);
+        let frames: Vec<_> = timeline.frames.iter().map(add).collect();
+        let add_stack = |stack: &Vec<u32>| {
+            let known = stack.iter().filter_map(|&at| frames.get(at as usize));
+            known.fold(StackId::ROOT, |parent, &frame| {
+                profile.stacks.push(parent, frame)
+            })
+        };
+        let wait_stacks = timeline.stacks.iter().map(add_stack).collect();
+        Self {
+            role,
+            details,
+            profile,
+            timeline,
+            wait_stacks,
+        }
+    }
+}
+
+/// Spelled as recordings spell it, so that a method is one node in a flame graph.
+fn add_frame(profile: &mut Profile, frame: &WaitFrame) -> FrameId {
+    let method = Method {
+        class: profile.frames.add_name(&frame.class.replace('.', "/")),
+        name: profile.frames.add_name(&frame.method),
+        code: Code::Java,
+        ..Method::default()
+    };
+    let method = profile.frames.add_method(method);
+    profile.frames.add(Frame {
+        line: frame.line,
+        ..Frame::of(method)
+    })
+}
