@@ -35,23 +35,23 @@ export interface Profile {
   layers: Layer[];
 }
 
-/** Samples of a build. Each column but `start` and `end` indexes the list of its name. */
+/** Samples of a build. `thread`, `owner` and `phase` index the report's lists. */
 export interface BuildLayer extends Layer {
   thread: number[];
   owner: number[];
-  phase: number[];
-  /** Absent where the recording has no times. */
-  start?: number[];
-  /** Only waits last. */
-  end?: number[];
+  phase: (number | null)[];
+  /** Null where the recording has no times. */
+  start: (number | null)[];
+  /** Whether a sample lasts as long as it weighs, so that a range can hold a part of it. */
+  lasts: boolean;
 }
 
 export interface Finding {
-  id: string;
   title: string;
   costMs: number;
   owner: string;
   location: string | null;
+  detail: string | null;
   advice: string;
   /** A line's text is null where it may hold a credential. */
   source: { number: number; text: string | null; blamed: boolean }[];
@@ -65,6 +65,8 @@ export interface Owner {
   name: string;
   cpuMs: number;
   waitMs: number;
+  /** How often a plugin or script was applied. */
+  applied: number;
 }
 
 export interface Task {
@@ -83,11 +85,12 @@ export interface Span {
   start: number;
   end: number;
   depth: number;
-  critical?: boolean;
+  critical: boolean;
 }
 
 export interface Process {
   name: string;
+  role: string;
   /** Start and length. */
   pauses: [number, number][];
 }
@@ -100,11 +103,17 @@ export interface Thread {
 
 export interface Report extends Profile {
   layers: BuildLayer[];
-  subtitle: string;
   outcome: string;
-  wallMs: number;
+  wallMs: number | null;
+  /** What the timeline leaves out. */
+  timelineNote: string | null;
+  /** What the flame graph leaves out. */
+  flameNotes: string[];
   cores: number | null;
-  facts: [string, string][];
+  /** Short phrases about the build, for the header. */
+  facts: string[];
+  /** A name and a value each, on how the machine was used. */
+  usage: [string, string][];
   phases: { name: string; wallMs: number; spans: [number, number][] }[];
   findings: Finding[];
   owners: Owner[];

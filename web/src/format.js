@@ -14,8 +14,10 @@ export function duration(/** @type {number} */ ms) {
 export function amount(/** @type {number} */ value, /** @type {Unit} */ unit) {
   if (unit === "ms") return duration(value);
   if (unit === "samples") return `${count(value)} sample${value === 1 ? "" : "s"}`;
-  const power = Math.min(4, Math.floor(Math.log10(value || 1) / 3));
-  return power ? `${(value / 1000 ** power).toFixed(1)} ${" kMGT"[power]}B` : `${value} B`;
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, value)) / 10));
+  return power
+    ? `${(value / 1024 ** power).toFixed(1)} ${" KMGT"[power]}iB`
+    : `${Math.round(value)} B`;
 }
 
 export function change(/** @type {number} */ delta, /** @type {Unit} */ unit) {

@@ -5,4 +5,5 @@ pub mod comparison;
 mod document;
 pub mod flame_graph;
 mod layer;
+pub mod report;
 mod stacks;

@@ -1,0 +1,169 @@
+//! The timeline's processes and threads, and the operations drawn on each thread.
+
+use super::{Clock, tables};
+use crate::analysis::attribute::{self, Attribution};
+use crate::analysis::report::Report;
+use crate::profile::ThreadId;
+use crate::profile::details::Role;
+use crate::profile::recorded::Recorded;
+use crate::profile::timeline::{Operation, OperationKind};
+use crate::report::terminal::count;
+use foldhash::HashMap;
+use serde::Serialize;
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+/// Tasks are drawn whatever their length and depth.
+const SHORTEST_MS: i64 = 2;
+const MOST_ROWS: usize = 3;
+
+#[derive(Serialize)]
+pub struct Process {
+    name: String,
+    role: Role,
+    pauses: Vec<(i64, f64)>,
+}
+
+#[derive(Serialize)]
+pub struct Thread<'a> {
+    name: &'a str,
+    process: usize,
+    spans: Vec<Span<'a>>,
+}
+
+#[derive(Serialize)]
+struct Span<'a> {
+    kind: OperationKind,
+    name: Cow<'a, str>,
+    start: i64,
+    end: i64,
+    depth: usize,
+    critical: bool,
+}
+
+pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<Process> {
+    let recorded = attribution.recorded;
+    let daemons = recorded.processes.iter().filter(|one| one.role == Role::Daemon).count();
+    let process = |(at, view): (usize, &attribute::View)| {
+        let (role, details) = (view.process.role, &view.process.details);
+        let name = match (role, &details.name) {
+            (Role::Daemon, _) if recorded.number.is_none() => "JVM".into(),
+            (Role::Daemon, _) if daemons > 1 => format!("Gradle daemon, build {}", at + 1),
+            (Role::Daemon, _) => "Gradle daemon".into(),
+            (_, Some(name)) => name.clone(),
+            (Role::Ide, None) => "IDE".into(),
+            (_, None) => details.pid.map_or(role.to_string(), |pid| format!("{role} {pid}")),
+        };
+        let pause = |(start, end): (i64, i64)| (clock.of_us(start), (end - start) as f64 / 1000.0);
+        let pauses = attribute::pauses(view).into_iter().map(pause).collect();
+        Process { name, role, pauses }
+    };
+    attribution.views.iter().enumerate().map(process).collect()
+}
+
+/// Recordings and timelines agree on a Java thread's id; other threads are only in recordings.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Java(u64),
+    Native(ThreadId),
+    Unknown,
+}
+
+/// Numbers the threads of all processes as they are first met.
+pub struct Threads<'a> {
+    recorded: &'a Recorded,
+    all: Vec<Thread<'a>>,
+    numbers: HashMap<(usize, Key), usize>,
+}
+
+impl<'a> Threads<'a> {
+    pub fn new(recorded: &'a Recorded) -> Self {
+        Self { recorded, all: Vec::new(), numbers: HashMap::default() }
+    }
+
+    pub fn of_sample(&mut self, process: usize, thread: Option<ThreadId>) -> usize {
+        let Some(id) = thread else { return self.of_timeline(process, None) };
+        let thread = self.recorded.processes[process].profile.thread(id);
+        let java_id = thread.java_id.filter(|&id| id != 0);
+        self.number(process, java_id.map_or(Key::Native(id), Key::Java), &thread.name)
+    }
+
+    pub fn of_timeline(&mut self, process: usize, thread: Option<u64>) -> usize {
+        let names = &self.recorded.processes[process].timeline.threads;
+        let name = thread.and_then(|id| names.get(&id)).map_or("", String::as_str);
+        self.number(process, thread.map_or(Key::Unknown, Key::Java), name)
+    }
+
+    fn number(&mut self, process: usize, key: Key, name: &'a str) -> usize {
+        *self.numbers.entry((process, key)).or_insert_with(|| {
+            let name = if name.is_empty() { "unknown thread" } else { name };
+            self.all.push(Thread { name, process, spans: Vec::new() });
+            self.all.len() - 1
+        })
+    }
+
+    /// Also says what is left out.
+    pub fn with_spans(mut self, report: &Report, clock: Clock) -> (Vec<Thread<'a>>, Option<String>) {
+        let critical = tables::critical(report);
+        let mut row_ends = HashMap::<usize, Vec<i64>>::default();
+        let mut left_out = 0;
+        for (process, recording) in self.recorded.processes.iter().enumerate() {
+            let mut operations: Vec<_> = recording.timeline.operations.iter().enumerate().collect();
+            operations.retain(|(_, one)| has_lane(one));
+            operations.sort_by_key(|(_, one)| (one.start_ms, Reverse(one.end_ms), one.id));
+            for (at, one) in operations {
+                let thread = self.of_timeline(process, one.thread);
+                let ends = row_ends.entry(thread).or_default();
+                let depth = ends.iter().position(|&end| end <= one.start_ms).unwrap_or(ends.len());
+                let is_detail = depth >= MOST_ROWS || one.end_ms.saturating_sub(one.start_ms) < SHORTEST_MS;
+                if is_detail && one.kind != OperationKind::Task {
+                    left_out += 1;
+                    continue;
+                }
+                ends.resize(ends.len().max(depth + 1), 0);
+                ends[depth] = one.end_ms;
+                self.all[thread].spans.push(Span {
+                    kind: one.kind,
+                    name: label(one),
+                    start: clock.of_ms(one.start_ms),
+                    end: clock.of_ms(one.end_ms.max(one.start_ms)),
+                    depth,
+                    critical: critical.contains(&(process, at)),
+                });
+            }
+        }
+        let note = (left_out > 0).then(|| {
+            let left_out = count(left_out);
+            format!("Not drawn: {left_out} operations under {SHORTEST_MS} ms or more than {MOST_ROWS} deep.")
+        });
+        (self.all, note)
+    }
+}
+
+/// The others are the phases, which have a row of their own.
+fn has_lane(operation: &Operation) -> bool {
+    use OperationKind::{Build, BuildSrc, Configuration, Execution, LoadBuild, Task};
+    let is_phase = matches!(operation.kind, Build | LoadBuild | BuildSrc | Configuration | Execution);
+    !is_phase && (operation.thread.is_some() || operation.kind == Task)
+}
+
+fn label(operation: &Operation) -> Cow<'_, str> {
+    let name = operation.name.as_str();
+    match operation.kind {
+        OperationKind::Profiler => "gprof starts",
+        OperationKind::InitScripts => "init scripts",
+        OperationKind::Settings => "settings",
+        OperationKind::ScriptCompilation => "compile script",
+        OperationKind::TaskGraph => "task graph",
+        OperationKind::CacheCheck => "check configuration cache",
+        OperationKind::CacheLoad => "load configuration cache",
+        OperationKind::CacheStore => "store configuration cache",
+        OperationKind::Snapshot => "hash inputs",
+        OperationKind::Project if name == ":" => "root project",
+        OperationKind::Resolution => return format!("resolve {name}").into(),
+        OperationKind::TaskCreation => return format!("create {name}").into(),
+        _ if name.is_empty() => "unnamed",
+        _ => name,
+    }
+    .into()
+}

@@ -1,0 +1,79 @@
+//! The rows of the tables of owners and tasks.
+
+use super::Clock;
+use crate::analysis::attribute::{Attribution, OwnerKind};
+use crate::analysis::report::Report;
+use crate::profile::naming::simple_name;
+use crate::profile::recorded::Recorded;
+use crate::profile::timeline::OperationKind;
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Owner<'a> {
+    kind: OwnerKind,
+    name: &'a str,
+    cpu_ms: u64,
+    wait_ms: u64,
+    applied: u32,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Task<'a> {
+    name: &'a str,
+    r#type: &'a str,
+    outcome: &'a str,
+    reason: &'a str,
+    start: i64,
+    duration_ms: u64,
+    critical: bool,
+}
+
+/// In the attribution's order, which samples refer to, with the report's figures.
+pub fn owners<'a>(attribution: &'a Attribution, report: &Report) -> Vec<Owner<'a>> {
+    let totals: HashMap<_, _> = (report.owners.iter())
+        .map(|total| ((total.kind, total.name.as_str()), (total.cpu_ms, total.wait_ms)))
+        .collect();
+    let mut applications = HashMap::<_, u32>::default();
+    for operation in attribution.views.iter().flat_map(|view| view.operations.all) {
+        let kind = match operation.kind {
+            OperationKind::Plugin => OwnerKind::Plugin,
+            OperationKind::Script => OwnerKind::Script,
+            _ => continue,
+        };
+        *applications.entry((kind, operation.name.as_str())).or_default() += 1;
+    }
+    let row = |(kind, name): (OwnerKind, &'a str)| {
+        let (cpu_ms, wait_ms) = totals.get(&(kind, name)).copied().unwrap_or_default();
+        let applied = applications.get(&(kind, name)).copied().unwrap_or(0);
+        Owner { kind, name, cpu_ms, wait_ms, applied }
+    };
+    attribution.owners.iter().map(|owner| row((owner.kind, &owner.name))).collect()
+}
+
+/// The process and operation of each task on the critical chain.
+pub fn critical(report: &Report) -> HashSet<(usize, usize)> {
+    report.critical_chain.iter().map(|link| (link.process, link.operation)).collect()
+}
+
+pub fn tasks<'a>(recorded: &'a Recorded, report: &Report, clock: Clock) -> Vec<Task<'a>> {
+    let critical = critical(report);
+    let mut rows = Vec::new();
+    for (process, recording) in recorded.processes.iter().enumerate() {
+        let operations = recording.timeline.operations.iter().enumerate();
+        for (at, task) in operations.filter(|(_, one)| one.kind == OperationKind::Task) {
+            rows.push(Task {
+                name: &task.name,
+                r#type: task.class.as_deref().map_or("", simple_name),
+                outcome: task.outcome.as_deref().unwrap_or(""),
+                reason: task.reasons.first().map_or("", String::as_str),
+                start: clock.of_ms(task.start_ms),
+                duration_ms: task.end_ms.abs_diff(task.start_ms),
+                critical: critical.contains(&(process, at)),
+            });
+        }
+    }
+    rows
+}

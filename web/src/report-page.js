@@ -1,0 +1,113 @@
+// The page of `gprof report --format html`: a header, and a tab for each view.
+
+import { fill, h, toggle } from "./dom.js";
+import { byOwner } from "./flame/colouring.js";
+import { flamePanel } from "./flame/panel.js";
+import { duration } from "./format.js";
+import { methodTable } from "./report/methods.js";
+import { overview } from "./report/overview.js";
+import { ownerTable, taskTable } from "./report/owners.js";
+import { chips, selection } from "./report/selection.js";
+import { hasTimeline } from "./timeline/lanes.js";
+import { timelinePanel } from "./timeline/panel.js";
+import { follow, go, view } from "./view.js";
+
+/** @typedef {{ element: HTMLElement, show(weights: Float64Array[]): void }} Panel */
+
+/** @type {import("./data.d.ts").Report} */
+const data = Reflect.get(window, "embedded");
+/** @type {Record<string, string | undefined>} */
+const OUTCOMES = { success: "✓ success", failure: "✕ failure", cancelled: "cancelled" };
+
+/** A panel is built when first shown, which keeps the first screen quick. */
+function lazy(/** @type {() => Panel} */ build) {
+  /** @type {Panel | undefined} */
+  let panel;
+  return () => (panel ??= build());
+}
+
+const flames = lazy(() => {
+  const panel = flamePanel(data, byOwner(data));
+  panel.element.append(...data.flameNotes.map((note) => h("p", "note", note)));
+  return panel;
+});
+const hasSamples = data.layers.length > 0;
+const hasOwners = (/** @type {string} */ kind) => data.owners.some((owner) => owner.kind === kind);
+const tabs = [
+  { id: "", name: "Overview", present: true, panels: [lazy(() => overview(data))] },
+  {
+    id: "timeline",
+    name: "Timeline",
+    present: hasTimeline(data),
+    filtered: true,
+    panels: [lazy(() => timelinePanel(data)), flames],
+  },
+  { id: "flames", name: "Flame graph", present: hasSamples, filtered: true, panels: [flames] },
+  {
+    id: "tasks",
+    name: "Tasks",
+    present: data.tasks.length > 0,
+    panels: [lazy(() => taskTable(data))],
+  },
+  {
+    id: "plugins",
+    name: "Plugins",
+    present: hasOwners("plugin"),
+    panels: [lazy(() => ownerTable(data, "plugin"))],
+  },
+  {
+    id: "scripts",
+    name: "Scripts",
+    present: hasOwners("script"),
+    panels: [lazy(() => ownerTable(data, "script"))],
+  },
+  {
+    id: "methods",
+    name: "Methods",
+    present: hasSamples,
+    filtered: true,
+    panels: [lazy(() => methodTable(data))],
+  },
+].filter(({ present }) => present);
+
+const tabBar = h("nav", { className: "tabs", ariaLabel: "Views" });
+const filters = h("div", { className: "bar filters", role: "group", ariaLabel: "Filters" });
+const main = h("main", { tabIndex: -1 }, filters);
+const outcome = OUTCOMES[data.outcome];
+const headline = h(
+  "div",
+  "headline",
+  h("h1", {}, data.title),
+  outcome && h("span", `badge ${data.outcome}`, outcome),
+  data.wallMs !== null && h("strong", "wall", duration(data.wallMs)),
+);
+const facts = h("p", "facts", ...data.facts.map((fact) => h("span", {}, fact)));
+document.body.append(h("div", "page", h("header", {}, headline, facts, tabBar), main));
+
+const chosenWeights = selection(data);
+/** @type {typeof tabs[0] | undefined} */
+let shownTab;
+follow(() => {
+  const tab = tabs.find(({ id }) => id === view.tab) ?? tabs[0];
+  const open = (/** @type {string} */ id) => go({ tab: id, sort: "", reverse: "", filter: "" });
+  const hadFocus = main.contains(document.activeElement);
+  fill(tabBar, ...tabs.map(({ id, name }) => toggle(id === tab.id, () => open(id), name)));
+  const chosen = chips(data);
+  // Beside the timeline the row stays, or a selection would move the lanes under the pointer.
+  filters.hidden = !tab.filtered || (!chosen.length && tab.id !== "timeline");
+  fill(
+    filters,
+    ...chosen,
+    !chosen.length &&
+      h("span", "note", "Choose a task, a lane or a range to filter the flame graph below."),
+  );
+  const panels = tab.panels.map((panel) => panel());
+  if (tab !== shownTab) {
+    main.replaceChildren(filters, ...panels.map(({ element }) => element));
+    scrollTo(0, 0);
+  }
+  shownTab = tab;
+  if (hadFocus && !main.contains(document.activeElement)) main.focus({ preventScroll: true });
+  for (const panel of panels) panel.show(tab.filtered ? chosenWeights() : []);
+});
+performance.mark("drawn");

@@ -1,0 +1,92 @@
+// The table of hot methods, under the current filters.
+
+import { fill, h } from "../dom.js";
+import { ORIGINS } from "../flame/colouring.js";
+import { chosenLayer, layerChoice, total } from "../flame/panel.js";
+import { unpack, weigh } from "../flame/tree.js";
+import { amount, share, shortName } from "../format.js";
+import { meter, table } from "../table.js";
+import { go } from "../view.js";
+
+/** @import { Report, Unit } from "../data.d.ts" */
+/** @import { Tree } from "../flame/tree.js" */
+/** @typedef {{ name: string, origin: string, self: number, total: number }} Method */
+
+/**
+ * For each frame, the weight of the stacks that end in it and of those that hold it.
+ * @type {(tree: Tree, own: Float64Array, frameCount: number) => Float64Array[]}
+ */
+const costs = ({ frame, parent }, own, frameCount) => {
+  const below = own.slice();
+  for (let node = own.length - 1; node > 0; node--) below[parent[node]] += below[node];
+  const [self, through] = [new Float64Array(frameCount), new Float64Array(frameCount)];
+  // A recursive method counts once: where it is first entered.
+  const open = new Int32Array(frameCount);
+  for (let node = 1; node < own.length; node++) {
+    for (let left = node - 1; left !== parent[node]; left = parent[left]) open[frame[left]]--;
+    if (!open[frame[node]]++) through[frame[node]] += below[node];
+    self[frame[node]] += own[node];
+  }
+  return [self, through];
+};
+
+const exactly = (/** @type {string} */ name) =>
+  `/^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$/`;
+
+export function methodTable(/** @type {Report} */ report) {
+  const { frames, layers } = report;
+  const choice = h("div");
+  /** @type {{ from?: Float64Array, rows: Method[], unit: Unit, whole: number }} */
+  let made = { rows: [], unit: "ms", whole: 0 };
+
+  /** @type {(name: string, key: "self" | "total") => import("../table.js").Column<Method>} */
+  const cost = (name, key) => ({
+    name,
+    value: (row) => row[key],
+    cell: (row) =>
+      Object.assign(meter(amount(row[key], made.unit), row[key] / made.whole), {
+        title: share(row[key], made.whole),
+      }),
+    className: "number",
+  });
+  const link = (/** @type {Method} */ { name }) => {
+    const onclick = () => go({ tab: "flames", search: exactly(name), zoom: "", raw: "" });
+    const short = shortName(name);
+    const where = name.slice(0, Math.max(0, name.length - short.length - 1));
+    return h(
+      "span",
+      {},
+      h("button", { className: "link", onclick }, short),
+      h("small", "minor", where),
+    );
+  };
+  /** @type {import("../table.js").Column<Method>[]} */
+  const columns = [
+    { name: "Method", value: (row) => row.name, cell: link, className: "name" },
+    { name: "Owner", value: (row) => row.origin, className: "minor" },
+    cost("Self", "self"),
+    cost("Total", "total"),
+  ];
+  const methods = table("methods", columns, "Self", choice);
+
+  function show(/** @type {Float64Array[]} */ weights) {
+    const at = chosenLayer(layers, weights);
+    if (made.from !== weights[at]) {
+      const tree = unpack(report.tree, frames.length);
+      const [self, through] = costs(
+        tree,
+        weigh(tree, layers[at].stack, weights[at]),
+        frames.length,
+      );
+      const rows = frames.flatMap((name, n) =>
+        through[n]
+          ? { name, origin: ORIGINS[report.origins[n]].name, self: self[n], total: through[n] }
+          : [],
+      );
+      made = { from: weights[at], rows, unit: layers[at].unit, whole: total(weights[at]) };
+    }
+    fill(choice, layerChoice(layers, weights));
+    methods.show(made.rows);
+  }
+  return { element: methods.element, show };
+}

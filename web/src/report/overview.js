@@ -1,0 +1,106 @@
+// The first screen: the phases, the findings, and who used the time.
+
+import { h } from "../dom.js";
+import { count, duration, share } from "../format.js";
+import { meter } from "../table.js";
+import { findingList } from "./findings.js";
+import { inspect, ownerKey } from "./selection.js";
+
+/** @import { Report } from "../data.d.ts" */
+/** @typedef {{ name: string, ms: number, filters: Record<string, string>, tag?: string }} Entry */
+
+const LISTED = 6;
+
+/** The style sheet's colour for a phase. */
+export function phaseColour(/** @type {string} */ name) {
+  if (name.startsWith("ide-")) return "library";
+  if (["settings", "buildSrc", "configuration"].includes(name)) return "plugin";
+  if (["execution", "model-building", "gradle"].includes(name)) return "gradle";
+  return /^(task-graph|configuration-cache)/.test(name) ? "jdk" : "rule";
+}
+
+function phaseStrip(/** @type {Report} */ { phases, wallMs }) {
+  const segments = phases.map(({ name, wallMs: ms }) =>
+    h(
+      "button",
+      {
+        style: `flex-grow:${ms};background:var(--${phaseColour(name)})`,
+        title: `${name}: ${duration(ms)} (${share(ms, wallMs ?? 0)})`,
+        tabIndex: -1,
+        onclick: () => inspect({ phase: name }),
+      },
+      h("span", {}, h("b", {}, duration(ms)), name),
+    ),
+  );
+  // The list of phases says the same, and is what keys and screen readers reach.
+  return h("div", { className: "strip", ariaHidden: "true" }, ...segments);
+}
+
+/** @type {(title: string, note: string, entries: Entry[]) => HTMLElement | false} */
+const ranking = (title, note, entries) => {
+  const largest = Math.max(...entries.map(({ ms }) => ms));
+  const line = (/** @type {Entry} */ { name, ms, filters, tag }) =>
+    h(
+      "button",
+      { className: "ranked", title: name, onclick: () => inspect(filters) },
+      h("span", {}, name, tag && h("small", {}, tag)),
+      meter(duration(ms), ms / largest),
+    );
+  const heading = h("h2", {}, title, h("small", {}, note));
+  return entries.length > 0 && h("section", {}, heading, ...entries.map(line));
+};
+
+const longest = (/** @type {Entry[]} */ entries) =>
+  entries
+    .filter(({ ms }) => ms > 0)
+    .sort((a, b) => b.ms - a.ms)
+    .slice(0, LISTED);
+
+export function overview(/** @type {Report} */ report) {
+  const phases = report.phases.map(({ name, wallMs }) => ({
+    name,
+    ms: wallMs,
+    filters: { phase: name },
+  }));
+  const owners = report.owners.map((owner) => ({
+    name: owner.name,
+    tag: owner.kind === "gradle" ? "itself" : owner.kind.replace("jvm", "JVM"),
+    ms: owner.cpuMs + owner.waitMs,
+    filters: { owner: ownerKey(owner) },
+  }));
+  const chain = report.tasks
+    .filter((task) => task.critical)
+    .map(({ name, durationMs }) => ({
+      name,
+      ms: durationMs,
+      filters: { owner: ownerKey({ kind: "task", name }) },
+    }));
+  const chainNote = chain.length > LISTED ? `longest of ${count(chain.length)} tasks` : "wall time";
+  const usage = report.usage.map(([name, value]) => h("div", "ranked", h("span", {}, name), value));
+  const notes = report.notes.map((note) => h("li", {}, note));
+  const element = h(
+    "div",
+    "overview",
+    phases.length > 0 && phaseStrip(report),
+    h(
+      "div",
+      "column",
+      findingList(report),
+      notes.length > 0 &&
+        h("section", {}, h("h2", {}, "About this recording"), h("ul", "note", ...notes)),
+    ),
+    h(
+      "aside",
+      "column",
+      ranking(
+        "Phases",
+        "wall time",
+        phases.filter(({ ms }) => ms > 0),
+      ),
+      ranking("Owners", "CPU and waits, all threads", longest(owners)),
+      ranking("Critical chain", chainNote, longest(chain)),
+      usage.length > 0 && h("section", {}, h("h2", {}, "Machine"), ...usage),
+    ),
+  );
+  return { element, show() {} };
+}

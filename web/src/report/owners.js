@@ -1,0 +1,113 @@
+// The tables of tasks, plugins and scripts. A name opens its flame graph.
+
+import { h } from "../dom.js";
+import { count, duration } from "../format.js";
+import { meter, table } from "../table.js";
+import { inspect, ownerKey, timesText } from "./selection.js";
+
+/** @import { Owner, Report, Task } from "../data.d.ts" */
+/** @import { Column } from "../table.js" */
+
+/** @type {(kind: string, name: string) => HTMLElement} */
+const ownerLink = (kind, name) =>
+  h(
+    "button",
+    { className: "link", onclick: () => inspect({ owner: ownerKey({ kind, name }) }) },
+    name,
+  );
+
+/**
+ * @template Row
+ * @param {string} name
+ * @param {(row: Row) => number} value
+ * @param {Row[]} [scale] the rows whose largest fills the bar; without them, a minor column
+ * @returns {Column<Row>}
+ */
+function timeColumn(name, value, scale) {
+  const largest = scale?.reduce((most, row) => Math.max(most, value(row)), 0) ?? 0;
+  const cell = (/** @type {Row} */ row) =>
+    scale
+      ? meter(duration(value(row)), value(row) / largest)
+      : value(row)
+        ? duration(value(row))
+        : "–";
+  return { name, value, cell, className: scale ? "number" : "number minor" };
+}
+
+export function taskTable(/** @type {Report} */ { tasks, owners }) {
+  const byName = new Map(
+    owners.filter(({ kind }) => kind === "task").map((one) => [one.name, one]),
+  );
+  const onTimeline = (/** @type {Task} */ { name, start, durationMs }) => {
+    const margin = Math.max(durationMs, 50);
+    const window = timesText(start - margin, start + durationMs + margin);
+    const onclick = () =>
+      inspect({ tab: "timeline", window, owner: ownerKey({ kind: "task", name }) });
+    return h(
+      "button",
+      { className: "link", title: "Show on the timeline", onclick },
+      duration(start),
+    );
+  };
+  const outcome = (/** @type {Task} */ task) =>
+    h(
+      "span",
+      task.outcome === "failed" ? "failed" : "",
+      task.outcome,
+      task.reason && h("small", "reason", task.reason),
+    );
+  /** @type {Column<Task>[]} */
+  const columns = [
+    {
+      name: "Task",
+      value: (task) => `${task.name}${task.critical ? " critical" : ""}`,
+      cell: (task) =>
+        h(
+          "span",
+          {},
+          ownerLink("task", task.name),
+          task.critical && h("small", "critical", "critical"),
+        ),
+      className: "name",
+    },
+    { name: "Type", value: (task) => task.type, className: "minor" },
+    {
+      name: "Outcome",
+      value: (task) => `${task.outcome} ${task.reason}`,
+      cell: outcome,
+      className: "minor",
+    },
+    { name: "Start", value: (task) => task.start, cell: onTimeline, className: "number minor" },
+    timeColumn("CPU", (task) => byName.get(task.name)?.cpuMs ?? 0),
+    timeColumn("Waits", (task) => byName.get(task.name)?.waitMs ?? 0),
+    timeColumn("Duration", (task) => task.durationMs, tasks),
+  ];
+  const { element, show } = table("tasks", columns, "Duration");
+  return { element, show: () => show(tasks) };
+}
+
+/** @type {(report: Report, kind: "plugin" | "script") => { element: HTMLElement, show(): void }} */
+export const ownerTable = (report, kind) => {
+  const rows = report.owners.filter((owner) => owner.kind === kind);
+  /** @type {Column<Owner>[]} */
+  const columns = [
+    {
+      name: kind === "plugin" ? "Plugin" : "Script",
+      value: (owner) => owner.name,
+      cell: (owner) => ownerLink(kind, owner.name),
+      className: "name",
+    },
+    {
+      name: "Applied",
+      value: (owner) => owner.applied,
+      cell: (owner) => (owner.applied ? `${count(owner.applied)}×` : "–"),
+      className: "number minor",
+    },
+    timeColumn("CPU", (owner) => owner.cpuMs),
+    timeColumn("Waits", (owner) => owner.waitMs),
+    timeColumn("Total", (owner) => owner.cpuMs + owner.waitMs, rows),
+  ];
+  const note = h("span", "note", "Time inside a task counts for that task.");
+  const { element, show } = table(`${kind}s`, columns, "Total", note);
+  return { element, show: () => show(rows) };
+};
