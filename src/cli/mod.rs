@@ -2,6 +2,7 @@
 
 mod agent;
 mod art_profile;
+mod browser;
 mod completions;
 mod convert;
 mod disable;

@@ -1,10 +1,12 @@
-use super::output;
+use super::exit::Usage;
+use super::{browser, output, profiles};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::report::Report;
 use crate::config::Config;
-use crate::report::{build, json};
+use crate::report::{build, html, json};
 use crate::store::Folder;
 use anyhow::Result;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,17 +14,26 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gprof report
+  gprof report 7 --open
   gprof report 7 --format json
   gprof report theirs.jfr")]
 pub struct Args {
     /// A build's number or label, or a JFR or collapsed file [default: the latest build]
     #[arg(value_name = "BUILD")]
     build: Option<PathBuf>,
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(
+        long,
+        value_enum,
+        default_value_t,
+        default_value_if("open", "true", "html")
+    )]
     format: Format,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Show the HTML report in a browser
+    #[arg(long)]
+    open: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -31,10 +42,14 @@ enum Format {
     Text,
     Json,
     Markdown,
+    Html,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        if self.open && (self.format != Format::Html || self.output == Some("-".into())) {
+            return Err(Usage("--open needs the HTML format, and a file to write".into()).into());
+        }
         let (config, mut warnings) = (Config::here()?, Vec::new());
         let folder = Folder::new(&config.profiler_output_location);
         let selection = folder.select(self.build.as_deref(), &mut warnings)?;
@@ -45,6 +60,15 @@ impl Args {
         let attribution = Attribution::new(&recorded);
         let (report, path) = (Report::new(&attribution), self.output.as_deref());
         match self.format {
+            Format::Html => {
+                let rules = profiles::rules()?;
+                let page =
+                    |out: &mut dyn Write| html::report::write(out, &attribution, &report, &rules);
+                match self.open {
+                    true => browser::show(path, &config.profiler_output_location, page),
+                    false => output::write_bytes(path, page),
+                }
+            }
             Format::Text => output::write_text(path, |out| {
                 Ok(build::write_text(out, &report, output::columns(path))?)
             }),

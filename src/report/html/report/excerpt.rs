@@ -63,7 +63,8 @@ fn hidden_lines(text: &str) -> impl Iterator<Item = bool> {
         if in_statement {
             let opened = line.matches(['(', '[', '{']).count();
             depth = (depth + opened).saturating_sub(line.matches([')', ']', '}']).count());
-            in_long_string ^= (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1;
+            in_long_string ^=
+                (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1;
         }
         previous = in_statement.then_some(line);
         in_statement || looks_random(line)
@@ -74,17 +75,31 @@ fn hidden_lines(text: &str) -> impl Iterator<Item = bool> {
 pub fn around<'a>(text: &'a str, blamed: u32) -> Vec<Line<'a>> {
     let blamed = blamed as usize;
     let numbered = (1..=blamed + CONTEXT).zip(text.lines().zip(hidden_lines(text)));
-    let mut near: Vec<_> = numbered.filter(|(number, _)| number + CONTEXT >= blamed).collect();
+    let mut near: Vec<_> = numbered
+        .filter(|(number, _)| number + CONTEXT >= blamed)
+        .collect();
     if !near.iter().any(|(number, _)| *number == blamed) {
         return Vec::new();
     }
     near.retain(|(number, (line, _))| number.abs_diff(blamed) < CONTEXT || !line.trim().is_empty());
-    let written = near.iter().map(|(_, (line, _))| *line).filter(|line| !line.trim().is_empty());
-    let indent = written.map(|line| line.len() - line.trim_start_matches([' ', '\t']).len()).min();
+    let written = near
+        .iter()
+        .map(|(_, (line, _))| *line)
+        .filter(|line| !line.trim().is_empty());
+    let indent = written
+        .map(|line| line.len() - line.trim_start_matches([' ', '\t']).len())
+        .min();
     let line = |(number, (line, hidden)): (usize, (&'a str, bool))| {
         let line = line.get(indent.unwrap_or(0)..).unwrap_or("");
-        let end = line.char_indices().nth(LONGEST_LINE).map_or(line.len(), |(at, _)| at);
-        Line { number, text: (!hidden).then_some(&line[..end]), blamed: number == blamed }
+        let end = line
+            .char_indices()
+            .nth(LONGEST_LINE)
+            .map_or(line.len(), |(at, _)| at);
+        Line {
+            number,
+            text: (!hidden).then_some(&line[..end]),
+            blamed: number == blamed,
+        }
     };
     near.into_iter().map(line).collect()
 }
@@ -116,7 +131,11 @@ mod tests {
             for line in (1..=last).flat_map(|blamed| around(&text, blamed)) {
                 assert!(!line.text.unwrap_or("").contains("hunter2"), "{script}");
             }
-            assert_eq!(around(&text, last).pop().unwrap().text, Some("println 'after'"), "{script}");
+            assert_eq!(
+                around(&text, last).pop().unwrap().text,
+                Some("println 'after'"),
+                "{script}"
+            );
         }
     }
 
@@ -136,8 +155,19 @@ mod tests {
     #[test]
     fn an_excerpt_loses_its_common_indent_and_needs_its_line() {
         let text = "a {\n\n    b {\n      c\n    }\n    d\n}";
-        let lines: Vec<_> = around(text, 4).iter().map(|l| (l.number, l.text.unwrap(), l.blamed)).collect();
-        assert_eq!(lines, [(3, "b {", false), (4, "  c", true), (5, "}", false), (6, "d", false)]);
+        let lines: Vec<_> = around(text, 4)
+            .iter()
+            .map(|l| (l.number, l.text.unwrap(), l.blamed))
+            .collect();
+        assert_eq!(
+            lines,
+            [
+                (3, "b {", false),
+                (4, "  c", true),
+                (5, "}", false),
+                (6, "d", false)
+            ]
+        );
         assert!(around(text, 8).is_empty() && around(text, 0).is_empty());
     }
 }

@@ -43,7 +43,11 @@ struct Span<'a> {
 
 pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<Process> {
     let recorded = attribution.recorded;
-    let daemons = recorded.processes.iter().filter(|one| one.role == Role::Daemon).count();
+    let daemons = recorded
+        .processes
+        .iter()
+        .filter(|one| one.role == Role::Daemon)
+        .count();
     let process = |(at, view): (usize, &attribute::View)| {
         let (role, details) = (view.process.role, &view.process.details);
         let name = match (role, &details.name) {
@@ -52,7 +56,9 @@ pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<Process> {
             (Role::Daemon, _) => "Gradle daemon".into(),
             (_, Some(name)) => name.clone(),
             (Role::Ide, None) => "IDE".into(),
-            (_, None) => details.pid.map_or(role.to_string(), |pid| format!("{role} {pid}")),
+            (_, None) => details
+                .pid
+                .map_or(role.to_string(), |pid| format!("{role} {pid}")),
         };
         let pause = |(start, end): (i64, i64)| (clock.of_us(start), (end - start) as f64 / 1000.0);
         let pauses = attribute::pauses(view).into_iter().map(pause).collect();
@@ -78,32 +84,56 @@ pub struct Threads<'a> {
 
 impl<'a> Threads<'a> {
     pub fn new(recorded: &'a Recorded) -> Self {
-        Self { recorded, all: Vec::new(), numbers: HashMap::default() }
+        Self {
+            recorded,
+            all: Vec::new(),
+            numbers: HashMap::default(),
+        }
     }
 
     pub fn of_sample(&mut self, process: usize, thread: Option<ThreadId>) -> usize {
-        let Some(id) = thread else { return self.of_timeline(process, None) };
+        let Some(id) = thread else {
+            return self.of_timeline(process, None);
+        };
         let thread = self.recorded.processes[process].profile.thread(id);
         let java_id = thread.java_id.filter(|&id| id != 0);
-        self.number(process, java_id.map_or(Key::Native(id), Key::Java), &thread.name)
+        self.number(
+            process,
+            java_id.map_or(Key::Native(id), Key::Java),
+            &thread.name,
+        )
     }
 
     pub fn of_timeline(&mut self, process: usize, thread: Option<u64>) -> usize {
         let names = &self.recorded.processes[process].timeline.threads;
-        let name = thread.and_then(|id| names.get(&id)).map_or("", String::as_str);
+        let name = thread
+            .and_then(|id| names.get(&id))
+            .map_or("", String::as_str);
         self.number(process, thread.map_or(Key::Unknown, Key::Java), name)
     }
 
     fn number(&mut self, process: usize, key: Key, name: &'a str) -> usize {
         *self.numbers.entry((process, key)).or_insert_with(|| {
-            let name = if name.is_empty() { "unknown thread" } else { name };
-            self.all.push(Thread { name, process, spans: Vec::new() });
+            let name = if name.is_empty() {
+                "unknown thread"
+            } else {
+                name
+            };
+            self.all.push(Thread {
+                name,
+                process,
+                spans: Vec::new(),
+            });
             self.all.len() - 1
         })
     }
 
     /// Also says what is left out.
-    pub fn with_spans(mut self, report: &Report, clock: Clock) -> (Vec<Thread<'a>>, Option<String>) {
+    pub fn with_spans(
+        mut self,
+        report: &Report,
+        clock: Clock,
+    ) -> (Vec<Thread<'a>>, Option<String>) {
         let critical = tables::critical(report);
         let mut row_ends = HashMap::<usize, Vec<i64>>::default();
         let mut left_out = 0;
@@ -114,8 +144,12 @@ impl<'a> Threads<'a> {
             for (at, one) in operations {
                 let thread = self.of_timeline(process, one.thread);
                 let ends = row_ends.entry(thread).or_default();
-                let depth = ends.iter().position(|&end| end <= one.start_ms).unwrap_or(ends.len());
-                let is_detail = depth >= MOST_ROWS || one.end_ms.saturating_sub(one.start_ms) < SHORTEST_MS;
+                let depth = ends
+                    .iter()
+                    .position(|&end| end <= one.start_ms)
+                    .unwrap_or(ends.len());
+                let is_detail =
+                    depth >= MOST_ROWS || one.end_ms.saturating_sub(one.start_ms) < SHORTEST_MS;
                 if is_detail && one.kind != OperationKind::Task {
                     left_out += 1;
                     continue;
@@ -143,7 +177,10 @@ impl<'a> Threads<'a> {
 /// The others are the phases, which have a row of their own.
 fn has_lane(operation: &Operation) -> bool {
     use OperationKind::{Build, BuildSrc, Configuration, Execution, LoadBuild, Task};
-    let is_phase = matches!(operation.kind, Build | LoadBuild | BuildSrc | Configuration | Execution);
+    let is_phase = matches!(
+        operation.kind,
+        Build | LoadBuild | BuildSrc | Configuration | Execution
+    );
     !is_phase && (operation.thread.is_some() || operation.kind == Task)
 }
 

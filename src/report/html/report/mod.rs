@@ -79,9 +79,16 @@ impl Clock {
 }
 
 /// `rules` clean the stacks; the page has the raw ones too.
-pub fn write(out: &mut dyn Write, attribution: &Attribution, report: &Report, rules: &Rules) -> Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    attribution: &Attribution,
+    report: &Report,
+    rules: &Rules,
+) -> Result<()> {
     let recorded = attribution.recorded;
-    let clock = Clock { start_ms: recorded.span_ms.map_or(0, |(start, _)| start) };
+    let clock = Clock {
+        start_ms: recorded.span_ms.map_or(0, |(start, _)| start),
+    };
     let mut threads = Threads::new(recorded);
     let samples = Samples::new(attribution, report, rules, clock, &mut threads);
     let (threads, timeline_note) = threads.with_spans(report, clock);
@@ -90,7 +97,9 @@ pub fn write(out: &mut dyn Write, attribution: &Attribution, report: &Report, ru
         PhaseRow {
             name: phase.name.name(),
             wall_ms: phase.wall_ms,
-            spans: spans.map(|(start, end)| (clock.of_us(start), clock.of_us(end))).collect(),
+            spans: spans
+                .map(|(start, end)| (clock.of_us(start), clock.of_us(end)))
+                .collect(),
         }
     });
     let findings = report.findings.iter().map(|finding| FindingCard {
@@ -101,12 +110,20 @@ pub fn write(out: &mut dyn Write, attribution: &Attribution, report: &Report, ru
         detail: finding.detail.as_deref(),
         advice: &finding.advice,
         source: (finding.location.as_ref())
-            .and_then(|place| Some(excerpt::around(recorded.sources.files.get(&place.path)?, place.line)))
+            .and_then(|place| {
+                Some(excerpt::around(
+                    recorded.sources.files.get(&place.path)?,
+                    place.line,
+                ))
+            })
             .unwrap_or_default(),
         stack: &finding.stack,
         evidence: samples.rows_of(&finding.evidence),
     });
-    let missed = report.missed.iter().map(|jvm| format!("not recorded: {jvm}"));
+    let missed = report
+        .missed
+        .iter()
+        .map(|jvm| format!("not recorded: {jvm}"));
     let title = facts::title(report);
     let data = Data {
         title: &title,
@@ -128,19 +145,31 @@ pub fn write(out: &mut dyn Write, attribution: &Attribution, report: &Report, ru
     let document = Document {
         title: &title,
         plain: &plain(&title, report),
-        sheets: &["base.css", "report.css", "report/overview.css", "timeline/timeline.css"],
+        sheets: &[
+            "base.css",
+            "report.css",
+            "report/overview.css",
+            "timeline/timeline.css",
+        ],
         entry: "report-page.js",
     };
     document.write(out, &data)
 }
 
 fn plain(title: &str, report: &Report) -> String {
-    let wall = report.wall_ms.map_or(String::new(), |ms| format!(" ({})", duration(ms as f64)));
+    let wall = report
+        .wall_ms
+        .map_or(String::new(), |ms| format!(" ({})", duration(ms as f64)));
     let finding = |finding: &Finding| {
-        let place = finding.location.as_ref().map_or(finding.owner.clone(), ToString::to_string);
+        let place = finding
+            .location
+            .as_ref()
+            .map_or(finding.owner.clone(), ToString::to_string);
         let cost = duration(finding.cost_ms as f64);
         format!("{cost}  {}\n{place}\n{}\n\n", finding.title, finding.advice)
     };
     let findings: String = report.findings.iter().map(finding).collect();
-    format!("{title}{wall}\n\n{findings}Open this file in a browser, with JavaScript, for the whole report.")
+    format!(
+        "{title}{wall}\n\n{findings}Open this file in a browser, with JavaScript, for the whole report."
+    )
 }

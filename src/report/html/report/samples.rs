@@ -57,7 +57,13 @@ struct Row {
 }
 
 impl Samples {
-    pub fn new(attribution: &Attribution, report: &Report, rules: &Rules, clock: Clock, threads: &mut Threads) -> Self {
+    pub fn new(
+        attribution: &Attribution,
+        report: &Report,
+        rules: &Rules,
+        clock: Clock,
+        threads: &mut Threads,
+    ) -> Self {
         let mut names = Names::default();
         let mut trees = [Stacks::default(), Stacks::default()];
         let mut rows = BTreeMap::<Quantity, (Unit, Vec<Row>)>::new();
@@ -68,15 +74,27 @@ impl Samples {
             let stacks = add_stacks(process, moments, rules, &mut names, &mut trees);
             for (moment, stacks) in moments.iter().zip(stacks) {
                 let thread = match moment.source {
-                    Source::Sample(at) => threads.of_sample(moment.process, process.profile.samples()[at].thread),
-                    Source::Wait(at) => threads.of_timeline(moment.process, Some(process.timeline.waits[at].thread)),
+                    Source::Sample(at) => {
+                        threads.of_sample(moment.process, process.profile.samples()[at].thread)
+                    }
+                    Source::Wait(at) => {
+                        threads.of_timeline(moment.process, Some(process.timeline.waits[at].thread))
+                    }
                 };
                 for (quantity, unit, start_us, weight) in measures(attribution, moment) {
                     let (usual, rows) = rows.entry(quantity).or_insert((unit, Vec::new()));
                     if *usual == unit {
-                        rows.push(Row { moment: moment_at, stacks, thread, start_us, weight });
+                        rows.push(Row {
+                            moment: moment_at,
+                            stacks,
+                            thread,
+                            start_us,
+                            weight,
+                        });
                     } else if notes.is_empty() {
-                        notes.push("Samples in another unit than the daemon's are not drawn.".into());
+                        notes.push(
+                            "Samples in another unit than the daemon's are not drawn.".into(),
+                        );
                     }
                 }
                 moment_at += 1;
@@ -86,34 +104,56 @@ impl Samples {
         let shares = |tree: usize| {
             rows.values().flat_map(move |(_, rows)| {
                 let total: f64 = rows.iter().map(|row| row.weight).sum();
-                rows.iter().map(move |row| (row.stacks[tree], row.weight / total))
+                rows.iter()
+                    .map(move |row| (row.stacks[tree], row.weight / total))
             })
         };
         let [cleaned, raw] = trees;
         let cleaned = Packing::new(&mut names, cleaned, shares(0), MAX_NODES);
         let raw = Packing::new(&mut names, raw, shares(1), MAX_NODES);
-        notes.extend(cleaned.note("cleaned stacks").into_iter().chain(raw.note("raw stacks")));
+        notes.extend(
+            cleaned
+                .note("cleaned stacks")
+                .into_iter()
+                .chain(raw.note("raw stacks")),
+        );
 
         let columns = |(quantity, (unit, rows)): (&Quantity, &(Unit, Vec<Row>))| {
             let moments = || rows.iter().map(|row| &attribution.moments[row.moment]);
-            let phase = |moment: &Moment| report.phases.iter().position(|one| Some(one.name) == moment.phase);
+            let phase = |moment: &Moment| {
+                report
+                    .phases
+                    .iter()
+                    .position(|one| Some(one.name) == moment.phase)
+            };
             let layer = match *quantity {
                 Quantity::Cpu => Layer::of(Kind::Cpu, *unit),
-                Quantity::Waits => Layer { id: "waits", name: "Waits", ..Layer::of(Kind::Wall, *unit) },
+                Quantity::Waits => Layer {
+                    id: "waits",
+                    name: "Waits",
+                    ..Layer::of(Kind::Wall, *unit)
+                },
                 Quantity::Other(kind) => Layer::of(kind, *unit),
             };
             Columns {
                 layer: Layer {
                     stack: rows.iter().map(|row| cleaned.node(row.stacks[0])).collect(),
-                    weight: rows.iter().map(|row| Number::of(row.weight, *unit)).collect(),
+                    weight: rows
+                        .iter()
+                        .map(|row| Number::of(row.weight, *unit))
+                        .collect(),
                     ..layer
                 },
                 raw_stack: rows.iter().map(|row| raw.node(row.stacks[1])).collect(),
                 thread: rows.iter().map(|row| row.thread).collect(),
                 owner: moments().map(|moment| moment.owner).collect(),
                 phase: moments().map(phase).collect(),
-                start: rows.iter().map(|row| row.start_us.map(|time| clock.of_us(time))).collect(),
-                lasts: matches!(quantity, Quantity::Waits | Quantity::Other(Kind::Lock)) && *unit == Unit::Nanoseconds,
+                start: rows
+                    .iter()
+                    .map(|row| row.start_us.map(|time| clock.of_us(time)))
+                    .collect(),
+                lasts: matches!(quantity, Quantity::Waits | Quantity::Other(Kind::Lock))
+                    && *unit == Unit::Nanoseconds,
                 moments: rows.iter().map(|row| row.moment).collect(),
             }
         };
@@ -138,14 +178,22 @@ impl Samples {
 
 /// What a moment adds to which layer, and from when. A wait is a row for each stretch that counts.
 fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, Option<i64>, f64)> {
-    let time = |quantity, start_us, micros: i64| (quantity, Unit::Nanoseconds, start_us, micros as f64 * 1000.0);
+    let time = |quantity, start_us, micros: i64| {
+        (
+            quantity,
+            Unit::Nanoseconds,
+            start_us,
+            micros as f64 * 1000.0,
+        )
+    };
     let view = &attribution.views[moment.process];
     let mut measures = Vec::new();
     match moment.source {
         Source::Wait(_) if moment.wait_us == 0 => {}
         Source::Wait(_) => {
             let spans = attribution.spans_of(moment).iter();
-            measures.extend(spans.map(|&(start, end)| time(Quantity::Waits, Some(start), end - start)));
+            measures
+                .extend(spans.map(|&(start, end)| time(Quantity::Waits, Some(start), end - start)));
         }
         Source::Sample(at) => {
             let (profile, timed) = (&view.process.profile, time_kind(view));
@@ -159,7 +207,12 @@ fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, 
                 _ => true,
             };
             let unit = profile.measure(sample.kind).unit;
-            measures.extend(is_shown.then_some((Quantity::Other(sample.kind), unit, moment.time_us, sample.weight as f64)));
+            measures.extend(is_shown.then_some((
+                Quantity::Other(sample.kind),
+                unit,
+                moment.time_us,
+                sample.weight as f64,
+            )));
         }
     }
     measures.retain(|measure| measure.3 > 0.0);
@@ -167,7 +220,13 @@ fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, 
 }
 
 /// Copies one process's stacks into the page's cleaned and raw trees.
-fn add_stacks(process: &Process, moments: &[Moment], rules: &Rules, names: &mut Names, trees: &mut [Stacks; 2]) -> Vec<[StackId; 2]> {
+fn add_stacks(
+    process: &Process,
+    moments: &[Moment],
+    rules: &Rules,
+    names: &mut Names,
+    trees: &mut [Stacks; 2],
+) -> Vec<[StackId; 2]> {
     let profile = &process.profile;
     let mut scripts = ScriptNames::of_paths(&process.timeline.scripts);
     scripts.add_unambiguous([&ScriptClasses::of(&profile.frames)]);
@@ -181,7 +240,10 @@ fn add_stacks(process: &Process, moments: &[Moment], rules: &Rules, names: &mut 
     };
     let cleaned: Vec<_> = moments.iter().map(clean).collect();
 
-    let style = FrameStyle { dotted: true, ..FrameStyle::default() };
+    let style = FrameStyle {
+        dotted: true,
+        ..FrameStyle::default()
+    };
     let no_stack = names.add_label("[no stack]");
     let mut copy = |tree: &mut Stacks, frames, stacks| {
         let mut copies = tree.graft(StackId::ROOT, stacks, &names.add_all(frames, style));
@@ -190,6 +252,11 @@ fn add_stacks(process: &Process, moments: &[Moment], rules: &Rules, names: &mut 
     };
     let cleaned_copies = copy(&mut trees[0], &cleaner.frames, &cleaner.stacks);
     let raw_copies = copy(&mut trees[1], &profile.frames, &profile.stacks);
-    let both = |(moment, cleaned): (&Moment, StackId)| [cleaned_copies[cleaned.index()], raw_copies[moment.stack.index()]];
+    let both = |(moment, cleaned): (&Moment, StackId)| {
+        [
+            cleaned_copies[cleaned.index()],
+            raw_copies[moment.stack.index()],
+        ]
+    };
     moments.iter().zip(cleaned).map(both).collect()
 }

@@ -34,28 +34,53 @@ pub struct Task<'a> {
 /// In the attribution's order, which samples refer to, with the report's figures.
 pub fn owners<'a>(attribution: &'a Attribution, report: &Report) -> Vec<Owner<'a>> {
     let totals: HashMap<_, _> = (report.owners.iter())
-        .map(|total| ((total.kind, total.name.as_str()), (total.cpu_ms, total.wait_ms)))
+        .map(|total| {
+            (
+                (total.kind, total.name.as_str()),
+                (total.cpu_ms, total.wait_ms),
+            )
+        })
         .collect();
     let mut applications = HashMap::<_, u32>::default();
-    for operation in attribution.views.iter().flat_map(|view| view.operations.all) {
+    for operation in attribution
+        .views
+        .iter()
+        .flat_map(|view| view.operations.all)
+    {
         let kind = match operation.kind {
             OperationKind::Plugin => OwnerKind::Plugin,
             OperationKind::Script => OwnerKind::Script,
             _ => continue,
         };
-        *applications.entry((kind, operation.name.as_str())).or_default() += 1;
+        *applications
+            .entry((kind, operation.name.as_str()))
+            .or_default() += 1;
     }
     let row = |(kind, name): (OwnerKind, &'a str)| {
         let (cpu_ms, wait_ms) = totals.get(&(kind, name)).copied().unwrap_or_default();
         let applied = applications.get(&(kind, name)).copied().unwrap_or(0);
-        Owner { kind, name, cpu_ms, wait_ms, applied }
+        Owner {
+            kind,
+            name,
+            cpu_ms,
+            wait_ms,
+            applied,
+        }
     };
-    attribution.owners.iter().map(|owner| row((owner.kind, &owner.name))).collect()
+    attribution
+        .owners
+        .iter()
+        .map(|owner| row((owner.kind, &owner.name)))
+        .collect()
 }
 
 /// The process and operation of each task on the critical chain.
 pub fn critical(report: &Report) -> HashSet<(usize, usize)> {
-    report.critical_chain.iter().map(|link| (link.process, link.operation)).collect()
+    report
+        .critical_chain
+        .iter()
+        .map(|link| (link.process, link.operation))
+        .collect()
 }
 
 pub fn tasks<'a>(recorded: &'a Recorded, report: &Report, clock: Clock) -> Vec<Task<'a>> {
