@@ -49,8 +49,8 @@ export interface BuildLayer extends Layer {
 export interface Finding {
   title: string;
   costMs: number;
-  owner: string;
-  location: string | null;
+  /** Its line and its owner. */
+  place: string | null;
   detail: string | null;
   advice: string;
   /** A line's text is null where it may hold a credential. */
@@ -91,6 +91,7 @@ export interface Span {
 export interface Process {
   name: string;
   role: string;
+  sampledFrom: number | null;
   /** Start and length. */
   pauses: [number, number][];
 }
@@ -112,9 +113,7 @@ export interface Report extends Profile {
   cores: number | null;
   /** Short phrases about the build, for the header. */
   facts: string[];
-  /** A name and a value each, on how the machine was used. */
-  usage: [string, string][];
-  phases: { name: string; wallMs: number; spans: [number, number][] }[];
+  phases: { name: string; label: string; wallMs: number; spans: [number, number][] }[];
   findings: Finding[];
   owners: Owner[];
   tasks: Task[];

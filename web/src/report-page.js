@@ -93,17 +93,13 @@ follow(() => {
   const hadFocus = main.contains(document.activeElement);
   fill(tabBar, ...tabs.map(({ id, name }) => toggle(id === tab.id, () => open(id), name)));
   const chosen = chips(data);
-  // Beside the timeline the row stays, or a selection would move the lanes under the pointer.
-  filters.hidden = !tab.filtered || (!chosen.length && tab.id !== "timeline");
-  fill(
-    filters,
-    ...chosen,
-    !chosen.length &&
-      h("span", "note", "Choose a task, a lane or a range to filter the flame graph below."),
-  );
+  filters.hidden = !tab.filtered || !chosen.length;
+  fill(filters, ...chosen);
   const panels = tab.panels.map((panel) => panel());
   if (tab !== shownTab) {
-    main.replaceChildren(filters, ...panels.map(({ element }) => element));
+    // Filters go below the timeline, or a selection would move the lanes under the pointer.
+    const elements = panels.map(({ element }) => element);
+    main.replaceChildren(...elements.slice(0, -1), filters, ...elements.slice(-1));
     scrollTo(0, 0);
   }
   shownTab = tab;

@@ -71,7 +71,7 @@ export function table(things, columns, usualOrder, ...controls) {
     fill(head, ...columns.map(heading));
     fill(body, ...kept.slice(0, limit).map(line));
     filter.value = view.filter ?? "";
-    tally.value = `${view.filter ? `${count(kept.length)} of ` : ""}${count(rows.length)} in all`;
+    tally.value = `${view.filter ? `${count(kept.length)} of ` : ""}${count(rows.length)} ${rows.length === 1 ? things.slice(0, -1) : things}`;
     more.hidden = kept.length <= limit;
     more.textContent = `Show ${count(Math.min(kept.length - limit, 5 * FIRST_ROWS))} more`;
     more.onclick = () => {

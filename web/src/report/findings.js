@@ -22,13 +22,10 @@ function excerpt(/** @type {Finding} */ { source }) {
 /** @type {(report: Report, finding: Finding, rank: number) => HTMLElement} */
 const card = (report, finding, rank) => {
   const { wallMs } = report;
-  const { costMs, location, owner, stack } = finding;
+  const { costMs, place, stack } = finding;
   const hasSamples = finding.evidence.some((rows) => rows.length);
   const open = (/** @type {string} */ tab, /** @type {string} */ label) =>
     h("button", { className: "link", onclick: () => inspect({ tab, finding: `${rank}` }) }, label);
-  const place = [location, !location?.startsWith(`${owner}:`) && owner]
-    .filter(Boolean)
-    .join("  ·  ");
   return h(
     "article",
     "finding",
@@ -43,7 +40,8 @@ const card = (report, finding, rank) => {
       "story",
       h("h3", {}, hasSamples ? open("flames", finding.title) : finding.title),
       finding.detail && h("p", "detail", finding.detail),
-      h("div", "place", h("div", "path", place), finding.source.length > 0 && excerpt(finding)),
+      place &&
+        h("div", "place", h("div", "path", place), finding.source.length > 0 && excerpt(finding)),
       h("p", "fix", h("b", {}, "Fix "), finding.advice),
       h(
         "div",

@@ -13,23 +13,24 @@ const LISTED = 6;
 
 /** The style sheet's colour for a phase. */
 export function phaseColour(/** @type {string} */ name) {
-  if (name.startsWith("ide-")) return "library";
-  if (["settings", "buildSrc", "configuration"].includes(name)) return "plugin";
+  if (name.startsWith("ide-")) return "jdk";
+  if (name === "buildSrc") return "library";
+  if (["settings", "configuration"].includes(name)) return "plugin";
   if (["execution", "model-building", "gradle"].includes(name)) return "gradle";
-  return /^(task-graph|configuration-cache)/.test(name) ? "jdk" : "rule";
+  return /^(task-graph|configuration-cache)/.test(name) ? "jvm" : "rule";
 }
 
 function phaseStrip(/** @type {Report} */ { phases, wallMs }) {
-  const segments = phases.map(({ name, wallMs: ms }) =>
+  const segments = phases.map(({ name, label, wallMs: ms }) =>
     h(
       "button",
       {
         style: `flex-grow:${ms};background:var(--${phaseColour(name)})`,
-        title: `${name}: ${duration(ms)} (${share(ms, wallMs ?? 0)})`,
+        title: `${label}: ${duration(ms)} (${share(ms, wallMs ?? 0)})`,
         tabIndex: -1,
         onclick: () => inspect({ phase: name }),
       },
-      h("span", {}, h("b", {}, duration(ms)), name),
+      h("span", {}, h("b", {}, duration(ms)), label),
     ),
   );
   // The list of phases says the same, and is what keys and screen readers reach.
@@ -57,8 +58,8 @@ const longest = (/** @type {Entry[]} */ entries) =>
     .slice(0, LISTED);
 
 export function overview(/** @type {Report} */ report) {
-  const phases = report.phases.map(({ name, wallMs }) => ({
-    name,
+  const phases = report.phases.map(({ name, label, wallMs }) => ({
+    name: label,
     ms: wallMs,
     filters: { phase: name },
   }));
@@ -76,7 +77,6 @@ export function overview(/** @type {Report} */ report) {
       filters: { owner: ownerKey({ kind: "task", name }) },
     }));
   const chainNote = chain.length > LISTED ? `longest of ${count(chain.length)} tasks` : "wall time";
-  const usage = report.usage.map(([name, value]) => h("div", "ranked", h("span", {}, name), value));
   const notes = report.notes.map((note) => h("li", {}, note));
   const element = h(
     "div",
@@ -86,8 +86,7 @@ export function overview(/** @type {Report} */ report) {
       "div",
       "column",
       findingList(report),
-      notes.length > 0 &&
-        h("section", {}, h("h2", {}, "About this recording"), h("ul", "note", ...notes)),
+      notes.length > 0 && h("section", {}, h("h2", {}, "Good to know"), h("ul", {}, ...notes)),
     ),
     h(
       "aside",
@@ -99,7 +98,6 @@ export function overview(/** @type {Report} */ report) {
       ),
       ranking("Owners", "CPU and waits, all threads", longest(owners)),
       ranking("Critical chain", chainNote, longest(chain)),
-      usage.length > 0 && h("section", {}, h("h2", {}, "Machine"), ...usage),
     ),
   );
   return { element, show() {} };

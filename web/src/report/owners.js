@@ -49,13 +49,8 @@ export function taskTable(/** @type {Report} */ { tasks, owners }) {
       duration(start),
     );
   };
-  const outcome = (/** @type {Task} */ task) =>
-    h(
-      "span",
-      task.outcome === "failed" ? "failed" : "",
-      task.outcome,
-      task.reason && h("small", "reason", task.reason),
-    );
+  const outcome = (/** @type {Task} */ { outcome }) =>
+    h("span", outcome === "failed" ? "failed" : "", outcome);
   /** @type {Column<Task>[]} */
   const columns = [
     {
@@ -70,12 +65,18 @@ export function taskTable(/** @type {Report} */ { tasks, owners }) {
         ),
       className: "name",
     },
-    { name: "Type", value: (task) => task.type, className: "minor" },
+    { name: "Type", value: (task) => task.type, className: "minor word" },
     {
       name: "Outcome",
-      value: (task) => `${task.outcome} ${task.reason}`,
+      value: (task) => task.outcome,
       cell: outcome,
-      className: "minor",
+      className: "minor word",
+    },
+    {
+      name: "Why it ran",
+      value: (task) => task.reason,
+      cell: ({ reason }) => h("span", { title: reason }, reason),
+      className: "minor reason",
     },
     { name: "Start", value: (task) => task.start, cell: onTimeline, className: "number minor" },
     timeColumn("CPU", (task) => byName.get(task.name)?.cpuMs ?? 0),

@@ -96,7 +96,7 @@ export function chips(/** @type {Report} */ report) {
   const labels = {
     finding: [`Finding ${view.finding}`, report.findings[Number(view.finding) - 1]?.title],
     owner: [kind === "jvm" ? "JVM" : kind, name.join(" ")],
-    phase: ["Phase", view.phase],
+    phase: ["Phase", report.phases.find((one) => one.name === view.phase)?.label],
     process: ["Process", report.processes[Number(view.process)]?.name],
     thread: ["Thread", report.threads[Number(view.thread)]?.name],
     range: ["Time", range && `${seconds(range.start)} to ${seconds(range.end)}`],

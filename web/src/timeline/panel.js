@@ -14,7 +14,7 @@ import { axisTrack, processTrack, threadTrack } from "./tracks.js";
 /** @import { Track } from "./tracks.js" */
 
 const HELP =
-  "Drag to select, Ctrl+scroll to zoom, drag the axis to pan. Keys: + − ← →, and Enter selects what is in sight.";
+  "Click or drag to filter the flame graph. Ctrl+scroll or + − zooms; the axis or ← → pans.";
 
 function timelineLegend(/** @type {Report} */ { threads, processes, layers }) {
   const kinds = new Set(threads.flatMap(({ spans }) => spans.map(({ kind }) => kind)));
@@ -42,7 +42,12 @@ export function timelinePanel(/** @type {Report} */ report) {
   const lanes = h("div", "lanes", h("div", "over", band));
   const scroller = h(
     "div",
-    { className: "scroller", tabIndex: 0, role: "group", ariaLabel: `Timeline. ${HELP}` },
+    {
+      className: "scroller",
+      tabIndex: 0,
+      role: "group",
+      ariaLabel: `Timeline. ${HELP} Enter selects the time in sight.`,
+    },
     lanes,
   );
   /** @type {{ canvas: HTMLCanvasElement, track: Track }[]} */

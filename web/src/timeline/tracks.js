@@ -103,13 +103,13 @@ export function axisTrack(/** @type {Report} */ { phases }) {
       pen.fillRect(x, 6, 1, 14);
       if (x + 4 + pen.measureText(label).width < width) pen.fillText(label, x + 4, 12);
     }
-    for (const { name, spans } of phases) {
+    for (const { name, label, spans } of phases) {
       for (const [from, to] of spans) {
         const [x, wide] = place(sheet, from, to) ?? [0, 0];
         pen.fillStyle = colour(phaseColour(name));
         pen.fillRect(x, 22, wide, SPAN_ROW);
         pen.fillStyle = colour("ink");
-        if (wide > 30) writeFitted(pen, name, x + 4, 22 + SPAN_ROW / 2, wide - 8);
+        if (wide > 30) writeFitted(pen, label, x + 4, 22 + SPAN_ROW / 2, wide - 8);
       }
     }
   };
@@ -118,7 +118,7 @@ export function axisTrack(/** @type {Report} */ { phases }) {
     const phase = phases.find(({ spans }) => spans.some(([from, to]) => from <= time && time < to));
     if (y < 22 || !phase) return undefined;
     return {
-      lines: [phase.name, `${duration(phase.wallMs)} in all`],
+      lines: [phase.label, `${duration(phase.wallMs)} in all`],
       filters: { phase: phase.name },
     };
   };
@@ -128,11 +128,17 @@ export function axisTrack(/** @type {Report} */ { phases }) {
 /** @returns {Track} */
 export function processTrack(/** @type {Report} */ report, /** @type {Lane} */ lane) {
   const height = 44;
+  const sampledFrom = Math.max(0, report.processes[lane.index].sampledFrom ?? 0);
   const busiest = () =>
     Math.max(1, ...busyCores(report, lane, Number(report.wallMs) / 200).values());
   const cores = report.cores ?? Math.ceil(busiest());
   const paint = (/** @type {Sheet} */ sheet) => {
     paintCpu(sheet, report, lane, height, height - 12, cores);
+    const [left, unseen] = place(sheet, 0, sampledFrom) ?? [0, 0];
+    sheet.pen.fillStyle = sheet.colour("panel");
+    if (sampledFrom) sheet.pen.fillRect(left, 0, unseen, height);
+    sheet.pen.fillStyle = sheet.colour("faint");
+    if (unseen > 90) sheet.pen.fillText("not sampled", left + 4, height / 2);
     sheet.pen.fillStyle = sheet.colour("bad");
     for (const [start, length] of lane.pauses) {
       const [x, wide] = place(sheet, start, start + length) ?? [-9, 0];
@@ -146,6 +152,7 @@ export function processTrack(/** @type {Report} */ report, /** @type {Lane} */ l
       ([start, ms]) => start - near <= time && time <= start + ms + near,
     );
     if (pause && y < 12) return { lines: ["GC pause", duration(pause[1])] };
+    if (time < sampledFrom) return { lines: [lane.name, "Not yet sampled"] };
     const length = columnMs(scale);
     const busy = busyCores(report, lane, length).get(Math.floor(time / length)) ?? 0;
     const text = `${busy.toFixed(1)}${report.cores ? ` of ${cores}` : ""} cores busy at ${duration(time)}`;

@@ -40,10 +40,12 @@ gradlePlugin.plugins.register('conventions') {
 
 /**
  * @param {string} root
- * @param {number} count how many projects
- * @param {string} [rootScript]
+ * @param {object} shape
+ * @param {number} shape.count how many projects
+ * @param {boolean} shape.buildSrc whether a plugin there configures them, which is slow to compile
+ * @param {string} [shape.rootScript]
  */
-export function writeBuild(root, count, rootScript = "") {
+export function writeBuild(root, { count, buildSrc, rootScript = "" }) {
   /** @type {(path: string, text: string) => void} */
   const write = (path, text) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
@@ -51,15 +53,17 @@ export function writeBuild(root, count, rootScript = "") {
   };
   const names = Array.from({ length: count }, (_, n) => `module${n}`);
   const includes = names.map((name) => `include '${name}'\n`).join("");
-  write("settings.gradle", `gradle.ext.pause = ${Math.max(0.05, 3 / count)}\n${includes}`);
+  write("settings.gradle", `gradle.ext.pause = ${Math.max(0.05, 6 / count)}\n${includes}`);
   write("gradle.properties", "org.gradle.parallel=true\norg.gradle.jvmargs=-Xmx1g\n");
   write("build.gradle", rootScript);
   write("gradle/version.gradle", VERSION_SCRIPT);
-  write("buildSrc/build.gradle", BUILD_SRC);
-  write("buildSrc/src/main/java/shop/Conventions.java", CONVENTIONS);
+  if (buildSrc) {
+    write("buildSrc/build.gradle", BUILD_SRC);
+    write("buildSrc/src/main/java/shop/Conventions.java", CONVENTIONS);
+  }
   names.forEach((name, n) => {
     const script = [
-      "plugins { id 'shop.conventions' }",
+      `plugins { id '${buildSrc ? "shop.conventions" : "java-library"}' }`,
       "apply from: rootProject.file('gradle/version.gradle')",
       n > 0
         ? `dependencies { api project(':module${n >> 1}') }`

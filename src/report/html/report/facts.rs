@@ -1,9 +1,10 @@
 //! What ran and on what, in words.
 
 use crate::analysis::report::Report;
-use crate::profile::details::{Backend, BuildKind, CacheState};
+use crate::profile::details::{BuildKind, CacheState, Role};
 use crate::profile::recorded::Recorded;
-use crate::report::terminal::{count, duration};
+use crate::report::build::words;
+use crate::report::terminal::duration;
 
 const NAMED_TASKS: usize = 4;
 
@@ -64,47 +65,29 @@ pub fn about_build(report: &Report, recorded: &Recorded) -> Vec<String> {
     facts.into_iter().flatten().collect()
 }
 
-pub fn usage(report: &Report, recorded: &Recorded) -> Vec<(&'static str, String)> {
-    let cores = report.cores.as_ref();
-    let daemon = &recorded.processes[0].timeline;
-    let collections = || daemon.collections.iter();
-    let outside = report
-        .before_ms
-        .map(|before| before.saturating_add(report.after_ms.unwrap_or(0)));
-    let rows = [
-        (
-            "Cores busy",
-            cores.map(|cores| format!("{:.1} of {}", cores.busy, cores.available)),
-        ),
-        (
-            "Tasks at once",
-            cores
-                .and_then(|cores| cores.tasks_at_once)
-                .map(|tasks| format!("{tasks:.1}")),
-        ),
-        (
-            "GC pauses in the daemon",
-            daemon.process.gc_recorded.then(|| {
-                let paused = duration(collections().map(|one| one.pause_ms).sum::<f64>().abs());
-                format!(
-                    "{paused} in {}",
-                    count(collections().map(|one| u64::from(one.count)).sum())
-                )
-            }),
-        ),
-        (
-            "Before and after the build",
-            outside.map(|ms| duration(ms as f64)),
-        ),
-        (
-            "Sampled by",
-            report.backend.map(|backend| match backend {
-                Backend::AsyncProfiler => backend.to_string(),
-                Backend::Jfr => "Flight Recorder".into(),
-            }),
-        ),
+/// Sentences on how the build used the machine, and on what the recording lacks.
+pub fn notes(report: &Report, recorded: &Recorded) -> Vec<String> {
+    let collections = || {
+        recorded
+            .processes
+            .iter()
+            .filter(|one| one.role == Role::Daemon)
+            .flat_map(|one| &one.timeline.collections)
+    };
+    let pauses = collections().next().map(|_| {
+        let paused = duration(collections().map(|one| one.pause_ms).sum());
+        format!("Garbage collection paused the daemon for {paused}.")
+    });
+    let about = [
+        words::sync(report),
+        words::cold(report),
+        words::cores(report),
+        pauses,
+        words::outside(report),
     ];
-    rows.into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
+    about
+        .into_iter()
+        .flatten()
+        .chain(words::caveats(report))
         .collect()
 }

@@ -16,9 +16,13 @@ use std::cmp::Reverse;
 /// Tasks are drawn whatever their length and depth.
 const SHORTEST_MS: i64 = 2;
 const MOST_ROWS: usize = 3;
+/// Workers are many, so their lanes are lower.
+const MOST_ROWS_IN_TASK: usize = 2;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Process {
+    sampled_from: Option<i64>,
     name: String,
     role: Role,
     pauses: Vec<(i64, f64)>,
@@ -62,7 +66,15 @@ pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<Process> {
         };
         let pause = |(start, end): (i64, i64)| (clock.of_us(start), (end - start) as f64 / 1000.0);
         let pauses = attribute::pauses(view).into_iter().map(pause).collect();
-        Process { name, role, pauses }
+        let sampled_from = details
+            .sampled_from
+            .map(|time| clock.of_ms(time.as_millisecond()));
+        Process {
+            sampled_from,
+            name,
+            role,
+            pauses,
+        }
     };
     attribution.views.iter().enumerate().map(process).collect()
 }
@@ -148,8 +160,15 @@ impl<'a> Threads<'a> {
                     .iter()
                     .position(|&end| end <= one.start_ms)
                     .unwrap_or(ends.len());
+                let outermost = self.all[thread].spans.iter().rfind(|span| span.depth == 0);
+                let in_task = outermost.is_some_and(|span| span.kind == OperationKind::Task);
+                let rows = if in_task {
+                    MOST_ROWS_IN_TASK
+                } else {
+                    MOST_ROWS
+                };
                 let is_detail =
-                    depth >= MOST_ROWS || one.end_ms.saturating_sub(one.start_ms) < SHORTEST_MS;
+                    depth >= rows || one.end_ms.saturating_sub(one.start_ms) < SHORTEST_MS;
                 if is_detail && one.kind != OperationKind::Task {
                     left_out += 1;
                     continue;
@@ -168,7 +187,7 @@ impl<'a> Threads<'a> {
         }
         let note = (left_out > 0).then(|| {
             let left_out = count(left_out);
-            format!("Not drawn: {left_out} operations under {SHORTEST_MS} ms or more than {MOST_ROWS} deep.")
+            format!("Not drawn: {left_out} operations under {SHORTEST_MS} ms or deeply nested.")
         });
         (self.all, note)
     }

@@ -12,6 +12,7 @@ use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
 use crate::analysis::sanitize::Rules;
 use crate::profile::details::Outcome;
+use crate::report::build::words;
 use crate::report::terminal::duration;
 use anyhow::Result;
 use lanes::{Process, Thread, Threads};
@@ -27,7 +28,7 @@ struct Data<'a> {
     wall_ms: Option<u64>,
     cores: Option<u32>,
     facts: Vec<String>,
-    usage: Vec<(&'static str, String)>,
+
     notes: Vec<String>,
     phases: Vec<PhaseRow>,
     findings: Vec<FindingCard<'a>>,
@@ -44,6 +45,7 @@ struct Data<'a> {
 #[serde(rename_all = "camelCase")]
 struct PhaseRow {
     name: &'static str,
+    label: &'static str,
     wall_ms: u64,
     spans: Vec<(i64, i64)>,
 }
@@ -53,8 +55,7 @@ struct PhaseRow {
 struct FindingCard<'a> {
     title: &'a str,
     cost_ms: u64,
-    owner: &'a str,
-    location: Option<String>,
+    place: Option<String>,
     detail: Option<&'a str>,
     advice: &'a str,
     source: Vec<excerpt::Line<'a>>,
@@ -96,6 +97,7 @@ pub fn write(
         let spans = attribution.phases.spans_of(phase.name).into_iter();
         PhaseRow {
             name: phase.name.name(),
+            label: words::phase(phase.name),
             wall_ms: phase.wall_ms,
             spans: spans
                 .map(|(start, end)| (clock.of_us(start), clock.of_us(end)))
@@ -105,8 +107,7 @@ pub fn write(
     let findings = report.findings.iter().map(|finding| FindingCard {
         title: &finding.title,
         cost_ms: finding.cost_ms,
-        owner: &finding.owner,
-        location: finding.location.as_ref().map(ToString::to_string),
+        place: words::place(finding),
         detail: finding.detail.as_deref(),
         advice: &finding.advice,
         source: (finding.location.as_ref())
@@ -120,10 +121,6 @@ pub fn write(
         stack: &finding.stack,
         evidence: samples.rows_of(&finding.evidence),
     });
-    let missed = report
-        .missed
-        .iter()
-        .map(|jvm| format!("not recorded: {jvm}"));
     let title = facts::title(report);
     let data = Data {
         title: &title,
@@ -131,8 +128,8 @@ pub fn write(
         wall_ms: report.wall_ms,
         cores: report.cores.as_ref().map(|cores| cores.available),
         facts: facts::about_build(report, recorded),
-        usage: facts::usage(report, recorded),
-        notes: report.notes.iter().cloned().chain(missed).collect(),
+
+        notes: facts::notes(report, recorded),
         phases: phases.collect(),
         findings: findings.collect(),
         owners: tables::owners(attribution, report),
@@ -161,10 +158,7 @@ fn plain(title: &str, report: &Report) -> String {
         .wall_ms
         .map_or(String::new(), |ms| format!(" ({})", duration(ms as f64)));
     let finding = |finding: &Finding| {
-        let place = finding
-            .location
-            .as_ref()
-            .map_or(finding.owner.clone(), ToString::to_string);
+        let place = words::place(finding).unwrap_or_default();
         let cost = duration(finding.cost_ms as f64);
         format!("{cost}  {}\n{place}\n{}\n\n", finding.title, finding.advice)
     };
