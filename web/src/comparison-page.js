@@ -88,4 +88,3 @@ follow(() => {
   for (const tab of tabs) tab.element.hidden = tab !== current;
   current.show();
 });
-performance.mark("drawn");

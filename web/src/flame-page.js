@@ -11,4 +11,3 @@ const flames = flamePanel(data, byOwner(data));
 const notes = data.notes.map((note) => h("p", "note", note));
 document.body.append(h("main", "full", h("h1", {}, data.title), flames.element, ...notes));
 follow(() => flames.show(data.layers.map((layer) => layer.weight)));
-performance.mark("drawn");

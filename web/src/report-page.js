@@ -106,4 +106,3 @@ follow(() => {
   if (hadFocus && !main.contains(document.activeElement)) main.focus({ preventScroll: true });
   for (const panel of panels) panel.show(tab.filtered ? chosenWeights() : []);
 });
-performance.mark("drawn");

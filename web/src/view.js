@@ -33,4 +33,6 @@ export function follow(/** @type {() => void} */ draw) {
     render();
   };
   dispatchEvent(new Event("popstate"));
+  // For the benchmark: a timer set in a frame runs once that frame is painted.
+  requestAnimationFrame(() => setTimeout(() => performance.mark("drawn")));
 }

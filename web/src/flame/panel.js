@@ -12,17 +12,17 @@ import { heaviest, unpack, weigh, weightThrough } from "./tree.js";
 /** @import { Colouring } from "./colouring.js" */
 /** @typedef {ArrayLike<number> & Iterable<number>} Weights */
 
+export const literally = (/** @type {string} */ text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
 /** Text in any case and with dots for slashes, or a regular expression between slashes. */
 export function matcher(/** @type {string} */ query) {
+  let pattern = new RegExp(query.split(/[./]/).map(literally).join("[./]"), "i");
   try {
-    const pattern = /^\/.+\/$/.test(query) && new RegExp(query.slice(1, -1), "i");
-    if (pattern) return (/** @type {string} */ name) => pattern.test(name);
+    if (/^\/.+\/$/.test(query)) pattern = new RegExp(query.slice(1, -1), "i");
   } catch {
     // Not an expression after all.
   }
-  const plain = (/** @type {string} */ text) => text.toLowerCase().replaceAll("/", ".");
-  const wanted = plain(query);
-  return (/** @type {string} */ name) => plain(name).includes(wanted);
+  return (/** @type {string} */ name) => pattern.test(name);
 }
 
 export function total(/** @type {Weights} */ weights) {

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { ORIGINS } from "../flame/colouring.js";
-import { chosenLayer, layerChoice, total } from "../flame/panel.js";
+import { chosenLayer, layerChoice, literally, total } from "../flame/panel.js";
 import { unpack, weigh } from "../flame/tree.js";
 import { amount, share, shortName } from "../format.js";
 import { meter, table } from "../table.js";
@@ -30,9 +30,6 @@ const costs = ({ frame, parent }, own, frameCount) => {
   return [self, through];
 };
 
-const exactly = (/** @type {string} */ name) =>
-  `/^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$/`;
-
 export function methodTable(/** @type {Report} */ report) {
   const { frames, layers } = report;
   const choice = h("div");
@@ -50,7 +47,7 @@ export function methodTable(/** @type {Report} */ report) {
     className: "number",
   });
   const link = (/** @type {Method} */ { name }) => {
-    const onclick = () => go({ tab: "flames", search: exactly(name), zoom: "", raw: "" });
+    const onclick = () => go({ tab: "flames", search: `/^${literally(name)}$/`, zoom: "", raw: "" });
     const short = shortName(name);
     const where = name.slice(0, Math.max(0, name.length - short.length - 1));
     return h(

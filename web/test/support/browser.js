@@ -7,6 +7,8 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
+/** @typedef {import("playwright-core").Page} Page */
+
 export const GPROF =
   process.env.GPROF_BINARY ??
   fileURLToPath(new URL("../../../target/debug/gprof", import.meta.url));
@@ -43,7 +45,7 @@ export function launch() {
  * Opens a page, lets `use` drive it, and fails on any console error, dialog or request.
  * @param {import("playwright-core").Browser} browser
  * @param {string} file with a `#fragment`, if wanted
- * @param {(page: import("playwright-core").Page) => Promise<void>} use
+ * @param {(page: Page) => Promise<void>} use
  * @param {import("playwright-core").BrowserContextOptions} [options]
  */
 export async function visit(browser, file, use, options = {}) {
