@@ -46,7 +46,7 @@ function changeTable(/** @type {Comparison["tables"][0]} */ { title, changes }) 
           Math.abs(delta(row)) / largest,
           delta(row) > 0 ? "grew" : "shrank striped",
         ),
-      className: "number",
+      className: "number metered",
     },
   ];
   const hasKinds = changes.some((row) => row.kind);

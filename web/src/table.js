@@ -1,8 +1,8 @@
 // A table that sorts and filters. Its order and filter are part of the view.
 
 import { fill, h } from "./dom.js";
-import { matcher } from "./flame/panel.js";
 import { count } from "./format.js";
+import { matcher } from "./search.js";
 import { go, view } from "./view.js";
 
 /** @import { Child } from "./dom.js" */
@@ -12,7 +12,8 @@ import { go, view } from "./view.js";
  * @property {string} name
  * @property {(row: Row) => string | number} value what it sorts by; text is also filtered by
  * @property {(row: Row) => Child} [cell]
- * @property {string} [className] `number` sorts falling first; `minor` is hidden on phones
+ * @property {string} [className] `number` sorts falling first; `minor` is hidden on phones;
+ *   `metered` has bars
  */
 
 const FIRST_ROWS = 100;

@@ -21,6 +21,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "flame/chart.js",
     "flame/colouring.js",
     "flame/difference.js",
+    "flame/layers.js",
     "flame/panel.js",
     "flame/tree.js",
     "format.js",
@@ -34,6 +35,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "report/overview.js",
     "report/owners.js",
     "report/selection.js",
+    "search.js",
     "table.js",
     "timeline/gestures.js",
     "timeline/lanes.js",
@@ -63,7 +65,9 @@ pub fn script(entry: &str) -> String {
 
 pub fn style(sheets: &[&str]) -> String {
     let text: String = sheets.iter().map(|path| compact(source(path))).collect();
-    text.replace('\n', "").replace(": ", ":").replace(" {", "{")
+    text.lines()
+        .map(|line| line.replacen(": ", ":", 1))
+        .collect()
 }
 
 fn add_with_imports(path: String, order: &mut Vec<String>) {

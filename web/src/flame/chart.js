@@ -11,7 +11,7 @@ import { sizeOf } from "./boxes.js";
  * @property {Graph} graph
  * @property {Box} top the box that fills the width
  * @property {(box: Box) => Look} look
- * @property {(box: Box) => string} label
+ * @property {(box: Box, width: number) => string} label
  * @property {(box: Box) => string[]} describe
  * @property {(box: Box) => void} zoom
  */
@@ -70,16 +70,18 @@ export function flameChart() {
       const y = rowOf(placed) * ROW - scrollTop;
       const width = placed.width - (placed.width > 3 ? 1 : 0.3);
       const look = scene.look(box);
-      pen.fillStyle = colour(look.faded ? "panel" : look.colour);
+      pen.globalAlpha = look.faded ? 0.3 : 1;
+      pen.fillStyle = colour(look.colour);
       pen.fillRect(x, y, width, ROW - 1);
       pen.fillStyle = hatch;
-      if (look.striped && !look.faded) pen.fillRect(x, y, width, ROW - 1);
+      if (look.striped) pen.fillRect(x, y, width, ROW - 1);
+      pen.globalAlpha = 1;
       pen.fillStyle = pen.strokeStyle = colour(look.faded ? "faint" : "ink");
       if (look.strong && !look.faded) pen.fillRect(x, y + ROW - 3, width, 2);
       if (placed === current) pen.strokeRect(x + 0.5, y + 0.5, width - 1, ROW - 2);
       if (width < 30) continue;
       pen.font = look.strong ? `600 ${font}` : font;
-      writeFitted(pen, scene.label(box), x + 4, y + ROW / 2, width - 8);
+      writeFitted(pen, scene.label(box, width), x + 4, y + ROW / 2, width - 8);
     }
   }
 

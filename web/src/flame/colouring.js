@@ -10,7 +10,7 @@ import { amount, share } from "../format.js";
  * @property {(Look & { name: string })[]} legend
  * @property {(box: Box) => Look & { name: string }} of
  * @property {(box: { weight: number, base: number }, whole: Box, unit: Unit) => string} measure
- * @property {(box: Box, unit: Unit) => string} [prefix]
+ * @property {(box: Box, unit: Unit, width: number) => string} [prefix]
  */
 
 /** In the order of `Owner` in `src/report/html/stacks.rs`. */
@@ -22,7 +22,7 @@ export const ORIGINS = [
   { name: "Libraries", colour: "library" },
   { name: "JDK", colour: "jdk" },
   { name: "JVM", colour: "jvm", striped: true },
-  { name: "Not code", colour: "rule" },
+  { name: "Other", colour: "rule" },
 ];
 
 /** @returns {Colouring} */

@@ -5,11 +5,11 @@ import { amount, change } from "../format.js";
 /** @import { Colouring } from "./colouring.js" */
 
 const CHANGES = [
-  { name: "Much more", colour: "much-more", strong: true },
+  { name: "Much more", colour: "much-more" },
   { name: "More", colour: "more" },
   { name: "Within 10%", colour: "rule" },
   { name: "Less", colour: "less", striped: true },
-  { name: "Much less", colour: "much-less", striped: true, strong: true },
+  { name: "Much less", colour: "much-less", striped: true },
 ];
 
 /** @type {Colouring} */
@@ -22,5 +22,8 @@ export const byChange = {
   },
   measure: ({ weight, base }, _, unit) =>
     `${amount(base, unit)} → ${amount(weight, unit)} (${change(weight - base, unit)})`,
-  prefix: ({ weight, base }, unit) => (weight === base ? "" : `${change(weight - base, unit)}  `),
+  prefix({ weight, base }, unit, width) {
+    if (weight === base) return "";
+    return width > 160 ? `${change(weight - base, unit)}  ` : weight > base ? "+ " : "− ";
+  },
 };

@@ -1,57 +1,20 @@
 // The flame graph with its controls: kind, direction, search, legend and breadcrumb.
 
 import { fill, h, toggle } from "../dom.js";
-import { amount, shortName } from "../format.js";
+import { shortName } from "../format.js";
+import { matcher } from "../search.js";
 import { go, view } from "../view.js";
 import { graphOf, sizeOf } from "./boxes.js";
 import { flameChart } from "./chart.js";
+import { chosenLayer, layerChoice } from "./layers.js";
 import { heaviest, unpack, weigh, weightThrough } from "./tree.js";
 
 /** @import { Layer, Profile } from "../data.d.ts" */
-/** @import { Box } from "./boxes.js" */
+/** @import { Box, Graph } from "./boxes.js" */
 /** @import { Colouring } from "./colouring.js" */
-/** @typedef {ArrayLike<number> & Iterable<number>} Weights */
-
-export const literally = (/** @type {string} */ text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
-/** Text in any case and with dots for slashes, or a regular expression between slashes. */
-export function matcher(/** @type {string} */ query) {
-  let pattern = new RegExp(query.split(/[./]/).map(literally).join("[./]"), "i");
-  try {
-    if (/^\/.+\/$/.test(query)) pattern = new RegExp(query.slice(1, -1), "i");
-  } catch {
-    // Not an expression after all.
-  }
-  return (/** @type {string} */ name) => pattern.test(name);
-}
-
-export function total(/** @type {Weights} */ weights) {
-  let sum = 0;
-  for (let at = 0; at < weights.length; at++) sum += weights[at];
-  return sum;
-}
-
-/** The index of the layer that the view names, else of the first that has any weight. */
-export function chosenLayer(/** @type {Layer[]} */ layers, /** @type {Weights[]} */ weights) {
-  const named = layers.findIndex(({ id }) => id === view.kind);
-  return named < 0 ? Math.max(0, weights.findIndex(total)) : named;
-}
-
-/** Buttons that choose a layer, each with its total. */
-export function layerChoice(/** @type {Layer[]} */ layers, /** @type {Weights[]} */ weights) {
-  const chosen = chosenLayer(layers, weights);
-  const buttons = layers.map(({ id, name, unit }, at) => {
-    const sum = total(weights[at]);
-    const choose = () => go({ kind: id, zoom: "" });
-    return toggle(
-      at === chosen,
-      choose,
-      `${name} `,
-      h("data", { value: `${sum}` }, amount(sum, unit)),
-    );
-  });
-  return h("div", "choice", ...buttons);
-}
+/** @import { Weights } from "./layers.js" */
+/** @import { Tree } from "./tree.js" */
+/** @typedef {{ tree: Tree, own: Float64Array, ownBase: Float64Array, graph: Graph }} Model */
 
 /** @type {(key: string, usual: string, other: string) => HTMLElement} */
 const eitherOr = (key, usual, other) =>
@@ -93,7 +56,7 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
     search.focus();
   });
 
-  /** @type {(layer: Layer, weights: Weights) => typeof model} */
+  /** @type {(layer: Layer, weights: Weights) => Model} */
   const build = (layer, weights) => {
     const raw = view.raw && profile.raw;
     const tree = unpack(raw || profile.tree, frames.length);
@@ -102,7 +65,7 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
     const ownBase = weigh(tree, layer.base ? stacks : [], layer.base ?? []);
     return { tree, own, ownBase, graph: graphOf(tree, own, ownBase, !!view.up) };
   };
-  /** @type {{ tree: import("./tree.js").Tree, own: Float64Array, ownBase: Float64Array, graph: import("./boxes.js").Graph }} */
+  /** @type {Model} */
   let model;
   /** @type {unknown[]} */
   let builtFrom = [];
@@ -176,10 +139,10 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
         if (marked?.[box.frame]) return { colour: "match", strong: true };
         return marked || (view.only && view.only !== look.name) ? { ...look, faded: true } : look;
       },
-      label: (box) =>
+      label: (box, width) =>
         box === top
           ? `${shortName(nameOf(box))}   ${measure(box)}`
-          : (colouring.prefix?.(box, layer.unit) ?? "") + shortName(nameOf(box)),
+          : (colouring.prefix?.(box, layer.unit, width) ?? "") + shortName(nameOf(box)),
       describe: (box) => [nameOf(box), measure(box), colouring.of(box).name],
     });
   }

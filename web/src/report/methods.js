@@ -2,9 +2,10 @@
 
 import { fill, h } from "../dom.js";
 import { ORIGINS } from "../flame/colouring.js";
-import { chosenLayer, layerChoice, literally, total } from "../flame/panel.js";
+import { chosenLayer, layerChoice, total } from "../flame/layers.js";
 import { unpack, weigh } from "../flame/tree.js";
 import { amount, share, shortName } from "../format.js";
+import { literally } from "../search.js";
 import { meter, table } from "../table.js";
 import { go } from "../view.js";
 
@@ -44,10 +45,11 @@ export function methodTable(/** @type {Report} */ report) {
       Object.assign(meter(amount(row[key], made.unit), row[key] / made.whole), {
         title: share(row[key], made.whole),
       }),
-    className: "number",
+    className: "number metered",
   });
   const link = (/** @type {Method} */ { name }) => {
-    const onclick = () => go({ tab: "flames", search: `/^${literally(name)}$/`, zoom: "", raw: "" });
+    const onclick = () =>
+      go({ tab: "flames", search: `/^${literally(name)}$/`, zoom: "", raw: "" });
     const short = shortName(name);
     const where = name.slice(0, Math.max(0, name.length - short.length - 1));
     return h(
@@ -60,7 +62,7 @@ export function methodTable(/** @type {Report} */ report) {
   /** @type {import("../table.js").Column<Method>[]} */
   const columns = [
     { name: "Method", value: (row) => row.name, cell: link, className: "name" },
-    { name: "Owner", value: (row) => row.origin, className: "minor" },
+    { name: "Owner", value: (row) => row.origin, className: "minor word" },
     cost("Self", "self"),
     cost("Total", "total"),
   ];

@@ -31,7 +31,7 @@ function timeColumn(name, value, scale) {
       : value(row)
         ? duration(value(row))
         : "–";
-  return { name, value, cell, className: scale ? "number" : "number minor" };
+  return { name, value, cell, className: scale ? "number metered" : "number minor" };
 }
 
 export function taskTable(/** @type {Report} */ { tasks, owners }) {

@@ -5,6 +5,7 @@ use crate::analysis::attribute::{self, Attribution};
 use crate::analysis::report::Report;
 use crate::profile::ThreadId;
 use crate::profile::details::Role;
+use crate::profile::naming::simple_name;
 use crate::profile::recorded::Recorded;
 use crate::profile::timeline::{Operation, OperationKind};
 use crate::report::terminal::count;
@@ -66,8 +67,10 @@ pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<Process> {
         };
         let pause = |(start, end): (i64, i64)| (clock.of_us(start), (end - start) as f64 / 1000.0);
         let pauses = attribute::pauses(view).into_iter().map(pause).collect();
+        // A forked JVM may not have existed before.
         let sampled_from = details
             .sampled_from
+            .filter(|_| matches!(role, Role::Daemon | Role::Ide))
             .map(|time| clock.of_ms(time.as_millisecond()));
         Process {
             sampled_from,
@@ -148,6 +151,7 @@ impl<'a> Threads<'a> {
     ) -> (Vec<Thread<'a>>, Option<String>) {
         let critical = tables::critical(report);
         let mut row_ends = HashMap::<usize, Vec<i64>>::default();
+        let mut in_task_until = HashMap::default();
         let mut left_out = 0;
         for (process, recording) in self.recorded.processes.iter().enumerate() {
             let mut operations: Vec<_> = recording.timeline.operations.iter().enumerate().collect();
@@ -160,8 +164,10 @@ impl<'a> Threads<'a> {
                     .iter()
                     .position(|&end| end <= one.start_ms)
                     .unwrap_or(ends.len());
-                let outermost = self.all[thread].spans.iter().rfind(|span| span.depth == 0);
-                let in_task = outermost.is_some_and(|span| span.kind == OperationKind::Task);
+                let in_task = depth > 0
+                    && in_task_until
+                        .get(&thread)
+                        .is_some_and(|&end| end > one.start_ms);
                 let rows = if in_task {
                     MOST_ROWS_IN_TASK
                 } else {
@@ -175,6 +181,9 @@ impl<'a> Threads<'a> {
                 }
                 ends.resize(ends.len().max(depth + 1), 0);
                 ends[depth] = one.end_ms;
+                if depth == 0 && one.kind == OperationKind::Task {
+                    in_task_until.insert(thread, one.end_ms);
+                }
                 self.all[thread].spans.push(Span {
                     kind: one.kind,
                     name: label(one),
@@ -218,7 +227,7 @@ fn label(operation: &Operation) -> Cow<'_, str> {
         OperationKind::Project if name == ":" => "root project",
         OperationKind::Resolution => return format!("resolve {name}").into(),
         OperationKind::TaskCreation => return format!("create {name}").into(),
-        _ if name.is_empty() => "unnamed",
+        _ if name.is_empty() => operation.class.as_deref().map_or("work", simple_name),
         _ => name,
     }
     .into()
