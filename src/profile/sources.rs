@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 pub struct Sources {
     /// The text of each file, by its path from the project root.
     pub files: BTreeMap<String, String>,
+    /// When each was last written, in milliseconds since the epoch.
+    pub modified_ms: BTreeMap<String, i64>,
 }
 
 static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -107,7 +109,7 @@ mod tests {
         let files = files
             .map(|(path, text)| (path.to_owned(), text.to_owned()))
             .into();
-        let sources = Sources { files };
+        let sources = Sources { files, ..Sources::default() };
         let names: Vec<_> = sources.classes().into_keys().collect();
         assert_eq!(names, ["Sum", "acme.Docs", "acme.UtilKt"]);
     }

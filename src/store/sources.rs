@@ -4,7 +4,8 @@ use crate::formats::text;
 use crate::profile::sources::{Sources, parent_path, usual_scripts};
 use crate::profile::timeline::{OperationKind, Timeline};
 use regex::Regex;
-use std::collections::BTreeSet;
+use jiff::Timestamp;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
@@ -47,9 +48,12 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
         .into_iter()
         .for_each(|build| paths.extend(files_below(root, build)));
     let with_text = |path: String| text_of(root, &path).map(|text| (path, text));
-    Sources {
-        files: paths.into_iter().filter_map(with_text).collect(),
-    }
+    let files: BTreeMap<_, _> = paths.into_iter().filter_map(with_text).collect();
+    let modified = |path: &String| {
+        let time = fs::metadata(root.join(path)).ok()?.modified().ok()?;
+        Some((path.clone(), Timestamp::try_from(time).ok()?.as_millisecond()))
+    };
+    Sources { modified_ms: files.keys().filter_map(modified).collect(), files }
 }
 
 /// A recording may be someone else's, so a path in it opens nothing but source code.

@@ -11,8 +11,8 @@ pub mod spans;
 mod stacks;
 
 pub use blame::{Location, Owner, OwnerKind, Setting, View};
-pub use clock::{pauses, time_kind};
-pub use phases::{Phase, Phases, process_span};
+pub use clock::time_kind;
+pub use phases::{Phase, Phases};
 pub use signs::Sign;
 pub use stacks::Facts;
 
@@ -146,9 +146,15 @@ impl<'a> Attribution<'a> {
         }
     }
 
-    /// The source file of a class, where the project has it.
-    pub fn file_of(&self, class: &str) -> Option<String> {
-        self.classes.of(class).file
+    /// Whether the class is in a script or in the project's other build logic.
+    pub fn is_own_class(&self, class: &str) -> bool {
+        self.classes.of(class).is_own()
+    }
+
+    /// The script that a file is, or the plugin that it holds.
+    pub fn owner_of_file(&self, path: &str) -> Option<Owner> {
+        let plugin = self.classes.plugin_in(path).map(|id| Owner::new(OwnerKind::Plugin, &id));
+        plugin.or_else(|| path.contains(".gradle").then(|| Owner::new(OwnerKind::Script, path)))
     }
 
     fn add_moments(&mut self, process: usize) {

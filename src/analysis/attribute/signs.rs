@@ -39,9 +39,27 @@ pub enum Sign {
     Resolve,
     ScriptClassPath,
     CreateTask,
-    /// An API that needs real tasks, and so creates those that were only registered.
-    Eager,
+    Register,
     Walk,
+    Hash,
+    /// Files are copied, packed or deleted.
+    Copy,
+    /// A class path is hashed.
+    ClassPath,
+    Compile,
+    Read,
+    Buffered,
+    /// Gradle runs a JDK to learn its version, and remembers the answer.
+    FindJdk,
+    /// A call to another JVM of the build, as the Kotlin daemon.
+    Rmi,
+    /// Gradle's own downloading.
+    Repository,
+    GradleCache,
+    /// A thread asks the one that serves a cache of Gradle's.
+    CacheWorker,
+    /// Any frame of Gradle's.
+    Gradle,
     Fingerprint,
     /// Gradle looks a property or method up by name. Cleared once it has found one of its own.
     Dispatch,
@@ -166,10 +184,20 @@ const FRAMES: &[(Sign, &str)] = &[
     (Sign::ScriptClassPath, "DefaultScriptClassPathResolver.resolveClassPath DefaultScriptHandler.getScriptClassPath,getInstrumentedScriptClassPath
         DefaultPluginRequestApplicator.resolveToFoundResult,resolvePluginRequest"),
     (Sign::CreateTask, "DefaultTaskContainer.doCreate,create,createTask DefaultTaskContainer$TaskCreatingProvider.tryCreate"),
-    (Sign::Eager, "DefaultDomainObjectCollection.all,addEagerAction,whenObjectAdded,iterator,withType
-        DefaultTaskCollection.whenTaskAdded,getByName DefaultNamedDomainObjectCollection.findByName,getByName
-        SortedSetElementSource.realizePending DefaultTaskContainer.realize,getByPath,findByPath"),
-    (Sign::Walk, "DirectoryFileTree.walkDir,visitFrom,visit DirectorySnapshotter.snapshot DefaultFileHasher.hash
+    (Sign::Register, "DefaultTaskContainer.register,registerTask"),
+    (Sign::Hash, "DefaultFileHasher.hash"),
+    (Sign::Copy, "CopyActionExecuter.execute DefaultDeleter Deleter"),
+    (Sign::ClassPath, "ZipHasher ClasspathFingerprintingStrategy AbiExtractingClasspathResourceHasher"),
+    (Sign::Compile, "JavaCompile.compile GroovyCompile.compile AbstractScalaCompile.compile JdkJavaCompiler.execute"),
+    (Sign::Read, "FileInputStream.readBytes,read0"),
+    (Sign::Buffered, "BufferedInputStream.read,read1,fill"),
+    (Sign::FindJdk, "DefaultJvmMetadataDetector JavaInstallationRegistry DefaultJavaInstallationRegistry"),
+    (Sign::Rmi, "UnicastRef.invoke,newCall StreamRemoteCall.executeCall"),
+    (Sign::Repository, "HttpClientHelper AccessorBackedExternalResource BuildOperationFiringExternalResourceDecorator
+        ProgressLoggingExternalResourceAccessor HttpBuildCacheService"),
+    (Sign::GradleCache, "DefaultFileLockManager$DefaultFileLock ExclusiveCacheAccessingWorker CacheAccessWorker"),
+    (Sign::CacheWorker, "ExclusiveCacheAccessingWorker.read CacheAccessWorker.read"),
+    (Sign::Walk, "DirectoryFileTree.walkDir,visitFrom,visit DirectorySnapshotter.snapshot
         Files.walkFileTree FileTreeWalker FileTreeIterator FileTreeWalk$FileTreeWalkIterator File.listFiles,list
         ResourceGroovyMethods.eachFileRecurse,eachDirRecurse,traverse,directorySize DirectoryScanner.scan"),
     (Sign::Fingerprint, "DefaultFileCollectionSnapshotter.snapshot DefaultInputFingerprinter.fingerprintInputProperties
@@ -182,7 +210,7 @@ const FRAMES: &[(Sign, &str)] = &[
         KotlinCompilerKt.compileKotlinScriptToDirectory GenerateProjectAccessors.execute"),
     (Sign::Network, "HttpClientHelper.performHttpRequest,performRequest SocketInputStream Socket$SocketInputStream Socket.connect
         NioSocketImpl.read,connect SSLSocketImpl.startHandshake HttpURLConnection.getInputStream,connect
-        HttpClientImpl.send SessionInputBufferImpl.fillBuffer,streamRead ErrorHandlingModuleComponentRepository$ErrorHandlingModuleComponentRepositoryAccess.sleep"),
+        HttpClientImpl.send SessionInputBufferImpl.fillBuffer,streamRead"),
     (Sign::HostName, "InetAddress.getLocalHost,getAllByName,getByName,getCanonicalHostName,getHostFromNameService"),
     (Sign::DynamicVersion, "DynamicVersionResolver.resolve"),
     (Sign::FileLock, "DefaultFileLockManager$DefaultFileLock.lockStateRegion,lock FileChannelImpl.lock FileChannel.lock

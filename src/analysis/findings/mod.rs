@@ -1,7 +1,27 @@
 //! What is wrong with a build, a file for each kind of fault.
 
+mod case;
+mod declarations;
+mod group;
+
+mod dynamic_lookup;
+mod eager_tasks;
+mod file_scanning;
+mod gc_pressure;
+mod lock_wait;
+mod metaspace_pressure;
+mod network_wait;
+mod process_in_configuration;
+mod repeated_work;
+mod resolution_in_configuration;
+mod script_compilation;
+mod slow_build_logic;
+mod task_graph;
+
 use super::attribute::{Attribution, Location, OwnerKind};
+use case::Case;
 use serde::Serialize;
+use std::cmp::Reverse;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -23,7 +43,28 @@ pub struct Finding {
     pub evidence: Vec<usize>,
 }
 
+/// Each takes its evidence away from those after it, so a cause comes before its symptoms: a
+/// configuration that is resolved too early before the downloads that this waits for.
+const DETECTORS: [fn(&mut Case); 13] = [
+    process_in_configuration::find,
+    resolution_in_configuration::find,
+    network_wait::find,
+    lock_wait::find,
+    eager_tasks::find,
+    file_scanning::find,
+    script_compilation::find,
+    task_graph::find,
+    dynamic_lookup::find,
+    metaspace_pressure::find,
+    gc_pressure::find,
+    repeated_work::find,
+    slow_build_logic::find,
+];
+
 /// By falling cost.
-pub fn find(_: &Attribution) -> Vec<Finding> {
-    Vec::new()
+pub fn find(attribution: &Attribution) -> Vec<Finding> {
+    let mut case = Case::new(attribution);
+    DETECTORS.iter().for_each(|detect| detect(&mut case));
+    case.findings.sort_by_key(|finding| Reverse(finding.cost_ms));
+    case.findings
 }

@@ -1,0 +1,97 @@
+//! Collections pause a JVM for a large share of the build.
+
+use super::case::{Bar, Case, Words};
+use super::group::Group;
+use super::metaspace_pressure;
+use crate::analysis::attribute::spans::{self, Span, micros};
+use crate::analysis::attribute::{Moment, Owner, OwnerKind};
+use crate::profile::StackId;
+use crate::profile::details::Role;
+use crate::profile::recorded::Process;
+use crate::profile::timeline::Collection;
+
+const PAUSES: Bar = Bar { percent: 10, enough_ms: 60_000, ..Bar::WORK };
+/// Fewer are the heap's growing, or an earlier build's garbage.
+const LEAST_COLLECTIONS: u64 = 5;
+/// Code that was sampled this near a pause was running when it came.
+const BESIDE_US: i64 = 30_000;
+
+pub struct Pauses {
+    pub count: u64,
+    pub total_us: i64,
+    beside: Vec<Span>,
+}
+
+impl Pauses {
+    pub fn of(process: &Process, wanted: impl Fn(&Collection) -> bool) -> Self {
+        let chosen: Vec<_> = process.timeline.collections.iter().filter(|one| wanted(one)).collect();
+        let length = |one: &Collection| (one.pause_ms.clamp(0.0, 1e9) * 1000.0) as i64;
+        let beside = |one: &&Collection| (micros(one.start_ms) - BESIDE_US, micros(one.start_ms) + length(one) + BESIDE_US);
+        Self {
+            count: chosen.iter().map(|one| u64::from(one.count)).sum(),
+            total_us: chosen.iter().map(|one| length(one)).fold(0, i64::saturating_add),
+            beside: spans::union(chosen.iter().map(beside).collect()),
+        }
+    }
+}
+
+pub fn find(case: &mut Case) {
+    let reported = case.findings.iter().any(|finding| finding.id == "metaspace-pressure");
+    for (at, view) in case.all.views.iter().enumerate() {
+        let process = view.process;
+        let pauses = Pauses::of(process, |one| !reported || !metaspace_pressure::is_pressed(process, one));
+        // A young JVM's collections for metaspace say nothing of its heap.
+        let for_heap = Pauses::of(process, |one| !one.cause.starts_with("Metadata GC"));
+        if for_heap.count < LEAST_COLLECTIONS || !case.is_costly(for_heap.total_us.min(pauses.total_us), PAUSES) {
+            continue;
+        }
+        let (counters, (name, setting)) = (&process.timeline.process, jvm(process.role));
+        let heap = counters.heap_peak_bytes.zip(counters.heap_limit_bytes);
+        let advice = if Pauses::of(process, |one| one.cause == "System.gc()").total_us > pauses.total_us / 2 {
+            format!("Most were asked for with System.gc(). Remove the call, or add -XX:+DisableExplicitGC to {setting}.")
+        } else if heap.is_some_and(|(peak, limit)| peak < limit / 2) {
+            format!("The heap was never near its limit, so allocate and keep less, or start with a larger one: -Xms in {setting}.")
+        } else {
+            format!("Raise -Xmx in {setting}, or keep less in memory. `gprof gc` shows the heap over time.")
+        };
+        let words = Words {
+            title: format!("{name} is paused by {} garbage collections, for {}% of the time", pauses.count, pauses.total_us / (case.total_us / 100).max(1)),
+            detail: heap.map(|(peak, limit)| format!("The heap reached {} of {} MiB.", mebibytes(peak), mebibytes(limit))),
+            advice,
+        };
+        let group = blame(case, at, &pauses);
+        case.report_at_cost("gc-pressure", group, pauses.total_us, words);
+    }
+}
+
+/// The line that was running at most of the pauses and lost much of its time to them, else the JVM.
+pub fn blame(case: &Case, process: usize, pauses: &Pauses) -> Group {
+    let is_beside = |moment: &Moment| moment.process == process && moment.cpu_us > 0 && moment.time_us.is_some_and(|time| spans::inside((time, time + 1), &pauses.beside).next().is_some());
+    let running: Vec<_> = case.open().filter(|(_, moment, _)| is_beside(moment) && moment.operation.is_some()).collect();
+    let own = running.iter().filter(|(_, _, facts)| facts.own != StackId::ROOT).map(|(at, moment, _)| (*at, moment.stack));
+    let most = case.by_place(own).into_iter().max_by_key(|group| group.moments.len());
+    let culprit = most.filter(|group| group.moments.len() * 2 > running.len()).and_then(|mut group| {
+        group.moments = case.near(group.location.as_ref()?);
+        (pauses.total_us >= spans::length(&case.spans(&group.moments)) / 4).then_some(group)
+    });
+    culprit.unwrap_or_else(|| {
+        let collector = Owner::new(OwnerKind::Jvm, "GC");
+        let collecting = case.all.moments.iter().enumerate().filter(|(_, moment)| moment.process == process && case.all.owners[moment.owner] == collector);
+        Group::new(collector.clone(), collecting.map(|(at, _)| at).collect())
+    })
+}
+
+/// What to call the JVM, and where its options are set.
+pub fn jvm(role: Role) -> (&'static str, &'static str) {
+    match role {
+        Role::Daemon => ("The daemon", "org.gradle.jvmargs"),
+        Role::Ide => ("The IDE", "the IDE's custom VM options"),
+        Role::Worker => ("A worker", "the task's forkOptions"),
+        Role::Test => ("A test JVM", "the test task's jvmArgs"),
+        Role::KotlinDaemon => ("The Kotlin daemon", "kotlin.daemon.jvmargs"),
+    }
+}
+
+pub fn mebibytes(bytes: u64) -> u64 {
+    bytes >> 20
+}

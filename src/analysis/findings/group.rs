@@ -1,0 +1,149 @@
+//! Sorts evidence by the place that is to blame for it.
+
+use super::case::Case;
+use crate::analysis::attribute::{Location, Moment, Owner, OwnerKind};
+use crate::profile::StackId;
+use std::collections::BTreeMap;
+
+/// The lines of one loop lie no further apart than this.
+pub const NEAR_LINES: u32 = 4;
+
+/// The evidence for one finding.
+#[derive(Clone)]
+pub struct Group {
+    pub owner: Owner,
+    pub location: Option<Location>,
+    /// How many owners went through the place; `owner` is the costliest.
+    pub owners: usize,
+    /// All its lines, where it has a location.
+    pub lines: Vec<u32>,
+    pub moments: Vec<usize>,
+}
+
+impl Group {
+    pub fn new(owner: Owner, moments: Vec<usize>) -> Self {
+        Self { owner, location: None, owners: 1, lines: Vec::new(), moments }
+    }
+
+    /// The subject of a sentence.
+    pub fn who(&self) -> String {
+        match (self.owner.kind, self.owners) {
+            (OwnerKind::Task, 1) => format!("Task {}", self.owner.name),
+            (OwnerKind::Task, count) => format!("Code that {count} tasks share"),
+            (OwnerKind::Plugin, _) => format!("Plugin {}", self.owner.name),
+            (OwnerKind::Script, _) => "A script".to_owned(),
+            (OwnerKind::Gradle | OwnerKind::Jvm, _) => "Gradle".to_owned(),
+        }
+    }
+
+    /// What to add to advice that the user can't follow in their own files.
+    pub fn if_foreign(&self) -> &'static str {
+        match (self.owner.kind, &self.location) {
+            (OwnerKind::Plugin, None) => " If the plugin is not yours, look for a setting or a newer version, or send its authors this stack.",
+            _ => "",
+        }
+    }
+
+    fn is_near(&self, other: &Self) -> bool {
+        let same_file = self.location.as_ref().zip(other.location.as_ref()).is_some_and(|(a, b)| a.path == b.path);
+        same_file && self.owner == other.owner && other.lines[0].abs_diff(self.lines[self.lines.len() - 1]) <= NEAR_LINES
+    }
+}
+
+impl Case<'_, '_> {
+    /// A group for each line, or for each owner where there is no line. A suspect is a moment and
+    /// the part of its stack that is to blame.
+    pub fn by_line(&self, suspects: impl Iterator<Item = (usize, StackId)>) -> Vec<Group> {
+        let mut places: BTreeMap<_, (Vec<usize>, BTreeMap<Owner, i64>)> = BTreeMap::new();
+        for (at, blamed) in suspects {
+            let moment = &self.all.moments[at];
+            let owner = self.all.setting(moment).owner(blamed);
+            let (moments, owners) = places.entry(self.location(moment, blamed).ok_or_else(|| owner.clone())).or_default();
+            moments.push(at);
+            let time = owners.entry(owner).or_default();
+            *time = time.saturating_add(self.time_us(moment));
+        }
+        let group = |(place, (moments, owners)): (Result<std::rc::Rc<Location>, _>, (_, BTreeMap<Owner, i64>))| {
+            let location = place.ok().map(|place| (*place).clone());
+            let (count, lines) = (owners.len(), location.iter().map(|place| place.line).collect());
+            let (owner, _) = owners.into_iter().max_by_key(|(_, time)| *time)?;
+            Some(Group { owner, location, owners: count, lines, moments })
+        };
+        places.into_iter().filter_map(group).collect()
+    }
+
+    /// As `by_line`, with neighbouring lines joined under the costliest. Lines that each wait for
+    /// long are faults of their own.
+    pub fn by_place(&self, suspects: impl Iterator<Item = (usize, StackId)>) -> Vec<Group> {
+        let mut joined: Vec<(Group, i64, bool)> = Vec::new();
+        for mut group in self.by_line(suspects) {
+            let time = self.thread_time(&group.moments);
+            let waits = time > 300_000 && self.percent(&group, |moment, _| moment.cpu_us == 0) > 50;
+            match joined.last_mut() {
+                Some((last, most, last_waits)) if last.is_near(&group) && !(waits && *most > 300_000 || *last_waits && time > 300_000) => {
+                    if time > *most {
+                        (last.location, last.owners, *most, *last_waits) = (group.location, group.owners, time, waits);
+                    }
+                    last.lines.append(&mut group.lines);
+                    last.moments.append(&mut group.moments);
+                }
+                _ => joined.push((group, time, waits)),
+            }
+        }
+        joined.into_iter().map(|(group, ..)| group).collect()
+    }
+
+    /// One group, under its costliest owner.
+    pub fn as_one(&self, moments: Vec<usize>) -> Group {
+        let mut times: BTreeMap<&Owner, i64> = BTreeMap::new();
+        for moment in moments.iter().map(|&at| &self.all.moments[at]) {
+            let time = times.entry(&self.all.owners[moment.owner]).or_default();
+            *time = time.saturating_add(self.time_us(moment));
+        }
+        let owner = times.into_iter().max_by_key(|(_, time)| *time).map(|(owner, _)| owner.clone());
+        Group::new(owner.unwrap_or_else(Owner::gradle), moments)
+    }
+
+    pub fn thread_time(&self, moments: &[usize]) -> i64 {
+        moments.iter().map(|&at| self.time_us(&self.all.moments[at])).fold(0, i64::saturating_add)
+    }
+
+    /// Gives each group the rest of the time under its lines, since that goes with the fault, and
+    /// drops those whose own evidence is less than `percent` of the whole.
+    pub fn widened(&self, mut groups: Vec<Group>, percent: i64, fits: impl Fn(&Moment) -> bool) -> Vec<Group> {
+        let mut taken = vec![false; self.all.moments.len()];
+        let mut by_line = foldhash::HashMap::default();
+        for (index, group) in groups.iter().enumerate() {
+            group.moments.iter().for_each(|&at| taken[at] = true);
+            for (place, &line) in group.location.iter().cycle().zip(&group.lines) {
+                by_line.insert(Location { line, ..place.clone() }, index);
+            }
+        }
+        let mut rests = vec![Vec::new(); groups.len()];
+        for (at, moment, _) in self.open().filter(|(at, moment, _)| !by_line.is_empty() && !taken[*at] && fits(moment)) {
+            if let Some(&index) = self.locations(moment).find_map(|place| by_line.get(&*place)) {
+                rests[index].push(at);
+            }
+        }
+        let mut rests = rests.into_iter();
+        groups.retain_mut(|group| {
+            let rest = rests.next().unwrap_or_default();
+            let warm: Vec<_> = rest.iter().copied().filter(|&at| self.solid_us(&self.all.moments[at]) > 0).collect();
+            let (own, other) = (self.thread_time(&group.moments), self.thread_time(&warm));
+            group.moments.extend(rest);
+            own >= own.saturating_add(other) / 100 * percent
+        });
+        groups
+    }
+
+    /// The unexplained moments on or under the lines around a place.
+    pub fn near(&self, place: &Location) -> Vec<usize> {
+        let is_near = |other: &Location| other.path == place.path && other.line.abs_diff(place.line) <= NEAR_LINES;
+        self.open().filter(|(_, moment, _)| self.locations(moment).any(|other| is_near(&other))).map(|(at, ..)| at).collect()
+    }
+}
+
+/// `4,210`.
+pub fn counted(number: usize) -> String {
+    crate::report::terminal::count(number as u64)
+}
