@@ -24,7 +24,7 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
         paths.extend(timeline.scripts.values().cloned());
         for operation in &timeline.operations {
             match operation.kind {
-                OperationKind::Script => drop(paths.insert(operation.name.clone())),
+                OperationKind::Script => paths.extend([operation.name.clone()]),
                 OperationKind::Task => projects.extend(std::iter::successors(
                     parent_path(&operation.name),
                     |path| parent_path(path),

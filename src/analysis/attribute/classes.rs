@@ -119,7 +119,7 @@ impl<'a> Classes<'a> {
                 }
             }
             (OperationKind::Task | OperationKind::Work, Some(class)) => {
-                drop(self.workers.insert(outer(class)))
+                self.workers.extend([outer(class)])
             }
             (OperationKind::Script, _) => {
                 self.scripts.insert(&operation.name);

@@ -1,7 +1,7 @@
 //! Gives each sample and wait the wall time that it stands for.
 //!
 //! On a crowded machine a sample of 10 ms of CPU takes longer than that, so a sample gets the time
-//! since its thread's previous one, less what the thread spent waiting or paused for a collection.
+//! since its thread's previous one, less what the thread spent waiting.
 
 use super::blame::View;
 use super::signs::Sign;
@@ -53,7 +53,7 @@ pub fn worth(view: &View, sample: &Sample) -> (i64, i64) {
     (0, if counts { time } else { 0 })
 }
 
-pub fn pauses(view: &View) -> Vec<Span> {
+fn pauses(view: &View) -> Vec<Span> {
     let pause = |start: i64, ms: f64| {
         (
             micros(start),
@@ -83,7 +83,7 @@ impl Attribution<'_> {
         }
         let running = |thread: u64| {
             let stopped =
-                spans::union([&pauses[..], stopped.get(&thread).map_or(&[], |own| own)].concat());
+                spans::union(stopped.get(&thread).cloned().unwrap_or_default());
             let busy = view.operations.busy(thread);
             busy.into_iter()
                 .flat_map(|span| spans::outside(span, &stopped))
@@ -125,7 +125,8 @@ impl Attribution<'_> {
                 (Some(time), Some(thread)) if moment.cpu_us > 0 => {
                     let since = std::mem::replace(&mut previous[thread.index()], time);
                     if moment.operation.is_some() && !moment.delegated {
-                        let earliest = since.max(time - LONGEST_BUSY_GAP_US.max(2 * worth));
+                        let paused: i64 = spans::inside((since, time), &pauses).map(|(start, end)| end - start).sum();
+                        let earliest = since.max(time - paused - LONGEST_BUSY_GAP_US.max(2 * worth));
                         self.spans
                             .extend(spans::inside((earliest, time), &running[thread.index()]));
                     } else {
@@ -134,7 +135,7 @@ impl Attribution<'_> {
                         } else {
                             time - worth
                         };
-                        self.spans.extend(spans::outside((start, time), &pauses));
+                        self.spans.push((start.min(time), time));
                     }
                 }
                 (Some(time), _) => self.spans.push((time - worth, time)),

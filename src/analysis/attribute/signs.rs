@@ -65,6 +65,8 @@ pub enum Sign {
     Dispatch,
     AllProperties,
     CompileScript,
+    /// A script's classes are fetched from the cache, or else compiled and instrumented.
+    PrepareScript,
     Network,
     HostName,
     DynamicVersion,
@@ -184,6 +186,8 @@ const FRAMES: &[(Sign, &str)] = &[
     (Sign::ScriptClassPath, "DefaultScriptClassPathResolver.resolveClassPath DefaultScriptHandler.getScriptClassPath,getInstrumentedScriptClassPath
         DefaultPluginRequestApplicator.resolveToFoundResult,resolvePluginRequest"),
     (Sign::CreateTask, "DefaultTaskContainer.doCreate,create,createTask DefaultTaskContainer$TaskCreatingProvider.tryCreate"),
+    (Sign::PrepareScript, "FileCacheBackedScriptClassCompiler.compile GroovyScriptClassCompiler.compile
+        StandardKotlinScriptEvaluator$InterpreterHost.cachedDirFor"),
     (Sign::Register, "DefaultTaskContainer.register,registerTask"),
     (Sign::Hash, "DefaultFileHasher.hash"),
     (Sign::Copy, "CopyActionExecuter.execute DefaultDeleter Deleter"),

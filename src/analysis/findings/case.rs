@@ -4,11 +4,10 @@ use super::Finding;
 use super::group::Group;
 use crate::analysis::attribute::spans::{self, Span, micros};
 use crate::analysis::attribute::{Attribution, Facts, Location, Moment, Owner, OwnerKind, Phase, Sign, Source};
-use crate::analysis::origin::groovy_script_stem;
 use crate::analysis::report::millis;
 use crate::profile::details::{Backend, Role};
 use crate::profile::timeline::{Operation, OperationKind, Wait, WaitState};
-use crate::profile::{Code, FrameId, FrameStyle, StackId};
+use crate::profile::{FrameId, StackId};
 use foldhash::HashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -47,6 +46,8 @@ pub struct Case<'c, 'a> {
     pub findings: Vec<Finding>,
     /// The build's length or, where that is unknown, all time that was sampled.
     pub total_us: i64,
+    /// Pauses that a finding has charged, which later ones must not charge again.
+    pub paused: Vec<Span>,
     claimed: Vec<bool>,
     places: RefCell<HashMap<PlaceKey, Option<Rc<Location>>>>,
 }
@@ -62,6 +63,7 @@ impl<'c, 'a> Case<'c, 'a> {
         Self {
             all,
             findings: Vec::new(),
+            paused: Vec::new(),
             total_us: all.recorded.wall_ms.map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX))),
             claimed: all.moments.iter().map(is_beside_the_point).collect(),
             places: RefCell::default(),
@@ -133,7 +135,8 @@ impl<'c, 'a> Case<'c, 'a> {
     }
 
     pub fn spans(&self, moments: &[usize]) -> Vec<Span> {
-        spans::union(moments.iter().flat_map(|&at| self.held(&self.all.moments[at])).collect())
+        let held = moments.iter().flat_map(|&at| self.held(&self.all.moments[at]));
+        spans::union(held.flat_map(|span| spans::outside(span, &self.paused)).collect())
     }
 
     /// The part of its time that a warm daemon on an idle machine would have spent too.
@@ -196,27 +199,5 @@ impl<'c, 'a> Case<'c, 'a> {
             stack,
             evidence: group.moments,
         });
-    }
-
-    /// Of the stacks through the group's line, if any is.
-    fn costliest_stack(&self, group: &Group) -> Vec<String> {
-        let mut stacks: HashMap<_, (bool, i64, usize)> = HashMap::default();
-        for &at in &group.moments {
-            let moment = &self.all.moments[at];
-            let is_through = || self.locations(moment).any(|place| Some(&*place) == group.location.as_ref());
-            let (_, time, _) = stacks.entry((moment.process, moment.stack)).or_insert_with(|| (is_through(), 0, at));
-            *time = time.saturating_add(self.solid_us(moment) + 1);
-        }
-        let Some(((process, stack), _)) = stacks.into_iter().max_by_key(|(_, rank)| *rank) else {
-            return Vec::new();
-        };
-        let profile = &self.all.views[process].process.profile;
-        let is_shown = |&frame: &FrameId| profile.frames.method_of(frame).code == Code::Java && !profile.frames.method_of(frame).hidden;
-        let spell = |frame| {
-            let text = profile.frames.spell(frame, FrameStyle { dotted: true, lines: true, ..FrameStyle::default() });
-            let (class, rest) = text.split_at(text.find(['$', '.']).unwrap_or(0));
-            groovy_script_stem(class).map_or_else(|| text.clone(), |stem| format!("{stem}_gradle{rest}"))
-        };
-        profile.stacks.frames(stack).filter(is_shown).map(spell).collect()
     }
 }

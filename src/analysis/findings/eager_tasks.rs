@@ -22,7 +22,10 @@ pub fn find(case: &mut Case) {
     let listed = creating().filter(|(_, moment, _)| moment.phase == Some(Phase::ModelBuilding) && case.caller(moment, Sign::CreateTask).is_none());
     let listed = Group::new(Owner::gradle(), listed.map(|(at, ..)| at).collect());
 
-    let in_callback = |moment: &Moment| case.is_configuring(moment) && !case.all.facts(moment).all.has(Sign::CreateTask);
+    let in_callback = |moment: &Moment| {
+        let facts = case.all.facts(moment);
+        case.is_configuring(moment) && !facts.all.has(Sign::CreateTask) && (moment.cpu_us > 0 || facts.all.has(Sign::Callback))
+    };
     for mut group in case.widened(groups, 5, in_callback) {
         if !case.stands_out(&group, Bar::FAULT) {
             continue;

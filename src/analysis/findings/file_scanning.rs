@@ -20,7 +20,7 @@ fn by_build_logic(case: &mut Case) {
     let suspects = case.open().filter(|(_, moment, facts)| facts.all.has(Sign::Walk) && is_scan(moment, *facts));
     let suspects = suspects.filter(|(_, _, facts)| facts.code != StackId::ROOT && !facts.inner.has(Sign::Sleep));
     let groups = case.by_place(suspects.filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::Walk)?))));
-    for group in case.widened(groups, 30, |_| true) {
+    for group in case.widened(groups, 30, |moment| moment.cpu_us > 0) {
         if case.stands_out(&group, Bar::FAULT) {
             let words = Words {
                 title: format!("{} walks a large tree of files", group.who()),

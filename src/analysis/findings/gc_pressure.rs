@@ -19,18 +19,18 @@ const BESIDE_US: i64 = 30_000;
 pub struct Pauses {
     pub count: u64,
     pub total_us: i64,
-    beside: Vec<Span>,
+    spans: Vec<Span>,
 }
 
 impl Pauses {
     pub fn of(process: &Process, wanted: impl Fn(&Collection) -> bool) -> Self {
         let chosen: Vec<_> = process.timeline.collections.iter().filter(|one| wanted(one)).collect();
         let length = |one: &Collection| (one.pause_ms.clamp(0.0, 1e9) * 1000.0) as i64;
-        let beside = |one: &&Collection| (micros(one.start_ms) - BESIDE_US, micros(one.start_ms) + length(one) + BESIDE_US);
+        let span = |one: &&Collection| (micros(one.start_ms), micros(one.start_ms) + length(one));
         Self {
             count: chosen.iter().map(|one| u64::from(one.count)).sum(),
             total_us: chosen.iter().map(|one| length(one)).fold(0, i64::saturating_add),
-            beside: spans::union(chosen.iter().map(beside).collect()),
+            spans: spans::union(chosen.iter().map(span).collect()),
         }
     }
 }
@@ -65,8 +65,11 @@ pub fn find(case: &mut Case) {
 }
 
 /// The line that was running at most of the pauses and lost much of its time to them, else the JVM.
-pub fn blame(case: &Case, process: usize, pauses: &Pauses) -> Group {
-    let is_beside = |moment: &Moment| moment.process == process && moment.cpu_us > 0 && moment.time_us.is_some_and(|time| spans::inside((time, time + 1), &pauses.beside).next().is_some());
+pub fn blame(case: &mut Case, process: usize, pauses: &Pauses) -> Group {
+    if case.all.views[process].process.role == Role::Daemon {
+        case.paused = spans::union([&case.paused[..], &pauses.spans].concat());
+    }
+    let is_beside = |moment: &Moment| moment.process == process && moment.cpu_us > 0 && moment.time_us.is_some_and(|time| spans::inside((time - BESIDE_US, time + BESIDE_US), &pauses.spans).next().is_some());
     let running: Vec<_> = case.open().filter(|(_, moment, _)| is_beside(moment) && moment.operation.is_some()).collect();
     let own = running.iter().filter(|(_, _, facts)| facts.own != StackId::ROOT).map(|(at, moment, _)| (*at, moment.stack));
     let most = case.by_place(own).into_iter().max_by_key(|group| group.moments.len());

@@ -117,6 +117,8 @@ impl Case<'_, '_> {
             group.moments.iter().for_each(|&at| taken[at] = true);
             for (place, &line) in group.location.iter().cycle().zip(&group.lines) {
                 by_line.insert(Location { line, ..place.clone() }, index);
+                // The head of the loop around it.
+                by_line.entry(Location { line: line - 1, ..place.clone() }).or_insert(index);
             }
         }
         let mut rests = vec![Vec::new(); groups.len()];

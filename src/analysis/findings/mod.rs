@@ -3,6 +3,7 @@
 mod case;
 mod declarations;
 mod group;
+mod stack;
 
 mod dynamic_lookup;
 mod eager_tasks;

@@ -18,15 +18,18 @@ pub fn find(case: &mut Case) {
         return;
     };
     let mut by_script: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    let mut compiled_now = BTreeSet::new();
     for (at, moment, facts) in case.open() {
         let compiles = facts.all.has(Sign::CompileScript) || case.enclosing(moment, OperationKind::ScriptCompilation).is_some();
-        if let Some(script) = case.enclosing(moment, OperationKind::Script).filter(|_| compiles && moment.task.is_none()) {
+        let is_part = (compiles || facts.all.has(Sign::PrepareScript)) && moment.task.is_none();
+        if let Some(script) = case.enclosing(moment, OperationKind::Script).filter(|_| is_part) {
             by_script.entry(&script.name).or_default().push(at);
+            compiled_now.extend(compiles.then_some(script.name.as_str()));
         }
     }
     let applied = previous.timeline.operations.iter().filter(|one| one.kind == OperationKind::Script);
     let applied: BTreeSet<_> = applied.map(|one| one.name.as_str()).collect();
-    by_script.retain(|script, _| applied.contains(script));
+    by_script.retain(|script, _| applied.contains(script) && compiled_now.contains(script));
     if by_script.is_empty() {
         return;
     }

@@ -10,7 +10,7 @@ const PLANNING: Bar = Bar { percent: 10, solid_ms: 500, ..Bar::WORK };
 
 pub fn find(case: &mut Case) {
     let asking = case.open().filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::HasTask)?)));
-    for group in case.widened(case.by_place(asking), 30, |_| true) {
+    for group in case.widened(case.by_place(asking), 30, |moment| moment.cpu_us > 0) {
         if case.stands_out(&group, Bar::FAULT) {
             let words = Words {
                 title: format!("{} searches the task graph again and again", group.who()),

@@ -1,0 +1,133 @@
+//! The builds in `fixtures/faults`, on one shared daemon. `--nocapture` shows the costs.
+
+use crate::support::{NEWEST_GRADLE, Run, Sandbox};
+use crate::{repository, sum};
+use regex::Regex;
+use serde_json::{Value, json};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// These faults show only from this build on, and their twins from the second.
+const BUILDS: [(&str, usize); 5] = [
+    ("compile-generated", 2),
+    ("logic-cache-hit", 2),
+    ("network-versions", 2),
+    ("repeated-configuration", 3),
+    ("repeated-input", 3),
+];
+const ON_FLIGHT_RECORDER: [&str; 3] = ["logic-after-evaluate", "process-root-script", "scan-script"];
+const ON_OLDEST_GRADLE: [&str; 5] = ["eager-hook", "logic-plugin", "lookup-properties", "process-applied-script", "resolution"];
+
+/// What a fixture's `// fault:` comment asks for.
+#[derive(Debug)]
+struct Expected {
+    id: String,
+    /// `None` where any of several tasks may lose a race.
+    owner: Option<String>,
+    location: Option<String>,
+    cost_ms: Option<u64>,
+}
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/faults")
+}
+
+fn expected(name: &str) -> Expected {
+    let found = Command::new("grep").args(["-rn", "// fault", "."]).current_dir(fixtures().join(name)).succeeds();
+    let comment = Regex::new(r"^\./(.+?:\d+):.*// fault( near)?: (\S+) (\S+)(?: (\d+))?\n$").unwrap();
+    let parts = comment.captures(&found.stdout).unwrap();
+    Expected {
+        id: parts[3].into(),
+        owner: Some(parts[4].to_owned()).filter(|owner| owner != "*"),
+        location: parts.get(2).is_none().then(|| parts[1].into()),
+        cost_ms: parts.get(5).map(|cost| cost.as_str().parse().unwrap()),
+    }
+}
+
+struct Bench {
+    sandbox: Sandbox,
+    properties: String,
+    backend: &'static str,
+    failures: Vec<String>,
+}
+
+impl Bench {
+    /// Also checks that a cold daemon's first build, which compiles and hashes everything, is silent.
+    fn new(gradle: &str) -> Self {
+        let sandbox = Sandbox::new(gradle);
+        sandbox.set_daemon_options("-Xmx512m -XX:MaxMetaspaceSize=320m");
+        for file in 0..30_000 {
+            sandbox.write(format!("tree/{}/{file}.js", file / 100), "");
+        }
+        let tree = shlex::try_quote(sandbox.root.join("tree").to_str().unwrap()).unwrap().into_owned();
+        let properties = format!("-Drepository={} -Dtree={tree}", repository::start());
+        let bench = Self { sandbox, properties, backend: "async-profiler", failures: Vec::new() };
+        let project = bench.sandbox.project("cold", "plugins { id 'java' }\ntasks.register('work') { dependsOn 'build' }");
+        bench.sandbox.write("cold/src/main/java/A.java", "class A {}");
+        let (summary, report) = bench.build(&project, false, 1);
+        assert_eq!(report["findings"], json!([]));
+        assert!(summary.contains("The daemon was cold") && summary.contains("Nothing stands out."), "{summary}");
+        assert!(summary.ends_with("Open the whole report: gprof report 1 --open\n"), "{summary}");
+        assert!(report["before_ms"].as_u64() > Some(0) && report["after_ms"].is_u64());
+        bench
+    }
+
+    /// The last build's output and report.
+    fn build(&self, project: &Path, planted: bool, times: usize) -> (String, Value) {
+        let arguments = format!("work -Dplanted={planted} {}", self.properties);
+        let run = |_| self.sandbox.profiled(project, &arguments).env("GPROF_BACKEND", self.backend).succeeds();
+        let last = (0..times).map(run).collect::<Vec<_>>().pop().unwrap();
+        let report = self.sandbox.gprof(project, "report --format json").succeeds().json();
+        assert_eq!(report["backend"], self.backend);
+        assert_eq!(report["wall_ms"], sum(&report, "phases", "wall_ms"));
+        assert!(sum(&report, "processes", "cpu_ms").abs_diff(sum(&report, "owners", "cpu_ms")) < 50, "{report}");
+        (last.stdout + &last.stderr, report)
+    }
+
+    fn check(&mut self, name: &str) {
+        let _ = fs::remove_dir_all(self.sandbox.root.join(name));
+        let (project, expected) = (self.sandbox.fixture(&format!("faults/{name}")), expected(name));
+        let builds = BUILDS.iter().find(|(other, _)| *other == name).map_or(1, |(_, builds)| *builds);
+        let (output, report) = self.build(&project, true, builds);
+        let measured = || Regex::new(r"planted (\d+) ms").unwrap().captures(&output).unwrap()[1].parse().unwrap();
+        let (planted, first) = (expected.cost_ms.unwrap_or_else(measured), &report["findings"][0]);
+        let cost = first["cost_ms"].as_u64().unwrap_or(0);
+        println!("{name:24} {:15} planted {planted:5} ms, reported {cost:5} ms", self.backend);
+        let is_right = first["id"] == expected.id
+            && expected.owner.as_ref().is_none_or(|owner| first["owner"] == *owner)
+            && expected.location.as_ref().is_none_or(|location| first["location"] == *location)
+            && cost.abs_diff(planted) * 5 <= planted
+            && first["stack"][0].is_string();
+        if !is_right {
+            self.failures.push(format!("{name}: expected {expected:?} at {planted} ms\n{output}"));
+        }
+        let (output, twin) = self.build(&project, false, builds.min(2));
+        if twin["findings"] != json!([]) {
+            self.failures.push(format!("{name}: its twin is not silent\n{output}"));
+        }
+    }
+}
+
+/// One test, since two daemons at once would disturb each other's times.
+#[test]
+fn each_fault_is_found_first_at_its_cost_and_its_twin_is_silent() {
+    let folders = fs::read_dir(fixtures()).unwrap().flatten().filter(|entry| entry.path().is_dir());
+    let mut names: Vec<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    // It leaves the daemon with little metaspace.
+    names.sort_by_key(|name| (name == "metaspace", name.clone()));
+    let last = names.pop().unwrap();
+
+    let mut newest = Bench::new(NEWEST_GRADLE);
+    names.iter().for_each(|name| newest.check(name));
+    newest.backend = "jfr";
+    ON_FLIGHT_RECORDER.iter().for_each(|name| newest.check(name));
+    newest.backend = "async-profiler";
+    newest.check(&last);
+    drop(newest.sandbox);
+
+    let mut oldest = Bench::new("5.3.1");
+    ON_OLDEST_GRADLE.iter().for_each(|name| oldest.check(name));
+    let failures = [newest.failures, oldest.failures].concat();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}

@@ -1,0 +1,150 @@
+//! Recordings written by hand, for what a real build can't be made to do on demand.
+
+use crate::sum;
+use crate::support::{Finished, Run};
+use serde_json::{Value, json};
+use std::fs;
+use std::process::Command;
+
+/// 2026-01-01T00:00:00Z.
+const START_MS: u64 = 1_767_225_600_000;
+const CONFIGURING: &str = "org/gradle/configuration/project/LifecycleProjectEvaluator.evaluate;build_1f6rjycwrh60jpgudu468w9sa.run";
+
+struct Project(tempfile::TempDir);
+
+impl Project {
+    fn new() -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        fs::create_dir(project.0.path().join(".profiles")).unwrap();
+        project
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        fs::write(self.0.path().join(path), text).unwrap();
+    }
+
+    fn record(&self, name: &str, from_second: u32, wall_ms: u32, more: &str) {
+        let details = format!(
+            "Gradle finished in {wall_ms} milliseconds\nPID: 7\nAsync profiler parameters: -e ctimer -i 10ms -t\n\
+             Format: 1\nOutcome: success\nStarted: 2026-01-01T00:00:{from_second:02}Z\n{more}"
+        );
+        self.write(&format!(".profiles/{name}.details"), &details);
+        self.write(&format!(".profiles/{name}.collapsed"), "java/lang/Thread.run 5\n");
+    }
+
+    fn report(&self, arguments: &str) -> Finished {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gprof"));
+        command.current_dir(self.0.path()).env_clear().env("HOME", self.0.path());
+        command.arg("report").args(arguments.split_whitespace()).finish()
+    }
+
+    fn json(&self, build: &str) -> Value {
+        self.report(&format!("{build} --format json")).exited(0).json()
+    }
+}
+
+/// A ten-second build: thread 1 configures, then waits while thread 2 runs a task whose wait has
+/// these frames.
+fn timeline(task: &str, waiting_in: &[&str]) -> String {
+    let operation = |id: u32, kind: &str, name: &str, thread: u32, (start, end): (u64, u64)| {
+        json!({"operation": {"id": id, "parent": 1, "kind": kind, "name": name, "thread": thread,
+            "start_ms": START_MS + start, "end_ms": START_MS + end}})
+    };
+    let frame = |name: &&str| {
+        let (class, method) = name.rsplit_once('.').unwrap();
+        json!({"frame": {"class": class, "method": method}})
+    };
+    let wait = |thread: u32, stack: u32| json!({"wait": {"thread": thread, "start_ms": START_MS + 4000, "end_ms": START_MS + 9000, "state": "waiting", "stack": stack}});
+    let mut records = vec![
+        operation(2, "configuration", ":", 1, (1000, 3000)),
+        operation(4, "task", task, 2, (3500, 9500)),
+        operation(3, "execution", "", 1, (3000, 10_000)),
+        operation(1, "build", "", 1, (0, 10_000)),
+        frame(&"org.gradle.composite.internal.DefaultBuildControllers.awaitCompletion"),
+    ];
+    records.extend(waiting_in.iter().map(frame));
+    let stack: Vec<_> = (1..=waiting_in.len()).collect();
+    records.extend([json!({"stack": [0]}), json!({"stack": stack}), wait(1, 0), wait(2, 1), json!({"complete": true})]);
+    records.iter().map(|record| format!("{record}\n")).collect()
+}
+
+fn locked_build(task: &str) -> Project {
+    let project = Project::new();
+    project.record("gradle-profile-1", 0, 10_000, "Tasks: assemble\nMissed: worker 12: attach is disabled\n");
+    let lock = ["org.gradle.cache.internal.DefaultFileLockManager$DefaultFileLock.lockStateRegion", "java.lang.Thread.sleep"];
+    project.write(".profiles/gradle-profile-1.timeline", &timeline(task, &lock));
+    project
+}
+
+#[test]
+fn a_wait_for_another_threads_work_is_not_counted_again() {
+    let report = locked_build(":jar").json("");
+    let phases = [("start-up", 1000), ("configuration", 2000), ("execution", 7000)];
+    assert_eq!(report["phases"], json!(phases.map(|(name, ms)| json!({"name": name, "wall_ms": ms}))));
+    assert_eq!(sum(&report, "owners", "wait_ms"), 5000);
+    assert_eq!(report["owners"][0]["name"], ":jar");
+    assert_eq!(report["critical_chain"][0]["wall_ms"], 6000);
+    let finding = &report["findings"][0];
+    assert_eq!(json!([finding["id"], finding["owner"], finding["cost_ms"]]), json!(["lock-wait", ":jar", 5000]));
+}
+
+#[test]
+fn piped_text_is_plain_and_fits_eighty_columns() {
+    let task = format!(":{}\x1b[2J<b>|jar", "deeply:nested:".repeat(9));
+    let project = locked_build(&task);
+    let text = project.report("").exited(0).says("Not recorded: worker 12: attach is disabled").never_says("\x1b").stdout;
+    // Only a place is never cut, so that it can be copied.
+    let long: Vec<_> = text.lines().filter(|line| line.chars().count() > 80).map(str::trim).collect();
+    assert_eq!(long, [task.replace('\x1b', "\\u{1b}")]);
+    project.report("--format markdown").exited(0).says("\\<b\\>\\|jar").never_says("\x1b");
+}
+
+#[test]
+fn a_cut_or_missing_timeline_gives_what_there_is_and_says_so() {
+    let project = locked_build(":jar");
+    let whole = timeline(":jar", &[]);
+    project.write(".profiles/gradle-profile-1.timeline", &whole[..whole.find("execution").unwrap()]);
+    project.report("").exited(0).says("the timeline is cut").says(":jar");
+    assert_eq!(sum(&project.json(""), "phases", "wall_ms"), 10_000);
+
+    fs::remove_file(project.0.path().join(".profiles/gradle-profile-1.timeline")).unwrap();
+    project.report("").exited(0).says("there is no timeline");
+    assert_eq!(project.json("")["cpu_ms"], 50);
+}
+
+#[test]
+fn a_sync_is_split_around_gradle() {
+    let project = Project::new();
+    project.record("ide-profile-1", 0, 12_000, "Trigger: agent\n");
+    project.record("gradle-profile-1", 2, 3000, "");
+    project.record("gradle-profile-1-2", 6, 2000, "");
+    let expected = json!({"ide": null, "triggers": ["agent"], "ide_before_ms": 2000, "gradle_ms": 5000, "ide_between_ms": 1000, "ide_after_ms": 4000});
+    assert_eq!(project.json("1")["sync"], expected);
+
+    project.record("ide-profile-2", 20, 5000, "Trigger: daemon\nNote: the start was missed\n");
+    project.record("gradle-profile-2", 20, 3000, "");
+    let report = project.report("").exited(0).says("Sync 2").says("Note: the start was missed");
+    report.says("IDE before not seen, Gradle 3.0 s, IDE after 2.0 s. Trigger: the daemon.");
+}
+
+#[test]
+fn bare_stacks_support_only_what_they_show() {
+    let project = Project::new();
+    let apply = "org/gradle/api/internal/plugins/DefaultPluginManager.addPlugin;org/gradle/api/internal/plugins/ImperativeOnlyPluginTarget.applyImperative";
+    let stacks = format!(
+        "{CONFIGURING};org/gradle/api/internal/project/DefaultProject.getProperties 200\n\
+         {CONFIGURING};{apply};acme/DocsPlugin.apply;acme/Index.build 300\n\
+         {CONFIGURING};java/lang/ClassLoader.loadClass 100\n\
+         org/gradle/groovy/scripts/internal/DefaultScriptCompilationHandler.compileToDir 400\n"
+    );
+    project.write("theirs.collapsed", &stacks);
+    let report = project.json("theirs.collapsed");
+    let brief = |finding: &Value| json!([finding["id"], finding["owner"], finding["location"], finding["cost_ms"]]);
+    let findings: Vec<_> = report["findings"].as_array().unwrap().iter().map(brief).collect();
+    assert_eq!(findings, [json!(["slow-build-logic", "acme.DocsPlugin", null, 3000]), json!(["dynamic-lookup", "build.gradle", null, 2000])]);
+    assert_eq!(json!([report["build"], report["wall_ms"], report["cpu_ms"]]), json!([null, null, 10_000]));
+
+    project.write("empty.collapsed", "");
+    project.report("empty.collapsed").exited(0).says("no samples");
+    project.report("9").exited(1).says("gprof list");
+}
