@@ -141,7 +141,7 @@ impl Report {
                 .iter()
                 .map(|owner| owner.wait_ms)
                 .fold(0, u64::saturating_add),
-            cores: cores(attribution, cpu_ms),
+            cores: cores(attribution),
             sync: (recorded.kind == BuildKind::Sync).then(|| sync(recorded, &phases)),
             processes: (0..recorded.processes.len())
                 .map(|at| process(attribution, at))
@@ -234,7 +234,7 @@ fn owners(attribution: &Attribution) -> Vec<OwnerTotal> {
     owners
 }
 
-fn cores(attribution: &Attribution, cpu_ms: u64) -> Option<Cores> {
+fn cores(attribution: &Attribution) -> Option<Cores> {
     let recorded = attribution.recorded;
     let (start, end) = recorded.span_ms?;
     let daemon = &recorded.processes[0].timeline.process;
@@ -250,6 +250,16 @@ fn cores(attribution: &Attribution, cpu_ms: u64) -> Option<Cores> {
         .flat_map(|view| view.operations.of_kind(OperationKind::Task));
     let tasks: Vec<_> = tasks.map(|(_, task)| operations::span(task)).collect();
     let (together, any) = (spans::length(&tasks), spans::length(&spans::union(tasks)));
+    // The system's count also has what a profiler can't see.
+    let used = |at: usize| {
+        recorded.processes[at]
+            .details
+            .cpu_ms
+            .unwrap_or_else(|| process(attribution, at).cpu_ms)
+    };
+    let cpu_ms = (0..recorded.processes.len())
+        .map(used)
+        .fold(0, u64::saturating_add);
     let ratio =
         |part: f64, whole: i64| (whole > 0).then(|| (part / whole as f64 * 100.0).round() / 100.0);
     Some(Cores {
@@ -327,6 +337,11 @@ fn notes(attribution: &Attribution) -> Vec<String> {
             });
         } else if !process.timeline.complete {
             note("the timeline is cut, so later phases, tasks and waits are missing");
+        }
+        if process.details.backend == Some(Backend::Jfr) && profile.default_kind().is_some() {
+            note(
+                "Flight Recorder samples Java code only, so owners' CPU times leave out native code, JIT compilation and GC",
+            );
         }
         match (time_kind(view), profile.default_kind()) {
             (Some(kind), _) if profile.measure(kind).unit == Unit::Samples => note(

@@ -70,7 +70,12 @@ impl Args {
                 }
             }
             Format::Text => output::write_text(path, |out| {
-                Ok(build::write_text(out, &report, output::columns(path))?)
+                Ok(build::write_text(
+                    out,
+                    &report,
+                    &recorded.sources,
+                    output::columns(path),
+                )?)
             }),
             Format::Json => output::write_bytes(path, |out| Ok(json::write(out, &report)?)),
             Format::Markdown => {

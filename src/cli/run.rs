@@ -76,9 +76,8 @@ fn write_summary(folder: &Folder, build: &Build) -> Result<()> {
     let root = config
         .as_ref()
         .map_or(Path::new("."), |config| &config.project_root);
-    let report = with_progress("Reading the recording", || {
-        Report::new(&Attribution::new(&build.load(root)))
-    });
+    let recorded = with_progress("Reading the recording", || build.load(root));
+    let report = Report::new(&Attribution::new(&recorded));
     report.notes.iter().for_each(note);
     report
         .missed
@@ -86,7 +85,7 @@ fn write_summary(folder: &Folder, build: &Build) -> Result<()> {
         .for_each(|missed| note(format_args!("not recorded: {missed}")));
     let mut out = anstream::stderr().lock();
     writeln!(out)?;
-    write_top(&mut out, &report, columns(None))?;
+    write_top(&mut out, &report, &recorded.sources, columns(None))?;
     // A number finds the build only from inside its own project.
     let argument = match config
         .is_some_and(|config| same_file(&config.profiler_output_location, folder.path()))

@@ -109,7 +109,10 @@ mod tests {
         let files = files
             .map(|(path, text)| (path.to_owned(), text.to_owned()))
             .into();
-        let sources = Sources { files, ..Sources::default() };
+        let sources = Sources {
+            files,
+            ..Sources::default()
+        };
         let names: Vec<_> = sources.classes().into_keys().collect();
         assert_eq!(names, ["Sum", "acme.Docs", "acme.UtilKt"]);
     }

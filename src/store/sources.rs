@@ -3,8 +3,8 @@
 use crate::formats::text;
 use crate::profile::sources::{Sources, parent_path, usual_scripts};
 use crate::profile::timeline::{OperationKind, Timeline};
-use regex::Regex;
 use jiff::Timestamp;
+use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::Read;
@@ -51,9 +51,15 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
     let files: BTreeMap<_, _> = paths.into_iter().filter_map(with_text).collect();
     let modified = |path: &String| {
         let time = fs::metadata(root.join(path)).ok()?.modified().ok()?;
-        Some((path.clone(), Timestamp::try_from(time).ok()?.as_millisecond()))
+        Some((
+            path.clone(),
+            Timestamp::try_from(time).ok()?.as_millisecond(),
+        ))
     };
-    Sources { modified_ms: files.keys().filter_map(modified).collect(), files }
+    Sources {
+        modified_ms: files.keys().filter_map(modified).collect(),
+        files,
+    }
 }
 
 /// A recording may be someone else's, so a path in it opens nothing but source code.

@@ -12,5 +12,8 @@ use serde_json::Value;
 /// The sum of one field over a list in the report.
 fn sum(report: &Value, list: &str, field: &str) -> u64 {
     let entries = report[list].as_array().unwrap();
-    entries.iter().map(|entry| entry[field].as_u64().unwrap()).sum()
+    entries
+        .iter()
+        .map(|entry| entry[field].as_u64().unwrap())
+        .sum()
 }

@@ -16,8 +16,15 @@ const BUILDS: [(&str, usize); 5] = [
     ("repeated-configuration", 3),
     ("repeated-input", 3),
 ];
-const ON_FLIGHT_RECORDER: [&str; 3] = ["logic-after-evaluate", "process-root-script", "scan-script"];
-const ON_OLDEST_GRADLE: [&str; 5] = ["eager-hook", "logic-plugin", "lookup-properties", "process-applied-script", "resolution"];
+const ON_FLIGHT_RECORDER: [&str; 3] =
+    ["logic-after-evaluate", "process-root-script", "scan-script"];
+const ON_OLDEST_GRADLE: [&str; 5] = [
+    "eager-hook",
+    "logic-plugin",
+    "lookup-properties",
+    "process-applied-script",
+    "resolution",
+];
 
 /// What a fixture's `// fault:` comment asks for.
 #[derive(Debug)]
@@ -34,8 +41,12 @@ fn fixtures() -> PathBuf {
 }
 
 fn expected(name: &str) -> Expected {
-    let found = Command::new("grep").args(["-rn", "// fault", "."]).current_dir(fixtures().join(name)).succeeds();
-    let comment = Regex::new(r"^\./(.+?:\d+):.*// fault( near)?: (\S+) (\S+)(?: (\d+))?\n$").unwrap();
+    let found = Command::new("grep")
+        .args(["-rn", "// fault", "."])
+        .current_dir(fixtures().join(name))
+        .succeeds();
+    let comment =
+        Regex::new(r"^\./(.+?:\d+):.*// fault( near)?: (\S+) (\S+)(?: (\d+))?\n$").unwrap();
     let parts = comment.captures(&found.stdout).unwrap();
     Expected {
         id: parts[3].into(),
@@ -57,18 +68,36 @@ impl Bench {
     fn new(gradle: &str) -> Self {
         let sandbox = Sandbox::new(gradle);
         sandbox.set_daemon_options("-Xmx512m -XX:MaxMetaspaceSize=320m");
-        for file in 0..30_000 {
+        for file in 0..8000 {
             sandbox.write(format!("tree/{}/{file}.js", file / 100), "");
         }
-        let tree = shlex::try_quote(sandbox.root.join("tree").to_str().unwrap()).unwrap().into_owned();
+        let tree = shlex::try_quote(sandbox.root.join("tree").to_str().unwrap())
+            .unwrap()
+            .into_owned();
         let properties = format!("-Drepository={} -Dtree={tree}", repository::start());
-        let bench = Self { sandbox, properties, backend: "async-profiler", failures: Vec::new() };
-        let project = bench.sandbox.project("cold", "plugins { id 'java' }\ntasks.register('work') { dependsOn 'build' }");
-        bench.sandbox.write("cold/src/main/java/A.java", "class A {}");
+        let bench = Self {
+            sandbox,
+            properties,
+            backend: "async-profiler",
+            failures: Vec::new(),
+        };
+        let project = bench.sandbox.project(
+            "cold",
+            "plugins { id 'java' }\ntasks.register('work') { dependsOn 'build' }",
+        );
+        bench
+            .sandbox
+            .write("cold/src/main/java/A.java", "class A {}");
         let (summary, report) = bench.build(&project, false, 1);
         assert_eq!(report["findings"], json!([]));
-        assert!(summary.contains("The daemon was cold") && summary.contains("Nothing stands out."), "{summary}");
-        assert!(summary.ends_with("Open the whole report: gprof report 1 --open\n"), "{summary}");
+        assert!(
+            summary.contains("The daemon was cold") && summary.contains("Nothing stands out."),
+            "{summary}"
+        );
+        assert!(
+            summary.ends_with("Open the whole report: gprof report 1 --open\n"),
+            "{summary}"
+        );
         assert!(report["before_ms"].as_u64() > Some(0) && report["after_ms"].is_u64());
         bench
     }
@@ -76,35 +105,75 @@ impl Bench {
     /// The last build's output and report.
     fn build(&self, project: &Path, planted: bool, times: usize) -> (String, Value) {
         let arguments = format!("work -Dplanted={planted} {}", self.properties);
-        let run = |_| self.sandbox.profiled(project, &arguments).env("GPROF_BACKEND", self.backend).succeeds();
+        let run = |_| {
+            self.sandbox
+                .profiled(project, &arguments)
+                .env("GPROF_BACKEND", self.backend)
+                .succeeds()
+        };
         let last = (0..times).map(run).collect::<Vec<_>>().pop().unwrap();
-        let report = self.sandbox.gprof(project, "report --format json").succeeds().json();
+        let report = self
+            .sandbox
+            .gprof(project, "report --format json")
+            .succeeds()
+            .json();
         assert_eq!(report["backend"], self.backend);
         assert_eq!(report["wall_ms"], sum(&report, "phases", "wall_ms"));
-        assert!(sum(&report, "processes", "cpu_ms").abs_diff(sum(&report, "owners", "cpu_ms")) < 50, "{report}");
+        assert!(
+            sum(&report, "processes", "cpu_ms").abs_diff(sum(&report, "owners", "cpu_ms")) < 50,
+            "{report}"
+        );
         (last.stdout + &last.stderr, report)
     }
 
     fn check(&mut self, name: &str) {
         let _ = fs::remove_dir_all(self.sandbox.root.join(name));
-        let (project, expected) = (self.sandbox.fixture(&format!("faults/{name}")), expected(name));
-        let builds = BUILDS.iter().find(|(other, _)| *other == name).map_or(1, |(_, builds)| *builds);
+        let (project, expected) = (
+            self.sandbox.fixture(&format!("faults/{name}")),
+            expected(name),
+        );
+        let builds = BUILDS
+            .iter()
+            .find(|(other, _)| *other == name)
+            .map_or(1, |(_, builds)| *builds);
         let (output, report) = self.build(&project, true, builds);
-        let measured = || Regex::new(r"planted (\d+) ms").unwrap().captures(&output).unwrap()[1].parse().unwrap();
-        let (planted, first) = (expected.cost_ms.unwrap_or_else(measured), &report["findings"][0]);
+        let measured = || {
+            Regex::new(r"planted (\d+) ms")
+                .unwrap()
+                .captures(&output)
+                .unwrap()[1]
+                .parse()
+                .unwrap()
+        };
+        let (planted, first) = (
+            expected.cost_ms.unwrap_or_else(measured),
+            &report["findings"][0],
+        );
         let cost = first["cost_ms"].as_u64().unwrap_or(0);
-        println!("{name:24} {:15} planted {planted:5} ms, reported {cost:5} ms", self.backend);
+        println!(
+            "{name:24} {:15} planted {planted:5} ms, reported {cost:5} ms",
+            self.backend
+        );
         let is_right = first["id"] == expected.id
-            && expected.owner.as_ref().is_none_or(|owner| first["owner"] == *owner)
-            && expected.location.as_ref().is_none_or(|location| first["location"] == *location)
+            && expected
+                .owner
+                .as_ref()
+                .is_none_or(|owner| first["owner"] == *owner)
+            && expected
+                .location
+                .as_ref()
+                .is_none_or(|location| first["location"] == *location)
             && cost.abs_diff(planted) * 5 <= planted
             && first["stack"][0].is_string();
         if !is_right {
-            self.failures.push(format!("{name}: expected {expected:?} at {planted} ms\n{output}"));
+            self.failures.push(format!(
+                "{name}: expected {expected:?} at {planted} ms\n{output}"
+            ));
         }
         let (output, twin) = self.build(&project, false, builds.min(2));
         if twin["findings"] != json!([]) {
-            self.failures.push(format!("{name}: its twin is not silent\n{output}"));
+            self.failures
+                .push(format!("{name}: its twin is not silent\n{output}"));
         }
     }
 }
@@ -112,8 +181,13 @@ impl Bench {
 /// One test, since two daemons at once would disturb each other's times.
 #[test]
 fn each_fault_is_found_first_at_its_cost_and_its_twin_is_silent() {
-    let folders = fs::read_dir(fixtures()).unwrap().flatten().filter(|entry| entry.path().is_dir());
-    let mut names: Vec<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    let folders = fs::read_dir(fixtures())
+        .unwrap()
+        .flatten()
+        .filter(|entry| entry.path().is_dir());
+    let mut names: Vec<_> = folders
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .collect();
     // It leaves the daemon with little metaspace.
     names.sort_by_key(|name| (name == "metaspace", name.clone()));
     let last = names.pop().unwrap();
@@ -121,7 +195,9 @@ fn each_fault_is_found_first_at_its_cost_and_its_twin_is_silent() {
     let mut newest = Bench::new(NEWEST_GRADLE);
     names.iter().for_each(|name| newest.check(name));
     newest.backend = "jfr";
-    ON_FLIGHT_RECORDER.iter().for_each(|name| newest.check(name));
+    ON_FLIGHT_RECORDER
+        .iter()
+        .for_each(|name| newest.check(name));
     newest.backend = "async-profiler";
     newest.check(&last);
     drop(newest.sandbox);

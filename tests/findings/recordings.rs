@@ -29,17 +29,28 @@ impl Project {
              Format: 1\nOutcome: success\nStarted: 2026-01-01T00:00:{from_second:02}Z\n{more}"
         );
         self.write(&format!(".profiles/{name}.details"), &details);
-        self.write(&format!(".profiles/{name}.collapsed"), "java/lang/Thread.run 5\n");
+        self.write(
+            &format!(".profiles/{name}.collapsed"),
+            "java/lang/Thread.run 5\n",
+        );
     }
 
     fn report(&self, arguments: &str) -> Finished {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gprof"));
-        command.current_dir(self.0.path()).env_clear().env("HOME", self.0.path());
-        command.arg("report").args(arguments.split_whitespace()).finish()
+        command
+            .current_dir(self.0.path())
+            .env_clear()
+            .env("HOME", self.0.path());
+        command
+            .arg("report")
+            .args(arguments.split_whitespace())
+            .finish()
     }
 
     fn json(&self, build: &str) -> Value {
-        self.report(&format!("{build} --format json")).exited(0).json()
+        self.report(&format!("{build} --format json"))
+            .exited(0)
+            .json()
     }
 }
 
@@ -64,47 +75,94 @@ fn timeline(task: &str, waiting_in: &[&str]) -> String {
     ];
     records.extend(waiting_in.iter().map(frame));
     let stack: Vec<_> = (1..=waiting_in.len()).collect();
-    records.extend([json!({"stack": [0]}), json!({"stack": stack}), wait(1, 0), wait(2, 1), json!({"complete": true})]);
+    records.extend([
+        json!({"stack": [0]}),
+        json!({"stack": stack}),
+        wait(1, 0),
+        wait(2, 1),
+        json!({"complete": true}),
+    ]);
     records.iter().map(|record| format!("{record}\n")).collect()
 }
 
 fn locked_build(task: &str) -> Project {
     let project = Project::new();
-    project.record("gradle-profile-1", 0, 10_000, "Tasks: assemble\nMissed: worker 12: attach is disabled\n");
-    let lock = ["org.gradle.cache.internal.DefaultFileLockManager$DefaultFileLock.lockStateRegion", "java.lang.Thread.sleep"];
-    project.write(".profiles/gradle-profile-1.timeline", &timeline(task, &lock));
+    project.record(
+        "gradle-profile-1",
+        0,
+        10_000,
+        "Tasks: assemble\nMissed: worker 12: attach is disabled\n",
+    );
+    let lock = [
+        "org.gradle.cache.internal.DefaultFileLockManager$DefaultFileLock.lockStateRegion",
+        "java.lang.Thread.sleep",
+    ];
+    project.write(
+        ".profiles/gradle-profile-1.timeline",
+        &timeline(task, &lock),
+    );
     project
 }
 
 #[test]
 fn a_wait_for_another_threads_work_is_not_counted_again() {
     let report = locked_build(":jar").json("");
-    let phases = [("start-up", 1000), ("configuration", 2000), ("execution", 7000)];
-    assert_eq!(report["phases"], json!(phases.map(|(name, ms)| json!({"name": name, "wall_ms": ms}))));
+    let phases = [
+        ("start-up", 1000),
+        ("configuration", 2000),
+        ("execution", 7000),
+    ];
+    assert_eq!(
+        report["phases"],
+        json!(phases.map(|(name, ms)| json!({"name": name, "wall_ms": ms})))
+    );
     assert_eq!(sum(&report, "owners", "wait_ms"), 5000);
     assert_eq!(report["owners"][0]["name"], ":jar");
     assert_eq!(report["critical_chain"][0]["wall_ms"], 6000);
     let finding = &report["findings"][0];
-    assert_eq!(json!([finding["id"], finding["owner"], finding["cost_ms"]]), json!(["lock-wait", ":jar", 5000]));
+    assert_eq!(
+        json!([finding["id"], finding["owner"], finding["cost_ms"]]),
+        json!(["lock-wait", ":jar", 5000])
+    );
 }
 
 #[test]
 fn piped_text_is_plain_and_fits_eighty_columns() {
     let task = format!(":{}\x1b[2J<b>|jar", "deeply:nested:".repeat(9));
     let project = locked_build(&task);
-    let text = project.report("").exited(0).says("Not recorded: worker 12: attach is disabled").never_says("\x1b").stdout;
+    let text = project
+        .report("")
+        .exited(0)
+        .says("Not recorded: worker 12: attach is disabled")
+        .never_says("\x1b")
+        .stdout;
     // Only a place is never cut, so that it can be copied.
-    let long: Vec<_> = text.lines().filter(|line| line.chars().count() > 80).map(str::trim).collect();
+    let long: Vec<_> = text
+        .lines()
+        .filter(|line| line.chars().count() > 80)
+        .map(str::trim)
+        .collect();
     assert_eq!(long, [task.replace('\x1b', "\\u{1b}")]);
-    project.report("--format markdown").exited(0).says("\\<b\\>\\|jar").never_says("\x1b");
+    project
+        .report("--format markdown")
+        .exited(0)
+        .says("\\<b\\>\\|jar")
+        .never_says("\x1b");
 }
 
 #[test]
 fn a_cut_or_missing_timeline_gives_what_there_is_and_says_so() {
     let project = locked_build(":jar");
     let whole = timeline(":jar", &[]);
-    project.write(".profiles/gradle-profile-1.timeline", &whole[..whole.find("execution").unwrap()]);
-    project.report("").exited(0).says("the timeline is cut").says(":jar");
+    project.write(
+        ".profiles/gradle-profile-1.timeline",
+        &whole[..whole.find("execution").unwrap()],
+    );
+    project
+        .report("")
+        .exited(0)
+        .says("the timeline is cut")
+        .says(":jar");
     assert_eq!(sum(&project.json(""), "phases", "wall_ms"), 10_000);
 
     fs::remove_file(project.0.path().join(".profiles/gradle-profile-1.timeline")).unwrap();
@@ -121,9 +179,18 @@ fn a_sync_is_split_around_gradle() {
     let expected = json!({"ide": null, "triggers": ["agent"], "ide_before_ms": 2000, "gradle_ms": 5000, "ide_between_ms": 1000, "ide_after_ms": 4000});
     assert_eq!(project.json("1")["sync"], expected);
 
-    project.record("ide-profile-2", 20, 5000, "Trigger: daemon\nNote: the start was missed\n");
+    project.record(
+        "ide-profile-2",
+        20,
+        5000,
+        "Trigger: daemon\nNote: the start was missed\n",
+    );
     project.record("gradle-profile-2", 20, 3000, "");
-    let report = project.report("").exited(0).says("Sync 2").says("Note: the start was missed");
+    let report = project
+        .report("")
+        .exited(0)
+        .says("Sync 2")
+        .says("Note: the start was missed");
     report.says("IDE before not seen, Gradle 3.0 s, IDE after 2.0 s. Trigger: the daemon.");
 }
 
@@ -139,12 +206,36 @@ fn bare_stacks_support_only_what_they_show() {
     );
     project.write("theirs.collapsed", &stacks);
     let report = project.json("theirs.collapsed");
-    let brief = |finding: &Value| json!([finding["id"], finding["owner"], finding["location"], finding["cost_ms"]]);
-    let findings: Vec<_> = report["findings"].as_array().unwrap().iter().map(brief).collect();
-    assert_eq!(findings, [json!(["slow-build-logic", "acme.DocsPlugin", null, 3000]), json!(["dynamic-lookup", "build.gradle", null, 2000])]);
-    assert_eq!(json!([report["build"], report["wall_ms"], report["cpu_ms"]]), json!([null, null, 10_000]));
+    let brief = |finding: &Value| {
+        json!([
+            finding["id"],
+            finding["owner"],
+            finding["location"],
+            finding["cost_ms"]
+        ])
+    };
+    let findings: Vec<_> = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(brief)
+        .collect();
+    assert_eq!(
+        findings,
+        [
+            json!(["slow-build-logic", "acme.DocsPlugin", null, 3000]),
+            json!(["dynamic-lookup", "build.gradle", null, 2000])
+        ]
+    );
+    assert_eq!(
+        json!([report["build"], report["wall_ms"], report["cpu_ms"]]),
+        json!([null, null, 10_000])
+    );
 
     project.write("empty.collapsed", "");
-    project.report("empty.collapsed").exited(0).says("no samples");
+    project
+        .report("empty.collapsed")
+        .exited(0)
+        .says("no samples");
     project.report("9").exited(1).says("gprof list");
 }

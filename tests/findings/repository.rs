@@ -33,5 +33,9 @@ fn answer(mut stream: TcpStream) -> Option<()> {
     };
     thread::sleep(DELAY);
     let (length, body) = (body.len(), if method == "HEAD" { "" } else { &body });
-    write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}").ok()
+    write!(
+        stream,
+        "HTTP/1.1 200 OK\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}"
+    )
+    .ok()
 }

@@ -194,11 +194,22 @@ impl<'a> Classes<'a> {
 
     pub fn plugin_in(&self, path: &str) -> Option<String> {
         if path.ends_with(".gradle") || path.ends_with(".kts") {
-            return path.contains("src/main/").then(|| script_stem(path).to_owned());
+            return path
+                .contains("src/main/")
+                .then(|| script_stem(path).to_owned());
         }
-        let classes: Vec<_> = self.files.iter().filter(|(_, file)| **file == path).map(|(class, _)| self.of(class)).collect();
+        let classes: Vec<_> = self
+            .files
+            .iter()
+            .filter(|(_, file)| **file == path)
+            .map(|(class, _)| self.of(class))
+            .collect();
         let own = classes.iter().find_map(|class| class.plugin.clone());
-        own.or_else(|| classes.iter().find_map(|class| class.neighbours.first().cloned()))
+        own.or_else(|| {
+            classes
+                .iter()
+                .find_map(|class| class.neighbours.first().cloned())
+        })
     }
 
     fn neighbours(&self, class: &str) -> Vec<String> {

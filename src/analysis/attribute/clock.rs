@@ -9,7 +9,7 @@ use super::spans::{self, Span, micros};
 use super::{Attribution, Moment, Source};
 use crate::profile::details::Role;
 use crate::profile::timeline::WaitState;
-use crate::profile::{Kind, Sample, Unit};
+use crate::profile::{Kind, Sample, StackId, Unit};
 use foldhash::HashMap;
 
 /// What a sample is taken to be worth where the file doesn't say.
@@ -53,7 +53,7 @@ pub fn worth(view: &View, sample: &Sample) -> (i64, i64) {
     (0, if counts { time } else { 0 })
 }
 
-fn pauses(view: &View) -> Vec<Span> {
+pub fn pauses(view: &View) -> Vec<Span> {
     let pause = |start: i64, ms: f64| {
         (
             micros(start),
@@ -82,8 +82,7 @@ impl Attribution<'_> {
                 .push((micros(wait.start_ms), micros(wait.end_ms)));
         }
         let running = |thread: u64| {
-            let stopped =
-                spans::union(stopped.get(&thread).cloned().unwrap_or_default());
+            let stopped = spans::union(stopped.get(&thread).cloned().unwrap_or_default());
             let busy = view.operations.busy(thread);
             busy.into_iter()
                 .flat_map(|span| spans::outside(span, &stopped))
@@ -99,7 +98,7 @@ impl Attribution<'_> {
             .details
             .sampled_from
             .map_or(0, |time| time.as_microsecond());
-        let mut previous = vec![began; profile.threads().len()];
+        let mut previous = vec![(began, false); profile.threads().len()];
         // Samples without a time are laid end to end, long before any real one.
         let mut untimed = self
             .spans
@@ -123,14 +122,24 @@ impl Attribution<'_> {
                     self.spans.push((time, time + worth))
                 }
                 (Some(time), Some(thread)) if moment.cpu_us > 0 => {
-                    let since = std::mem::replace(&mut previous[thread.index()], time);
+                    let in_logic = view.stacks.of(moment.stack).own != StackId::ROOT;
+                    let (since, was_in_logic) =
+                        std::mem::replace(&mut previous[thread.index()], (time, in_logic));
                     if moment.operation.is_some() && !moment.delegated {
-                        let paused: i64 = spans::inside((since, time), &pauses).map(|(start, end)| end - start).sum();
-                        let earliest = since.max(time - paused - LONGEST_BUSY_GAP_US.max(2 * worth));
+                        let paused: i64 = spans::inside((since, time), &pauses)
+                            .map(|(start, end)| end - start)
+                            .sum();
+                        let earliest =
+                            since.max(time - paused - LONGEST_BUSY_GAP_US.max(2 * worth));
                         self.spans
                             .extend(spans::inside((earliest, time), &running[thread.index()]));
                     } else {
-                        let start = if time - since <= LONGEST_FREE_GAP_US {
+                        let longest = if in_logic && was_in_logic {
+                            LONGEST_BUSY_GAP_US
+                        } else {
+                            LONGEST_FREE_GAP_US
+                        };
+                        let start = if time - since <= longest {
                             since
                         } else {
                             time - worth

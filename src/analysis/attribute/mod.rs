@@ -11,7 +11,7 @@ pub mod spans;
 mod stacks;
 
 pub use blame::{Location, Owner, OwnerKind, Setting, View};
-pub use clock::time_kind;
+pub use clock::{pauses, time_kind};
 pub use phases::{Phase, Phases};
 pub use signs::Sign;
 pub use stacks::Facts;
@@ -153,8 +153,14 @@ impl<'a> Attribution<'a> {
 
     /// The script that a file is, or the plugin that it holds.
     pub fn owner_of_file(&self, path: &str) -> Option<Owner> {
-        let plugin = self.classes.plugin_in(path).map(|id| Owner::new(OwnerKind::Plugin, &id));
-        plugin.or_else(|| path.contains(".gradle").then(|| Owner::new(OwnerKind::Script, path)))
+        let plugin = self
+            .classes
+            .plugin_in(path)
+            .map(|id| Owner::new(OwnerKind::Plugin, &id));
+        plugin.or_else(|| {
+            path.contains(".gradle")
+                .then(|| Owner::new(OwnerKind::Script, path))
+        })
     }
 
     fn add_moments(&mut self, process: usize) {

@@ -177,8 +177,8 @@ impl<'a> StackFacts<'a> {
             facts.inner = facts.inner.without(Sign::Dispatch);
             // Groovy reaches even its own `sleep` through Gradle's dispatch.
             if !method.signs.has(Sign::Dispatch) {
- facts.inner = facts.inner.with(Sign::Gradle);
-}
+                facts.inner = facts.inner.with(Sign::Gradle);
+            }
         }
         facts.all = facts.all.and(method.signs);
         facts.inner = facts.inner.and(method.signs);

@@ -3,7 +3,9 @@
 use super::Finding;
 use super::group::Group;
 use crate::analysis::attribute::spans::{self, Span, micros};
-use crate::analysis::attribute::{Attribution, Facts, Location, Moment, Owner, OwnerKind, Phase, Sign, Source};
+use crate::analysis::attribute::{
+    Attribution, Facts, Location, Moment, Owner, OwnerKind, Phase, Sign, Source,
+};
 use crate::analysis::report::millis;
 use crate::profile::details::{Backend, Role};
 use crate::profile::timeline::{Operation, OperationKind, Wait, WaitState};
@@ -28,9 +30,19 @@ pub struct Bar {
 
 impl Bar {
     /// For what is a fault in itself.
-    pub const FAULT: Self = Self { cost_ms: 300, percent: 2, enough_ms: 2_000, solid_ms: 200 };
+    pub const FAULT: Self = Self {
+        cost_ms: 300,
+        percent: 2,
+        enough_ms: 2_000,
+        solid_ms: 200,
+    };
     /// For work that every build does some of.
-    pub const WORK: Self = Self { cost_ms: 500, percent: 3, enough_ms: 10_000, solid_ms: 300 };
+    pub const WORK: Self = Self {
+        cost_ms: 500,
+        percent: 3,
+        enough_ms: 10_000,
+        solid_ms: 300,
+    };
 }
 
 pub struct Words {
@@ -54,17 +66,29 @@ pub struct Case<'c, 'a> {
 
 impl<'c, 'a> Case<'c, 'a> {
     pub fn new(all: &'c Attribution<'a>) -> Self {
-        let sampled = || all.moments.iter().map(|moment| moment.cpu_us + moment.wait_us).fold(0, i64::saturating_add);
+        let sampled = || {
+            all.moments
+                .iter()
+                .map(|moment| moment.cpu_us + moment.wait_us)
+                .fold(0, i64::saturating_add)
+        };
         let is_beside_the_point = |moment: &Moment| {
-            let is_builds = matches!(all.views[moment.process].process.role, Role::Daemon | Role::Worker);
-            let has_time = moment.cpu_us + moment.wait_us > 0 || matches!(moment.source, Source::Wait(_));
+            let is_builds = matches!(
+                all.views[moment.process].process.role,
+                Role::Daemon | Role::Worker
+            );
+            let has_time =
+                moment.cpu_us + moment.wait_us > 0 || matches!(moment.source, Source::Wait(_));
             !is_builds || !has_time || all.owners[moment.owner].kind == OwnerKind::Jvm
         };
         Self {
             all,
             findings: Vec::new(),
             paused: Vec::new(),
-            total_us: all.recorded.wall_ms.map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX))),
+            total_us: all
+                .recorded
+                .wall_ms
+                .map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX))),
             claimed: all.moments.iter().map(is_beside_the_point).collect(),
             places: RefCell::default(),
         }
@@ -72,7 +96,12 @@ impl<'c, 'a> Case<'c, 'a> {
 
     /// The moments that no finding has explained, each with its index.
     pub fn open(&self) -> impl Iterator<Item = (usize, &'c Moment, Facts)> {
-        let open = self.all.moments.iter().enumerate().filter(|(at, _)| !self.claimed[*at]);
+        let open = self
+            .all
+            .moments
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !self.claimed[*at]);
         open.map(|(at, moment)| (at, moment, self.all.facts(moment)))
     }
 
@@ -86,13 +115,24 @@ impl<'c, 'a> Case<'c, 'a> {
 
     /// Settings, projects or tasks are being configured.
     pub fn is_configuring(&self, moment: &Moment) -> bool {
-        let by_phase = matches!(moment.phase, Some(Phase::Init | Phase::Settings | Phase::Configuration | Phase::TaskGraph));
-        !self.in_task(moment) && (by_phase || self.all.facts(moment).all.any(&[Sign::Configuring, Sign::Settings]))
+        let by_phase = matches!(
+            moment.phase,
+            Some(Phase::Init | Phase::Settings | Phase::Configuration | Phase::TaskGraph)
+        );
+        !self.in_task(moment)
+            && (by_phase
+                || self
+                    .all
+                    .facts(moment)
+                    .all
+                    .any(&[Sign::Configuring, Sign::Settings]))
     }
 
     pub fn enclosing(&self, moment: &Moment, kind: OperationKind) -> Option<&'a Operation> {
         let operations = &self.all.views[moment.process].operations;
-        operations.enclosing(moment.operation, kind).map(|at| &operations.all[at])
+        operations
+            .enclosing(moment.operation, kind)
+            .map(|at| &operations.all[at])
     }
 
     pub fn wait(&self, moment: &Moment) -> Option<&'a Wait> {
@@ -105,29 +145,56 @@ impl<'c, 'a> Case<'c, 'a> {
     /// The stack as it was when it first showed this sign, if a script or plugin had led to that.
     pub fn caller(&self, moment: &Moment, sign: Sign) -> Option<StackId> {
         let stacks = &self.all.views[moment.process].stacks;
-        let entry = stacks.of(moment.stack).all.has(sign).then(|| stacks.up_to(moment.stack, sign))?;
+        let entry = stacks
+            .of(moment.stack)
+            .all
+            .has(sign)
+            .then(|| stacks.up_to(moment.stack, sign))?;
         (stacks.of(entry).code != StackId::ROOT).then_some(entry)
     }
 
     pub fn location(&self, moment: &Moment, stack: StackId) -> Option<Rc<Location>> {
         let view = &self.all.views[moment.process];
-        let frame = view.stacks.profile.stacks.node(view.stacks.of(stack).own)?.frame;
+        let frame = view
+            .stacks
+            .profile
+            .stacks
+            .node(view.stacks.of(stack).own)?
+            .frame;
         let mut places = self.places.borrow_mut();
         let place = places.entry((moment.process, frame, moment.operation, moment.task));
-        place.or_insert_with(|| self.all.setting(moment).location(stack).map(Rc::new)).clone()
+        place
+            .or_insert_with(|| self.all.setting(moment).location(stack).map(Rc::new))
+            .clone()
     }
 
     /// Every line of the user's on its stack, innermost first.
     pub fn locations(&self, moment: &Moment) -> impl Iterator<Item = Rc<Location>> {
         let stacks = &self.all.views[moment.process].stacks;
-        let outer = |&stack: &StackId| Some(stacks.profile.stacks.node(stacks.of(stack).own)?.parent);
-        std::iter::successors(Some(moment.stack), outer).filter_map(move |stack| self.location(moment, stack))
+        let outer =
+            |&stack: &StackId| Some(stacks.profile.stacks.node(stacks.of(stack).own)?.parent);
+        std::iter::successors(Some(moment.stack), outer)
+            .filter_map(move |stack| self.location(moment, stack))
     }
 
     /// Its own time or, where Gradle waits for its other threads, the whole wait.
     pub fn held(&self, moment: &Moment) -> impl Iterator<Item = Span> {
-        let whole = self.wait(moment).filter(|_| self.all.facts(moment).inner.has(Sign::Handoff)).map(|wait| (micros(wait.start_ms), micros(wait.end_ms.max(wait.start_ms))));
-        whole.into_iter().chain(self.all.spans_of(moment).iter().copied().filter(move |_| whole.is_none()))
+        let whole = self
+            .wait(moment)
+            .filter(|_| self.all.facts(moment).inner.has(Sign::Handoff))
+            .map(|wait| {
+                (
+                    micros(wait.start_ms),
+                    micros(wait.end_ms.max(wait.start_ms)),
+                )
+            });
+        whole.into_iter().chain(
+            self.all
+                .spans_of(moment)
+                .iter()
+                .copied()
+                .filter(move |_| whole.is_none()),
+        )
     }
 
     pub fn time_us(&self, moment: &Moment) -> i64 {
@@ -135,35 +202,65 @@ impl<'c, 'a> Case<'c, 'a> {
     }
 
     pub fn spans(&self, moments: &[usize]) -> Vec<Span> {
-        let held = moments.iter().flat_map(|&at| self.held(&self.all.moments[at]));
-        spans::union(held.flat_map(|span| spans::outside(span, &self.paused)).collect())
+        let held = moments
+            .iter()
+            .flat_map(|&at| self.held(&self.all.moments[at]));
+        spans::union(
+            held.flat_map(|span| spans::outside(span, &self.paused))
+                .collect(),
+        )
     }
 
     /// The part of its time that a warm daemon on an idle machine would have spent too.
     pub fn solid_us(&self, moment: &Moment) -> i64 {
-        let (facts, details) = (self.all.facts(moment), &self.all.views[moment.process].process.details);
+        let (facts, details) = (
+            self.all.facts(moment),
+            &self.all.views[moment.process].process.details,
+        );
         let time = self.time_us(moment);
-        if facts.inner.has(Sign::WarmUp) && !facts.inner.any(&[Sign::FileLock, Sign::Network, Sign::HostName]) {
+        if facts.inner.has(Sign::WarmUp)
+            && !facts
+                .inner
+                .any(&[Sign::FileLock, Sign::Network, Sign::HostName])
+        {
             return 0;
         }
         if let Some(wait) = self.wait(moment) {
-            let is_meant = facts.inner.any(&[Sign::Sleep, Sign::Process, Sign::Network, Sign::Read, Sign::Walk]);
-            let is_noise = time < BRIEF_STALL_US && !is_meant && (wait.state == WaitState::Native || facts.inner.has(Sign::Gradle));
+            let is_meant = facts.inner.any(&[
+                Sign::Sleep,
+                Sign::Process,
+                Sign::Network,
+                Sign::Read,
+                Sign::Walk,
+            ]);
+            let is_noise = time < BRIEF_STALL_US
+                && !is_meant
+                && (wait.state == WaitState::Native || facts.inner.has(Sign::Gradle));
             return if is_noise { 0 } else { moment.wait_us };
         }
         // Flight Recorder takes no sample while a thread is in native code.
-        let cpu = if details.backend == Some(Backend::Jfr) { moment.cpu_us.max(time / 2) } else { moment.cpu_us };
+        let cpu = if details.backend == Some(Backend::Jfr) {
+            moment.cpu_us.max(time / 2)
+        } else {
+            moment.cpu_us
+        };
         let is_interpreted = details.new_daemon == Some(true) && facts.inner.has(Sign::Gradle);
         moment.wait_us + if is_interpreted { cpu / 2 } else { cpu }
     }
 
     pub fn is_costly(&self, cost_us: i64, bar: Bar) -> bool {
-        cost_us >= (self.total_us / 100 * bar.percent).clamp(bar.cost_ms * 1000, bar.enough_ms * 1000)
+        cost_us
+            >= (self.total_us / 100 * bar.percent).clamp(bar.cost_ms * 1000, bar.enough_ms * 1000)
     }
 
     pub fn stands_out(&self, group: &Group, bar: Bar) -> bool {
-        let solid = group.moments.iter().map(|&at| self.solid_us(&self.all.moments[at])).fold(0, i64::saturating_add);
-        solid >= bar.solid_ms * 1000 && self.is_costly(spans::length(&self.spans(&group.moments)), bar)
+        let solid = group
+            .moments
+            .iter()
+            .map(|&at| self.solid_us(&self.all.moments[at]))
+            .fold(0, i64::saturating_add);
+        solid >= bar.solid_ms * 1000
+            && self.is_costly(spans::length(&self.spans(&group.moments)), bar)
     }
 
     /// The percentage of the group's time whose moments pass the test.
@@ -172,7 +269,11 @@ impl<'c, 'a> Case<'c, 'a> {
         for moment in group.moments.iter().map(|&at| &self.all.moments[at]) {
             let time = self.time_us(moment) as f64;
             whole += time;
-            part += if test(moment, self.all.facts(moment)) { time } else { 0.0 };
+            part += if test(moment, self.all.facts(moment)) {
+                time
+            } else {
+                0.0
+            };
         }
         (part * 100.0 / f64::max(whole, 1.0)).round() as i64
     }
@@ -182,7 +283,13 @@ impl<'c, 'a> Case<'c, 'a> {
         self.report_at_cost(id, group, cost_us, words);
     }
 
-    pub fn report_at_cost(&mut self, id: &'static str, mut group: Group, cost_us: i64, words: Words) {
+    pub fn report_at_cost(
+        &mut self,
+        id: &'static str,
+        mut group: Group,
+        cost_us: i64,
+        words: Words,
+    ) {
         group.moments.sort_unstable();
         group.moments.dedup();
         self.claim(group.moments.iter().copied());

@@ -16,23 +16,45 @@ impl Case<'_, '_> {
             return Vec::new();
         };
         let mut found = Vec::new();
-        for (path, text) in self.all.recorded.sources.files.iter().filter(|(_, text)| pattern.is_match(text)) {
-            let is_code = |text: &str| !["//", "*", "/*", "import "].iter().any(|start| text.trim_start().starts_with(start));
-            let lines = (1..).zip(text.lines()).filter(|(_, text)| is_code(text) && pattern.is_match(text));
-            found.extend(lines.map(|(line, _)| Location { path: path.clone(), line }));
+        for (path, text) in self
+            .all
+            .recorded
+            .sources
+            .files
+            .iter()
+            .filter(|(_, text)| pattern.is_match(text))
+        {
+            let is_code = |text: &str| {
+                !["//", "*", "/*", "import "]
+                    .iter()
+                    .any(|start| text.trim_start().starts_with(start))
+            };
+            let lines = (1..)
+                .zip(text.lines())
+                .filter(|(_, text)| is_code(text) && pattern.is_match(text));
+            found.extend(lines.map(|(line, _)| Location {
+                path: path.clone(),
+                line,
+            }));
         }
         found
     }
 
     /// The matching line, unless there are several to choose from.
     pub fn only_line(&self, pattern: &str) -> Option<Location> {
-        <[_; 1]>::try_from(self.lines_matching(pattern)).ok().map(|[only]| only)
+        <[_; 1]>::try_from(self.lines_matching(pattern))
+            .ok()
+            .map(|[only]| only)
     }
 
     /// Moves the blame to this line. A task stays the owner of its time.
     pub fn point_at(&self, group: &mut Group, place: Option<Location>) {
         let Some(place) = place else { return };
-        if let Some(owner) = self.all.owner_of_file(&place.path).filter(|_| group.owner.kind != OwnerKind::Task) {
+        if let Some(owner) = self
+            .all
+            .owner_of_file(&place.path)
+            .filter(|_| group.owner.kind != OwnerKind::Task)
+        {
             group.owner = owner;
         }
         (group.lines, group.location) = (vec![place.line], Some(place));
@@ -41,9 +63,12 @@ impl Case<'_, '_> {
     /// Where the task is registered: in its project's script, else a parent's, else anywhere.
     pub fn declaration(&self, task: &str) -> Option<Location> {
         let name = regex::escape(task.rsplit(':').next()?);
-        let pattern = format!(r#"(register|create|task)\b[^"'\n]*["']{name}["']|\btask\s+{name}\b|\bval\s+{name}\b.*\bby\s+tasks"#);
+        let pattern = format!(
+            r#"(register|create|task)\b[^"'\n]*["']{name}["']|\btask\s+{name}\b|\bval\s+{name}\b.*\bby\s+tasks"#
+        );
         let found = self.lines_matching(&pattern);
-        let mut scripts = std::iter::successors(parent_path(task), |path| parent_path(path)).flat_map(usual_scripts);
+        let mut scripts = std::iter::successors(parent_path(task), |path| parent_path(path))
+            .flat_map(usual_scripts);
         let own = scripts.find_map(|script| found.iter().find(|place| place.path == script));
         own.or(found.first().filter(|_| found.len() == 1)).cloned()
     }
@@ -51,15 +76,27 @@ impl Case<'_, '_> {
     /// The first matching line in the task's block, else the task's declaration.
     pub fn line_in_task(&self, task: &str, pattern: &str) -> Option<Location> {
         let start = self.declaration(task)?;
-        let text = |line| self.all.recorded.sources.line(&start.path, line).unwrap_or("");
+        let text = |line| {
+            self.all
+                .recorded
+                .sources
+                .line(&start.path, line)
+                .unwrap_or("")
+        };
         let mut depth = 0;
         let is_open = |&line: &u32| {
             let was_open = depth > 0 || line == start.line;
-            depth += text(line).matches('{').count() as i64 - text(line).matches('}').count() as i64;
+            depth +=
+                text(line).matches('{').count() as i64 - text(line).matches('}').count() as i64;
             was_open
         };
-        let block: Vec<_> = (start.line..start.line + TASK_LINES).take_while(is_open).collect();
-        let inside = self.lines_matching(pattern).into_iter().find(|place| place.path == start.path && block.contains(&place.line));
+        let block: Vec<_> = (start.line..start.line + TASK_LINES)
+            .take_while(is_open)
+            .collect();
+        let inside = self
+            .lines_matching(pattern)
+            .into_iter()
+            .find(|place| place.path == start.path && block.contains(&place.line));
         inside.or(Some(start))
     }
 }

@@ -13,18 +13,33 @@ const EAGER_HOOK: &str = r"([tT]asks(\(\))?\s*\.\s*(all|whenObjectAdded)|whenTas
 
 pub fn find(case: &mut Case) {
     let views = &case.all.views;
-    let tasks = views.iter().flat_map(|view| view.operations.of_kind(OperationKind::Task));
+    let tasks = views
+        .iter()
+        .flat_map(|view| view.operations.of_kind(OperationKind::Task));
     let ran: HashSet<&str> = tasks.map(|(_, task)| task.name.as_str()).collect();
-    let is_wasted = |moment: &Moment| case.enclosing(moment, OperationKind::TaskCreation).is_none_or(|one| !ran.contains(one.name.as_str()));
-    let creating = || case.open().filter(|(_, moment, facts)| facts.all.has(Sign::CreateTask) && is_wasted(moment));
+    let is_wasted = |moment: &Moment| {
+        case.enclosing(moment, OperationKind::TaskCreation)
+            .is_none_or(|one| !ran.contains(one.name.as_str()))
+    };
+    let creating = || {
+        case.open()
+            .filter(|(_, moment, facts)| facts.all.has(Sign::CreateTask) && is_wasted(moment))
+    };
     let suspects = creating().filter(|(_, moment, _)| case.is_configuring(moment));
-    let groups = case.by_place(suspects.filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::CreateTask)?))));
-    let listed = creating().filter(|(_, moment, _)| moment.phase == Some(Phase::ModelBuilding) && case.caller(moment, Sign::CreateTask).is_none());
+    let groups = case.by_place(
+        suspects.filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::CreateTask)?))),
+    );
+    let listed = creating().filter(|(_, moment, _)| {
+        moment.phase == Some(Phase::ModelBuilding)
+            && case.caller(moment, Sign::CreateTask).is_none()
+    });
     let listed = Group::new(Owner::gradle(), listed.map(|(at, ..)| at).collect());
 
     let in_callback = |moment: &Moment| {
         let facts = case.all.facts(moment);
-        case.is_configuring(moment) && !facts.all.has(Sign::CreateTask) && (moment.cpu_us > 0 || facts.all.has(Sign::Callback))
+        case.is_configuring(moment)
+            && !facts.all.has(Sign::CreateTask)
+            && (moment.cpu_us > 0 || facts.all.has(Sign::Callback))
     };
     for mut group in case.widened(groups, 5, in_callback) {
         if !case.stands_out(&group, Bar::FAULT) {
@@ -33,13 +48,26 @@ pub fn find(case: &mut Case) {
         let never_run = never_run(case, &group, &ran);
         let by_register = case.percent(&group, |moment, _| {
             let entry = case.caller(moment, Sign::CreateTask);
-            entry.is_some_and(|entry| case.all.views[moment.process].stacks.of(entry).inner.has(Sign::Register))
+            entry.is_some_and(|entry| {
+                case.all.views[moment.process]
+                    .stacks
+                    .of(entry)
+                    .inner
+                    .has(Sign::Register)
+            })
         }) > 50;
         let registered_at = group.location.clone().filter(|_| by_register);
         if by_register {
             let hooks = case.lines_matching(EAGER_HOOK);
-            let is_beside = |hook: &&Location| registered_at.as_ref().is_some_and(|place| place.path == hook.path && place.line >= hook.line);
-            case.point_at(&mut group, hooks.iter().rfind(is_beside).or(hooks.first()).cloned());
+            let is_beside = |hook: &&Location| {
+                registered_at
+                    .as_ref()
+                    .is_some_and(|place| place.path == hook.path && place.line >= hook.line)
+            };
+            case.point_at(
+                &mut group,
+                hooks.iter().rfind(is_beside).or(hooks.first()).cloned(),
+            );
         }
         let what = match never_run {
             0 => "tasks before any is known to be needed".to_owned(),
@@ -59,7 +87,13 @@ pub fn find(case: &mut Case) {
 
     let in_model = |view: &View| {
         let created = view.operations.of_kind(OperationKind::TaskCreation);
-        created.filter(|(at, _)| view.operations.enclosing(Some(*at), OperationKind::Model).is_some()).count()
+        created
+            .filter(|(at, _)| {
+                view.operations
+                    .enclosing(Some(*at), OperationKind::Model)
+                    .is_some()
+            })
+            .count()
     };
     let created: usize = views.iter().map(in_model).sum();
     if created >= MANY_TASKS && case.stands_out(&listed, Bar::WORK) {
@@ -76,14 +110,34 @@ pub fn find(case: &mut Case) {
 fn never_run(case: &Case, group: &Group, ran: &HashSet<&str>) -> usize {
     let maker = |process: usize, operation| {
         let operations = &case.all.views[process].operations;
-        let outermost = operations.chain(operation).filter(|&at| operations.all[at].kind == OperationKind::TaskCreation).last();
-        operations.applications(outermost.or(operation)).next().map(|one| one.name.as_str())
+        let outermost = operations
+            .chain(operation)
+            .filter(|&at| operations.all[at].kind == OperationKind::TaskCreation)
+            .last();
+        operations
+            .applications(outermost.or(operation))
+            .next()
+            .map(|one| one.name.as_str())
     };
-    let makers: HashSet<_> = group.moments.iter().map(|&at| &case.all.moments[at]).filter_map(|moment| maker(moment.process, moment.operation)).collect();
+    let makers: HashSet<_> = group
+        .moments
+        .iter()
+        .map(|&at| &case.all.moments[at])
+        .filter_map(|moment| maker(moment.process, moment.operation))
+        .collect();
     let mut names = HashSet::default();
     for (process, view) in case.all.views.iter().enumerate() {
-        let created = view.operations.of_kind(OperationKind::TaskCreation).filter(|(_, one)| !ran.contains(one.name.as_str()));
-        names.extend(created.filter(|(at, _)| maker(process, Some(*at)).is_some_and(|name| makers.contains(name))).map(|(_, one)| &one.name));
+        let created = view
+            .operations
+            .of_kind(OperationKind::TaskCreation)
+            .filter(|(_, one)| !ran.contains(one.name.as_str()));
+        names.extend(
+            created
+                .filter(|(at, _)| {
+                    maker(process, Some(*at)).is_some_and(|name| makers.contains(name))
+                })
+                .map(|(_, one)| &one.name),
+        );
     }
     names.len()
 }

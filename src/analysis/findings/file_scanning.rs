@@ -16,16 +16,27 @@ pub fn find(case: &mut Case) {
 
 fn by_build_logic(case: &mut Case) {
     // Copying and deleting walk too, and a plugin's task that reads its sources is doing its job.
-    let is_scan = |moment: &Moment, facts: Facts| !facts.all.any(&[Sign::Copy, Sign::Resolve]) && (facts.own != StackId::ROOT || !case.in_task(moment));
-    let suspects = case.open().filter(|(_, moment, facts)| facts.all.has(Sign::Walk) && is_scan(moment, *facts));
-    let suspects = suspects.filter(|(_, _, facts)| facts.code != StackId::ROOT && !facts.inner.has(Sign::Sleep));
-    let groups = case.by_place(suspects.filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::Walk)?))));
+    let is_scan = |moment: &Moment, facts: Facts| {
+        !facts.all.any(&[Sign::Copy, Sign::Resolve])
+            && (facts.own != StackId::ROOT || !case.in_task(moment))
+    };
+    let suspects = case
+        .open()
+        .filter(|(_, moment, facts)| facts.all.has(Sign::Walk) && is_scan(moment, *facts));
+    let suspects = suspects
+        .filter(|(_, _, facts)| facts.code != StackId::ROOT && !facts.inner.has(Sign::Sleep));
+    let groups = case.by_place(
+        suspects.filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::Walk)?))),
+    );
     for group in case.widened(groups, 30, |moment| moment.cpu_us > 0) {
         if case.stands_out(&group, Bar::FAULT) {
             let words = Words {
                 title: format!("{} walks a large tree of files", group.who()),
                 detail: None,
-                advice: format!("Start at the narrowest folder, anchor the patterns (`src/**`, not `**/`), and exclude node_modules and build folders. Pass a file tree on without iterating it.{}", group.if_foreign()),
+                advice: format!(
+                    "Start at the narrowest folder, anchor the patterns (`src/**`, not `**/`), and exclude node_modules and build folders. Pass a file tree on without iterating it.{}",
+                    group.if_foreign()
+                ),
             };
             case.report("file-scanning", group, words);
         }
@@ -33,10 +44,17 @@ fn by_build_logic(case: &mut Case) {
 }
 
 fn as_input(case: &mut Case) {
-    let is_snapshot = |moment: &Moment, facts: Facts| facts.all.has(Sign::Fingerprint) || case.enclosing(moment, OperationKind::Snapshot).is_some();
+    let is_snapshot = |moment: &Moment, facts: Facts| {
+        facts.all.has(Sign::Fingerprint)
+            || case.enclosing(moment, OperationKind::Snapshot).is_some()
+    };
     let mut by_task: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (at, moment, facts) in case.open() {
-        let is_input = case.in_task(moment) && facts.code == StackId::ROOT && !facts.all.any(&[Sign::TaskAction, Sign::Resolve, Sign::ClassPath]);
+        let is_input = case.in_task(moment)
+            && facts.code == StackId::ROOT
+            && !facts
+                .all
+                .any(&[Sign::TaskAction, Sign::Resolve, Sign::ClassPath]);
         if is_input && (is_snapshot(moment, facts) || facts.all.has(Sign::Walk)) {
             by_task.entry(moment.owner).or_default().push(at);
         }
@@ -45,8 +63,12 @@ fn as_input(case: &mut Case) {
         let task = case.all.task_of(&case.all.moments[moments[0]]);
         let mut group = Group::new(case.all.owners[owner].clone(), moments);
         // Any compiler's first run hashes its class path, jar by jar.
-        let reads_jars = task.and_then(|task| task.class.as_deref()).is_none_or(|class| class.starts_with("org.") && class != "org.gradle.api.DefaultTask");
-        let scans = case.percent(&group, |_, facts| facts.all.has(Sign::Walk) || facts.all.has(Sign::Hash) && !reads_jars);
+        let reads_jars = task
+            .and_then(|task| task.class.as_deref())
+            .is_none_or(|class| class.starts_with("org.") && class != "org.gradle.api.DefaultTask");
+        let scans = case.percent(&group, |_, facts| {
+            facts.all.has(Sign::Walk) || facts.all.has(Sign::Hash) && !reads_jars
+        });
         if scans < 30 || !case.stands_out(&group, Bar::WORK) {
             continue;
         }

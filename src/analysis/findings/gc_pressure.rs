@@ -10,7 +10,11 @@ use crate::profile::details::Role;
 use crate::profile::recorded::Process;
 use crate::profile::timeline::Collection;
 
-const PAUSES: Bar = Bar { percent: 10, enough_ms: 60_000, ..Bar::WORK };
+const PAUSES: Bar = Bar {
+    percent: 10,
+    enough_ms: 60_000,
+    ..Bar::WORK
+};
 /// Fewer are the heap's growing, or an earlier build's garbage.
 const LEAST_COLLECTIONS: u64 = 5;
 /// Code that was sampled this near a pause was running when it came.
@@ -24,39 +28,72 @@ pub struct Pauses {
 
 impl Pauses {
     pub fn of(process: &Process, wanted: impl Fn(&Collection) -> bool) -> Self {
-        let chosen: Vec<_> = process.timeline.collections.iter().filter(|one| wanted(one)).collect();
+        let chosen: Vec<_> = process
+            .timeline
+            .collections
+            .iter()
+            .filter(|one| wanted(one))
+            .collect();
         let length = |one: &Collection| (one.pause_ms.clamp(0.0, 1e9) * 1000.0) as i64;
         let span = |one: &&Collection| (micros(one.start_ms), micros(one.start_ms) + length(one));
         Self {
             count: chosen.iter().map(|one| u64::from(one.count)).sum(),
-            total_us: chosen.iter().map(|one| length(one)).fold(0, i64::saturating_add),
+            total_us: chosen
+                .iter()
+                .map(|one| length(one))
+                .fold(0, i64::saturating_add),
             spans: spans::union(chosen.iter().map(span).collect()),
         }
     }
 }
 
 pub fn find(case: &mut Case) {
-    let reported = case.findings.iter().any(|finding| finding.id == "metaspace-pressure");
+    let reported = case
+        .findings
+        .iter()
+        .any(|finding| finding.id == "metaspace-pressure");
     for (at, view) in case.all.views.iter().enumerate() {
         let process = view.process;
-        let pauses = Pauses::of(process, |one| !reported || !metaspace_pressure::is_pressed(process, one));
+        let pauses = Pauses::of(process, |one| {
+            !reported || !metaspace_pressure::is_pressed(process, one)
+        });
         // A young JVM's collections for metaspace say nothing of its heap.
         let for_heap = Pauses::of(process, |one| !one.cause.starts_with("Metadata GC"));
-        if for_heap.count < LEAST_COLLECTIONS || !case.is_costly(for_heap.total_us.min(pauses.total_us), PAUSES) {
+        if for_heap.count < LEAST_COLLECTIONS
+            || !case.is_costly(for_heap.total_us.min(pauses.total_us), PAUSES)
+        {
             continue;
         }
         let (counters, (name, setting)) = (&process.timeline.process, jvm(process.role));
         let heap = counters.heap_peak_bytes.zip(counters.heap_limit_bytes);
-        let advice = if Pauses::of(process, |one| one.cause == "System.gc()").total_us > pauses.total_us / 2 {
-            format!("Most were asked for with System.gc(). Remove the call, or add -XX:+DisableExplicitGC to {setting}.")
+        let advice = if Pauses::of(process, |one| one.cause == "System.gc()").total_us
+            > pauses.total_us / 2
+        {
+            format!(
+                "Most were asked for with System.gc(). Remove the call, or add -XX:+DisableExplicitGC to {setting}."
+            )
         } else if heap.is_some_and(|(peak, limit)| peak < limit / 2) {
-            format!("The heap was never near its limit, so allocate and keep less, or start with a larger one: -Xms in {setting}.")
+            format!(
+                "The heap was never near its limit, so allocate and keep less, or start with a larger one: -Xms in {setting}."
+            )
         } else {
-            format!("Raise -Xmx in {setting}, or keep less in memory. `gprof gc` shows the heap over time.")
+            format!(
+                "Raise -Xmx in {setting}, or keep less in memory. `gprof gc` shows the heap over time."
+            )
         };
         let words = Words {
-            title: format!("{name} is paused by {} garbage collections, for {}% of the time", pauses.count, pauses.total_us / (case.total_us / 100).max(1)),
-            detail: heap.map(|(peak, limit)| format!("The heap reached {} of {} MiB.", mebibytes(peak), mebibytes(limit))),
+            title: format!(
+                "{name} is paused by {} garbage collections, for {}% of the time",
+                pauses.count,
+                pauses.total_us / (case.total_us / 100).max(1)
+            ),
+            detail: heap.map(|(peak, limit)| {
+                format!(
+                    "The heap reached {} of {} MiB.",
+                    mebibytes(peak),
+                    mebibytes(limit)
+                )
+            }),
             advice,
         };
         let group = blame(case, at, &pauses);
@@ -69,17 +106,38 @@ pub fn blame(case: &mut Case, process: usize, pauses: &Pauses) -> Group {
     if case.all.views[process].process.role == Role::Daemon {
         case.paused = spans::union([&case.paused[..], &pauses.spans].concat());
     }
-    let is_beside = |moment: &Moment| moment.process == process && moment.cpu_us > 0 && moment.time_us.is_some_and(|time| spans::inside((time - BESIDE_US, time + BESIDE_US), &pauses.spans).next().is_some());
-    let running: Vec<_> = case.open().filter(|(_, moment, _)| is_beside(moment) && moment.operation.is_some()).collect();
-    let own = running.iter().filter(|(_, _, facts)| facts.own != StackId::ROOT).map(|(at, moment, _)| (*at, moment.stack));
-    let most = case.by_place(own).into_iter().max_by_key(|group| group.moments.len());
-    let culprit = most.filter(|group| group.moments.len() * 2 > running.len()).and_then(|mut group| {
-        group.moments = case.near(group.location.as_ref()?);
-        (pauses.total_us >= spans::length(&case.spans(&group.moments)) / 4).then_some(group)
-    });
+    let is_beside = |moment: &Moment| {
+        moment.process == process
+            && moment.cpu_us > 0
+            && moment.time_us.is_some_and(|time| {
+                spans::inside((time - BESIDE_US, time + BESIDE_US), &pauses.spans)
+                    .next()
+                    .is_some()
+            })
+    };
+    let running: Vec<_> = case
+        .open()
+        .filter(|(_, moment, _)| is_beside(moment) && moment.operation.is_some())
+        .collect();
+    let own = running
+        .iter()
+        .filter(|(_, _, facts)| facts.own != StackId::ROOT)
+        .map(|(at, moment, _)| (*at, moment.stack));
+    let most = case
+        .by_place(own)
+        .into_iter()
+        .max_by_key(|group| group.moments.len());
+    let culprit = most
+        .filter(|group| group.moments.len() * 2 > running.len())
+        .and_then(|mut group| {
+            group.moments = case.near(group.location.as_ref()?);
+            (pauses.total_us >= spans::length(&case.spans(&group.moments)) / 4).then_some(group)
+        });
     culprit.unwrap_or_else(|| {
         let collector = Owner::new(OwnerKind::Jvm, "GC");
-        let collecting = case.all.moments.iter().enumerate().filter(|(_, moment)| moment.process == process && case.all.owners[moment.owner] == collector);
+        let collecting = case.all.moments.iter().enumerate().filter(|(_, moment)| {
+            moment.process == process && case.all.owners[moment.owner] == collector
+        });
         Group::new(collector.clone(), collecting.map(|(at, _)| at).collect())
     })
 }

@@ -22,7 +22,13 @@ pub struct Group {
 
 impl Group {
     pub fn new(owner: Owner, moments: Vec<usize>) -> Self {
-        Self { owner, location: None, owners: 1, lines: Vec::new(), moments }
+        Self {
+            owner,
+            location: None,
+            owners: 1,
+            lines: Vec::new(),
+            moments,
+        }
     }
 
     /// The subject of a sentence.
@@ -39,14 +45,22 @@ impl Group {
     /// What to add to advice that the user can't follow in their own files.
     pub fn if_foreign(&self) -> &'static str {
         match (self.owner.kind, &self.location) {
-            (OwnerKind::Plugin, None) => " If the plugin is not yours, look for a setting or a newer version, or send its authors this stack.",
+            (OwnerKind::Plugin, None) => {
+                " If the plugin is not yours, look for a setting or a newer version, or send its authors this stack."
+            }
             _ => "",
         }
     }
 
     fn is_near(&self, other: &Self) -> bool {
-        let same_file = self.location.as_ref().zip(other.location.as_ref()).is_some_and(|(a, b)| a.path == b.path);
-        same_file && self.owner == other.owner && other.lines[0].abs_diff(self.lines[self.lines.len() - 1]) <= NEAR_LINES
+        let same_file = self
+            .location
+            .as_ref()
+            .zip(other.location.as_ref())
+            .is_some_and(|(a, b)| a.path == b.path);
+        same_file
+            && self.owner == other.owner
+            && other.lines[0].abs_diff(self.lines[self.lines.len() - 1]) <= NEAR_LINES
     }
 }
 
@@ -58,16 +72,30 @@ impl Case<'_, '_> {
         for (at, blamed) in suspects {
             let moment = &self.all.moments[at];
             let owner = self.all.setting(moment).owner(blamed);
-            let (moments, owners) = places.entry(self.location(moment, blamed).ok_or_else(|| owner.clone())).or_default();
+            let (moments, owners) = places
+                .entry(self.location(moment, blamed).ok_or_else(|| owner.clone()))
+                .or_default();
             moments.push(at);
             let time = owners.entry(owner).or_default();
             *time = time.saturating_add(self.time_us(moment));
         }
-        let group = |(place, (moments, owners)): (Result<std::rc::Rc<Location>, _>, (_, BTreeMap<Owner, i64>))| {
+        let group = |(place, (moments, owners)): (
+            Result<std::rc::Rc<Location>, _>,
+            (_, BTreeMap<Owner, i64>),
+        )| {
             let location = place.ok().map(|place| (*place).clone());
-            let (count, lines) = (owners.len(), location.iter().map(|place| place.line).collect());
+            let (count, lines) = (
+                owners.len(),
+                location.iter().map(|place| place.line).collect(),
+            );
             let (owner, _) = owners.into_iter().max_by_key(|(_, time)| *time)?;
-            Some(Group { owner, location, owners: count, lines, moments })
+            Some(Group {
+                owner,
+                location,
+                owners: count,
+                lines,
+                moments,
+            })
         };
         places.into_iter().filter_map(group).collect()
     }
@@ -80,9 +108,13 @@ impl Case<'_, '_> {
             let time = self.thread_time(&group.moments);
             let waits = time > 300_000 && self.percent(&group, |moment, _| moment.cpu_us == 0) > 50;
             match joined.last_mut() {
-                Some((last, most, last_waits)) if last.is_near(&group) && !(waits && *most > 300_000 || *last_waits && time > 300_000) => {
+                Some((last, most, last_waits))
+                    if last.is_near(&group)
+                        && !(waits && *most > 300_000 || *last_waits && time > 300_000) =>
+                {
                     if time > *most {
-                        (last.location, last.owners, *most, *last_waits) = (group.location, group.owners, time, waits);
+                        (last.location, last.owners, *most, *last_waits) =
+                            (group.location, group.owners, time, waits);
                     }
                     last.lines.append(&mut group.lines);
                     last.moments.append(&mut group.moments);
@@ -100,37 +132,69 @@ impl Case<'_, '_> {
             let time = times.entry(&self.all.owners[moment.owner]).or_default();
             *time = time.saturating_add(self.time_us(moment));
         }
-        let owner = times.into_iter().max_by_key(|(_, time)| *time).map(|(owner, _)| owner.clone());
+        let owner = times
+            .into_iter()
+            .max_by_key(|(_, time)| *time)
+            .map(|(owner, _)| owner.clone());
         Group::new(owner.unwrap_or_else(Owner::gradle), moments)
     }
 
     pub fn thread_time(&self, moments: &[usize]) -> i64 {
-        moments.iter().map(|&at| self.time_us(&self.all.moments[at])).fold(0, i64::saturating_add)
+        moments
+            .iter()
+            .map(|&at| self.time_us(&self.all.moments[at]))
+            .fold(0, i64::saturating_add)
     }
 
     /// Gives each group the rest of the time under its lines, since that goes with the fault, and
     /// drops those whose own evidence is less than `percent` of the whole.
-    pub fn widened(&self, mut groups: Vec<Group>, percent: i64, fits: impl Fn(&Moment) -> bool) -> Vec<Group> {
+    pub fn widened(
+        &self,
+        mut groups: Vec<Group>,
+        percent: i64,
+        fits: impl Fn(&Moment) -> bool,
+    ) -> Vec<Group> {
         let mut taken = vec![false; self.all.moments.len()];
         let mut by_line = foldhash::HashMap::default();
         for (index, group) in groups.iter().enumerate() {
             group.moments.iter().for_each(|&at| taken[at] = true);
             for (place, &line) in group.location.iter().cycle().zip(&group.lines) {
-                by_line.insert(Location { line, ..place.clone() }, index);
+                by_line.insert(
+                    Location {
+                        line,
+                        ..place.clone()
+                    },
+                    index,
+                );
                 // The head of the loop around it.
-                by_line.entry(Location { line: line - 1, ..place.clone() }).or_insert(index);
+                by_line
+                    .entry(Location {
+                        line: line - 1,
+                        ..place.clone()
+                    })
+                    .or_insert(index);
             }
         }
         let mut rests = vec![Vec::new(); groups.len()];
-        for (at, moment, _) in self.open().filter(|(at, moment, _)| !by_line.is_empty() && !taken[*at] && fits(moment)) {
-            if let Some(&index) = self.locations(moment).find_map(|place| by_line.get(&*place)) {
+        for (at, moment, _) in self
+            .open()
+            .filter(|(at, moment, _)| !by_line.is_empty() && !taken[*at] && fits(moment))
+        {
+            if let Some(&index) = self
+                .locations(moment)
+                .find_map(|place| by_line.get(&*place))
+            {
                 rests[index].push(at);
             }
         }
         let mut rests = rests.into_iter();
         groups.retain_mut(|group| {
             let rest = rests.next().unwrap_or_default();
-            let warm: Vec<_> = rest.iter().copied().filter(|&at| self.solid_us(&self.all.moments[at]) > 0).collect();
+            let warm: Vec<_> = rest
+                .iter()
+                .copied()
+                .filter(|&at| self.solid_us(&self.all.moments[at]) > 0)
+                .collect();
             let (own, other) = (self.thread_time(&group.moments), self.thread_time(&warm));
             group.moments.extend(rest);
             own >= own.saturating_add(other) / 100 * percent
@@ -140,8 +204,13 @@ impl Case<'_, '_> {
 
     /// The unexplained moments on or under the lines around a place.
     pub fn near(&self, place: &Location) -> Vec<usize> {
-        let is_near = |other: &Location| other.path == place.path && other.line.abs_diff(place.line) <= NEAR_LINES;
-        self.open().filter(|(_, moment, _)| self.locations(moment).any(|other| is_near(&other))).map(|(at, ..)| at).collect()
+        let is_near = |other: &Location| {
+            other.path == place.path && other.line.abs_diff(place.line) <= NEAR_LINES
+        };
+        self.open()
+            .filter(|(_, moment, _)| self.locations(moment).any(|other| is_near(&other)))
+            .map(|(at, ..)| at)
+            .collect()
     }
 }
 

@@ -9,14 +9,25 @@ use crate::profile::timeline::WaitState;
 const SLOW_CACHE_US: i64 = 1_000_000;
 
 pub fn find(case: &mut Case) {
-    let is_file_lock = |moment: &Moment, facts: Facts| facts.inner.has(Sign::FileLock) || facts.inner.has(Sign::CacheWorker) && moment.wait_us > SLOW_CACHE_US;
+    let is_file_lock = |moment: &Moment, facts: Facts| {
+        facts.inner.has(Sign::FileLock)
+            || facts.inner.has(Sign::CacheWorker) && moment.wait_us > SLOW_CACHE_US
+    };
     // Gradle's idle workers wait for locks too, so contention counts only under build logic.
     let contends = |moment: &Moment, facts: Facts| {
-        let is_blocked = case.wait(moment).is_some_and(|wait| wait.state == WaitState::Blocked);
-        facts.code != StackId::ROOT && (is_blocked || facts.inner.has(Sign::Lock)) && !facts.inner.has(Sign::CacheWorker)
+        let is_blocked = case
+            .wait(moment)
+            .is_some_and(|wait| wait.state == WaitState::Blocked);
+        facts.code != StackId::ROOT
+            && (is_blocked || facts.inner.has(Sign::Lock))
+            && !facts.inner.has(Sign::CacheWorker)
     };
-    let waits = case.open().filter(|(_, moment, facts)| moment.wait_us > 0 && (is_file_lock(moment, *facts) || contends(moment, *facts)));
-    let (gradles, own): (Vec<_>, Vec<_>) = waits.partition(|(_, moment, facts)| is_file_lock(moment, *facts) && facts.inner.has(Sign::GradleCache));
+    let waits = case.open().filter(|(_, moment, facts)| {
+        moment.wait_us > 0 && (is_file_lock(moment, *facts) || contends(moment, *facts))
+    });
+    let (gradles, own): (Vec<_>, Vec<_>) = waits.partition(|(_, moment, facts)| {
+        is_file_lock(moment, *facts) && facts.inner.has(Sign::GradleCache)
+    });
     let caches = case.as_one(gradles.iter().map(|(at, ..)| *at).collect());
     let contended = case.by_place(own.iter().map(|(at, moment, _)| (*at, moment.stack)));
 
@@ -32,13 +43,28 @@ pub fn find(case: &mut Case) {
         if !case.stands_out(&group, Bar::FAULT) {
             continue;
         }
-        let (title, advice) = match case.percent(&group, |_, facts| facts.inner.has(Sign::FileLock)) > 50 {
-            true => ("waits for a file lock", "Find the process that holds the file, or give each build a file of its own."),
-            false => ("waits for a lock that another thread holds", "Do the slow work outside the lock, or give each task its own state. Until then more workers won't help."),
+        let (title, advice) = match case.percent(&group, |_, facts| facts.inner.has(Sign::FileLock))
+            > 50
+        {
+            true => (
+                "waits for a file lock",
+                "Find the process that holds the file, or give each build a file of its own.",
+            ),
+            false => (
+                "waits for a lock that another thread holds",
+                "Do the slow work outside the lock, or give each task its own state. Until then more workers won't help.",
+            ),
         };
-        let words = Words { title: format!("{} {title}", group.who()), detail: None, advice: format!("{advice}{}", group.if_foreign()) };
+        let words = Words {
+            title: format!("{} {title}", group.who()),
+            detail: None,
+            advice: format!("{advice}{}", group.if_foreign()),
+        };
         // What the holder does inside the lock is the same fault.
-        let holders = group.location.as_ref().map_or(Vec::new(), |place| case.near(place));
+        let holders = group
+            .location
+            .as_ref()
+            .map_or(Vec::new(), |place| case.near(place));
         case.claim(holders);
         case.report("lock-wait", group, words);
     }

@@ -66,6 +66,7 @@ const DETECTORS: [fn(&mut Case); 13] = [
 pub fn find(attribution: &Attribution) -> Vec<Finding> {
     let mut case = Case::new(attribution);
     DETECTORS.iter().for_each(|detect| detect(&mut case));
-    case.findings.sort_by_key(|finding| Reverse(finding.cost_ms));
+    case.findings
+        .sort_by_key(|finding| Reverse(finding.cost_ms));
     case.findings
 }

@@ -37,10 +37,18 @@ impl Reason {
     fn advice(self) -> &'static str {
         match self {
             Self::NoOutputs => "Declare the task's inputs and outputs, so that Gradle can skip it.",
-            Self::NeverUpToDate => "Remove upToDateWhen { false }, and declare what the task really depends on.",
-            Self::Value => "Keep timestamps and other changing values out of that input, or set them only for releases.",
-            Self::File => "Find what rewrites that file, and make it write the same bytes each time or leave it out of the inputs.",
-            Self::Output => "Something else writes to the task's outputs. Give each task an output folder of its own.",
+            Self::NeverUpToDate => {
+                "Remove upToDateWhen { false }, and declare what the task really depends on."
+            }
+            Self::Value => {
+                "Keep timestamps and other changing values out of that input, or set them only for releases."
+            }
+            Self::File => {
+                "Find what rewrites that file, and make it write the same bytes each time or leave it out of the inputs."
+            }
+            Self::Output => {
+                "Something else writes to the task's outputs. Give each task an output folder of its own."
+            }
         }
     }
 }
@@ -56,23 +64,41 @@ fn quoted(reason: &str) -> Option<&str> {
 }
 
 fn reasons_by_task(build: &Earlier) -> HashMap<&str, &[String]> {
-    let ran = build.timeline.operations.iter().filter(|one| one.kind == OperationKind::Task && !one.reasons.is_empty());
-    ran.map(|task| (task.name.as_str(), &task.reasons[..])).collect()
+    let ran = build
+        .timeline
+        .operations
+        .iter()
+        .filter(|one| one.kind == OperationKind::Task && !one.reasons.is_empty());
+    ran.map(|task| (task.name.as_str(), &task.reasons[..]))
+        .collect()
 }
 
 fn tasks(case: &mut Case) {
-    let earlier: Vec<_> = case.all.recorded.earlier.iter().take(2).map(reasons_by_task).collect();
+    let earlier: Vec<_> = case
+        .all
+        .recorded
+        .earlier
+        .iter()
+        .take(2)
+        .map(reasons_by_task)
+        .collect();
     let daemon = &case.all.views[0];
     let tasks = || daemon.operations.of_kind(OperationKind::Task);
     // After an edit, changed files all down the line are as they should be.
-    let is_edit = |reason: &String| Reason::of(reason) == Some(Reason::File) && (reason.contains("/src/") || reason.contains(" src/"));
+    let is_edit = |reason: &String| {
+        Reason::of(reason) == Some(Reason::File)
+            && (reason.contains("/src/") || reason.contains(" src/"))
+    };
     let edited = tasks().flat_map(|(_, task)| &task.reasons).any(is_edit);
     for (index, task) in tasks() {
         let span = operations::span(task);
         if !case.is_costly(span.1 - span.0, Bar::WORK) {
             continue;
         }
-        let before: Vec<_> = earlier.iter().map_while(|build| build.get(task.name.as_str())).collect();
+        let before: Vec<_> = earlier
+            .iter()
+            .map_while(|build| build.get(task.name.as_str()))
+            .collect();
         let is_habit = |&(text, reason): &(&String, Reason)| {
             let again = before.first().is_some_and(|reasons| reasons.contains(text));
             match reason {
@@ -82,21 +108,39 @@ fn tasks(case: &mut Case) {
                 Reason::File | Reason::Output => again && !edited,
             }
         };
-        let Some((text, reason)) = task.reasons.iter().filter_map(|text| Some((text, Reason::of(text)?))).find(is_habit) else {
+        let Some((text, reason)) = task
+            .reasons
+            .iter()
+            .filter_map(|text| Some((text, Reason::of(text)?)))
+            .find(is_habit)
+        else {
             continue;
         };
-        let moments = case.open().filter(|(_, moment, _)| moment.task == Some((0, index))).map(|(at, ..)| at);
+        let moments = case
+            .open()
+            .filter(|(_, moment, _)| moment.task == Some((0, index)))
+            .map(|(at, ..)| at);
         let mut group = Group::new(Owner::new(OwnerKind::Task, &task.name), moments.collect());
         let cost_us = unexplained(case, &[span], Some((0, index)));
         if !case.is_costly(cost_us, Bar::WORK) {
             continue;
         }
-        let input = quoted(text).map(regex::escape).filter(|_| reason == Reason::Value);
+        let input = quoted(text)
+            .map(regex::escape)
+            .filter(|_| reason == Reason::Value);
         let declared = case.line_in_task(&task.name, input.as_deref().unwrap_or("upToDateWhen"));
-        let place = if reason == Reason::NoOutputs { hottest_line(case, &group).or(declared) } else { declared.or_else(|| hottest_line(case, &group)) };
+        let place = if reason == Reason::NoOutputs {
+            hottest_line(case, &group).or(declared)
+        } else {
+            declared.or_else(|| hottest_line(case, &group))
+        };
         case.point_at(&mut group, place);
         let words = Words {
-            title: format!("Task {} ran in each of the last {} builds", task.name, before.len() + 1),
+            title: format!(
+                "Task {} ran in each of the last {} builds",
+                task.name,
+                before.len() + 1
+            ),
             detail: Some(format!("Gradle says: {text}")),
             advice: reason.advice().into(),
         };
@@ -106,41 +150,109 @@ fn tasks(case: &mut Case) {
 
 /// Tasks that run, publish, delete or print something have no outputs by design.
 fn makes_files(case: &Case, task: &Operation) -> bool {
-    let is_general = |class: &str| ["org.gradle.api.DefaultTask", "org.gradle.api.tasks.Exec"].contains(&class);
-    task.class.as_deref().is_some_and(|class| is_general(class) || case.all.is_own_class(class))
+    let is_general =
+        |class: &str| ["org.gradle.api.DefaultTask", "org.gradle.api.tasks.Exec"].contains(&class);
+    task.class
+        .as_deref()
+        .is_some_and(|class| is_general(class) || case.all.is_own_class(class))
 }
 
 fn hottest_line(case: &Case, group: &Group) -> Option<Location> {
-    let lines = case.by_line(group.moments.iter().map(|&at| (at, case.all.moments[at].stack)));
-    lines.into_iter().filter(|line| line.location.is_some()).max_by_key(|line| case.thread_time(&line.moments))?.location
+    let lines = case.by_line(
+        group
+            .moments
+            .iter()
+            .map(|&at| (at, case.all.moments[at].stack)),
+    );
+    lines
+        .into_iter()
+        .filter(|line| line.location.is_some())
+        .max_by_key(|line| case.thread_time(&line.moments))?
+        .location
 }
 
 /// The time in `within` that no other finding has already charged to this task, or to none.
 fn unexplained(case: &Case, within: &[spans::Span], task: Option<(usize, usize)>) -> i64 {
-    let evidence = case.findings.iter().flat_map(|finding| &finding.evidence).copied();
-    let explained = case.spans(&evidence.filter(|&at| case.all.moments[at].task == task).collect::<Vec<_>>());
-    spans::length(&within.iter().flat_map(|&span| spans::outside(span, &explained)).collect::<Vec<_>>())
+    let evidence = case
+        .findings
+        .iter()
+        .flat_map(|finding| &finding.evidence)
+        .copied();
+    let explained = case.spans(
+        &evidence
+            .filter(|&at| case.all.moments[at].task == task)
+            .collect::<Vec<_>>(),
+    );
+    spans::length(
+        &within
+            .iter()
+            .flat_map(|&span| spans::outside(span, &explained))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn configuration(case: &mut Case) {
     let recorded = case.all.recorded;
     let daemon = &recorded.processes[0];
-    let misses: Vec<_> = recorded.earlier.iter().take_while(|build| build.details.configuration_cache == Some(CacheState::Miss)).collect();
-    let (Some(reason), Some(previous)) = (&daemon.timeline.cache_miss_reason, misses.first()) else {
+    let misses: Vec<_> = recorded
+        .earlier
+        .iter()
+        .take_while(|build| build.details.configuration_cache == Some(CacheState::Miss))
+        .collect();
+    let (Some(reason), Some(previous)) = (&daemon.timeline.cache_miss_reason, misses.first())
+    else {
         return;
     };
-    let is_edit = [".gradle'", ".kts'", ".toml'", "an input to task", "init script", "no cached configuration"].iter().any(|words| reason.contains(words));
+    let is_edit = [
+        ".gradle'",
+        ".kts'",
+        ".toml'",
+        "an input to task",
+        "init script",
+        "no cached configuration",
+    ]
+    .iter()
+    .any(|words| reason.contains(words));
     let same = |other: &String| other.trim_end_matches('.') == reason.trim_end_matches('.');
-    let is_habit = previous.timeline.cache_miss_reason.as_ref().map_or(recorded.earlier.len() == 1, same);
-    let phases = [Phase::Settings, Phase::BuildSrc, Phase::Configuration, Phase::TaskGraph, Phase::CacheStore];
-    let cost_us = unexplained(case, &phases.map(|phase| case.all.phases.spans_of(phase)).concat(), None);
-    if is_edit || !is_habit || daemon.details.configuration_cache != Some(CacheState::Miss) || !case.is_costly(cost_us, Bar { percent: 10, ..Bar::WORK }) {
+    let is_habit = previous
+        .timeline
+        .cache_miss_reason
+        .as_ref()
+        .map_or(recorded.earlier.len() == 1, same);
+    let phases = [
+        Phase::Settings,
+        Phase::BuildSrc,
+        Phase::Configuration,
+        Phase::TaskGraph,
+        Phase::CacheStore,
+    ];
+    let cost_us = unexplained(
+        case,
+        &phases.map(|phase| case.all.phases.spans_of(phase)).concat(),
+        None,
+    );
+    if is_edit
+        || !is_habit
+        || daemon.details.configuration_cache != Some(CacheState::Miss)
+        || !case.is_costly(
+            cost_us,
+            Bar {
+                percent: 10,
+                ..Bar::WORK
+            },
+        )
+    {
         return;
     }
-    let moments = case.open().filter(|(_, moment, _)| moment.phase.is_some_and(|phase| phases.contains(&phase)));
+    let moments = case
+        .open()
+        .filter(|(_, moment, _)| moment.phase.is_some_and(|phase| phases.contains(&phase)));
     let mut group = Group::new(Owner::gradle(), moments.map(|(at, ..)| at).collect());
-    let input = quoted(reason).and_then(|name| name.rsplit('/').next()).map(regex::escape);
-    let place = input.and_then(|name| case.only_line(&format!(r#"["'/]{name}["']|\bof\s*\(\s*{name}\b"#)));
+    let input = quoted(reason)
+        .and_then(|name| name.rsplit('/').next())
+        .map(regex::escape);
+    let place =
+        input.and_then(|name| case.only_line(&format!(r#"["'/]{name}["']|\bof\s*\(\s*{name}\b"#)));
     case.point_at(&mut group, place);
     let words = Words {
         title: format!("The configuration cache was not reused in any of the last {} builds", misses.len() + 1),

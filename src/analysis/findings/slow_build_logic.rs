@@ -2,18 +2,24 @@
 
 use super::case::{Bar, Case, Words};
 use super::group::Group;
-use crate::analysis::attribute::{Facts, Moment, OwnerKind, Sign};
+use crate::analysis::attribute::{Facts, Moment, OwnerKind, Sign, spans};
 use crate::profile::StackId;
+use crate::profile::details::Role;
 use crate::profile::timeline::{Operation, OperationKind};
 
 const ID: &str = "slow-build-logic";
 /// A published plugin has a job to do, and the user can't see whether it could do it faster.
-const FOREIGN: Bar = Bar { percent: 10, solid_ms: 500, ..Bar::WORK };
-/// A new worker process also spends time that no sample shows.
-const SILENT_WORKER: Bar = Bar { cost_ms: 1000, solid_ms: 1000, ..Bar::WORK };
+const FOREIGN: Bar = Bar {
+    percent: 10,
+    solid_ms: 500,
+    ..Bar::WORK
+};
+const LONG_SILENCE_US: i64 = 900_000;
 
 pub fn find(case: &mut Case) {
-    let suspects = case.open().filter(|(_, moment, facts)| is_logic(case, moment, *facts));
+    let suspects = case
+        .open()
+        .filter(|(_, moment, facts)| is_logic(case, moment, *facts));
     for group in case.by_place(suspects.map(|(at, moment, _)| (at, moment.stack))) {
         if stands_out(case, &group) {
             let words = words(case, &group);
@@ -32,28 +38,62 @@ fn is_logic(case: &Case, moment: &Moment, facts: Facts) -> bool {
         return !facts.inner.has(Sign::Resolve);
     }
     // Tasks are where tools should be run and dependencies resolved.
-    if facts.inner.any(&[Sign::Process, Sign::Resolve, Sign::Rmi, Sign::WorkerProcess]) || moment.cpu_us == 0 && facts.inner.has(Sign::Buffered) {
+    if facts
+        .inner
+        .any(&[Sign::Process, Sign::Resolve, Sign::Rmi, Sign::WorkerProcess])
+        || moment.cpu_us == 0 && facts.inner.has(Sign::Buffered)
+    {
         return false;
     }
     // A published task that keeps its result, as a compiler does, is the build's real work.
-    let keeps_nothing = |task: &Operation| task.reasons.iter().any(|reason| reason.contains("not declared any outputs"));
+    let keeps_nothing = |task: &Operation| {
+        task.reasons
+            .iter()
+            .any(|reason| reason.contains("not declared any outputs"))
+    };
     let is_own = facts.own != StackId::ROOT || facts.inner.has(Sign::Sleep);
-    is_own || case.all.task_of(moment).map_or_else(|| !is_well_known(case, moment, facts), keeps_nothing)
+    is_own
+        || case
+            .all
+            .task_of(moment)
+            .map_or_else(|| !is_well_known(case, moment, facts), keeps_nothing)
 }
 
 /// Without a timeline, only its name tells a compiler from a custom task.
 fn is_well_known(case: &Case, moment: &Moment, facts: Facts) -> bool {
     let class = case.all.views[moment.process].stacks.class(facts.code);
-    let makers = ["org.jetbrains.", "com.android.", "com.google.", "org.springframework.", "com.diffplug.", "com.github.", "io.gitlab."];
-    facts.all.has(Sign::Compile) || class.is_some_and(|class| makers.iter().any(|maker| class.name.starts_with(maker)))
+    let makers = [
+        "org.jetbrains.",
+        "com.android.",
+        "com.google.",
+        "org.springframework.",
+        "com.diffplug.",
+        "com.github.",
+        "io.gitlab.",
+    ];
+    facts.all.has(Sign::Compile)
+        || class.is_some_and(|class| makers.iter().any(|maker| class.name.starts_with(maker)))
 }
 
 fn stands_out(case: &Case, group: &Group) -> bool {
-    if group.moments.iter().any(|&at| case.all.facts(&case.all.moments[at]).own != StackId::ROOT) {
+    if group
+        .moments
+        .iter()
+        .any(|&at| case.all.facts(&case.all.moments[at]).own != StackId::ROOT)
+    {
         return case.stands_out(group, Bar::WORK);
     }
-    let is_its_own = |&at: &usize| !case.all.facts(&case.all.moments[at]).inner.has(Sign::Gradle);
-    let own = Group { moments: group.moments.iter().copied().filter(is_its_own).collect(), ..group.clone() };
+    let is_its_own = |&at: &usize| {
+        !case
+            .all
+            .facts(&case.all.moments[at])
+            .inner
+            .has(Sign::Gradle)
+    };
+    let own = Group {
+        moments: group.moments.iter().copied().filter(is_its_own).collect(),
+        ..group.clone()
+    };
     let sleeps = case.percent(&own, |_, facts| facts.inner.has(Sign::Sleep)) > 50;
     let is_start_up = case.percent(group, |_, facts| facts.inner.has(Sign::WarmUp)) > 30;
     case.stands_out(&own, if sleeps { Bar::WORK } else { FOREIGN }) && (sleeps || !is_start_up)
@@ -63,42 +103,93 @@ fn words(case: &Case, group: &Group) -> Words {
     let is_mostly = |test: &dyn Fn(&Moment, Facts) -> bool| case.percent(group, test) > 50;
     let in_task = is_mostly(&|moment, _| case.in_task(moment));
     let (verb, advice) = if is_mostly(&|_, facts| facts.inner.has(Sign::Sleep)) {
-        ("sleeps", "Remove the sleep, or wait for the event itself instead of a fixed time.")
+        (
+            "sleeps",
+            "Remove the sleep, or wait for the event itself instead of a fixed time.",
+        )
     } else if case.percent(group, |moment, _| moment.cpu_us == 0) > 75 {
-        ("waits", "The stack shows for what. Start that earlier, or do without it.")
+        (
+            "waits",
+            "The stack shows for what. Start that earlier, or do without it.",
+        )
     } else if in_task {
-        ("keeps a core busy", "Make this code cheaper, or let Gradle skip it: declare the task's inputs and outputs, and make it cacheable.")
+        (
+            "keeps a core busy",
+            "Make this code cheaper, or let Gradle skip it: declare the task's inputs and outputs, and make it cacheable.",
+        )
     } else {
-        ("keeps a core busy", "Compute this once and only when it is needed: in a task with inputs and outputs, or behind a provider.")
+        (
+            "keeps a core busy",
+            "Compute this once and only when it is needed: in a task with inputs and outputs, or behind a provider.",
+        )
     };
-    let when = if is_mostly(&|moment, _| case.is_configuring(moment)) { " while the build is configured" } else { "" };
-    let task = case.all.task_of(&case.all.moments[group.moments[0]]).filter(|_| group.owners == 1);
+    let when = if is_mostly(&|moment, _| case.is_configuring(moment)) {
+        " while the build is configured"
+    } else {
+        ""
+    };
+    let task = case
+        .all
+        .task_of(&case.all.moments[group.moments[0]])
+        .filter(|_| group.owners == 1);
     Words {
         title: format!("{} {verb}{when}", group.who()),
-        detail: task.and_then(|task| task.reasons.first()).map(|reason| format!("Why it ran: {reason}")),
+        detail: task
+            .and_then(|task| task.reasons.first())
+            .map(|reason| format!("Why it ran: {reason}")),
         advice: format!("{advice}{}", group.if_foreign()),
     }
 }
 
-/// A worker process's waits are not recorded, but the daemon's wait for it shows them.
+/// A worker process's waits are not recorded. They show as long stretches without a sample.
 fn silent_workers(case: &mut Case) {
+    let workers = || {
+        case.all
+            .recorded
+            .processes
+            .iter()
+            .filter(|process| process.role == Role::Worker)
+    };
+    let were_warm =
+        workers().count() > 0 && workers().all(|worker| worker.details.new_daemon == Some(false));
+    let all = case.all;
+    // A new worker is silent until gprof has attached to it.
+    let silences = |moment: &Moment| {
+        let spans = all.spans_of(moment).iter().skip(usize::from(!were_warm));
+        spans
+            .copied()
+            .filter(|(start, end)| end - start >= LONG_SILENCE_US)
+            .collect::<Vec<_>>()
+    };
+    let class =
+        |case: &Case, moment: &Moment| case.enclosing(moment, OperationKind::Work)?.class.clone();
     let waiting = case.open().filter(|(_, moment, facts)| {
-        let is_own = || case.enclosing(moment, OperationKind::Work).and_then(|work| work.class.as_deref()).is_some_and(|class| case.all.is_own_class(class));
-        facts.all.has(Sign::WorkerProcess) && !facts.all.has(Sign::StartWorker) && case.wait(moment).is_some_and(|wait| moment.wait_us / 500 > wait.end_ms.saturating_sub(wait.start_ms)) && is_own()
+        facts.all.has(Sign::WorkerProcess)
+            && !silences(moment).is_empty()
+            && class(case, moment).is_some_and(|class| all.is_own_class(&class))
     });
     for mut group in case.by_line(waiting.map(|(at, ..)| (at, StackId::ROOT))) {
-        let is_reported = case.findings.iter().any(|finding| finding.owner == group.owner.name);
-        if group.owner.kind != OwnerKind::Task || is_reported || !case.stands_out(&group, SILENT_WORKER) {
+        let cost_us = spans::length(&spans::union(
+            group
+                .moments
+                .iter()
+                .flat_map(|&at| silences(&all.moments[at]))
+                .collect(),
+        ));
+        if group.owner.kind != OwnerKind::Task || !case.is_costly(cost_us, Bar::WORK) {
             continue;
         }
         let place = case.declaration(&group.owner.name);
         case.point_at(&mut group, place);
-        let class = case.enclosing(&case.all.moments[group.moments[0]], OperationKind::Work).and_then(|work| work.class.as_ref());
         let words = Words {
-            title: format!("{} waits for a worker process that shows little CPU time", group.who()),
-            detail: class.map(|class| format!("The work is {class}.")),
+            title: format!(
+                "{} waits for a worker process that uses no CPU",
+                group.who()
+            ),
+            detail: class(case, &all.moments[group.moments[0]])
+                .map(|class| format!("The work is {class}.")),
             advice: "Run it once with noIsolation() to see the line at which it waits.".into(),
         };
-        case.report(ID, group, words);
+        case.report_at_cost(ID, group, cost_us, words);
     }
 }

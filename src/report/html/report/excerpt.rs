@@ -71,6 +71,15 @@ fn hidden_lines(text: &str) -> impl Iterator<Item = bool> {
     })
 }
 
+/// One line without its indentation, unless it is hidden.
+pub fn line(text: &str, number: u32) -> Option<&str> {
+    let (line, hidden) = text
+        .lines()
+        .zip(hidden_lines(text))
+        .nth((number as usize).checked_sub(1)?)?;
+    (!hidden).then_some(line.trim())
+}
+
 /// Lines count from 1. Empty where the file has no such line.
 pub fn around<'a>(text: &'a str, blamed: u32) -> Vec<Line<'a>> {
     let blamed = blamed as usize;

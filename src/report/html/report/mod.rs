@@ -1,6 +1,6 @@
 //! The page of one build: its findings, timeline, flame graph and tables.
 
-mod excerpt;
+pub mod excerpt;
 mod facts;
 mod lanes;
 mod samples;
