@@ -84,7 +84,10 @@ impl Args {
         profiles::refuse_to_overwrite(&inputs, self.output.as_deref())?;
         let options = ReadOptions {
             times: matches!(target, Target::Speedscope | Target::Perfetto),
-            positions: self.lines || self.types || target == Target::Pprof,
+            positions: self.names.style().parameters
+                || self.lines
+                || self.types
+                || target == Target::Pprof,
         };
         let (profile, from_text) =
             profiles::read_all(&inputs, options, &self.event, self.sanitize)?;

@@ -15,7 +15,7 @@ pub const MAX_STACK_DEPTH: usize = 65_536;
 pub struct ReadOptions {
     /// Each sample with its time, rather than one sum for each thread and stack.
     pub times: bool,
-    /// Each JFR frame's line, bytecode index and type. Collapsed files keep what they have.
+    /// Each JFR frame's descriptor, line, bytecode index and type. Collapsed files keep theirs.
     pub positions: bool,
 }
 

@@ -1,12 +1,17 @@
 //! One kind of sample as a tree of spelled names: what a flame graph draws.
 
-use super::{Code, FrameId, FrameStyle, Frames, Kind, Measure, Profile, StackId, Stacks};
+use super::interner::Names;
+use super::{FrameId, FrameStyle, Kind, Measure, Profile, StackId, Stacks};
+use foldhash::HashMap;
 
 /// Stacks that are spelled alike are one node here.
 pub struct CallTree {
-    names: Frames,
+    /// The tree's frame ids are the numbers of these.
+    names: Names,
     pub stacks: Stacks,
-    /// The count and weight of the samples that end at each node.
+    /// For each node its place in `own`, or 0: samples end at few of them.
+    ends: Vec<u32>,
+    /// Counts and weights.
     own: Vec<(u64, u64)>,
     pub measure: Measure,
 }
@@ -14,35 +19,37 @@ pub struct CallTree {
 impl CallTree {
     /// With `threads`, each thread's stacks get a root frame that names it.
     pub fn new(profile: &Profile, kind: Kind, style: FrameStyle, threads: bool) -> Self {
-        let mut names = Frames::default();
+        let mut names = Names::default();
         let mut text = String::new();
         let spell = |frame| {
             text.clear();
             profile.frames.spell_into(&mut text, frame, style);
-            names.add_named(Code::Label, "", &one_frame(&text))
+            FrameId(names.intern(&one_frame(&text)))
         };
         let spelled: Vec<_> = profile.frames.ids().map(spell).collect();
         let mut samples: Vec<_> = profile.samples_of(kind).collect();
         samples.sort_unstable_by_key(|sample| (sample.thread.filter(|_| threads), sample.stack));
 
-        let (mut stacks, mut own) = (Stacks::default(), Vec::new());
+        let mut stacks = Stacks::default();
+        let mut own = HashMap::<StackId, (u64, u64)>::default();
         // For each of the profile's stacks, the root that it was last copied under, and the copy.
-        let mut copies = vec![None; profile.stacks.count()];
+        let mut copies = vec![(StackId(u32::MAX), StackId::ROOT); profile.stacks.count()];
         let mut missing = Vec::new();
         for samples in samples.chunk_by(|a, b| !threads || a.thread == b.thread) {
             let root = match samples[0].thread.filter(|_| threads) {
                 Some(thread) => {
-                    let name = names.add_label(&one_frame(&profile.thread(thread).frame_name()));
+                    let name =
+                        FrameId(names.intern(&one_frame(&profile.thread(thread).frame_name())));
                     stacks.push(StackId::ROOT, name)
                 }
                 None => StackId::ROOT,
             };
-            copies[0] = Some((root, root));
+            copies[0] = (root, root);
             for sample in samples {
                 let mut stack = sample.stack;
                 let mut copy = loop {
                     match (copies[stack.index()], profile.stacks.node(stack)) {
-                        (Some((under, copy)), _) if under == root => break copy,
+                        ((under, copy), _) if under == root => break copy,
                         (_, None) => break root,
                         (_, Some(node)) => {
                             missing.push((stack, node.frame));
@@ -52,41 +59,45 @@ impl CallTree {
                 };
                 for (stack, frame) in missing.drain(..).rev() {
                     copy = stacks.push(copy, spelled[frame.index()]);
-                    copies[stack.index()] = Some((root, copy));
+                    copies[stack.index()] = (root, copy);
                 }
                 if copy == StackId::ROOT {
-                    copy = stacks.push(copy, names.add_label("[no stack]"));
+                    copy = stacks.push(copy, FrameId(names.intern("[no stack]")));
                 }
-                own.resize(stacks.count(), (0u64, 0u64));
-                let (count, weight) = &mut own[copy.index()];
+                let (count, weight) = own.entry(copy).or_default();
                 *count = count.saturating_add(sample.count);
                 *weight = weight.saturating_add(sample.weight);
             }
         }
-        own.resize(stacks.count(), (0, 0));
+        let mut ends = vec![0; stacks.count()];
+        own.keys()
+            .zip(1..)
+            .for_each(|(stack, place)| ends[stack.index()] = place);
+        let own = [(0, 0)].into_iter().chain(own.into_values()).collect();
         let measure = profile.measure(kind);
         Self {
             names,
             stacks,
+            ends,
             own,
             measure,
         }
     }
 
     pub fn name(&self, frame: FrameId) -> &str {
-        &self.names[self.names.method_of(frame).name]
+        self.names.get(frame.0)
     }
 
     /// The [`Measure::plain_value`] of the samples that end at this node.
     pub fn own_value(&self, stack: StackId) -> u64 {
-        let (count, weight) = self.own[stack.index()];
+        let (count, weight) = self.own[self.ends[stack.index()] as usize];
         self.measure.plain_value(count, weight)
     }
 
     /// The value of each node with all below it, indexed by [`StackId::index`].
     pub fn totals(&self) -> Vec<u64> {
-        let value = |&(count, weight)| self.measure.plain_value(count, weight);
-        let mut totals: Vec<u64> = self.own.iter().map(value).collect();
+        let value = |stack| self.own_value(StackId(stack));
+        let mut totals: Vec<u64> = (0..self.stacks.count() as u32).map(value).collect();
         for (stack, node) in self.stacks.iter().rev() {
             let parent = node.parent.index();
             totals[parent] = totals[parent].saturating_add(totals[stack.index()]);
@@ -95,7 +106,7 @@ impl CallTree {
     }
 
     pub fn frames(&self) -> impl Iterator<Item = FrameId> {
-        self.names.ids()
+        (0..self.names.count()).map(FrameId)
     }
 
     pub fn sample_count(&self) -> u64 {
@@ -107,9 +118,9 @@ impl CallTree {
 
     /// The depth of every sample's stack, summed.
     pub fn sampled_frames(&self) -> f64 {
-        let depths = self.stacks.depths().into_iter().zip(&self.own);
+        let depths = self.stacks.depths().into_iter().zip(&self.ends);
         depths
-            .map(|(depth, own)| f64::from(depth) * own.0 as f64)
+            .map(|(depth, &end)| f64::from(depth) * self.own[end as usize].0 as f64)
             .sum()
     }
 

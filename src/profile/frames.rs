@@ -1,8 +1,6 @@
 //! Interned names, methods and frames.
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use std::hash::{BuildHasher, Hash};
+use super::interner::{Interner, Names};
 use std::ops::Index;
 
 id!(
@@ -87,81 +85,19 @@ impl Frame {
     }
 }
 
-/// Values numbered from 0 in order of first appearance.
-#[derive(Clone)]
-pub(super) struct Interner<T> {
-    pub values: Vec<T>,
-    ids: HashTable<u32>,
-    hasher: RandomState,
-}
-
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self {
-            values: Vec::new(),
-            ids: HashTable::new(),
-            hasher: RandomState::default(),
-        }
-    }
-}
-
-impl<T: Hash + Eq> Interner<T> {
-    pub fn intern(&mut self, value: T) -> u32 {
-        let hash = self.hasher.hash_one(&value);
-        if let Some(&id) = self.ids.find(hash, |&id| self.values[id as usize] == value) {
-            return id;
-        }
-        let id = self.values.len() as u32;
-        self.values.push(value);
-        let rehash = |&id: &u32| self.hasher.hash_one(&self.values[id as usize]);
-        self.ids.insert_unique(hash, id, rehash);
-        id
-    }
-}
-
 /// Index it with a [`NameId`], a [`MethodId`] or a [`FrameId`].
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Frames {
-    text: String,
-    /// Name `n` is `text[bounds[n]..bounds[n + 1]]`.
-    bounds: Vec<usize>,
-    /// Each id beside its hash, so that growing the table reads no text.
-    name_ids: HashTable<(NameId, u32)>,
-    hasher: RandomState,
+    names: Names,
     methods: Interner<Method>,
     frames: Interner<Frame>,
-}
-
-impl Default for Frames {
-    fn default() -> Self {
-        Self {
-            text: String::new(),
-            bounds: vec![0, 0],
-            name_ids: HashTable::new(),
-            hasher: RandomState::default(),
-            methods: Interner::default(),
-            frames: Interner::default(),
-        }
-    }
+    /// Each method's frame without a position, which is the usual kind and so is not hashed.
+    plain: Vec<Option<FrameId>>,
 }
 
 impl Frames {
     pub fn add_name(&mut self, name: &str) -> NameId {
-        if name.is_empty() {
-            return NameId::EMPTY;
-        }
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let hash = self.hasher.hash_one(name) as u32;
-        let same = |&(id, other): &(NameId, u32)| other == hash && &self[id] == name;
-        if let Some(&(id, _)) = self.name_ids.find(widen(hash), same) {
-            return id;
-        }
-        let id = NameId(self.bounds.len() as u32 - 1);
-        self.text.push_str(name);
-        self.bounds.push(self.text.len());
-        self.name_ids
-            .insert_unique(widen(hash), (id, hash), |entry| widen(entry.1));
-        id
+        NameId(self.names.intern(name))
     }
 
     pub fn add_method(&mut self, method: Method) -> MethodId {
@@ -169,7 +105,14 @@ impl Frames {
     }
 
     pub fn add(&mut self, frame: Frame) -> FrameId {
-        FrameId(self.frames.intern(frame))
+        if frame != Frame::of(frame.method) {
+            return FrameId(self.frames.intern(frame));
+        }
+        self.plain.resize(self.methods.values.len(), None);
+        *self.plain[frame.method.index()].get_or_insert_with(|| {
+            self.frames.values.push(frame);
+            FrameId(self.frames.values.len() as u32 - 1)
+        })
     }
 
     /// A frame that has only a class, which may be empty, and a name.
@@ -204,7 +147,7 @@ impl Frames {
 
     /// Adds the frames of `other`, and returns the id that each has here.
     pub(super) fn absorb(&mut self, other: &Self) -> Vec<FrameId> {
-        let names = (0..other.bounds.len() as u32 - 1).map(NameId);
+        let names = (0..other.names.count()).map(NameId);
         let names: Vec<_> = names.map(|name| self.add_name(&other[name])).collect();
         let add_method = |method: &Method| {
             self.add_method(Method {
@@ -226,14 +169,16 @@ impl Frames {
 impl Index<NameId> for Frames {
     type Output = str;
 
+    #[inline]
     fn index(&self, id: NameId) -> &str {
-        &self.text[self.bounds[id.index()]..self.bounds[id.index() + 1]]
+        self.names.get(id.0)
     }
 }
 
 impl Index<MethodId> for Frames {
     type Output = Method;
 
+    #[inline]
     fn index(&self, id: MethodId) -> &Method {
         &self.methods.values[id.index()]
     }
@@ -242,6 +187,7 @@ impl Index<MethodId> for Frames {
 impl Index<FrameId> for Frames {
     type Output = Frame;
 
+    #[inline]
     fn index(&self, id: FrameId) -> &Frame {
         &self.frames.values[id.index()]
     }

@@ -23,6 +23,7 @@ macro_rules! id {
 mod call_tree;
 mod frames;
 mod inlining;
+mod interner;
 pub mod naming;
 mod samples;
 mod stack_profile;

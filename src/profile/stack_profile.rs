@@ -1,6 +1,6 @@
 //! A whole profile, and merging two.
 
-use super::frames::Interner;
+use super::interner::Interner;
 use super::{Frames, Kind, Measure, Sample, StackId, Stacks, Thread, ThreadId, Unit};
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;

@@ -71,6 +71,7 @@ impl Stacks {
     }
 
     /// The innermost frame and its callers; `None` for the root.
+    #[inline]
     pub fn node(&self, stack: StackId) -> Option<Node> {
         (stack != StackId::ROOT).then(|| self.nodes[stack.index()])
     }

@@ -3,6 +3,7 @@
 mod meaning;
 mod names;
 mod reader;
+mod stacks;
 mod writer;
 
 pub use meaning::meaning;

@@ -1,9 +1,10 @@
 use super::names;
+use super::stacks::{StackParser, first_frame};
 use crate::formats::reading::MAX_STACK_DEPTH;
 use crate::formats::unpack::{self, Input};
 use crate::formats::{Reading, Source, Warning, parallel, text};
-use crate::profile::{FrameId, Kind, Measure, Profile, Sample, StackId, ThreadId};
-use anyhow::{Result, bail, ensure};
+use crate::profile::{Kind, Measure, Profile, Sample, ThreadId};
+use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
 use std::io::Read;
 
@@ -143,18 +144,19 @@ impl Tally {
 struct Parser {
     profile: Profile,
     tally: Tally,
-    frame_ids: HashMap<Box<[u8]>, FrameId>,
-    /// One spelling of each frame, by id.
-    spellings: Vec<Box<[u8]>>,
+    stacks: StackParser,
     thread_ids: HashMap<Box<[u8]>, Option<ThreadId>>,
 }
 
 impl Parser {
     fn block(&mut self, buffer: &[u8], block: Block) -> Result<()> {
         let text = &buffer[..block.length];
-        let ends = memchr::memchr_iter(b'\n', text).chain([text.len()]);
+        let ends = memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]);
         let mut start = 0;
-        for (end, number) in ends.zip(block.first_line..) {
+        let mut next_number = block.first_line;
+        for end in ends {
+            let number = next_number;
+            next_number += u64::from(text.get(end) == Some(&b'\n'));
             let line = &text[start.min(end)..end];
             start = end + 1;
             // Files that were joined keep their byte order marks.
@@ -193,9 +195,6 @@ impl Parser {
                 _ => return Err(NO_COUNT),
             },
         };
-        if memchr::memchr(b'\r', &stack[..stack.len().min(4096)]).is_some() {
-            return Err("it holds a carriage return; save the file with LF or CRLF line ends");
-        }
         let is_number = |(_, word): (_, &[u8])| word.iter().all(u8::is_ascii_digit);
         self.tally.two_counts += u64::from(last_word(stack).is_some_and(is_number));
         self.tally.good += 1;
@@ -208,29 +207,11 @@ impl Parser {
         }
         let (first, after_first) = first_frame(text);
         let thread = self.thread(first);
-        let mut rest = if thread.is_some() { after_first } else { text };
-        let (mut stack, mut depth) = (StackId::ROOT, 0);
-        while !rest.is_empty() {
-            // Most frames are the one that followed last time: one comparison, and no search.
-            if let Some((child, frame)) = self.profile.stacks.first_child(stack)
-                && let Some([b';', after @ ..]) = rest.strip_prefix(&*self.spellings[frame.index()])
-            {
-                (stack, rest) = (child, after);
-            } else {
-                let name;
-                (name, rest) = first_frame(rest);
-                if name.is_empty() {
-                    continue;
-                }
-                let frame = self.frame(name);
-                stack = self.profile.stacks.push(stack, frame);
-            }
-            depth += 1;
-            ensure!(
-                depth <= MAX_STACK_DEPTH,
-                "line {line} has more than the limit of {MAX_STACK_DEPTH} frames"
-            );
-        }
+        let frames = if thread.is_some() { after_first } else { text };
+        let stack = self.stacks.parse(&mut self.profile, frames);
+        let stack = stack.with_context(|| {
+            format!("line {line} has more than the limit of {MAX_STACK_DEPTH} frames")
+        })?;
         let sample = Sample {
             kind: Kind::Cpu,
             thread,
@@ -254,25 +235,6 @@ impl Parser {
         let thread = thread.map(|thread| self.profile.add_thread(thread));
         self.thread_ids.insert(name.into(), thread);
         thread
-    }
-
-    fn frame(&mut self, name: &[u8]) -> FrameId {
-        if let Some(&known) = self.frame_ids.get(name) {
-            return known;
-        }
-        let frame = names::frame(&mut self.profile.frames, &String::from_utf8_lossy(name));
-        if frame.index() == self.spellings.len() {
-            self.spellings.push(name.into());
-        }
-        self.frame_ids.insert(name.into(), frame);
-        frame
-    }
-}
-
-fn first_frame(text: &[u8]) -> (&[u8], &[u8]) {
-    match memchr::memchr(b';', text) {
-        Some(at) => (text[..at].trim_ascii(), &text[at + 1..]),
-        None => (text.trim_ascii(), &[]),
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use std::borrow::Cow;
 
 const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+const BLOCK: usize = 64;
 
 /// Reads past the end give zeros, so that inner loops needn't check; [`Cursor::check`] tells.
 #[derive(Clone, Copy)]
@@ -73,10 +74,24 @@ impl<'a> Cursor<'a> {
         value | u64::from(self.byte()) << 56
     }
 
-    /// Counts the bytes that end a varint, eight bytes at a time.
+    /// Counts the bytes that end a varint, 64 or 8 at a time.
     #[inline]
     pub fn skip_varints(&mut self, mut count: usize) {
         while count > 0 && self.at <= self.bytes.len() {
+            if count >= BLOCK
+                && let Some(block) = self.bytes[self.at..].first_chunk()
+            {
+                let ends = ends_in(block);
+                // Eight bytes in a row that end nothing make a varint of nine.
+                let runs = [1, 2, 4]
+                    .iter()
+                    .fold(!ends, |runs, shift| runs & runs >> shift);
+                if runs == 0 {
+                    self.at += BLOCK - ends.leading_zeros() as usize;
+                    count -= ends.count_ones() as usize;
+                    continue;
+                }
+            }
             let ends = self.word().map_or(0, |word| !word & HIGH_BITS);
             let found = ((ends >> 7).wrapping_mul(HIGH_BITS >> 7) >> 56) as usize;
             if found == 0 || found > count {
@@ -121,6 +136,20 @@ impl<'a> Cursor<'a> {
             _ => Text::Latin1(bytes),
         })
     }
+}
+
+/// A bit for each byte that ends a varint.
+#[inline]
+fn ends_in(block: &[u8; BLOCK]) -> u64 {
+    let words = block
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| !u64::from_le_bytes(*word) & HIGH_BITS);
+    let gathered = words.map(|ends| ends.wrapping_mul(0x0002_0408_1020_4081) >> 56);
+    gathered
+        .enumerate()
+        .fold(0, |all, (word, ends)| all | ends << (8 * word))
 }
 
 /// Joins the low seven bits of each byte.

@@ -9,6 +9,7 @@ mod events;
 mod gc;
 mod inlining;
 mod metadata;
+mod pool;
 mod pools;
 mod samples;
 mod scrub;

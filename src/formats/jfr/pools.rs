@@ -3,49 +3,65 @@
 use super::chunk::{Chunk, Event, HEADER_BYTES, Header};
 use super::cursor::{Cursor, Text};
 use super::metadata::{Metadata, Shape, TypeIndex};
+use super::pool::{Constant, Pool};
 use anyhow::{Context, Result, ensure};
-use foldhash::HashMap;
 use std::borrow::Cow;
-use std::ops::Range;
 
 pub struct Pools<'a> {
     pub bytes: &'a [u8],
     pub header: &'a Header,
     pub metadata: &'a Metadata,
-    /// For each type, the offset of each constant.
-    offsets: Vec<HashMap<u64, u32>>,
+    by_type: Vec<Pool>,
     strings: Option<TypeIndex>,
 }
 
 impl<'a> Pools<'a> {
     pub fn index(bytes: &'a [u8], chunk: &'a Chunk) -> Result<Self> {
         let metadata = &chunk.metadata;
-        let mut offsets = vec![HashMap::default(); metadata.types.len()];
-        for_each_constant(bytes, chunk, |of, id, value, left| {
-            let offsets: &mut HashMap<_, _> = &mut offsets[of];
-            if offsets.len() == offsets.capacity() {
-                offsets.reserve(left.min(1 << 16));
+        let mut by_type = vec![Pool::default(); metadata.types.len()];
+        let checkpoints = checkpoints(bytes, chunk.header.last_checkpoint)?;
+        for mut cursor in checkpoints.into_iter().rev() {
+            for _ in 0..cursor.length()? {
+                let of = metadata.index_of(cursor.varint());
+                let of = of.context("a constant pool has an undeclared type")?;
+                let (count, constants) = (cursor.length()?, &mut by_type[of].constants);
+                constants.reserve(count.min(1 << 16));
+                for _ in 0..count {
+                    let (id, start) = (cursor.varint(), cursor.at as u32);
+                    metadata.types[of].skip(&mut cursor)?;
+                    let end = cursor.at as u32;
+                    constants.push(Constant { id, start, end });
+                }
             }
-            // Where an id has two values, the JDK takes the older.
-            offsets.entry(id).or_insert(value.start as u32);
-        })?;
+        }
+        by_type.iter_mut().for_each(Pool::index);
         Ok(Self {
             bytes,
             header: &chunk.header,
             metadata,
-            offsets,
+            by_type,
             strings: metadata.types.iter().position(|t| t.shape == Shape::String),
         })
     }
 
     #[inline]
-    pub fn get(&self, of: TypeIndex, id: u64) -> Option<Cursor<'a>> {
-        let offset = *self.offsets[of].get(&id)?;
-        Some(Cursor::new(self.bytes, offset as usize))
+    pub fn of(&self, of: TypeIndex) -> &Pool {
+        &self.by_type[of]
     }
 
-    pub fn count(&self, of: TypeIndex) -> usize {
-        self.offsets[of].len()
+    #[inline]
+    pub fn get(&self, of: TypeIndex, id: u64) -> Option<Cursor<'a>> {
+        Some(self.at(of, self.of(of).position(id)?))
+    }
+
+    /// The constant at this place in its pool.
+    #[inline]
+    pub fn at(&self, of: TypeIndex, position: usize) -> Cursor<'a> {
+        Cursor::new(self.bytes, self.of(of).constants[position].start as usize)
+    }
+
+    pub fn strings(&self) -> &[Constant] {
+        self.strings.map_or(&[], |of| &self.of(of).constants)
     }
 
     fn pooled_string(&self, id: u64) -> Option<Cursor<'a>> {
@@ -59,28 +75,6 @@ impl<'a> Pools<'a> {
             text => text.decode(),
         }
     }
-}
-
-/// Calls `visit` with each constant's type, id and place, and the number that its pool has left,
-/// oldest first.
-pub fn for_each_constant(
-    bytes: &[u8],
-    chunk: &Chunk,
-    mut visit: impl FnMut(TypeIndex, u64, Range<usize>, usize),
-) -> Result<()> {
-    let checkpoints = checkpoints(bytes, chunk.header.last_checkpoint)?;
-    for mut cursor in checkpoints.into_iter().rev() {
-        for _ in 0..cursor.length()? {
-            let of = chunk.metadata.index_of(cursor.varint());
-            let of = of.context("a constant pool has an undeclared type")?;
-            for left in (1..=cursor.length()?).rev() {
-                let (id, start) = (cursor.varint(), cursor.at);
-                chunk.metadata.types[of].skip(&mut cursor)?;
-                visit(of, id, start..cursor.at, left);
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Each checkpoint at its count of pools, newest first.

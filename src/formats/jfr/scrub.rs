@@ -3,7 +3,7 @@
 use super::chunk::{self, Chunk, Header};
 use super::cursor::{Cursor, Text};
 use super::metadata::{Shape, Type};
-use super::pools::for_each_constant;
+use super::pools::Pools;
 use anyhow::{Context, Result};
 use std::ops::Range;
 
@@ -68,12 +68,12 @@ fn scrub_chunk(bytes: &mut [u8]) -> Result<usize> {
     let mut strings = Vec::new();
     if !string_ids.is_empty() {
         string_ids.sort_unstable();
-        for_each_constant(bytes, &chunk, |of, id, value, _| {
-            let is_string = chunk.metadata.types[of].shape == Shape::String;
-            if is_string && string_ids.binary_search(&id).is_ok() {
-                strings.push(value);
-            }
-        })?;
+        let pools = Pools::index(bytes, &chunk)?;
+        let private = pools
+            .strings()
+            .iter()
+            .filter(|s| string_ids.binary_search(&s.id).is_ok());
+        strings.extend(private.map(|string| string.start as usize..string.end as usize));
     }
     for string in strings {
         blank_string(bytes, string);

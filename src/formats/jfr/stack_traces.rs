@@ -14,6 +14,9 @@ use foldhash::HashMap;
 
 /// No field that matters comes later in its type. The number at this position stays 0.
 const ABSENT: usize = 8;
+/// Outer ends are remembered every so many frames, up to a depth that bounds the hashing.
+const PART_STEP: usize = 16;
+const DEEPEST_PART: usize = 1024;
 
 /// The types behind a stack trace, and the positions of their fields.
 struct Layout {
@@ -75,14 +78,16 @@ impl<'a> StackTraces<'a> {
     ) -> Result<Self> {
         let Some(of) = of else { return Ok(Self(None)) };
         let layout = Layout::new(pools.metadata, of).context("its stacks have an unknown form")?;
-        let sized = |of| pools.count(of);
+        let size = |of| pools.of(of).constants.len();
         Ok(Self(Some(Resolver {
             pools,
             positions,
             native_is_c: is_async_profiler(chunk),
-            symbols: map_for(sized(layout.symbol)),
-            classes: map_for(sized(layout.class)),
-            methods: map_for(sized(layout.method)),
+            symbols: vec![None; size(layout.symbol)],
+            classes: vec![None; size(layout.class)],
+            methods: vec![None; size(layout.method)],
+            outer_parts: HashMap::default(),
+            new_parts: Vec::new(),
             frame_types: HashMap::default(),
             placed: HashMap::default(),
             objects: HashMap::default(),
@@ -105,20 +110,21 @@ impl<'a> StackTraces<'a> {
     }
 }
 
-fn map_for<V>(capacity: usize) -> HashMap<u64, V> {
-    HashMap::with_capacity_and_hasher(capacity, Default::default())
-}
-
 struct Resolver<'a> {
     pools: &'a Pools<'a>,
     layout: Layout,
     positions: bool,
     /// To the JDK a native frame is a Java method; to async-profiler it is a C function.
     native_is_c: bool,
-    symbols: HashMap<u64, NameId>,
-    classes: HashMap<u64, NameId>,
+    /// What each constant became, by its place in its pool.
+    symbols: Vec<Option<NameId>>,
+    classes: Vec<Option<NameId>>,
     /// Each method as a frame without a position.
-    methods: HashMap<u64, FrameId>,
+    methods: Vec<Option<FrameId>>,
+    /// The stored bytes of stacks' outer ends. Most frames are in one that was seen before, and
+    /// needn't be decoded.
+    outer_parts: HashMap<&'a [u8], StackId>,
+    new_parts: Vec<&'a [u8]>,
     frame_types: HashMap<u64, FrameType>,
     placed: HashMap<[u64; 4], FrameId>,
     objects: HashMap<u64, Option<FrameId>>,
@@ -127,9 +133,12 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn stack(&mut self, profile: &mut Profile, id: u64) -> Result<StackId> {
-        let Some(mut cursor) = self.pools.get(self.layout.trace, id) else {
+        let pool = self.pools.of(self.layout.trace);
+        let Some(position) = pool.position(id) else {
             return Ok(StackId::ROOT);
         };
+        let mut cursor = self.pools.at(self.layout.trace, position);
+        let stored = &self.pools.bytes[..pool.constants[position].end as usize];
         let trace = &self.pools.metadata.types[self.layout.trace];
         let mut truncated = false;
         if self.layout.truncated < ABSENT {
@@ -143,19 +152,35 @@ impl Resolver<'_> {
             depth <= MAX_STACK_DEPTH,
             "a stack has more than the limit of {MAX_STACK_DEPTH} frames"
         );
-        self.leaf_first.clear();
-        for _ in 0..depth {
+        let mut stack = StackId::ROOT;
+        if truncated {
+            stack = profile
+                .stacks
+                .push(stack, profile.frames.add_label("[truncated]"));
+        }
+        let is_part = |depth| !truncated && depth % PART_STEP == 0 && depth <= DEEPEST_PART;
+        let mut left = depth;
+        while left > 0 {
+            if is_part(left) {
+                let part = &stored[cursor.at..];
+                if let Some(&known) = self.outer_parts.get(part) {
+                    stack = known;
+                    break;
+                }
+                self.new_parts.push(part);
+            }
             let frame = self.frame(&mut profile.frames, &mut cursor);
             self.leaf_first.push(frame);
+            left -= 1;
         }
-        if truncated {
-            self.leaf_first
-                .push(profile.frames.add_label("[truncated]"));
+        for (frame, depth) in self.leaf_first.drain(..).rev().zip(left + 1..) {
+            stack = profile.stacks.push(stack, frame);
+            if is_part(depth) {
+                self.outer_parts
+                    .extend(self.new_parts.pop().map(|part| (part, stack)));
+            }
         }
-        let root_first = self.leaf_first.iter().rev();
-        Ok(root_first.fold(StackId::ROOT, |stack, &frame| {
-            profile.stacks.push(stack, frame)
-        }))
+        Ok(stack)
     }
 
     #[inline]
@@ -164,14 +189,26 @@ impl Resolver<'_> {
         for number in &mut numbers[..self.layout.frame_fields] {
             *number = cursor.varint();
         }
-        let key = self.layout.frame.map(|position| numbers[position]);
-        let [method, line, bytecode_index, frame_type] = key;
-        if !self.positions {
-            return self.method(frames, method, frame_type);
+        let [method, line, bytecode_index, frame_type] = self.layout.frame;
+        match self.positions {
+            true => {
+                let key = [
+                    numbers[method],
+                    numbers[line],
+                    numbers[bytecode_index],
+                    numbers[frame_type],
+                ];
+                self.placed_frame(frames, key)
+            }
+            false => self.method(frames, numbers[method], numbers[frame_type]),
         }
+    }
+
+    fn placed_frame(&mut self, frames: &mut Frames, key: [u64; 4]) -> FrameId {
         if let Some(&known) = self.placed.get(&key) {
             return known;
         }
+        let [method, line, bytecode_index, frame_type] = key;
         let plain = self.method(frames, method, frame_type);
         let is_java = frames.method_of(plain).code == Code::Java;
         let frame = frames.add(Frame {
@@ -188,44 +225,38 @@ impl Resolver<'_> {
 
     #[inline]
     fn method(&mut self, frames: &mut Frames, id: u64, frame_type: u64) -> FrameId {
-        match self.methods.get(&id) {
-            Some(&known) => known,
-            None => self.new_method(frames, id, frame_type),
-        }
+        let Some(position) = self.pools.of(self.layout.method).position(id) else {
+            return frames.add_label("[unknown]");
+        };
+        self.methods[position].unwrap_or_else(|| self.new_method(frames, position, frame_type))
     }
 
-    fn new_method(&mut self, frames: &mut Frames, id: u64, frame_type: u64) -> FrameId {
-        let frame = match self.numbers(self.layout.method, id) {
-            Some(numbers) => {
-                let fields = self.layout.method_fields.map(|position| numbers[position]);
-                let [class, name, descriptor, modifiers, hidden] = fields;
-                let class = self.class(frames, class);
-                let is_c = match self.frame_type(frame_type) {
-                    FrameType::Cpp | FrameType::Kernel => true,
-                    FrameType::Native => self.native_is_c,
-                    _ => self.native_is_c && class == NameId::EMPTY,
-                };
-                let method = Method {
-                    class,
-                    name: match self.symbol(frames, name) {
-                        NameId::EMPTY => frames.add_name("[unknown]"),
-                        name => name,
-                    },
-                    descriptor: match is_c {
-                        true => NameId::EMPTY,
-                        false => self.symbol(frames, descriptor),
-                    },
-                    modifiers: modifiers as u16,
-                    hidden: hidden != 0,
-                    code: if is_c { Code::Native } else { Code::Java },
-                };
-                let method = frames.add_method(method);
-                frames.add(Frame::of(method))
-            }
-            None => frames.add_label("[unknown]"),
+    #[inline(never)]
+    fn new_method(&mut self, frames: &mut Frames, position: usize, frame_type: u64) -> FrameId {
+        let numbers = self.numbers(self.layout.method, position);
+        let [class, name, descriptor, modifiers, hidden] = self.layout.method_fields;
+        let class = self.class(frames, numbers[class]);
+        let is_c = match self.frame_type(frame_type) {
+            FrameType::Cpp | FrameType::Kernel => true,
+            FrameType::Native => self.native_is_c,
+            _ => self.native_is_c && class == NameId::EMPTY,
         };
-        self.methods.insert(id, frame);
-        frame
+        let method = Method {
+            class,
+            name: match self.symbol(frames, numbers[name]) {
+                NameId::EMPTY => frames.add_name("[unknown]"),
+                name => name,
+            },
+            descriptor: match self.positions && !is_c {
+                true => self.symbol(frames, numbers[descriptor]),
+                false => NameId::EMPTY,
+            },
+            modifiers: numbers[modifiers] as u16,
+            hidden: numbers[hidden] != 0,
+            code: if is_c { Code::Native } else { Code::Java },
+        };
+        let method = frames.add_method(method);
+        *self.methods[position].insert(frames.add(Frame::of(method)))
     }
 
     fn object_frame(&mut self, frames: &mut Frames, class: u64) -> Option<FrameId> {
@@ -241,21 +272,25 @@ impl Resolver<'_> {
     }
 
     fn class(&mut self, frames: &mut Frames, id: u64) -> NameId {
-        if let Some(&known) = self.classes.get(&id) {
-            return known;
-        }
-        let name = match self.numbers(self.layout.class, id) {
-            Some(numbers) => self.symbol(frames, numbers[self.layout.class_name]),
-            None => NameId::EMPTY,
+        let Some(position) = self.pools.of(self.layout.class).position(id) else {
+            return NameId::EMPTY;
         };
-        self.classes.insert(id, name);
-        name
+        self.classes[position].unwrap_or_else(|| {
+            let symbol = self.numbers(self.layout.class, position)[self.layout.class_name];
+            let name = self.symbol(frames, symbol);
+            *self.classes[position].insert(name)
+        })
     }
 
     fn symbol(&mut self, frames: &mut Frames, id: u64) -> NameId {
-        *self.symbols.entry(id).or_insert_with(|| {
-            let at = self.pools.get(self.layout.symbol, id);
-            frames.add_name(&at.and_then(|at| self.pools.string(at)).unwrap_or_default())
+        let Some(position) = self.pools.of(self.layout.symbol).position(id) else {
+            return NameId::EMPTY;
+        };
+        *self.symbols[position].get_or_insert_with(|| {
+            let text = self
+                .pools
+                .string(self.pools.at(self.layout.symbol, position));
+            frames.add_name(&text.unwrap_or_default())
         })
     }
 
@@ -275,10 +310,10 @@ impl Resolver<'_> {
         })
     }
 
-    fn numbers(&self, of: TypeIndex, id: u64) -> Option<[u64; ABSENT + 1]> {
-        let (mut cursor, mut numbers) = (self.pools.get(of, id)?, [0; ABSENT + 1]);
-        let of = &self.pools.metadata.types[of];
-        of.read_numbers(&mut cursor, &mut numbers[..ABSENT]).ok()?;
-        Some(numbers)
+    fn numbers(&self, of: TypeIndex, position: usize) -> [u64; ABSENT + 1] {
+        let (mut cursor, mut numbers) = (self.pools.at(of, position), [0; ABSENT + 1]);
+        // It can't fail: indexing the pool has stepped over these same bytes.
+        let _ = self.pools.metadata.types[of].read_numbers(&mut cursor, &mut numbers[..ABSENT]);
+        numbers
     }
 }
