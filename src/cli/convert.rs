@@ -104,6 +104,7 @@ impl Args {
         let style = FrameStyle {
             dotted: self.dotted,
             parameters: names.parameters || as_written,
+            undecoded: !names.parameters,
             lines: self.lines || as_written,
             types: self.types || as_written,
             ..names

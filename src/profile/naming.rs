@@ -12,6 +12,8 @@ pub struct FrameStyle {
     pub dotted: bool,
     /// `put(Object, Object)`
     pub parameters: bool,
+    /// With `parameters`, the descriptor as it was read: `put(Ljava/lang/Object|I)V`
+    pub undecoded: bool,
     /// `put:612`
     pub lines: bool,
     /// `put_[j]`
@@ -69,7 +71,7 @@ impl Frames {
         text.push_str(name);
         if style.parameters && method.code == Code::Java {
             let descriptor = &self[method.descriptor];
-            match parameters(descriptor) {
+            match parameters(descriptor).filter(|_| !style.undecoded) {
                 Some(types) => {
                     let types: Vec<_> = types.iter().map(|name| simple_name(name)).collect();
                     let _ = write!(text, "({})", types.join(", "));

@@ -1,0 +1,105 @@
+use crate::recordings::{ASYNC, JDK};
+use crate::support::*;
+use serde_json::json;
+
+const STACKS: &str = "\
+[main tid=1];a/App.main:3_[0];a/App.fib:7_[0];a/App.fib:8_[j] 6
+[main tid=1];a/App.main:3_[0];a/App.fib:7_[0];a/Map.put(I)V:20_[i] 2
+[io tid=2];a/Io.run:5_[0];a/App.fib:9_[0] 1
+[io tid=2];a/Io.run:6_[0];a/Map.put(J)V:30_[j] 1
+";
+
+#[test]
+fn the_list_counts_recursion_once_and_tells_overloads_apart() {
+    let expected = "\
+10 cpu samples
+
+Self     %  Total     %  Interp.  Method
+   7  70.0      9  90.0      33%  a.App.fib
+   2  20.0      2  20.0       0%  a.Map.put(int)
+   1  10.0      1  10.0       0%  a.Map.put(long)
+   0   0.0      8  80.0     100%  a.App.main
+and 1 more; see --limit
+";
+    assert_eq!(Sandbox::with(STACKS).out("hot in -n 4"), expected);
+}
+
+#[test]
+fn filters_choose_threads_and_methods() {
+    let sandbox = Sandbox::with(STACKS);
+    let result = sandbox.json("hot in --thread ^io$ --match a/(io|app) --sort total --simple");
+    let expected = json!([
+        {"name": "Io.run", "self_samples": 0, "total_samples": 2, "interpreted_percent": 100.0},
+        {"name": "App.fib", "self_samples": 1, "total_samples": 1, "interpreted_percent": 100.0},
+    ]);
+    assert_eq!(
+        (&result["samples"], &result["methods"]),
+        (&json!(2), &expected)
+    );
+    assert_has(&sandbox.run("hot in --thread nobody").err, "no thread");
+    assert_has(&sandbox.run("hot in --match nothing").err, "no method");
+    assert_has(
+        &sandbox.error("hot in --method ib"),
+        "no samples in a method `ib`",
+    );
+    assert_eq!(sandbox.run("hot in --match (").code, Some(2));
+}
+
+#[test]
+fn one_method_has_its_callers_and_lines() {
+    let fib = &Sandbox::with(STACKS).json("hot in --method App.fib")["methods"][0];
+    let totals = |list: &str, key: &str| {
+        let entries = fib[list].as_array().unwrap().iter();
+        json!(
+            entries
+                .map(|e| [&e[key], &e["total_samples"]])
+                .collect::<Vec<_>>()
+        )
+    };
+    assert_eq!(
+        totals("callers", "name"),
+        json!([["a.App.main", 8], ["a.Io.run", 1]])
+    );
+    assert_eq!(totals("callees", "name"), json!([["a.Map.put(int)", 2]]));
+    assert_eq!(totals("lines", "line"), json!([[8, 6], [7, 2], [9, 1]]));
+    assert_eq!(
+        totals("frame_types", "type"),
+        json!([["compiled", 6], ["interpreted", 3]])
+    );
+}
+
+#[test]
+fn the_jits_refusals_are_shown_where_they_were_recorded() {
+    let text = Sandbox::with(&*JDK).out("hot in --method Workload.callOften");
+    assert_has(&text, "Workload.neverInlined into Workload.callOften");
+    assert_has(&text, "disallowed by CompileCommand");
+    let without = Sandbox::with(&*ASYNC).json("hot in --method Workload.spin");
+    assert!(without["methods"][0]["inlining_refusals"].is_null());
+}
+
+#[test]
+fn allocations_belong_to_the_method_that_made_them() {
+    let top = &Sandbox::with(&*ASYNC).json("hot in -e alloc")["methods"][0];
+    assert_eq!(top["name"], "Workload.main");
+    // 20,000 arrays of 8 KiB.
+    let share = top["self_bytes"].as_f64().unwrap() / (20_000.0 * 8192.0);
+    assert!((0.7..1.3).contains(&share), "{share}");
+}
+
+#[test]
+fn a_build_is_all_its_processes_in_true_time() {
+    let sandbox = Sandbox::new();
+    for (name, interval) in [("gradle-profile-3", "10ms"), ("test-profile-3-99", "2ms")] {
+        let details = format!(
+            "Gradle finished in 9 milliseconds\nPID: 1\nAsync profiler parameters: -i {interval}\n"
+        );
+        sandbox.write(&format!(".profiles/{name}.details"), details);
+        sandbox.write(&format!(".profiles/{name}.collapsed"), STACKS);
+    }
+    assert_eq!(sandbox.json("hot")["ms"], 120.0);
+    assert_eq!(sandbox.json("hot 3 --role test")["ms"], 20.0);
+    assert_has(
+        &sandbox.error("hot 3 --role ide"),
+        "build 3 has no ide process",
+    );
+}

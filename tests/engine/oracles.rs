@@ -1,0 +1,203 @@
+//! Stacks and counts equal those of the JDK's `RecordingFile` and of async-profiler's jfrconv.
+
+use crate::recordings::{self, ASYNC, JDK, java, maven_jar};
+use crate::support::*;
+use regex::Regex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+
+#[track_caller]
+fn assert_same(what: &str, ours: BTreeMap<String, u64>, theirs: BTreeMap<String, u64>) {
+    // Each side rounds a wait's ticks to nanoseconds its own way.
+    let slack = |value: u64| if what == "lock" { value / 100_000 } else { 0 };
+    for stack in ours.keys().chain(theirs.keys()) {
+        let [own, other] = [&ours, &theirs].map(|side| side.get(stack).copied().unwrap_or(0));
+        assert!(
+            own.abs_diff(other) <= slack(other),
+            "{what}: {own}, not {other}, for {stack}"
+        );
+    }
+}
+
+/// Both oracles take HotSpot's modified UTF-8 for the standard kind, and lose this letter.
+fn repair_name(text: &str) -> String {
+    let lost = Regex::new("\u{fffd}+größe").unwrap();
+    lost.replace_all(text, "𝒜größe").into()
+}
+
+/// Compares every kind in full detail, and returns the kinds that there were.
+fn check_against_jdk(recording: &[u8]) -> BTreeSet<String> {
+    let sandbox = Sandbox::with(recording);
+    let found = stdout_of(
+        java(25)
+            .arg(own_tool("Oracle.java"))
+            .arg(sandbox.path("in")),
+    );
+    let found = repair_name(&found);
+    let mut by_kind = BTreeMap::<_, String>::new();
+    for (kind, line) in found.lines().map(|line| line.split_once('\t').unwrap()) {
+        by_kind
+            .entry(kind.to_owned())
+            .or_default()
+            .extend([line, "\n"]);
+    }
+    for (kind, theirs) in &by_kind {
+        let ours = sandbox.out(&format!(
+            "convert in -e {kind} --parameters --lines --types"
+        ));
+        let [ours, theirs] = [&ours, theirs].map(|text| stacks(&text.replace('/', ".")));
+        assert_same(kind, ours, theirs);
+    }
+    by_kind.into_keys().collect()
+}
+
+/// `kinds` are ours, added up; `flags` ask jfrconv for the same.
+fn check_against_jfrconv(recording: &[u8], kinds: &str, flags: &str) {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.jfr", recording);
+    let mut jfrconv = java(21);
+    jfrconv
+        .current_dir(sandbox.path(""))
+        .arg("-jar")
+        .arg(maven_jar("jfr-converter"));
+    stdout_of(
+        jfrconv
+            .args(flags.split_whitespace())
+            .args(["-t", "in.jfr", "out.collapsed"]),
+    );
+    let theirs = repair_name(&sandbox.read("out.collapsed"));
+    let theirs = Regex::new(r"_\[[01ijk]\]")
+        .unwrap()
+        .replace_all(&theirs, "");
+    let convert = |kind| sandbox.out(&format!("convert in.jfr -e {kind}"));
+    let ours: String = kinds.split(' ').map(convert).collect();
+    // jfrconv leaves semicolons in names, which splits their frames.
+    let ours = ours.replace("[unknown]", "unknown").replace('|', ";");
+    let theirs = theirs.replace("[unknown]", "unknown");
+    let [ours, theirs] = [&ours, &theirs].map(|text| stacks(&text.replace('/', ".")));
+    assert!(!theirs.is_empty());
+    assert_same(kinds, ours, theirs);
+}
+
+fn check_workload(recording: &[u8], further_kinds: &[&str]) {
+    let kinds = check_against_jdk(recording);
+    for kind in ["cpu", "alloc", "lock"].iter().chain(further_kinds) {
+        assert!(kinds.contains(*kind), "no {kind} in {kinds:?}");
+    }
+    let sandbox = Sandbox::with(recording);
+    let text = sandbox.out("convert in --parameters");
+    for part in [
+        "put(String, int)",
+        "put(long[][])",
+        "𝒜größe()",
+        ";[truncated];",
+    ] {
+        assert_has(&text, part);
+    }
+    assert_eq!(sandbox.json("hot in")["interval_ms"], 10.0);
+}
+
+#[test]
+fn jdk_8() {
+    check_workload(&recordings::flight_recorder(8, ""), &[]);
+}
+
+#[test]
+fn jdk_11() {
+    check_workload(&recordings::flight_recorder(11, ""), &[]);
+}
+
+#[test]
+fn jdk_17() {
+    check_workload(&recordings::flight_recorder(17, ""), &[]);
+}
+
+#[test]
+fn jdk_21() {
+    check_workload(&JDK, &[]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn jdk_25_with_cpu_time_samples_beside_the_others() {
+    let recording = recordings::flight_recorder(25, ",jdk.CPUTimeSample#enabled=true");
+    check_workload(&recording, &["cpu-time"]);
+}
+
+#[test]
+fn async_profiler_keeps_four_kinds_apart() {
+    check_against_jfrconv(&ASYNC, "cpu", "--cpu");
+    check_against_jfrconv(&ASYNC, "wall", "--wall");
+    check_against_jfrconv(&ASYNC, "alloc", "--alloc --total");
+    check_against_jfrconv(&ASYNC, "lock", "--lock --total");
+    let sandbox = Sandbox::with(&*ASYNC);
+    assert_eq!(sandbox.json("hot in")["interval_ms"], 5.0);
+    assert_eq!(sandbox.json("hot in -e wall")["interval_ms"], 20.0);
+}
+
+#[test]
+fn a_file_without_cpu_samples_gives_what_it_has() {
+    let sandbox = Sandbox::with(recordings::async_profiler("event=wall,nobatch"));
+    let ran = sandbox.run("convert in");
+    assert_has(&ran.err, "in has no cpu samples; using its wall samples");
+    assert_has(&ran.out, "Workload.spin");
+    assert_has(
+        &sandbox.error("convert in -e cpu"),
+        "no cpu samples, only wall",
+    );
+}
+
+fn unpacked(name: &str) -> Option<Vec<u8>> {
+    let bytes = public_sample(&format!("jfr/{name}"))?;
+    let mut plain = Vec::new();
+    let unzipped = flate2::read::GzDecoder::new(&bytes[..]).read_to_end(&mut plain);
+    Some(unzipped.map_or(bytes.clone(), |_| plain))
+}
+
+#[test]
+fn public_recordings_of_the_jdk() {
+    for name in [
+        "grafana-cpool-uint64-constant-index.jfr.gz",
+        "jmc-9u0.jfr",
+        "jmc-hotmethods.jfr",
+        "jmc-jdk21.jfr",
+    ] {
+        if let Some(recording) = unpacked(name) {
+            assert!(!check_against_jdk(&recording).is_empty());
+        }
+    }
+    if let Some(oracle_jdk_8) = public_sample("jfr/jmc-8u60.jfr") {
+        assert_has(
+            &Sandbox::with(oracle_jdk_8).error("convert in"),
+            "JFR format 0.9",
+        );
+    }
+}
+
+#[test]
+fn public_recordings_of_async_profiler() {
+    let allocations = ("alloc", "--alloc --total");
+    for (name, checks) in [
+        (
+            "grafana-FastSlow_2024_01_16_180855.jfr.gz",
+            vec![("wall", "")],
+        ),
+        (
+            "grafana-async-profiler.jfr.gz",
+            vec![("cpu", "--cpu"), ("wall", "--wall"), allocations],
+        ),
+        (
+            "grafana-cortex-dev-01__kafka-0__cpu_lock_alloc__0.jfr.gz",
+            vec![("cpu", ""), allocations],
+        ),
+        ("grafana-wall.jfr.gz", vec![("wall", "")]),
+        ("jfrs-profiler-multichunk.jfr", vec![("wall", "")]),
+    ] {
+        let Some(recording) = unpacked(name) else {
+            continue;
+        };
+        for (kinds, flags) in checks {
+            check_against_jfrconv(&recording, kinds, flags);
+        }
+    }
+}
