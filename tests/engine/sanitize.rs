@@ -129,7 +129,8 @@ fn the_configuration_adds_rules() {
 #[test]
 fn a_real_build_keeps_its_samples_and_scripts_in_under_30_percent_of_its_frames() {
     let sandbox = Sandbox::new();
-    let burn = "def end = System.nanoTime() + 3e8; while (System.nanoTime() < end) file('x')";
+    let burn =
+        "def end = System.nanoTime() + 3e8; while (System.nanoTime() < end) project.file('x')";
     sandbox.write("settings.gradle", "rootProject.name = 'sample'");
     sandbox.write("release.gradle", burn);
     let build =
