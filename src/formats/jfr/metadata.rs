@@ -166,7 +166,7 @@ fn skip(steps: &[Step], cursor: &mut Cursor) -> Result<()> {
         match step {
             Step::Varints(count) => cursor.skip_varints(*count),
             Step::Bytes(count) => cursor.at += count,
-            Step::String => drop(cursor.text()?),
+            Step::String => _ = cursor.text()?,
             Step::Array(item) => match (cursor.length()?, &item[..]) {
                 (_, []) => {}
                 (length, [Step::Varints(count)]) => cursor.skip_varints(length * count),

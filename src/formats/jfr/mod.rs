@@ -17,7 +17,7 @@ mod settings;
 mod stack_traces;
 
 pub use chunk::MAGIC;
-pub use events::{Object, Value, visit_events};
+pub use events::{Object, visit_events};
 pub use gc::read as read_gc;
 pub use inlining::read_inlining;
 pub(super) use samples::read;
