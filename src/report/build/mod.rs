@@ -1,0 +1,8 @@
+//! One build's or sync's report, as terminal text and Markdown.
+
+mod markdown;
+mod text;
+pub mod words;
+
+pub use markdown::write_markdown;
+pub use text::{write_summary, write_text};

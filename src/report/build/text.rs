@@ -1,0 +1,385 @@
+//! The report as terminal text of a given width.
+
+use super::words::{self, time};
+use crate::analysis::chain::Cause;
+use crate::analysis::findings::Finding;
+use crate::analysis::origin::Origin;
+use crate::analysis::report::Report;
+use crate::profile::sources::Sources;
+use crate::report::html::report::excerpt;
+use crate::report::terminal::Align::{Left, Right};
+use crate::report::terminal::{self, Align, FAINT, HEADING, WARNING, count, inert};
+use anstyle::{AnsiColor, Style};
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use unicode_width::UnicodeWidthStr;
+
+const PLAIN: Style = Style::new();
+const ACCENT: Style = AnsiColor::Cyan.on_default();
+/// Below this the terminal's own wrapping does less harm than ours.
+const NARROWEST: usize = 50;
+const LONGEST_BAR: usize = 40;
+const SUMMARY_FINDINGS: usize = 3;
+const ROWS: usize = 10;
+const STACK_FRAMES: usize = 4;
+
+/// What `gprof run` prints: the phases and the costliest findings.
+pub fn write_summary(
+    out: &mut dyn Write,
+    report: &Report,
+    sources: &Sources,
+    columns: usize,
+) -> io::Result<()> {
+    let mut text = Text::new(out, report, sources, columns);
+    text.top()?;
+    text.findings(SUMMARY_FINDINGS, false)?;
+    text.sentences(
+        [words::cold(report), words::outside(report)]
+            .into_iter()
+            .flatten(),
+        PLAIN,
+    )
+}
+
+pub fn write_text(
+    out: &mut dyn Write,
+    report: &Report,
+    sources: &Sources,
+    columns: usize,
+) -> io::Result<()> {
+    let mut text = Text::new(out, report, sources, columns);
+    text.top()?;
+    text.findings(usize::MAX, true)?;
+    let about = [
+        words::cold(report),
+        words::cores(report),
+        words::outside(report),
+    ];
+    text.sentences(about.into_iter().flatten(), PLAIN)?;
+    text.owners()?;
+    text.chain()?;
+    text.processes()?;
+    text.sentences(words::caveats(report), FAINT)
+}
+
+struct Text<'a> {
+    out: &'a mut dyn Write,
+    report: &'a Report,
+    sources: &'a Sources,
+    columns: usize,
+}
+
+impl<'a> Text<'a> {
+    fn new(
+        out: &'a mut dyn Write,
+        report: &'a Report,
+        sources: &'a Sources,
+        columns: usize,
+    ) -> Self {
+        Self {
+            out,
+            report,
+            sources,
+            columns: columns.max(NARROWEST),
+        }
+    }
+
+    fn top(&mut self) -> io::Result<()> {
+        let report = self.report;
+        let mut headline = words::headline(report);
+        if report.build.is_some() {
+            headline += &format!("   {}", words::processes(report));
+        }
+        self.wrapped("", &headline, HEADING)?;
+        if let Some(split) = words::sync(report) {
+            self.wrapped("", &split, PLAIN)?;
+        }
+        let Some(longest) = report.phases.iter().map(|phase| phase.wall_ms).max() else {
+            return Ok(());
+        };
+        let rows: Vec<_> = (report.phases.iter())
+            .map(|phase| (words::phase(phase.name), time(phase.wall_ms), phase.wall_ms))
+            .collect();
+        let names = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
+        let times = rows.iter().map(|row| row.1.len()).max().unwrap_or(0);
+        let room = self
+            .columns
+            .saturating_sub(names + times + 6)
+            .min(LONGEST_BAR);
+        writeln!(self.out)?;
+        for (name, time, ms) in rows {
+            write!(self.out, "  {name:names$}  {time:>times$}")?;
+            match (ms as f64 / longest.max(1) as f64 * room as f64).round() as usize {
+                0 => writeln!(self.out)?,
+                length => writeln!(self.out, "  {ACCENT}{}{ACCENT:#}", "█".repeat(length))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn findings(&mut self, most: usize, with_stacks: bool) -> io::Result<()> {
+        let all = &self.report.findings;
+        let shown = &all[..all.len().min(most)];
+        let Some(costs) = shown.iter().map(|one| time(one.cost_ms).len()).max() else {
+            return writeln!(self.out, "\n  {}", words::NOTHING);
+        };
+        let ranks = shown.len().to_string().len();
+        for (rank, finding) in (1..).zip(shown) {
+            let lead = format!("  {rank:ranks$}. {:>costs$}  ", time(finding.cost_ms));
+            let indent = " ".repeat(lead.len());
+            writeln!(self.out)?;
+            self.wrapped(&lead, &finding.title, HEADING)?;
+            self.place(&indent, finding)?;
+            if let Some(detail) = &finding.detail {
+                self.wrapped(&indent, detail, PLAIN)?;
+            }
+            self.wrapped(&indent, &finding.advice, PLAIN)?;
+            for frame in telling_frames(&finding.stack)
+                .iter()
+                .filter(|_| with_stacks)
+            {
+                let frame = tail(frame, self.columns - indent.len() - 3);
+                writeln!(self.out, "{indent}{FAINT}at {frame}{FAINT:#}")?;
+            }
+        }
+        match all.len() - shown.len() {
+            0 => Ok(()),
+            more => writeln!(self.out, "\n  {WARNING}And {more} more.{WARNING:#}"),
+        }
+    }
+
+    /// A place is never broken, so that it can be copied or clicked.
+    fn place(&mut self, indent: &str, finding: &Finding) -> io::Result<()> {
+        let Some(place) = words::place(finding) else {
+            return Ok(());
+        };
+        let place = inert(&place);
+        write!(self.out, "{indent}{ACCENT}{place}{ACCENT:#}")?;
+        let source = (finding.location.as_ref())
+            .and_then(|at| excerpt::line(self.sources.files.get(&at.path)?, at.line))
+            .filter(|line| !line.is_empty());
+        let Some(source) = source.map(|line| line.replace('\t', " ")) else {
+            return writeln!(self.out);
+        };
+        let room = self.columns - indent.len();
+        let source = head(&source, room);
+        match place.width() + 3 + source.width() <= room {
+            true => writeln!(self.out, "   {source}"),
+            false => writeln!(self.out, "\n{indent}{source}"),
+        }
+    }
+
+    fn owners(&mut self) -> io::Result<()> {
+        let (report, owners) = (self.report, &self.report.owners);
+        if owners.is_empty() {
+            return Ok(());
+        }
+        let (shown, rest) = owners.split_at(owners.len().min(ROWS));
+        let row = |cpu_ms, wait_ms, kind: String, name: String| {
+            let unless_zero = |ms| if ms == 0 { String::new() } else { time(ms) };
+            vec![unless_zero(cpu_ms), unless_zero(wait_ms), kind, name]
+        };
+        let mut rows: Vec<_> = (shown.iter())
+            .map(|one| {
+                row(
+                    one.cpu_ms,
+                    one.wait_ms,
+                    one.kind.to_string(),
+                    one.name.clone(),
+                )
+            })
+            .collect();
+        if !rest.is_empty() {
+            let (cpu_ms, wait_ms) = rest.iter().fold((0u64, 0u64), |(cpu, wait), one| {
+                (
+                    cpu.saturating_add(one.cpu_ms),
+                    wait.saturating_add(one.wait_ms),
+                )
+            });
+            let name = format!("{} more", count(rest.len() as u64));
+            rows.push(row(cpu_ms, wait_ms, String::new(), name));
+        }
+        rows.push(row(
+            report.cpu_ms,
+            report.wait_ms,
+            String::new(),
+            "in all".into(),
+        ));
+        let columns = [
+            ("CPU", Right),
+            ("Waiting", Right),
+            ("Kind", Left),
+            ("Owner", Left),
+        ];
+        self.table("Whose time it was", &columns, rows)
+    }
+
+    fn chain(&mut self) -> io::Result<()> {
+        let chain = &self.report.critical_chain;
+        let total = chain
+            .iter()
+            .map(|link| link.wall_ms)
+            .fold(0, u64::saturating_add);
+        let mut longest: Vec<_> = chain.iter().enumerate().collect();
+        longest.retain(|(_, link)| link.wall_ms > total / 100);
+        longest.sort_by_key(|(_, link)| Reverse(link.wall_ms));
+        longest.truncate(ROWS);
+        longest.sort_by_key(|(at, _)| *at);
+        if longest.is_empty() {
+            return Ok(());
+        }
+        let rows = longest.iter().map(|(_, link)| {
+            let cause = match link.waited_for {
+                Some(Cause::Dependency) => "a dependency",
+                Some(Cause::Worker) => "its turn",
+                Some(Cause::Unknown) | None => "",
+            };
+            let start = time(link.start_ms.max(0).unsigned_abs());
+            vec![start, time(link.wall_ms), cause.into(), link.task.clone()]
+        });
+        let mut heading = "The tasks that set the build's length".to_owned();
+        if longest.len() < chain.len() {
+            heading += &format!(" (the longest of {})", count(chain.len() as u64));
+        }
+        let columns = [
+            ("Start", Right),
+            ("Time", Right),
+            ("Waited for", Left),
+            ("Task", Left),
+        ];
+        self.table(&heading, &columns, rows.collect())
+    }
+
+    fn processes(&mut self) -> io::Result<()> {
+        let mut processes: Vec<_> = self.report.processes.iter().collect();
+        if processes.len() < 2 {
+            return Ok(());
+        }
+        let mut heading = "Processes".to_owned();
+        if processes.len() > ROWS {
+            heading += &format!(" (the busiest of {})", processes.len());
+        }
+        processes.sort_by_key(|one| Reverse(one.cpu_ms));
+        let rows = processes.iter().take(ROWS).map(|one| {
+            let pid = one.pid.map(|pid| pid.to_string()).unwrap_or_default();
+            vec![
+                time(one.cpu_ms),
+                pid,
+                one.role.to_string(),
+                one.name.clone().unwrap_or_default(),
+            ]
+        });
+        let columns = [
+            ("CPU", Right),
+            ("PID", Right),
+            ("Role", Left),
+            ("Name", Left),
+        ];
+        self.table(&heading, &columns, rows.collect())
+    }
+
+    /// The last column is cut to fit.
+    fn table(
+        &mut self,
+        heading: &str,
+        columns: &[(&str, Align)],
+        mut rows: Vec<Vec<String>>,
+    ) -> io::Result<()> {
+        let last = columns.len() - 1;
+        let width = |at: usize| {
+            rows.iter()
+                .map(|row| row[at].len())
+                .fold(columns[at].0.len(), usize::max)
+        };
+        let room = self
+            .columns
+            .saturating_sub((0..last).map(|at| width(at) + 2).sum());
+        rows.iter_mut()
+            .for_each(|row| row[last] = tail(&row[last], room));
+        writeln!(self.out)?;
+        self.wrapped("", heading, HEADING)?;
+        terminal::table(self.out, columns, &rows)
+    }
+
+    fn sentences(
+        &mut self,
+        sentences: impl Iterator<Item = String>,
+        style: Style,
+    ) -> io::Result<()> {
+        for (at, sentence) in sentences.enumerate() {
+            if at == 0 {
+                writeln!(self.out)?;
+            }
+            self.wrapped("", &sentence, style)?;
+        }
+        Ok(())
+    }
+
+    /// `lead` goes before the first line, and as much space before the others.
+    fn wrapped(&mut self, lead: &str, text: &str, style: Style) -> io::Result<()> {
+        let options = textwrap::Options::new(self.columns - lead.len())
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for (at, line) in textwrap::wrap(&inert(text), options).iter().enumerate() {
+            let (width, lead) = (lead.len(), if at == 0 { lead } else { "" });
+            writeln!(self.out, "{lead:width$}{style}{line}{style:#}")?;
+        }
+        Ok(())
+    }
+}
+
+/// The innermost frame, then the calls nearest to the script or plugin, without Groovy's glue.
+fn telling_frames(stack: &[String]) -> Vec<&str> {
+    let origin =
+        |frame: &str| Origin::of_class(frame.rsplit_once('.').map_or(frame, |(class, _)| class));
+    let is_glue = |frame: &str| {
+        origin(frame) == Origin::Groovy
+            || [
+                ".reflect.",
+                ".invoke.",
+                ".metaobject.",
+                "_Decorated",
+                "$$Lambda",
+            ]
+            .iter()
+            .any(|mark| frame.contains(mark))
+    };
+    let mut frames: Vec<_> = stack
+        .iter()
+        .map(String::as_str)
+        .filter(|frame| !is_glue(frame))
+        .collect();
+    let blamed = frames.iter().position(|frame| origin(frame).is_users());
+    frames.truncate(blamed.map_or(STACK_FRAMES, |at| at + 1));
+    if frames.len() > STACK_FRAMES {
+        frames.drain(1..=frames.len() - STACK_FRAMES);
+    }
+    frames
+}
+
+/// As much of the text's start as fits, made inert.
+fn head(text: &str, room: usize) -> String {
+    let text = inert(text);
+    match text.width() <= room {
+        true => text.into(),
+        false => fitting(text.chars(), room).chain(['…']).collect(),
+    }
+}
+
+/// As much of the text's end as fits, made inert: names differ at their ends.
+fn tail(text: &str, room: usize) -> String {
+    let text = inert(text);
+    if text.width() <= room {
+        return text.into();
+    }
+    let backwards: Vec<_> = fitting(text.chars().rev(), room).chain(['…']).collect();
+    backwards.into_iter().rev().collect()
+}
+
+/// Leaves a column for the ellipsis.
+fn fitting(letters: impl Iterator<Item = char>, room: usize) -> impl Iterator<Item = char> {
+    let mut used = 1;
+    letters.take_while(move |&letter| {
+        used += unicode_width::UnicodeWidthChar::width(letter).unwrap_or(0);
+        used <= room
+    })
+}
