@@ -13,6 +13,9 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gprof enable && gprof watch")]
 pub struct Args {
+    /// Watch only this IDE; may be repeated [default: every IDE, also those started later]
+    #[arg(long, value_name = "PID")]
+    pid: Vec<u32>,
     #[command(flatten)]
     home: GradleHomeOption,
 }
@@ -38,6 +41,6 @@ impl Args {
             .iter()
             .for_each(|root| note(format_args!("syncs of {} are recorded", root.display())));
         note("looking for IDEs; Ctrl-C stops");
-        sync::watch::watch(&home, &rules, profiler.jattach(), note)
+        sync::watch::watch(&home, &rules, &self.pid, profiler.jattach(), note)
     }
 }

@@ -5,10 +5,12 @@
 mod support;
 
 mod commands;
+mod eclipse_syncs;
 mod faults;
 mod fetching;
 mod forks;
 mod settings;
+mod stand_in_syncs;
 mod versions;
 
 /// Tasks for builds that need no Java: `work` burns 200 ms of CPU, and `hold` runs until a file
