@@ -2,11 +2,12 @@
 
 use super::conversation::{self, release, say, send};
 use super::forks::Forks;
+use super::harvest::{self, Harvest};
 use super::profiler::{FALLBACK, Profiler};
 use super::recorder::{self, Raw, Recorder, Subject};
 use super::run::Membership;
 use super::sync::{self, Ticket};
-use super::{git, now_ms, publish, recovery, redact, runtime, timestamp};
+use super::{git, now_ms, recovery, redact, runtime, timestamp};
 use crate::config::Config;
 use crate::jvm::process::Process;
 use crate::profile::details::{BuildKind, CacheState, Details, Outcome, Role};
@@ -204,10 +205,7 @@ fn describe_while_running(raw: &mut Raw, ticket: &Result<Option<Ticket>>) {
 
 /// A daemon that is told to stop in mid-build runs its exit hooks, and those finish the file.
 fn note_exit(raw: &mut Raw) {
-    let reading = crate::formats::read(&raw.samples_file(), Default::default());
-    let orderly = reading.is_ok_and(|reading| {
-        reading.warnings.is_empty() && reading.profile.default_kind().is_some()
-    });
+    let orderly = Harvest::is_whole(&raw.samples_file());
     let details = &mut raw.subject.details;
     details.outcome = Some(if orderly {
         Outcome::Cancelled
@@ -244,7 +242,7 @@ fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
     let notes = &daemon.subject.details.notes;
     notes
         .iter()
-        .filter(|note| note.starts_with(publish::EMPTY))
+        .filter(|note| note.starts_with(harvest::EMPTY))
         .for_each(say);
     daemon.discard();
     Ok(number)

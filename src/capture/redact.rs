@@ -63,6 +63,25 @@ impl Shortener {
     }
 }
 
+/// Gradle names threads after folders, as `Cache worker for journal cache (/home/…)`. This blanks
+/// the folder in a JFR recording, where a string is a tag, a length and the text, and keeps the length.
+pub fn blank_cache_folders(recording: &mut [u8]) {
+    const UTF8_TAG: u8 = 3;
+    let names: Vec<_> = memchr::memmem::find_iter(recording, b"Cache worker for ").collect();
+    for start in names {
+        let length = match recording[..start] {
+            [.., UTF8_TAG, length @ ..0x80] => usize::from(length),
+            [.., UTF8_TAG, low @ 0x80.., high @ ..0x80] => usize::from(high) << 7 | usize::from(low & 0x7f),
+            _ => continue,
+        };
+        if let Some(name) = recording.get_mut(start..start + length)
+            && let Some(folder) = memchr::memmem::find(name, b" (/")
+        {
+            name[folder..].fill(b' ');
+        }
+    }
+}
+
 /// Gradle lists a task's options, such as `--password x`, among the tasks. Which options take a
 /// value is unknown here, so the word after one is left out too.
 pub fn task_names(words: &[String]) -> Vec<String> {

@@ -13,7 +13,7 @@ const NAME: &str = "gprof";
 const STACK_DEPTH: u32 = 2048;
 
 /// Nothing else is switched on, so no environment variable or property is recorded.
-const ALWAYS: [&str; 10] = [
+const ALWAYS: [&str; 15] = [
     "ActiveSetting",
     "GarbageCollection",
     "GCHeapSummary",
@@ -22,7 +22,12 @@ const ALWAYS: [&str; 10] = [
     "GCPhasePause",
     "GCPhasePauseLevel1",
     "GCPhasePauseLevel2",
+    "GCPhasePauseLevel3",
     "GCPhaseConcurrent",
+    "GCPhaseConcurrentLevel1",
+    "ZAllocationStall",
+    "EvacuationFailed",
+    "MetaspaceOOM",
     "GCHeapConfiguration",
 ];
 

@@ -117,7 +117,7 @@ fn the_planted_burn_has_its_weight(sandbox: &Sandbox, sample: &Path) {
             .records("gradle-profile-1", "collection")
             .is_empty()
     );
-    for private in ["planted-secret"] {
+    for private in ["planted-secret", sandbox.root.to_str().unwrap()] {
         assert_eq!(profiles.holding(private), [] as [&Path; 0], "{private}");
     }
 }

@@ -285,7 +285,7 @@ fn add_thread(profile: &mut Profile, thread: Object) -> ThreadId {
         .filter(|name| !name.starts_with("[tid="));
     let id = |name| thread.int(name).filter(|id| *id > 0).map(|id| id as u64);
     profile.add_thread(Thread {
-        name: name.unwrap_or_default().into(),
+        name: name.unwrap_or_default().trim_end().into(),
         java_id: id("javaThreadId"),
         os_id: id("osThreadId"),
     })

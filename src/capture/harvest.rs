@@ -1,0 +1,82 @@
+//! What a profiler's raw file yields: its samples, and bytes that are fit to publish.
+
+use super::redact;
+use crate::formats::{self, ReadOptions, Reading, Warning};
+use crate::profile::details::{Backend, Details};
+use crate::profile::{Kind, Profile};
+use memmap2::{MmapMut, MmapOptions};
+use std::fs::File;
+use std::path::Path;
+
+/// Starts the note of a recording without samples.
+pub const EMPTY: &str = "the profile is empty:";
+const KILLED: &str = "the JVM was killed, or the disk was full";
+
+#[derive(Default)]
+pub struct Harvest {
+    pub profile: Profile,
+    /// What the recording's reader should know.
+    pub notes: Vec<String>,
+    /// The file without secrets, and the length of its whole chunks.
+    cleaned: Option<(MmapMut, usize)>,
+}
+
+impl Harvest {
+    pub fn of(raw: &Path, details: &Details) -> Self {
+        let Some((mut bytes, whole, reading)) = read(raw) else {
+            let notes = vec![format!("{EMPTY} {KILLED}, before the profiler wrote its samples")];
+            return Self { notes, ..Self::default() };
+        };
+        let mut notes: Vec<_> = match whole < bytes.len() {
+            true => vec![format!("the last samples are lost: {KILLED}")],
+            false => reading.warnings.iter().map(Warning::to_string).collect(),
+        };
+        let profile = reading.profile;
+        if profile.default_kind().is_none() {
+            let cause = match details.parameters.as_str() {
+                "none" => "no Java code was caught running".into(),
+                parameters => format!("`{parameters}` gave no CPU, wall, allocation or lock sample"),
+            };
+            notes.push(format!("{EMPTY} {cause} in {} ms", details.wall_ms));
+        }
+        notes.extend(shortfall(&profile, details));
+        let scrubbed = formats::jfr::scrub(&mut bytes[..whole]).inspect_err(|error| {
+            notes.push(format!("the .jfr is left out, since it may hold secrets: {error:#}"));
+        });
+        Self { profile, notes, cleaned: scrubbed.ok().map(|()| (bytes, whole)) }
+    }
+
+    pub fn jfr(&self) -> Option<&[u8]> {
+        self.cleaned.as_ref().map(|(bytes, whole)| &bytes[..*whole])
+    }
+
+    /// Whether the profiler finished its file, as it does when a JVM exits in good order.
+    pub fn is_whole(raw: &Path) -> bool {
+        read(raw).is_some_and(|(bytes, whole, _)| whole == bytes.len())
+    }
+}
+
+fn read(raw: &Path) -> Option<(MmapMut, usize, Reading)> {
+    // SAFETY: the file is in a private folder, its profiler has stopped, and the mapping is a copy.
+    let mut bytes = unsafe { MmapOptions::new().map_copy(&File::open(raw).ok()?).ok()? };
+    redact::blank_cache_folders(&mut bytes);
+    let reading = formats::read_from(&bytes[..], ReadOptions::default()).ok()?;
+    let cut = |warning: &Warning| match warning {
+        Warning::Cut { offset, .. } => Some(*offset as usize),
+        _ => None,
+    };
+    let whole = reading.warnings.iter().find_map(cut).unwrap_or(bytes.len());
+    (whole > 0).then_some((bytes, whole, reading))
+}
+
+/// The kernel looks at CPU timers only on its ticks, which a thread that fights for a core can miss.
+/// Flight Recorder sees Java code only, so its samples can't be checked in this way.
+fn shortfall(profile: &Profile, details: &Details) -> Option<String> {
+    let timed = profile.measure(Kind::Cpu).interval_ns.is_some();
+    let comparable = timed && details.backend == Some(Backend::AsyncProfiler);
+    let used_ms = details.cpu_ms.filter(|&ms| comparable && ms >= 2_000)?;
+    let percent = profile.weight(Kind::Cpu) / 10_000 / used_ms;
+    (percent < 80).then(|| {
+        format!("the samples hold only {percent}% of the CPU time that the process used; was the machine overloaded?")
+    })
+}
