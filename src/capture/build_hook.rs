@@ -239,11 +239,12 @@ fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
         raw.discard();
     }
     daemon.publish(number)?;
-    let notes = &daemon.subject.details.notes;
-    notes
-        .iter()
-        .filter(|note| note.starts_with(harvest::EMPTY))
-        .for_each(say);
+    // Some of a sync's builds are rightly over before the first sample.
+    let details = &daemon.subject.details;
+    if details.kind != Some(BuildKind::Sync) {
+        let is_empty = |note: &&String| note.starts_with(harvest::EMPTY);
+        details.notes.iter().filter(is_empty).for_each(say);
+    }
     daemon.discard();
     Ok(number)
 }

@@ -26,6 +26,7 @@ impl Profiler {
                 "jattach_location: {} is missing",
                 jattach.display()
             );
+            trusted(jattach, true)?;
         }
         let parameters = Parameters::parse(&config.async_profiler_parameters)?;
         Ok(Self {
@@ -154,7 +155,7 @@ pub(super) fn trusted(file: &Path, named: bool) -> Result<PathBuf> {
         let foreign = ![0, user].contains(&found.uid()) && (!named || in_shared_folder);
         ensure!(
             !foreign && (!open || sticky),
-            "{} is not loaded, because another user can change {}; move it or fix the permissions",
+            "{} is not used, because another user can change {}; move it or fix the permissions",
             file.display(),
             path.display()
         );

@@ -15,6 +15,7 @@ mod hook;
 mod hot;
 mod input;
 mod list;
+mod man;
 mod output;
 mod profiles;
 mod report;
@@ -55,6 +56,7 @@ enum Command {
     Frames(frames::Args),
     ArtProfile(art_profile::Args),
     Completions(completions::Args),
+    Man(man::Args),
     #[command(hide = true)]
     Hook(hook::Args),
 }
@@ -77,6 +79,7 @@ impl Cli {
             Command::Hot(args) => args.run(),
             Command::Convert(args) => args.run(),
             Command::Completions(args) => args.run(),
+            Command::Man(args) => args.run(),
             Command::Hook(args) => args.run(),
         }
     }

@@ -153,6 +153,26 @@ fn a_process_that_is_no_jvm_is_never_signalled() {
 }
 
 #[test]
+fn every_command_has_a_manual_page_and_an_example() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    sandbox.gprof(&sandbox.root, "man man/man1").succeeds();
+    let pages: Vec<_> = fs::read_dir(sandbox.root.join("man/man1"))
+        .unwrap()
+        .flatten()
+        .collect();
+    assert!(
+        pages
+            .iter()
+            .any(|page| page.file_name() == "gprof-art-profile-show.1")
+    );
+    for page in pages {
+        let text = fs::read_to_string(page.path()).unwrap();
+        let examples = text.split_once("Example").map_or("", |(_, rest)| rest);
+        assert!(examples.contains("gprof "), "{page:?} has no example");
+    }
+}
+
+#[test]
 fn completions_name_the_commands() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
     sandbox

@@ -11,20 +11,56 @@ impl LanguageServer {
     fn import(sandbox: &Sandbox, project: &Path, workspace: &str, options: &[&str]) -> Self {
         let environment = tool("jdtls");
         let product = environment.join("libexec/jdtls");
-        let plugins = std::fs::read_dir(product.join("plugins")).unwrap().map(|file| file.unwrap().path());
-        let launcher = plugins.filter(|jar| jar.to_str().unwrap().contains("/org.eclipse.equinox.launcher_")).max();
+        let plugins = std::fs::read_dir(product.join("plugins"))
+            .unwrap()
+            .map(|file| file.unwrap().path());
+        let launcher = plugins
+            .filter(|jar| {
+                jar.to_str()
+                    .unwrap()
+                    .contains("/org.eclipse.equinox.launcher_")
+            })
+            .max();
         // Buildship asks the internet for Gradle's versions; with this it can resolve no name.
         let hosts = sandbox.write("hosts", "127.0.0.1 localhost\n");
         let mut java = sandbox.command(java_home(&environment).join("bin/java"), &sandbox.root);
-        java.args(options).args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]);
-        java.args(["-Declipse.application=org.eclipse.jdt.ls.core.id1", "-Declipse.product=org.eclipse.jdt.ls.core.product"]);
-        java.args(["-Dosgi.checkConfiguration=true", "-Dosgi.configuration.cascaded=true", "-Dosgi.sharedConfiguration.area.readOnly=true"]);
-        java.arg(format!("-Dosgi.sharedConfiguration.area={}", product.join("config_linux").display()));
-        java.arg(format!("-Djdk.net.hosts.file={}", hosts.display())).arg(format!("-Duser.home={}", sandbox.home.display()));
-        java.args(["--add-modules=ALL-SYSTEM", "--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED"]);
-        java.arg("-jar").arg(launcher.unwrap()).args(["-configuration", "configuration", "-data", workspace]);
+        java.args(options)
+            .args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]);
+        java.args([
+            "-Declipse.application=org.eclipse.jdt.ls.core.id1",
+            "-Declipse.product=org.eclipse.jdt.ls.core.product",
+        ]);
+        java.args([
+            "-Dosgi.checkConfiguration=true",
+            "-Dosgi.configuration.cascaded=true",
+            "-Dosgi.sharedConfiguration.area.readOnly=true",
+        ]);
+        java.arg(format!(
+            "-Dosgi.sharedConfiguration.area={}",
+            product.join("config_linux").display()
+        ));
+        java.arg(format!("-Djdk.net.hosts.file={}", hosts.display()))
+            .arg(format!("-Duser.home={}", sandbox.home.display()));
+        java.args([
+            "--add-modules=ALL-SYSTEM",
+            "--add-opens=java.base/java.util=ALL-UNNAMED",
+            "--add-opens=java.base/java.lang=ALL-UNNAMED",
+        ]);
+        java.arg("-jar").arg(launcher.unwrap()).args([
+            "-configuration",
+            "configuration",
+            "-data",
+            workspace,
+        ]);
 
-        let installation = sandbox.gradle.canonicalize().unwrap().ancestors().nth(2).unwrap().to_owned();
+        let installation = sandbox
+            .gradle
+            .canonicalize()
+            .unwrap()
+            .ancestors()
+            .nth(2)
+            .unwrap()
+            .to_owned();
         let gradle = json!({
             "home": installation, "java": { "home": sandbox.java_home }, "user": { "home": sandbox.gradle_home },
             "wrapper": { "enabled": false }, "offline": { "enabled": true },
@@ -50,7 +86,8 @@ impl LanguageServer {
     fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         let body = message.to_string();
-        self.0.send(&format!("Content-Length: {}\r\n\r\n{body}", body.len()));
+        self.0
+            .send(&format!("Content-Length: {}\r\n\r\n{body}", body.len()));
     }
 }
 
@@ -60,30 +97,56 @@ fn each_trigger_gives_one_sync() {
     let project = sandbox.project("project", "plugins { id 'java' }\nThread.sleep(600)");
     let profiles = Profiles::of(&project);
     let recorded = |number: usize, first_trigger: &str| {
-        eventually("the hooks to end", || sandbox.processes(" hook ").is_empty());
+        eventually("the hooks to end", || {
+            sandbox.processes(" hook ").is_empty()
+        });
         let ide = format!("ide-profile-{number}");
-        assert_eq!(profiles.names("ide-").len(), number, "{:?}", profiles.names(""));
-        assert!(profiles.latest().starts_with(&format!("gradle-profile-{number}-")), "{:?}", profiles.names(""));
+        assert_eq!(
+            profiles.names("ide-").len(),
+            number,
+            "{:?}",
+            profiles.names("")
+        );
+        assert!(
+            profiles
+                .latest()
+                .starts_with(&format!("gradle-profile-{number}-")),
+            "{:?}",
+            profiles.names("")
+        );
         assert_eq!(profiles.detail(&ide, "Name"), "Eclipse");
         let triggers = profiles.detail(&ide, "Trigger");
-        assert!(triggers.starts_with(first_trigger) && triggers.contains("daemon"), "{triggers}");
+        assert!(
+            triggers.starts_with(first_trigger) && triggers.contains("daemon"),
+            "{triggers}"
+        );
         assert!(profiles.weight(&ide, "org/eclipse/buildship") > 0);
         triggers
     };
-    let hooked = |triggers: String| assert!(triggers.lines().any(|trigger| trigger == "agent"), "{triggers}");
+    let hooked = |triggers: String| {
+        assert!(
+            triggers.lines().any(|trigger| trigger == "agent"),
+            "{triggers}"
+        )
+    };
     sandbox.gprof(&project, "enable").succeeds();
 
     let mut ide = LanguageServer::import(&sandbox, &project, "first", &[]);
     assert_eq!(recorded(1, "daemon"), "daemon");
 
-    let mut watcher = sandbox.gprof(&project, &format!("watch --pid {}", ide.0.pid())).start();
+    let mut watcher = sandbox
+        .gprof(&project, &format!("watch --pid {}", ide.0.pid()))
+        .start();
     watcher.await_output(&format!("watching Eclipse (PID {})", ide.0.pid()), 1);
     ide.sync(&project);
     watcher.await_output("recorded sync 2", 1);
     assert!(recorded(2, "").contains("watch"));
     drop(watcher);
 
-    let line = sandbox.gprof(&project, &format!("agent --attach {}", ide.0.pid())).succeeds().stdout;
+    let line = sandbox
+        .gprof(&project, &format!("agent --attach {}", ide.0.pid()))
+        .succeeds()
+        .stdout;
     ide.sync(&project);
     hooked(recorded(3, "agent"));
     drop(ide);

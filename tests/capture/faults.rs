@@ -140,7 +140,15 @@ fn a_daemon_that_forbids_attaching_is_not_signalled() {
         only_gprof_line(&sandbox.gradle(&project, "work").succeeds())
             .contains("attach is disabled")
     );
-    let logs = Profiles(sandbox.gradle_home.join("daemon/7.4.2"));
+    let mut versions = fs::read_dir(sandbox.gradle_home.join("daemon"))
+        .unwrap()
+        .flatten();
+    let logs = Profiles(versions.find(|entry| entry.path().is_dir()).unwrap().path());
+    assert_eq!(
+        logs.holding("The daemon has finished executing the build")
+            .len(),
+        1
+    );
     assert_eq!(logs.holding("Full thread dump"), [] as [&Path; 0]);
 }
 

@@ -9,6 +9,7 @@ mod eclipse_syncs;
 mod faults;
 mod fetching;
 mod forks;
+mod safety;
 mod settings;
 mod stand_in_syncs;
 mod versions;

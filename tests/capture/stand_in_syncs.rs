@@ -13,26 +13,57 @@ struct Ide {
 
 impl Ide {
     fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
-        let installation = sandbox.gradle.canonicalize().unwrap().ancestors().nth(2).unwrap().to_owned();
+        let installation = sandbox
+            .gradle
+            .canonicalize()
+            .unwrap()
+            .ancestors()
+            .nth(2)
+            .unwrap()
+            .to_owned();
         let libraries = format!("{}/lib/*", installation.display());
         let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/ide-stand-in");
-        for (part, main) in [("platform", "com/intellij/idea/Main.java"), ("plugin", "standin/Actions.java")] {
+        for (part, main) in [
+            ("platform", "com/intellij/idea/Main.java"),
+            ("plugin", "standin/Actions.java"),
+        ] {
             if fs::create_dir(sandbox.root.join(part)).is_ok() {
-                let mut javac = sandbox.command(sandbox.java_home.join("bin/javac"), &sources.join(part));
-                javac.args(["-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", &libraries, "-sourcepath", ".", main, "-d"]);
+                let mut javac =
+                    sandbox.command(sandbox.java_home.join("bin/javac"), &sources.join(part));
+                javac.args([
+                    "-J-XX:TieredStopAtLevel=1",
+                    "-proc:none",
+                    "-cp",
+                    &libraries,
+                    "-sourcepath",
+                    ".",
+                    main,
+                    "-d",
+                ]);
                 javac.arg(sandbox.root.join(part)).succeeds();
             }
         }
         let mut java = sandbox.command(sandbox.java_home.join("bin/java"), &sandbox.root);
-        java.arg("-XX:TieredStopAtLevel=1").args(options).arg(format!("-Dgradle.installation={}", installation.display()));
-        java.args(["-cp", &format!("platform:{libraries}"), "com.intellij.idea.Main", "plugin"]);
+        java.arg("-XX:TieredStopAtLevel=1")
+            .args(options)
+            .arg(format!("-Dgradle.installation={}", installation.display()));
+        java.args([
+            "-cp",
+            &format!("platform:{libraries}"),
+            "com.intellij.idea.Main",
+            "plugin",
+        ]);
         let mut process = java.start();
         process.await_output("started", 1);
-        Self { process, actions: 0 }
+        Self {
+            process,
+            actions: 0,
+        }
     }
 
     fn begin(&mut self, action: &str, project: &Path) {
-        self.process.send(&format!("{action}\t{}\n", project.display()));
+        self.process
+            .send(&format!("{action}\t{}\n", project.display()));
         self.actions += 1;
     }
 
@@ -49,7 +80,9 @@ impl Ide {
 }
 
 fn settle(sandbox: &Sandbox) {
-    eventually("the hooks to end", || sandbox.processes(" hook ").is_empty());
+    eventually("the hooks to end", || {
+        sandbox.processes(" hook ").is_empty()
+    });
 }
 
 fn enabled_project(sandbox: &Sandbox, name: &str) -> PathBuf {
@@ -63,10 +96,16 @@ fn enabled_project(sandbox: &Sandbox, name: &str) -> PathBuf {
 fn one_sync(profiles: &Profiles, number: u32, first_trigger: &str) -> String {
     let [ide, daemon] = ["ide", "gradle"].map(|role| format!("{role}-profile-{number}"));
     assert_eq!(profiles.names("ide-").last(), Some(&ide));
-    assert_eq!(profiles.names(&daemon), [daemon.clone(), format!("{daemon}-2")]);
+    assert_eq!(
+        profiles.names(&daemon),
+        [daemon.clone(), format!("{daemon}-2")]
+    );
     assert_eq!(profiles.latest(), format!("{daemon}-2"));
     assert_eq!(profiles.detail(&daemon, "Kind"), "sync");
-    assert_eq!(profiles.detail(&ide, "Trigger").lines().next(), Some(first_trigger));
+    assert_eq!(
+        profiles.detail(&ide, "Trigger").lines().next(),
+        Some(first_trigger)
+    );
     ide
 }
 
@@ -74,7 +113,10 @@ fn one_sync(profiles: &Profiles, number: u32, first_trigger: &str) -> String {
 #[track_caller]
 fn assert_whole(profiles: &Profiles, ide: &str, method: &str) {
     let samples = profiles.weight(ide, method);
-    assert!((75..=115).contains(&samples), "{method} has {samples} samples");
+    assert!(
+        (75..=115).contains(&samples),
+        "{method} has {samples} samples"
+    );
 }
 
 #[test]
@@ -86,18 +128,30 @@ fn the_daemon_and_the_watcher_find_the_ide_that_syncs() {
 
     ide.perform(&sandbox, "unknown-version", &demo);
     let recording = one_sync(&profiles, 1, "daemon");
-    assert_eq!(profiles.detail(&recording, "PID"), ide.process.pid().to_string());
+    assert_eq!(
+        profiles.detail(&recording, "PID"),
+        ide.process.pid().to_string()
+    );
     assert_whole(&profiles, &recording, "applyModels");
     assert_eq!(profiles.weight(&recording, "prepareImport"), 0);
-    assert!(profiles.detail(&recording, "Note").contains("before Gradle started"));
+    assert!(
+        profiles
+            .detail(&recording, "Note")
+            .contains("before Gradle started")
+    );
     let maps = fs::read_to_string(format!("/proc/{}/maps", bystander.process.pid())).unwrap();
     assert!(!maps.contains("asyncProfiler"));
 
     ide.perform(&sandbox, "work", &demo);
     assert_eq!(profiles.detail("gradle-profile-2", "Kind"), "build");
 
-    let mut watcher = sandbox.gprof(&sandbox.home, &format!("watch --pid {}", ide.process.pid())).start();
-    watcher.await_output(&format!("watching IntelliJ IDEA (PID {})", ide.process.pid()), 1);
+    let mut watcher = sandbox
+        .gprof(&sandbox.home, &format!("watch --pid {}", ide.process.pid()))
+        .start();
+    watcher.await_output(
+        &format!("watching IntelliJ IDEA (PID {})", ide.process.pid()),
+        1,
+    );
     ide.perform(&sandbox, "maven", &demo);
     assert_eq!(profiles.names("ide-").len(), 1);
     ide.perform(&sandbox, "named-thread", &demo);
@@ -108,10 +162,15 @@ fn the_daemon_and_the_watcher_find_the_ide_that_syncs() {
     drop(watcher);
 
     // Two IDEs at once, of which one dies.
-    let held = sandbox.write("other/settings.gradle", "while (!file('go').exists()) Thread.sleep(20)");
+    let held = sandbox.write(
+        "other/settings.gradle",
+        "while (!file('go').exists()) Thread.sleep(20)",
+    );
     bystander.begin("unknown-version", &other);
     eventually("the other sync's recording", || {
-        fs::read_to_string(format!("/proc/{}/maps", bystander.process.pid())).unwrap().contains("asyncProfiler")
+        fs::read_to_string(format!("/proc/{}/maps", bystander.process.pid()))
+            .unwrap()
+            .contains("asyncProfiler")
     });
     ide.begin("unknown-version", &demo);
     ide.await_done();
@@ -119,7 +178,11 @@ fn the_daemon_and_the_watcher_find_the_ide_that_syncs() {
     fs::write(held.with_file_name("go"), "").unwrap();
     settle(&sandbox);
     one_sync(&profiles, 4, "daemon");
-    assert!(Profiles::of(&other).detail("ide-profile-1", "Note").contains("the IDE exited"));
+    assert!(
+        Profiles::of(&other)
+            .detail("ide-profile-1", "Note")
+            .contains("the IDE exited")
+    );
     assert_eq!(Profiles::of(&other).names("gradle-"), ["gradle-profile-1"]);
 }
 
@@ -128,10 +191,18 @@ fn the_agent_hooks_sync_methods_and_never_harms_the_ide() {
     let sandbox = Sandbox::new("5.3.1");
     let demo = enabled_project(&sandbox, "demo");
     let profiles = Profiles::of(&demo);
-    let line = sandbox.gprof(&demo, "agent").succeeds().says("VM Options").stdout;
+    let line = sandbox
+        .gprof(&demo, "agent")
+        .succeeds()
+        .says("VM Options")
+        .stdout;
     let mut ide = Ide::start(&sandbox, &[line.trim(), "-Xverify:all"]);
 
-    for (number, action, trigger) in [(1, "idea", "agent"), (2, "studio", "agent"), (3, "named-thread", "agent-thread")] {
+    for (number, action, trigger) in [
+        (1, "idea", "agent"),
+        (2, "studio", "agent"),
+        (3, "named-thread", "agent-thread"),
+    ] {
         ide.perform(&sandbox, action, &demo);
         let recording = one_sync(&profiles, number, trigger);
         assert!(profiles.weight(&recording, "prepareImport") > 50);
@@ -139,16 +210,31 @@ fn the_agent_hooks_sync_methods_and_never_harms_the_ide() {
     }
     ide.perform(&sandbox, "maven", &demo);
     ide.perform(&sandbox, "idea-failing", &demo);
-    assert!(!profiles.detail(&one_sync(&profiles, 4, "agent"), "Note").contains("went quiet"));
+    assert!(
+        !profiles
+            .detail(&one_sync(&profiles, 4, "agent"), "Note")
+            .contains("went quiet")
+    );
     ide.perform(&sandbox, "every-sign", &demo);
-    assert_eq!(profiles.detail("ide-profile-5", "Trigger").lines().count(), 3);
+    assert_eq!(
+        profiles.detail("ide-profile-5", "Trigger").lines().count(),
+        3
+    );
     assert_eq!(profiles.names("ide-").len(), 5);
-    ide.process.finish().exited(0).says("caught the planted failure").never_says("gprof");
+    ide.process
+        .finish()
+        .exited(0)
+        .says("caught the planted failure")
+        .never_says("gprof");
 
     // All that is left of gprof is the jar.
     sandbox.gprof(&demo, "disable").succeeds();
     let jar = Path::new(line.trim().strip_prefix("-javaagent:").unwrap());
-    for (gone, action) in [("binary", "idea"), ("asm.jar", "named-thread"), ("rules.tsv", "work")] {
+    for (gone, action) in [
+        ("binary", "idea"),
+        ("asm.jar", "named-thread"),
+        ("rules.tsv", "work"),
+    ] {
         fs::remove_file(jar.with_file_name(gone)).unwrap();
         let mut ide = Ide::start(&sandbox, &[line.trim()]);
         ide.perform(&sandbox, action, &demo);
@@ -162,11 +248,19 @@ fn an_ides_own_profiler_is_reused_and_its_recording_left_alone() {
     let sandbox = Sandbox::new("7.4.2");
     let demo = enabled_project(&sandbox, "demo");
     let profiles = Profiles::of(&demo);
-    let jar = fs::File::open(maven_repository().join("tools/profiler/async-profiler/4.5/async-profiler-4.5.jar"));
-    let platform = if cfg!(target_arch = "aarch64") { "linux-arm64" } else { "linux-x64" };
+    let jar = fs::File::open(
+        maven_repository().join("tools/profiler/async-profiler/4.5/async-profiler-4.5.jar"),
+    );
+    let platform = if cfg!(target_arch = "aarch64") {
+        "linux-arm64"
+    } else {
+        "linux-x64"
+    };
     let bundled = sandbox.root.join("libasyncProfiler-bundled.so");
     let mut archive = zip::ZipArchive::new(jar.unwrap()).unwrap();
-    let mut library = archive.by_name(&format!("{platform}/libasyncProfiler.so")).unwrap();
+    let mut library = archive
+        .by_name(&format!("{platform}/libasyncProfiler.so"))
+        .unwrap();
     std::io::copy(&mut library, &mut fs::File::create(&bundled).unwrap()).unwrap();
 
     let mut idle = Ide::start(&sandbox, &[&format!("-agentpath:{}", bundled.display())]);
@@ -175,12 +269,26 @@ fn an_ides_own_profiler_is_reused_and_its_recording_left_alone() {
     let maps = fs::read_to_string(format!("/proc/{}/maps", idle.process.pid())).unwrap();
     assert!(!maps.contains("libasyncProfiler.so"));
 
-    let theirs = format!("-agentpath:{}=start,event=ctimer,collapsed,file=theirs.collapsed", bundled.display());
-    for (number, option, reason) in [(2, &*theirs, "someone else's"), (3, "-XX:+DisableAttachMechanism", "attach is disabled")] {
+    let theirs = format!(
+        "-agentpath:{}=start,event=ctimer,collapsed,file=theirs.collapsed",
+        bundled.display()
+    );
+    for (number, option, reason) in [
+        (2, &*theirs, "someone else's"),
+        (3, "-XX:+DisableAttachMechanism", "attach is disabled"),
+    ] {
         let mut ide = Ide::start(&sandbox, &[option]);
         ide.perform(&sandbox, "unknown-version", &demo);
-        ide.process.finish().exited(0).says(reason).never_says("Full thread dump");
-        assert!(profiles.detail(&format!("gradle-profile-{number}"), "Missed").contains(reason));
+        ide.process
+            .finish()
+            .exited(0)
+            .says(reason)
+            .never_says("Full thread dump");
+        assert!(
+            profiles
+                .detail(&format!("gradle-profile-{number}"), "Missed")
+                .contains(reason)
+        );
         assert_eq!(profiles.latest(), format!("gradle-profile-{number}-2"));
     }
     assert_eq!(profiles.names("ide-").len(), 1);

@@ -184,7 +184,7 @@ impl Sandbox {
         eventually("killed processes to go", || {
             let pids = self.processes(text);
             pids.iter()
-                .for_each(|&pid| drop(kill(Pid::from_raw(pid as i32), Signal::SIGKILL)));
+                .for_each(|&pid| _ = kill(Pid::from_raw(pid as i32), Signal::SIGKILL));
             pids.is_empty()
         });
     }
