@@ -24,8 +24,13 @@ pub struct Harvest {
 impl Harvest {
     pub fn of(raw: &Path, details: &Details) -> Self {
         let Some((mut bytes, whole, reading)) = read(raw) else {
-            let notes = vec![format!("{EMPTY} {KILLED}, before the profiler wrote its samples")];
-            return Self { notes, ..Self::default() };
+            let notes = vec![format!(
+                "{EMPTY} {KILLED}, before the profiler wrote its samples"
+            )];
+            return Self {
+                notes,
+                ..Self::default()
+            };
         };
         let mut notes: Vec<_> = match whole < bytes.len() {
             true => vec![format!("the last samples are lost: {KILLED}")],
@@ -35,15 +40,23 @@ impl Harvest {
         if profile.default_kind().is_none() {
             let cause = match details.parameters.as_str() {
                 "none" => "no Java code was caught running".into(),
-                parameters => format!("`{parameters}` gave no CPU, wall, allocation or lock sample"),
+                parameters => {
+                    format!("`{parameters}` gave no CPU, wall, allocation or lock sample")
+                }
             };
             notes.push(format!("{EMPTY} {cause} in {} ms", details.wall_ms));
         }
         notes.extend(shortfall(&profile, details));
         let scrubbed = formats::jfr::scrub(&mut bytes[..whole]).inspect_err(|error| {
-            notes.push(format!("the .jfr is left out, since it may hold secrets: {error:#}"));
+            notes.push(format!(
+                "the .jfr is left out, since it may hold secrets: {error:#}"
+            ));
         });
-        Self { profile, notes, cleaned: scrubbed.ok().map(|()| (bytes, whole)) }
+        Self {
+            profile,
+            notes,
+            cleaned: scrubbed.ok().map(|()| (bytes, whole)),
+        }
     }
 
     pub fn jfr(&self) -> Option<&[u8]> {

@@ -55,12 +55,16 @@ impl Raw {
         let harvest = Harvest::of(&self.samples_file(), &self.subject.details);
         let (profile, mut notes) = (&harvest.profile, harvest.notes.clone());
         let kind = profile.default_kind().unwrap_or(Kind::Cpu);
-        atomic::write_with(&folder.file(name, "collapsed"), |out| Ok(formats::collapsed::write(out, profile, kind)?))?;
+        atomic::write_with(&folder.file(name, "collapsed"), |out| {
+            Ok(formats::collapsed::write(out, profile, kind)?)
+        })?;
         if let Some(bytes) = harvest.jfr() {
             atomic::write(&folder.file(name, "jfr"), bytes)?;
         }
         let timeline = self.timeline(&mut notes);
-        atomic::write_with(&folder.file(name, "timeline"), |out| Ok(formats::timeline::write(&timeline, out)?))?;
+        atomic::write_with(&folder.file(name, "timeline"), |out| {
+            Ok(formats::timeline::write(&timeline, out)?)
+        })?;
 
         let details = &mut self.subject.details;
         details.samples = Some(profile.count(kind));
@@ -94,4 +98,3 @@ impl Raw {
         timeline
     }
 }
-

@@ -71,7 +71,9 @@ pub fn blank_cache_folders(recording: &mut [u8]) {
     for start in names {
         let length = match recording[..start] {
             [.., UTF8_TAG, length @ 0..0x80] => usize::from(length),
-            [.., UTF8_TAG, low @ 0x80..=0xff, high @ 0..0x80] => usize::from(high) << 7 | usize::from(low & 0x7f),
+            [.., UTF8_TAG, low @ 0x80..=0xff, high @ 0..0x80] => {
+                usize::from(high) << 7 | usize::from(low & 0x7f)
+            }
             _ => continue,
         };
         if let Some(name) = recording.get_mut(start..start + length)

@@ -55,9 +55,18 @@ impl Status {
     fn check_installation(&mut self, home: &GradleHome) {
         let in_use = !self.enabled_projects.is_empty();
         if in_use || self.init_script.is_some() {
-            let (other, missing): (Vec<_>, Vec<_>) = home.outdated_files().map(|(file, _)| file).partition(|file| file.exists());
-            let is_missing = |file: &PathBuf| format!("{} is missing; run `gprof enable`", file.display());
-            let is_other = |file: &PathBuf| format!("{} is another version's; `gprof enable` replaces it", file.display());
+            let (other, missing): (Vec<_>, Vec<_>) = home
+                .outdated_files()
+                .map(|(file, _)| file)
+                .partition(|file| file.exists());
+            let is_missing =
+                |file: &PathBuf| format!("{} is missing; run `gprof enable`", file.display());
+            let is_other = |file: &PathBuf| {
+                format!(
+                    "{} is another version's; `gprof enable` replaces it",
+                    file.display()
+                )
+            };
             self.problems.extend(missing.first().map(is_missing));
             self.notes.extend(other.first().map(is_other));
         }

@@ -107,7 +107,9 @@ fn as_an_ordinary_user_with_builds_running_at_once() {
             fs::write(wrapped.join("go"), "").unwrap();
             crate::support::eventually("a build to go on", || !wrapped.join("go").exists());
         }
-        for build in running { build.finish().exited(0); }
+        for build in running {
+            build.finish().exited(0);
+        }
         assert_eq!(Profiles::of(&wrapped).count(), round);
     }
     // Without Gradle's internals, only a task's failure tells the outcome.
@@ -124,7 +126,9 @@ fn as_an_ordinary_user_with_builds_running_at_once() {
         sandbox.gradle(&enabled, "work").start(),
         sandbox.profiled(&enabled, "work").start(),
     ];
-    for build in both { build.finish().exited(0); }
+    for build in both {
+        build.finish().exited(0);
+    }
     let profiles = Profiles::of(&enabled);
     assert_eq!(profiles.names(""), ["gradle-profile-1", "gradle-profile-2"]);
     assert_eq!(

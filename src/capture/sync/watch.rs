@@ -21,12 +21,18 @@ const RECHECK: Duration = Duration::from_secs(1);
 const LONGEST_RECHECK: Duration = Duration::from_secs(8);
 
 /// Never returns. `only` narrows it to some IDEs, and `tell` gets a line for each event.
-pub fn watch(home: &GradleHome, rules: &[IdeRule], only: &[u32], jattach: Option<&Path>, tell: fn(String)) -> ! {
+pub fn watch(
+    home: &GradleHome,
+    rules: &[IdeRule],
+    only: &[u32],
+    jattach: Option<&Path>,
+    tell: fn(String),
+) -> ! {
     let mut finder = Finder::default();
     let mut watched: Vec<Watched> = Vec::new();
     loop {
         let wanted = |ide: &Ide| only.is_empty() || only.contains(&ide.process.pid);
- for ide in finder.new_ides(rules).into_iter().filter(wanted) {
+        for ide in finder.new_ides(rules).into_iter().filter(wanted) {
             let title = format!("{} (PID {})", ide.name, ide.process.pid);
             match ide.process.is_ours() {
                 true => tell(format!("watching {title}")),
