@@ -162,7 +162,7 @@ impl Artifact {
     ) -> Result<Vec<(&str, Command, tempfile::TempDir)>> {
         let mut resolvers = Vec::new();
         if let Some(mvn) = subprocess::on_path("mvn") {
-            let (mut command, scratch) = (Command::new(mvn), tempfile::tempdir()?);
+            let (mut command, scratch) = (Command::new(mvn), scratch_folder()?);
             command
                 .current_dir(&scratch)
                 .args(["--batch-mode", "dependency:copy"]);
@@ -178,7 +178,7 @@ impl Artifact {
             .or_else(|| subprocess::on_path("gradle"))
             .or(Some(root.join("gradlew")).filter(|wrapper| wrapper.is_file()));
         if let Some(executable) = executable {
-            let (mut command, scratch) = (Command::new(executable), tempfile::tempdir()?);
+            let (mut command, scratch) = (Command::new(executable), scratch_folder()?);
             let script = include_str!("../../init-scripts/resolve.gradle");
             fs::write(scratch.path().join("settings.gradle"), "")?;
             fs::write(scratch.path().join("build.gradle"), script)?;
@@ -193,4 +193,9 @@ impl Artifact {
         }
         Ok(resolvers)
     }
+}
+
+/// Gradle names a project after its folder, and refuses a name that starts with a dot.
+fn scratch_folder() -> std::io::Result<tempfile::TempDir> {
+    tempfile::TempDir::with_prefix("gprof-fetch-")
 }

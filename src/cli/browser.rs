@@ -12,6 +12,7 @@ pub fn show(
     profiles: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
+    let named = path.is_some();
     let path = match path {
         Some(path) => path.to_owned(),
         None if profiles.is_dir() => profiles.join("report.html"),
@@ -24,7 +25,7 @@ pub fn show(
                 .1
         }
     };
-    output::write_bytes(Some(&path), write)?;
+    output::write_named_or_chosen(Some(&path), named, write)?;
     let path = std::path::absolute(path)?;
     output::note(format_args!("opening {}", path.display()));
     let started = match std::env::var("BROWSER") {

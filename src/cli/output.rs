@@ -64,6 +64,19 @@ pub fn write_bytes(
     }
 }
 
+/// As `write_bytes`, but a link is followed only where the user `named` the file: in a place that
+/// gprof chose, a clone or another user may have planted it.
+pub fn write_named_or_chosen(
+    path: Option<&Path>,
+    named: bool,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    match path {
+        Some(chosen) if !named => atomic::write_with(chosen, write),
+        _ => write_bytes(path, write),
+    }
+}
+
 /// As `write_bytes`, for styled text: the styles stay only on a terminal that wants colour.
 pub fn write_text(
     path: Option<&Path>,

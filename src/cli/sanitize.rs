@@ -78,7 +78,7 @@ impl Args {
         ensure!(!read.is_empty(), "none of the profiles could be read");
         let (kind, used) = self.choose(&read)?;
         let trees = merger.finish(kind, !self.no_threads);
-        output::write_bytes(destination.as_deref(), |out| {
+        output::write_named_or_chosen(destination.as_deref(), self.output.is_some(), |out| {
             let mut trees = trees.iter();
             Ok(trees
                 .try_for_each(|(root, tree)| collapsed::write_tree(out, tree, root.as_deref()))?)

@@ -1,13 +1,11 @@
 //! The other JVMs of a build.
 
-use crate::support::{Profiles, Run, Sandbox, java_home, maven_repository, tool};
+use crate::support::{NEWEST_GRADLE, Profiles, Run, Sandbox, maven_repository};
 use std::fs;
 
 #[test]
 fn every_jvm_of_a_build_is_recorded_for_that_build_only() {
-    // Maven resolves the Kotlin plugin's jar for Gradle 8. Java 21 is the first to warn of agents.
-    let mut sandbox = Sandbox::new("8.11.1");
-    sandbox.java_home = java_home(&tool("gradle-9.3.1"));
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
     let project = sandbox.fixture("forks");
     // The Kotlin daemon is found through a folder in the real home, unless it is told another.
     let run_files = sandbox.root.join("kotlin-daemons");

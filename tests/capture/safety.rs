@@ -69,7 +69,7 @@ fn nothing_that_another_user_planted_is_loaded_trusted_or_written_through() {
     fs::remove_file(project.join("gprof.toml")).unwrap();
 
     let precious = sandbox.write("home/precious", "mine");
-    for name in [".last-number", "sanitized.collapsed"] {
+    for name in [".last-number", "sanitized.collapsed", "report.html"] {
         symlink(&precious, profiles.0.join(name)).unwrap();
     }
     sandbox
@@ -77,6 +77,10 @@ fn nothing_that_another_user_planted_is_loaded_trusted_or_written_through() {
         .succeeds()
         .never_says("gprof:");
     sandbox.gprof(&project, "sanitize").succeeds();
+    sandbox
+        .gprof(&project, "report --open")
+        .env("BROWSER", "true")
+        .succeeds();
     assert_eq!(profiles.count(), 1);
     assert_eq!(fs::read_to_string(precious).unwrap(), "mine");
 }

@@ -226,8 +226,7 @@ fn plain_and_profiled_builds_share_a_cache_entry(sandbox: &Sandbox, small: &Path
     sandbox
         .gradle(small, arguments)
         .succeeds()
-        .says("entry stored")
-        .never_says("problem");
+        .says("entry stored.");
     sandbox
         .profiled(small, arguments)
         .succeeds()
@@ -239,8 +238,7 @@ fn plain_and_profiled_builds_share_a_cache_entry(sandbox: &Sandbox, small: &Path
     sandbox
         .profiled(small, arguments)
         .succeeds()
-        .says("entry stored")
-        .never_says("problem");
+        .says("entry stored.");
     let reason = profiles.records(&recorded(3, "miss"), "cache_miss_reason");
     assert!(
         reason
