@@ -212,6 +212,20 @@ fn every_container_shows_the_same_rules() {
 }
 
 #[test]
+fn a_profile_of_a_bare_dex_file_knows_it_by_the_checksum_in_its_header() {
+    let app = app();
+    let (dex, mut profile) = (app.read("classes.dex"), app.read("015.prof"));
+    let in_archive = crc32fast::hash(&dex).to_le_bytes();
+    let at = memchr::memmem::find(&profile, &in_archive).unwrap();
+    profile[at..at + 4].copy_from_slice(&dex[8..12]);
+    app.write("bare.prof", profile);
+    assert_eq!(
+        app.run("art-profile show bare.prof --dex classes.dex").out,
+        RULES
+    );
+}
+
+#[test]
 fn names_are_those_of_dexdump() {
     let app = app();
     let listing = app.tool("dexdump", "classes.dex");

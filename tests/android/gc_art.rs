@@ -66,13 +66,17 @@ fn thread_name(tid: u32) -> &'static str {
 }
 
 fn atrace() -> String {
-    let line = |(us, tid, mark): (u64, u32, &str)| {
+    atrace_of(&CONSTRUCTED)
+}
+
+fn atrace_of(marks: &[(u64, u32, &str)]) -> String {
+    let line = |&(us, tid, mark): &(u64, u32, &str)| {
         format!(
             "{:>16}-{tid:<5} (  100) [001] ...1 50.{us:06}: tracing_mark_write: {mark}\n",
             thread_name(tid)
         )
     };
-    "# tracer: nop\n".to_owned() + &CONSTRUCTED.map(line).concat()
+    "# tracer: nop\n".to_owned() + &marks.iter().map(line).collect::<String>()
 }
 
 fn field(number: u64, bytes: &[u8]) -> Vec<u8> {
@@ -197,6 +201,40 @@ fn a_constructed_trace_gives_pauses_waits_and_reference_work_with_nested_slices_
         phases
     );
     piped("gc -", atrace()).says(0, "risk a dropped frame: 2, with 1 on the main thread");
+}
+
+#[test]
+fn a_pause_is_whole_from_the_request_to_stop_as_art_counts_it() {
+    // Each slice begins, and each `/` ends one, a millisecond after the mark before.
+    for (slices, pause_ms) in [
+        (
+            "CompactionPause,(Paused)UpdateRoots,/,(Paused)KernelPreparation,/,/",
+            5.0,
+        ),
+        (
+            "ThreadFlipSuspendAll,/,FlipThreadSuspension,(Paused)FlipCallback,/,/",
+            5.0,
+        ),
+        (
+            "Suspending mutator threads,/,Mutator threads suspended for ScopedPause,/",
+            3.0,
+        ),
+        (
+            "Suspending mutator threads,/,Mutator threads suspended for Trim,/,CompactionPause,/",
+            1.0,
+        ),
+    ] {
+        let marks: Vec<_> = format!("Background concurrent mark compact GC,{slices},/")
+            .split(',')
+            .map(|name| format!("B|100|{name}").replace("B|100|/", "E|100"))
+            .collect();
+        let timed = (0..)
+            .zip(&marks)
+            .map(|(ms, mark)| (ms * 1000, COLLECTOR, &**mark));
+        let report = read(atrace_of(&timed.collect::<Vec<_>>()));
+        let longest = &report["processes"][0]["longest_pause_ms"];
+        assert_eq!([&report["pause_ms"], longest], [pause_ms; 2], "{slices}");
+    }
 }
 
 #[test]

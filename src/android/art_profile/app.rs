@@ -57,7 +57,8 @@ impl App {
             .filter(|dex| dex.classes.len() + dex.methods.len() > 0)
         {
             let (key, checksum) = (&listed.key, listed.checksum);
-            let Some(dex) = self.dex_files.iter().find(|dex| dex.checksum == checksum) else {
+            let is_it = |dex: &&Dex| [dex.checksum, dex.header_checksum].contains(&checksum);
+            let Some(dex) = self.dex_files.iter().find(is_it) else {
                 let given: Vec<_> = self
                     .dex_files
                     .iter()

@@ -11,8 +11,10 @@ const CONTAINER_VERSION: &[u8] = b"041";
 const MOST_NAME_BYTES_PER_BYTE: usize = 64;
 
 pub struct Dex {
-    /// What a profile knows the file by.
+    /// What a profile knows the file by, if it was made for an archive.
     pub checksum: u32,
+    /// What it knows a bare dex file by.
+    pub header_checksum: u32,
     pub types: Vec<String>,
     pub methods: Vec<String>,
     /// Places in `types` and `methods`. The rest are only referred to.
@@ -142,6 +144,7 @@ impl<'a> Names<'a> {
             });
         Ok(Dex {
             checksum,
+            header_checksum: Bytes(&header[8..]).u32()? as u32,
             types,
             methods,
             defined_classes,

@@ -18,10 +18,19 @@ pub enum Mark {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Slice {
     Collection(Box<(String, String)>),
-    Pause { for_references: bool },
+    /// The wait for all threads to stop, which ART counts as part of the pause that follows.
+    Suspension,
+    Pause {
+        for_references: bool,
+    },
     References,
-    SoftMarking { marked: u64 },
-    FinalizerMarking { enqueued: u64, examined: u64 },
+    SoftMarking {
+        marked: u64,
+    },
+    FinalizerMarking {
+        enqueued: u64,
+        examined: u64,
+    },
     Wait(WaitKind),
 }
 
@@ -78,11 +87,12 @@ impl Slice {
         match name {
             b"GetReferent blocked" => Some(Slice::Wait(WaitKind::WeakReference)),
             b"Blocking on WeakGlobal access" => Some(Slice::Wait(WaitKind::JniWeakGlobal)),
-            b"Mutator threads suspended for ScopedPause" | b"ThreadFlipSuspendAll" => {
-                Some(Slice::Pause {
-                    for_references: false,
-                })
-            }
+            b"Suspending mutator threads" | b"ThreadFlipSuspendAll" => Some(Slice::Suspension),
+            b"Mutator threads suspended for ScopedPause"
+            | b"FlipThreadSuspension"
+            | b"CompactionPause" => Some(Slice::Pause {
+                for_references: false,
+            }),
             _ if name.starts_with(b"GC: Wait For Completion") => {
                 Some(Slice::Wait(WaitKind::Collection))
             }
@@ -104,6 +114,8 @@ struct OpenThread {
     depth: u64,
     /// Outermost first, each with its depth and start.
     open: Vec<(Slice, u64, i64)>,
+    /// The start of a suspension, if that was the last slice to end and none has begun since.
+    suspended: Option<i64>,
 }
 
 #[derive(Default)]
@@ -137,9 +149,9 @@ impl Slices {
             Mark::HeapSize(pid, bytes) => self.process(pid).heap.add(Some(time), bytes),
             Mark::Begin(pid, Some(slice)) => self.begin(pid, tid, time, slice),
             Mark::Begin(_, None) => {
-                self.threads
-                    .entry(tid)
-                    .and_modify(|thread| thread.depth += 1);
+                if let Some(thread) = self.threads.get_mut(&tid) {
+                    (thread.depth, thread.suspended) = (thread.depth + 1, None);
+                }
             }
             Mark::End => self.end(tid, time),
         }
@@ -176,8 +188,12 @@ impl Slices {
         {
             thread.open.push((Slice::References, thread.depth, time));
         }
+        let suspended = thread.suspended.take();
+        let start = suspended.filter(|_| matches!(slice, Slice::Pause { .. }));
         if !nested {
-            thread.open.push((slice, thread.depth, time));
+            thread
+                .open
+                .push((slice, thread.depth, start.unwrap_or(time)));
         }
     }
 
@@ -186,6 +202,9 @@ impl Slices {
             return;
         };
         let (pid, depth) = (thread.pid, thread.depth);
+        thread.suspended = (thread.open)
+            .pop_if(|(slice, opened_at, _)| (&*slice, *opened_at) == (&Slice::Suspension, depth))
+            .map(|(.., start)| start);
         while let Some((slice, _, start)) =
             thread.open.pop_if(|(_, opened_at, _)| *opened_at == depth)
         {
@@ -213,6 +232,7 @@ impl Slices {
                         process.add_wait(wait);
                     }
                 }
+                Slice::Suspension => {}
                 Slice::Pause { .. } => pauses_of(process, thread).add(duration),
                 Slice::References => process.references.time.add(duration),
                 Slice::SoftMarking { marked } => {
