@@ -82,23 +82,33 @@ fn unzip<T>(file: impl Read + Seek + Send, read: impl FnOnce(Input) -> Result<T>
 }
 
 /// Reads on where the decoder would stop, at the end of each frame of joined files.
-struct Lz4Frames<R: Read>(lz4_flex::frame::FrameDecoder<BufReader<R>>);
+struct Lz4Frames<R: Read> {
+    /// The decoder takes a cut between blocks for the end, so a spare byte shows if it read past it.
+    decoder: lz4_flex::frame::FrameDecoder<io::Chain<BufReader<R>, &'static [u8]>>,
+    ended: bool,
+}
 
 impl<R: Read> Lz4Frames<R> {
     fn new(input: R) -> Self {
-        Self(lz4_flex::frame::FrameDecoder::new(BufReader::new(input)))
+        Self {
+            decoder: lz4_flex::frame::FrameDecoder::new(BufReader::new(input).chain(&[0][..])),
+            ended: false,
+        }
     }
 }
 
 impl<R: Read> Read for Lz4Frames<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let count = self.0.read(buffer)?;
-            let more = !io::BufRead::fill_buf(self.0.get_mut())?.is_empty();
-            if count > 0 || buffer.is_empty() || !more {
-                return Ok(count);
+        while !self.ended && !buffer.is_empty() {
+            let count = self.decoder.read(buffer);
+            let (input, spare) = self.decoder.get_mut().get_mut();
+            match count {
+                _ if spare.is_empty() => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(0) => self.ended = io::BufRead::fill_buf(input)?.is_empty(),
+                _ => return count,
             }
         }
+        Ok(0)
     }
 }
 

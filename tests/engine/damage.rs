@@ -97,6 +97,28 @@ fn what_is_whole_is_kept_and_the_rest_is_reported() {
 }
 
 #[test]
+fn lz4_that_is_cut_between_blocks_says_so() {
+    let whole = lz4(b"a;b 1\n");
+    for missing in 1..=4 {
+        let ran = converted(&whole[..whole.len() - missing]);
+        assert_eq!(ran.out, "a;b 1\n");
+        assert_has(&ran.err, "cut short");
+    }
+}
+
+#[test]
+fn constant_pools_that_end_early_are_damage() {
+    let mut shifted = ASYNC.to_vec();
+    let mut at = u64::from_be_bytes(*ASYNC[16..].first_chunk().unwrap()) as usize;
+    // The count of pools follows the size, type, start, duration, link and flags.
+    for _ in 0..6 {
+        at += 1 + ASYNC[at..].iter().take_while(|byte| **byte > 0x7f).count();
+    }
+    shifted[at] -= 1;
+    assert_has(&converted(&shifted).err, "don't fill their stated size");
+}
+
+#[test]
 fn a_chunk_that_the_jdk_is_still_writing_is_read() {
     let mut live = JDK.to_vec();
     live[64] = 3;

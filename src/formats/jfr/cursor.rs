@@ -35,6 +35,10 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    pub fn is_at_end(&self) -> bool {
+        self.at == self.bytes.len()
+    }
+
     #[inline]
     pub fn byte(&mut self) -> u8 {
         let byte = self.bytes.get(self.at).copied().unwrap_or(0);

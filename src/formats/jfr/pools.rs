@@ -33,6 +33,11 @@ impl<'a> Pools<'a> {
                     constants.push(Constant { id, start, end });
                 }
             }
+            // Damage that shifts the values would otherwise give names and stacks that never were.
+            ensure!(
+                cursor.is_at_end(),
+                "its constant pools don't fill their stated size"
+            );
         }
         by_type.iter_mut().for_each(Pool::index);
         Ok(Self {

@@ -1,13 +1,17 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.function.LongSupplier;
 
 /** A second of everything that a profiler can sample, with the names that trip readers. */
 public class Workload {
     static final Object LOCK = new Object();
+    static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
     static volatile Object sink;
 
+    /** Counts CPU time, so that a busy machine still gives it samples. */
     static long spin(long millis) {
-        long end = System.currentTimeMillis() + millis, sum = 0;
-        while (System.currentTimeMillis() < end) {
+        long end = THREADS.getCurrentThreadCpuTime() + millis * 1_000_000, sum = 0;
+        while (THREADS.getCurrentThreadCpuTime() < end) {
             for (int i = 1; i < 200_000; i++) sum += sum % i + i;
         }
         return sum;
