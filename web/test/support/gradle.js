@@ -44,8 +44,9 @@ gradlePlugin.plugins.register('conventions') {
  * @param {number} shape.count how many projects
  * @param {boolean} shape.buildSrc whether a plugin there configures them, which is slow to compile
  * @param {string} [shape.rootScript]
+ * @param {string} [shape.jvmOptions]
  */
-export function writeBuild(root, { count, buildSrc, rootScript = "" }) {
+export function writeBuild(root, { count, buildSrc, rootScript = "", jvmOptions = "" }) {
   /** @type {(path: string, text: string) => void} */
   const write = (path, text) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
@@ -54,7 +55,7 @@ export function writeBuild(root, { count, buildSrc, rootScript = "" }) {
   const names = Array.from({ length: count }, (_, n) => `module${n}`);
   const includes = names.map((name) => `include '${name}'\n`).join("");
   write("settings.gradle", `gradle.ext.pause = ${Math.max(0.05, 6 / count)}\n${includes}`);
-  write("gradle.properties", "org.gradle.parallel=true\norg.gradle.jvmargs=-Xmx1g\n");
+  write("gradle.properties", `org.gradle.parallel=true\norg.gradle.jvmargs=-Xmx1g ${jvmOptions}\n`);
   write("build.gradle", rootScript);
   write("gradle/version.gradle", VERSION_SCRIPT);
   if (buildSrc) {
@@ -93,11 +94,13 @@ export function record(gprof, root, builds) {
     XDG_CONFIG_HOME: `${root}-config`,
   };
   const gradle = join(GRADLE, "bin/gradle");
+  /** @type {import("node:child_process").ExecFileSyncOptions} */
+  const options = { cwd: root, env, stdio: "pipe" };
   try {
     for (const tasks of builds) {
-      execFileSync(gprof, ["run", "--", gradle, "--quiet", ...tasks], { cwd: root, env });
+      execFileSync(gprof, ["run", "--", gradle, "--quiet", ...tasks], options);
     }
   } finally {
-    execFileSync(gradle, ["--stop"], { cwd: root, env });
+    execFileSync(gradle, ["--stop"], options);
   }
 }
