@@ -166,8 +166,8 @@ impl Tracker {
                     }
                     (false, false) => State::Missed("it was brief, and one of many".into()),
                     _ if (eager || fork.since.elapsed() > LONG_LIVED)
-                        && (Jvm::has_started(fork.process)
-                            || fork.since.elapsed() > LONG_LIVED) =>
+                        && Jvm::has_started(fork.process)
+                            .unwrap_or(fork.since.elapsed() > LONG_LIVED) =>
                     {
                         self.attach(fork, false)
                     }

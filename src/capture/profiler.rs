@@ -119,9 +119,13 @@ impl Profiler {
                 Err(error) => return Err(error),
             }
         }
-        details
-            .notes
-            .extend(flight_recorder::start(jvm, &self.parameters, file)?);
+        let started = flight_recorder::start(jvm, &self.parameters, file).map_err(|error| {
+            match details.notes.iter().find(|note| note.starts_with(FALLBACK)) {
+                Some(why) => error.context(why.clone()),
+                None => error,
+            }
+        });
+        details.notes.extend(started?);
         details.backend = Some(Backend::Jfr);
         details.parameters = "none".into();
         Ok(())

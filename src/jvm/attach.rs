@@ -55,11 +55,10 @@ impl Jvm {
         Ok(jvm)
     }
 
-    /// Whether a starting JVM has come far enough to be attached to.
-    pub fn has_started(process: Process) -> bool {
-        let counters = PerfData::of(process).map(|data| data.read());
-        let started = counters.is_none_or(|read| read.is_some_and(|c| c.has_started()));
-        started && (process.handles_quit() || socket(process).exists())
+    /// Whether a starting JVM has come far enough to be attached to. `None` if it shares no counters.
+    pub fn has_started(process: Process) -> Option<bool> {
+        let counters = PerfData::of(process)?.read();
+        Some(counters.is_some_and(|counters| counters.has_started()))
     }
 
     /// Returns whether it listens already, so that no signal is needed.
@@ -89,7 +88,7 @@ impl Jvm {
             "attach is disabled in JVM {pid}; remove -XX:+DisableAttachMechanism"
         );
         ensure!(
-            Self::has_started(process),
+            Self::has_started(process) != Some(false) && process.handles_quit(),
             "JVM {pid} is not ready to be attached to"
         );
         Ok(false)

@@ -124,8 +124,9 @@ impl Counters {
         self.texts.get(name).map_or("", String::as_str)
     }
 
+    /// `vmInitDoneTime` is set too early: the JVM then answers, but refuses agents.
     pub fn has_started(&self) -> bool {
-        self.number("sun.rt.vmInitDoneTime")
+        self.number("sun.rt.createVmEndTime")
             .is_some_and(|time| time > 0)
     }
 
@@ -175,6 +176,15 @@ mod tests {
                 .number("a.b"),
             Some(7)
         );
+    }
+
+    #[test]
+    fn a_jvm_has_started_only_once_it_is_wholly_created() {
+        let mut counters = Counters::default();
+        counters.numbers.insert("sun.rt.vmInitDoneTime".into(), 1);
+        assert!(!counters.has_started());
+        counters.numbers.insert("sun.rt.createVmEndTime".into(), 2);
+        assert!(counters.has_started());
     }
 
     proptest! {
