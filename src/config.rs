@@ -1,5 +1,6 @@
 //! Flags, environment and `gprof.toml` to one checked value.
 
+pub mod budget;
 pub mod ide;
 mod layer;
 pub mod project;
@@ -50,6 +51,7 @@ pub struct Config {
     pub timeline: bool,
     pub ides: Vec<ide::IdeRule>,
     pub sanitize: SanitizeRules,
+    pub budget: budget::Budgets,
 }
 
 impl Config {
@@ -99,6 +101,7 @@ impl Config {
                 .flat_map(|l| l.ide.clone())
                 .chain(ide::built_in())
                 .collect(),
+            budget: first(&layers, |l| l.budget.clone()).unwrap_or_default(),
             sanitize: SanitizeRules {
                 keep: all(&layers, |l| &l.sanitize.keep),
                 drop: all(&layers, |l| &l.sanitize.drop),

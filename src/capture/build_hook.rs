@@ -175,6 +175,7 @@ fn subject(start: &Start, daemon: Process, config: &Config, label: Option<String
             java_version: start.java_version.clone(),
             new_daemon: start.new_daemon,
             label,
+            host_role: Some(super::host_role().into()),
             ..Details::default()
         },
     }

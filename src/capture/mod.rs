@@ -2,6 +2,7 @@
 //! forked JVMs.
 
 pub mod artifact;
+pub mod bench;
 pub mod build_hook;
 mod collections;
 mod conversation;
@@ -31,6 +32,16 @@ fn own_binary() -> std::io::Result<PathBuf> {
     Ok(crate::jvm::subprocess::on_path("gprof")
         .filter(is_this)
         .unwrap_or(running))
+}
+
+/// Nearly every CI service sets `CI`; Jenkins, TeamCity and Azure set only their own.
+fn host_role() -> &'static str {
+    let is_set = |name| std::env::var(name).is_ok_and(|v| !["", "0", "false"].contains(&&*v));
+    let names = ["CI", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD"];
+    match names.into_iter().any(is_set) {
+        true => "ci",
+        false => "developer",
+    }
 }
 
 fn now_ms() -> i64 {

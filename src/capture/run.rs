@@ -119,11 +119,13 @@ impl Drop for Run {
 
 fn add_time_around(builds: &mut [(Folder, Build)], exit: &Exit) -> Result<()> {
     let (mut previous_end, last) = (exit.start_ms, builds.len().saturating_sub(1));
+    let run = builds.first().filter(|_| last > 0).map(|(_, b)| b.number);
     for (index, (folder, build)) in builds.iter_mut().enumerate() {
         let Some((start, end)) = build.span_ms() else {
             continue;
         };
         let first = &mut build.recordings[0];
+        first.details.run = run;
         first.details.before_ms = u64::try_from(start - previous_end).ok();
         first.details.after_ms = u64::try_from(exit.end_ms - end)
             .ok()
@@ -168,7 +170,7 @@ pub fn execute(command: &mut Command) -> io::Result<Exit> {
     })
 }
 
-fn is_ignored(signal: i32) -> bool {
+pub(super) fn is_ignored(signal: i32) -> bool {
     // SAFETY: with no new action, sigaction only fills in the plain struct that it is given.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

@@ -1,4 +1,5 @@
 use super::exit::Usage;
+use super::fleet::LabelArgs;
 use super::output;
 use super::profiles::{self, EventArg, Input, NameArgs};
 use crate::formats::pprof::Pprof;
@@ -34,6 +35,8 @@ pub struct Args {
     /// Join all threads' stacks, without a root frame for each thread
     #[arg(long)]
     no_threads: bool,
+    #[command(flatten)]
+    labels: LabelArgs,
     #[command(flatten)]
     names: NameArgs,
     /// Write packages with dots: java.util.HashMap.put
@@ -120,7 +123,8 @@ impl Args {
                 Target::Html => flame_graph::write(out, &profile, kind, style, threads, &title)?,
                 Target::Pprof => {
                     let mut pprof = Pprof::new(kind, style);
-                    pprof.add(&profile, &[], |_| Vec::new());
+                    self.labels
+                        .add(&mut pprof, &inputs, &profile, self.sanitize)?;
                     pprof.write(out)?
                 }
                 Target::Speedscope => {
@@ -149,6 +153,9 @@ impl Args {
         };
         let target = self.to.or_else(by_name);
         let target = target.ok_or(Usage("the output's name gives no format; add --to".into()))?;
+        if target != Target::Pprof && !self.labels.labels.is_empty() {
+            return Err(Usage("only pprof has labels; add --to pprof".into()));
+        }
         let binary = matches!(target, Target::Pprof | Target::Perfetto);
         match binary && self.output.is_none() && io::stdout().is_terminal() {
             true => Err(Usage("this format is binary; add -o FILE".into())),

@@ -2,12 +2,16 @@
 
 mod agent;
 mod art_profile;
+mod bench;
 mod browser;
+mod ci;
 mod completions;
 mod convert;
+mod diff;
 mod disable;
 mod enable;
 pub mod exit;
+mod fleet;
 mod frames;
 mod gc;
 mod gradle_home;
@@ -21,6 +25,7 @@ mod profiles;
 mod report;
 mod run;
 mod sanitize;
+mod share;
 mod status;
 mod values;
 mod watch;
@@ -43,6 +48,9 @@ pub struct Cli {
 enum Command {
     Run(run::Args),
     Report(report::Args),
+    Bench(bench::Args),
+    Diff(diff::Args),
+    Share(share::Args),
     Enable(enable::Args),
     Disable(disable::Args),
     Status(status::Args),
@@ -66,6 +74,9 @@ impl Cli {
         match self.command {
             Command::Run(args) => args.run(),
             Command::Report(args) => args.run(),
+            Command::Bench(args) => args.run(),
+            Command::Diff(args) => args.run(),
+            Command::Share(args) => args.run(),
             Command::Enable(args) => args.run(),
             Command::Disable(args) => args.run(),
             Command::Status(args) => args.run(),

@@ -1,5 +1,6 @@
 //! Where commands write: results to stdout or `-o FILE`, all else to stderr.
 
+use super::ci;
 use crate::report::json;
 use crate::report::page::Page;
 use crate::report::terminal::inert;
@@ -10,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The formats of a command that has no others.
@@ -29,6 +30,34 @@ pub enum PageFormat {
     Json,
     Markdown,
     Html,
+}
+
+/// Reports to keep beside what a command prints, as a CI job does.
+#[derive(clap::Args)]
+pub struct Files {
+    /// Also write the report to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Also write the report to this file, as HTML
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+}
+
+impl Files {
+    /// Tries both. Their folders are made, since a build's `clean` may have removed them.
+    pub fn write(
+        &self,
+        json: impl Fn(&mut dyn Write) -> Result<()>,
+        html: impl Fn(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let write = |path: &Option<PathBuf>, write: &dyn Fn(&mut dyn Write) -> Result<()>| {
+            let Some(path) = path else { return Ok(()) };
+            // If this fails, so does the writing, with the better message.
+            let _ = path.parent().map(fs::create_dir_all);
+            write_bytes(Some(path), write)
+        };
+        write(&self.json, &json).and(write(&self.html, &html))
+    }
 }
 
 /// Writes `result` as JSON, or else its page.
@@ -88,6 +117,9 @@ pub fn write_text(
     if !colour {
         text = anstream::adapter::strip_bytes(&text).into_vec();
     }
+    if file(path).is_none() {
+        text = ci::defused(text);
+    }
     write_bytes(path, |out| Ok(out.write_all(&text)?))
 }
 
@@ -101,8 +133,13 @@ pub fn columns(path: Option<&Path>) -> usize {
 pub fn note(message: impl Display) {
     let message = message.to_string();
     let lines: Vec<_> = message.lines().map(inert).collect();
+    tell(format!("gprof: {}\n", lines.join("\n")).into());
+}
+
+/// Writes styled text to stderr.
+pub fn tell(text: Vec<u8>) {
     // With stderr closed there is no one left to tell.
-    let _ = writeln!(io::stderr(), "gprof: {}", lines.join("\n"));
+    let _ = anstream::stderr().write_all(&ci::defused(text));
 }
 
 /// Runs `work`, with a spinner on a terminal once it has taken a second.

@@ -121,6 +121,11 @@ impl Input {
         }
     }
 
+    /// The recording that it is part of, if it is stored.
+    pub fn name(&self) -> Option<Name> {
+        Some(self.recording.as_ref()?.name)
+    }
+
     pub fn role(&self) -> Option<Role> {
         Some(Name::parse(self.path.file_name()?.to_str()?)?.role)
     }

@@ -1,23 +1,32 @@
-use super::output::{columns, note, with_progress};
-use super::profiles::same_file;
-use super::wrapped::Wrapped;
+use super::output::{self, columns, note, with_progress};
+use super::wrapped::{Wrapped, argument_for};
+use super::{ci, profiles};
 use crate::analysis::{attribute::Attribution, report::Report};
-use crate::capture::run::{self, Recorded, Run};
+use crate::capture::run::{self, Exit, Run};
 use crate::config::Config;
-use crate::report::build::write_summary as write_top;
+use crate::profile::recorded::Recorded;
 use crate::report::terminal::inert;
+use crate::report::workflow::Annotation;
+use crate::report::{build, html, json};
 use crate::store::{Build, Folder};
 use anyhow::Result;
 use std::io::{ErrorKind, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 /// Profile the builds that one command or script runs
 ///
-/// The command keeps its terminal, input and arguments, and gprof exits as it did.
+/// The command keeps its terminal, input and arguments, and gprof exits as it did. Of several
+/// builds, --json and --html get the last.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  gprof run --label before -- ./gradlew assemble")]
+#[command(after_help = "Examples:
+  gprof run --label before -- ./gradlew assemble
+  gprof run --html report.html --json report.json -- ./gradlew check")]
 pub struct Args {
+    #[command(flatten)]
+    files: output::Files,
+    /// Exit with 1 if the command succeeds but its profile or a report is missing
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     wrapped: Wrapped,
 }
@@ -26,11 +35,8 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mut command = self.wrapped.command();
         // Trouble with profiling must not keep the command from running.
-        let prepared = self
-            .wrapped
-            .prepare()
-            .and_then(|()| Run::new(self.wrapped.label.as_deref()));
-        let run = prepared
+        let run = (self.wrapped.prepare())
+            .and_then(|()| Run::new(self.wrapped.label.as_deref()))
             .inspect_err(|error| note(format_args!("no profile: {error:#}")))
             .ok();
         run.iter().for_each(|run| run.mark(&mut command));
@@ -48,61 +54,85 @@ impl Args {
                 }));
             }
         };
-        if let Some(run) = run {
-            self.summarise(with_progress("Waiting for the profile", || {
-                run.collect(&exit)
-            }));
+        // Nor may a fault in reading the profile, which has printed itself, change the outcome.
+        let report =
+            std::panic::AssertUnwindSafe(|| run.is_some_and(|run| self.report(run, &exit)));
+        let is_whole = std::panic::catch_unwind(report).unwrap_or(false);
+        if self.strict && !is_whole && exit.code == 0 {
+            note("error: the command succeeded, but --strict asks for a whole profile too");
+            return Ok(ExitCode::FAILURE);
         }
         Ok(ExitCode::from(exit.code))
     }
 
-    fn summarise(&self, recorded: Recorded) {
+    /// Returns whether every build has its samples and its reports.
+    fn report(&self, run: Run, exit: &Exit) -> bool {
+        let recorded = with_progress("Waiting for the profile", || run.collect(exit));
         recorded.warnings.iter().for_each(note);
-        if let (false, Ok(home)) = (recorded.saw_gradle, self.wrapped.gradle().home()) {
+        if !recorded.saw_gradle {
             note(format_args!(
-                "no profile: no Gradle build ran with the user home {}; if the command uses another, set GRADLE_USER_HOME",
-                home.path().display()
+                "no profile: {}",
+                self.wrapped.why_no_build(&recorded)
             ));
         }
-        for (folder, build) in &recorded.builds {
-            // With stderr closed there is no one left to tell.
-            let _ = write_summary(folder, build);
+        let mut is_whole = !recorded.builds.is_empty() && recorded.warnings.is_empty();
+        for (number, (folder, build)) in (1..).zip(&recorded.builds) {
+            is_whole &= self.report_build(folder, build, number == recorded.builds.len());
         }
+        is_whole
+    }
+
+    fn report_build(&self, folder: &Folder, build: &Build, is_last: bool) -> bool {
+        let config = self.wrapped.config().or_else(|_| Config::here());
+        let here = config.map_or(".".into(), |config| config.project_root);
+        let root = folder.project_root().unwrap_or(&here);
+        let recorded = with_progress("Reading the recording", || build.load(root));
+        let attribution = Attribution::new(&recorded);
+        let report = Report::new(&attribution);
+        report.notes.iter().for_each(note);
+        (report.missed.iter()).for_each(|missed| note(format_args!("not recorded: {missed}")));
+        let files = || {
+            self.files.write(
+                |out| Ok(json::write(out, &report)?),
+                |out| html::report::write(out, &attribution, &report, &profiles::rules()?),
+            )
+        };
+        let written = [
+            summary(folder, build, &recorded, &report).map(output::tell),
+            ci::summarise(|out| build::write_markdown(out, &report)),
+            if is_last { files() } else { Ok(()) },
+        ];
+        ci::annotate(root, report.findings.iter().map(Annotation::of_finding));
+        let errors = written.into_iter().filter_map(Result::err);
+        let errors = errors
+            .inspect(|error| note(format_args!("{error:#}")))
+            .count();
+        errors == 0 && recorded.warnings.is_empty() && report.processes[0].samples > 0
     }
 }
 
-fn write_summary(folder: &Folder, build: &Build) -> Result<()> {
-    let config = Config::here().ok();
-    let root = config
-        .as_ref()
-        .map_or(Path::new("."), |config| &config.project_root);
-    let recorded = with_progress("Reading the recording", || build.load(root));
-    let report = Report::new(&Attribution::new(&recorded));
-    report.notes.iter().for_each(note);
-    report
-        .missed
-        .iter()
-        .for_each(|missed| note(format_args!("not recorded: {missed}")));
-    let mut out = anstream::stderr().lock();
-    writeln!(out)?;
-    write_top(&mut out, &report, &recorded.sources, columns(None))?;
-    // A number finds the build only from inside its own project.
-    let argument = match config
-        .is_some_and(|config| same_file(&config.profiler_output_location, folder.path()))
-    {
-        true => build.number.to_string(),
-        false => {
-            shlex::try_quote(&build.recordings[0].path("details").to_string_lossy())?.into_owned()
-        }
-    };
+fn summary(
+    folder: &Folder,
+    build: &Build,
+    recorded: &Recorded,
+    report: &Report,
+) -> Result<Vec<u8>> {
+    let mut out = b"\n".to_vec();
+    build::write_summary(&mut out, report, &recorded.sources, columns(None))?;
+    let argument = argument_for(
+        folder,
+        &build.number.to_string(),
+        &build.recordings[0].path("details"),
+    );
     writeln!(
         out,
         "\nThe files are in {}",
         inert(&folder.path().to_string_lossy())
     )?;
-    Ok(writeln!(
+    writeln!(
         out,
         "Open the whole report: gprof report {} --open",
         inert(&argument)
-    )?)
+    )?;
+    Ok(out)
 }

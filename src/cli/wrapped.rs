@@ -2,13 +2,17 @@
 
 use super::exit::Usage;
 use super::output::{note, with_progress};
+use super::profiles::same_file;
 use crate::capture::gradle_command::GradleCommand;
 use crate::capture::profiler::Profiler;
+use crate::capture::run::Recorded;
 use crate::capture::status::predecessor_warning;
 use crate::config::{BackendChoice, Config, project};
+use crate::store::Folder;
 use anyhow::Result;
 use clap::ValueEnum;
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 
 #[derive(clap::Args)]
@@ -64,6 +68,17 @@ impl Wrapped {
         Ok(())
     }
 
+    pub fn why_no_build(&self, recorded: &Recorded) -> String {
+        match (recorded.saw_gradle, self.gradle().home()) {
+            (true, _) => "its output says why".into(),
+            (false, Err(error)) => format!("{error:#}"),
+            (false, Ok(home)) => format!(
+                "no Gradle build ran with the user home {}; if the command uses another, set GRADLE_USER_HOME",
+                home.path().display()
+            ),
+        }
+    }
+
     pub fn config(&self) -> Result<Config> {
         let folder = self
             .gradle()
@@ -74,6 +89,18 @@ impl Wrapped {
         config.backend = self.backend.unwrap_or(config.backend);
         Ok(config)
     }
+}
+
+/// What to type to name a build: a number or label finds it only from inside its own project.
+pub fn argument_for(folder: &Folder, name: &str, path: &Path) -> String {
+    let is_here = Config::here()
+        .is_ok_and(|config| same_file(&config.profiler_output_location, folder.path()));
+    let word = if is_here {
+        name.into()
+    } else {
+        path.to_string_lossy()
+    };
+    shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into)
 }
 
 fn label(text: &str) -> Result<String, Usage> {

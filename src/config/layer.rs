@@ -28,6 +28,7 @@ pub struct Layer {
     pub timeline: Option<bool>,
     pub ide: Vec<super::ide::IdeRule>,
     pub sanitize: SanitizeRules,
+    pub budget: Option<super::budget::Budgets>,
 }
 
 impl Layer {

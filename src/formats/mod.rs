@@ -1,5 +1,6 @@
 //! Bytes to model and back, a file or folder per format.
 
+pub mod archive;
 pub mod collapsed;
 pub mod details;
 pub mod jfr;
@@ -7,6 +8,7 @@ mod parallel;
 pub mod perfetto;
 pub mod pprof;
 mod reading;
+mod samples;
 pub mod speedscope;
 pub mod svg;
 pub mod text;

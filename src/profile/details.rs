@@ -113,6 +113,14 @@ pub struct Details {
     pub new_daemon: Option<bool>,
     pub configuration_cache: Option<CacheState>,
     pub label: Option<String>,
+    /// Where one command ran several builds, the number of the first.
+    pub run: Option<u32>,
+    /// Under `gprof bench`: the number of the benchmark's first build.
+    pub benchmark: Option<u32>,
+    /// Under `gprof bench`: it only warmed the daemon.
+    pub warm_up: Option<bool>,
+    /// `ci` or `developer`.
+    pub host_role: Option<String>,
     pub git_commit: Option<String>,
     pub git_branch: Option<String>,
     /// What a forked JVM or an IDE is called, as `Gradle Test Executor 3`.

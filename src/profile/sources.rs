@@ -10,6 +10,8 @@ pub struct Sources {
     pub files: BTreeMap<String, String>,
     /// When each was last written, in milliseconds since the epoch.
     pub modified_ms: BTreeMap<String, i64>,
+    /// The file of each class, in a shared build, whose files have no text to say so.
+    pub declared: BTreeMap<String, String>,
 }
 
 static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,11 +35,14 @@ impl Sources {
     /// The file of each top-level class, by its dotted name. A Kotlin script's classes are nested
     /// in its own, so they are not here.
     pub fn classes(&self) -> BTreeMap<String, &str> {
-        let mut classes = BTreeMap::new();
+        let declared = self.declared.iter();
+        let mut classes: BTreeMap<_, _> = declared
+            .map(|(class, path)| (class.clone(), &**path))
+            .collect();
         for (path, text) in self
             .files
             .iter()
-            .filter(|(path, _)| !path.ends_with(".kts"))
+            .filter(|(path, text)| !path.ends_with(".kts") && !text.is_empty())
         {
             let package = PACKAGE
                 .captures(text)

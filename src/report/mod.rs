@@ -1,8 +1,10 @@
 //! Results to terminal text, JSON, Markdown and HTML.
 
 pub mod art_profile;
+pub mod bench;
 pub mod build;
 pub mod builds;
+pub mod diff;
 pub mod frames;
 pub mod gc;
 pub mod hot;
@@ -10,3 +12,4 @@ pub mod html;
 pub mod json;
 pub mod page;
 pub mod terminal;
+pub mod workflow;

@@ -30,6 +30,13 @@ impl Folder {
         &self.path
     }
 
+    /// The project that it lies in, if it has the usual place.
+    pub fn project_root(&self) -> Option<&Path> {
+        self.path
+            .parent()
+            .filter(|_| self.path.ends_with(".profiles"))
+    }
+
     pub fn file(&self, name: Name, extension: &str) -> PathBuf {
         self.path.join(format!("{name}.{extension}"))
     }

@@ -1,7 +1,7 @@
 //! From a stored build or a bare file to the whole of it in memory.
 
 use super::{Build, Folder, Recording, Selection, sources};
-use crate::formats::{self, ReadOptions, Source, collapsed, unpack};
+use crate::formats::{self, ReadOptions, Source, archive, collapsed, unpack};
 use crate::profile::Profile;
 use crate::profile::details::{BuildKind, CacheState, Details, Outcome, Role};
 use crate::profile::recorded::{Earlier, Process, Recorded};
@@ -20,6 +20,7 @@ impl Selection {
     pub fn load(&self, project_root: &Path) -> Result<Recorded> {
         let path = match self {
             Self::Build(build) => return Ok(build.load(project_root)),
+            Self::File(path) if archive::is_archive(path) => return archive::read(path),
             Self::File(path) => path,
         };
         let is_own = |file: PathBuf| file.file_name() == path.file_name();
@@ -43,16 +44,13 @@ impl Build {
     pub fn load(&self, project_root: &Path) -> Recorded {
         let details_file =
             std::path::absolute(self.recordings[0].path("details")).unwrap_or_default();
-        let folder = details_file.parent().unwrap_or(project_root);
+        let folder = Folder::new(details_file.parent().unwrap_or(project_root));
         let (loaded, earlier): (Vec<_>, _) = rayon::join(
             || self.recordings.par_iter().map(Recording::load).collect(),
-            || self.earlier(&Folder::new(folder)),
+            || self.earlier(&folder),
         );
         let (processes, warnings): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
-        let root = folder
-            .parent()
-            .filter(|_| folder.ends_with(".profiles"))
-            .unwrap_or(project_root);
+        let root = folder.project_root().unwrap_or(project_root);
         let timelines = processes.iter().map(|process| &process.timeline);
         Recorded {
             number: Some(self.number),

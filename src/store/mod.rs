@@ -7,10 +7,14 @@ mod gc;
 mod load;
 mod name;
 mod retention;
+mod runs;
 mod select;
+mod share_key;
 mod sources;
 
 pub use build::{Build, Recording};
 pub use folder::Folder;
 pub use name::Name;
+pub use runs::Runs;
 pub use select::Selection;
+pub use share_key::ShareKey;

@@ -59,6 +59,7 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
     Sources {
         modified_ms: files.keys().filter_map(modified).collect(),
         files,
+        ..Sources::default()
     }
 }
 

@@ -31,6 +31,25 @@ pub enum Phase {
 }
 
 impl Phase {
+    pub const ALL: [Self; 16] = [
+        Self::IdeBefore,
+        Self::StartUp,
+        Self::Init,
+        Self::Profiler,
+        Self::Settings,
+        Self::BuildSrc,
+        Self::Configuration,
+        Self::TaskGraph,
+        Self::CacheStore,
+        Self::CacheLoad,
+        Self::Execution,
+        Self::ModelBuilding,
+        Self::Other,
+        Self::Gradle,
+        Self::IdeBetween,
+        Self::IdeAfter,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::IdeBefore => "ide-before",

@@ -62,10 +62,28 @@ const DETECTORS: [fn(&mut Case); 13] = [
     slow_build_logic::find,
 ];
 
+/// Every id that a detector gives, so that a misspelt budget is refused.
+pub const IDS: &[&str] = &[
+    "dynamic-lookup",
+    "eager-tasks",
+    "file-scanning",
+    "gc-pressure",
+    "lock-wait",
+    "metaspace-pressure",
+    "network-wait",
+    "process-in-configuration",
+    "repeated-work",
+    "resolution-in-configuration",
+    "script-compilation",
+    "slow-build-logic",
+    "task-graph",
+];
+
 /// By falling cost.
 pub fn find(attribution: &Attribution) -> Vec<Finding> {
     let mut case = Case::new(attribution);
     DETECTORS.iter().for_each(|detect| detect(&mut case));
+    debug_assert!(case.findings.iter().all(|one| IDS.contains(&one.id)));
     case.findings
         .sort_by_key(|finding| Reverse(finding.cost_ms));
     case.findings

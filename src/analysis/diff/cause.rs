@@ -1,0 +1,114 @@
+//! Which owners explain a change, and where in them it is.
+
+use super::{Change, FindingChange, Sides};
+use crate::analysis::attribute::{Location, Owner, OwnerKind};
+use crate::analysis::measured::Spot;
+use crate::analysis::origin::JvmWork;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+const MOST_CAUSES: usize = 3;
+/// Two samples at the usual interval.
+const SMALLEST_MS: f64 = 20.0;
+/// Of the change that is to be explained.
+const SMALLEST_SHARE: f64 = 0.15;
+
+#[derive(Clone, Serialize)]
+pub struct Cause {
+    pub kind: OwnerKind,
+    pub name: String,
+    #[serde(flatten)]
+    pub change: Change,
+    /// The line of the user's that holds most of the change.
+    pub location: Option<Location>,
+    /// The method that does.
+    pub frame: Option<String>,
+    /// The owner's finding that changed with it.
+    pub finding: Option<String>,
+    pub advice: Option<String>,
+}
+
+/// Each sample has one owner, so no cause comes again under its phase or its callers.
+pub fn explain(
+    sides: Sides,
+    owners: &[(Owner, Change)],
+    whole: &Change,
+    findings: &[FindingChange],
+) -> Vec<Cause> {
+    let sign = whole.delta_ms.signum();
+    let smallest = SMALLEST_MS.max(SMALLEST_SHARE * whole.delta_ms.abs());
+    let explains = |(owner, change): &&(Owner, Change)| {
+        change.delta_ms * sign >= smallest && !change.may_be_noise() && !runs_beside(owner)
+    };
+    let causes = owners.iter().filter(explains).take(MOST_CAUSES);
+    causes
+        .map(|(owner, change)| Cause::new(sides, owner, *change, findings))
+        .collect()
+}
+
+/// The build doesn't wait for the JIT compiler, whose work swings widely as a daemon warms.
+fn runs_beside(owner: &Owner) -> bool {
+    *owner == Owner::gprof()
+        || owner.kind == OwnerKind::Jvm && JvmWork::Jit.label().contains(&owner.name)
+}
+
+impl Cause {
+    pub fn new(sides: Sides, owner: &Owner, change: Change, findings: &[FindingChange]) -> Self {
+        let spot = spot(sides, owner, &change);
+        let goes_with_it = |finding: &&FindingChange| {
+            finding.owner == owner.name && finding.change.delta_ms / change.delta_ms >= 0.5
+        };
+        let finding = findings.iter().find(goes_with_it);
+        Self {
+            kind: owner.kind,
+            name: owner.name.clone(),
+            change,
+            location: (spot.and_then(|(_, location)| location.cloned()))
+                .or_else(|| finding?.location.clone()),
+            frame: spot.map(|(frame, _)| frame.to_owned()),
+            finding: finding.map(|finding| finding.title.clone()),
+            advice: (finding.filter(|_| change.delta_ms > 0.0))
+                .map(|finding| finding.advice.clone()),
+        }
+    }
+}
+
+/// The method and line that changed most, if they hold a fair part of the change.
+///
+/// An edit moves the lines below it, which then look new. So what grew is decided by method, and
+/// only that growth is shared among the method's lines.
+fn spot<'a>(
+    sides: Sides<'a>,
+    owner: &Owner,
+    change: &Change,
+) -> Option<(&'a str, Option<&'a Location>)> {
+    let sign = change.delta_ms.signum();
+    let mut methods: BTreeMap<(&str, &str), BTreeMap<Option<&Location>, f64>> = BTreeMap::new();
+    for (runs, sign) in [(sides.base, -sign), (sides.new, sign)] {
+        let spots = runs.iter().flat_map(|run| &run.spots);
+        for (
+            Spot {
+                code,
+                leaf,
+                location,
+                ..
+            },
+            ms,
+        ) in spots.filter(|(spot, _)| spot.owner == *owner)
+        {
+            let lines = methods.entry((code, leaf)).or_default();
+            *lines.entry(location.as_ref()).or_default() += sign * ms / runs.len() as f64;
+        }
+    }
+    let mut places: BTreeMap<_, f64> = BTreeMap::new();
+    for ((code, leaf), lines) in methods {
+        let growth: f64 = lines.values().sum();
+        let gains: f64 = lines.values().map(|ms| ms.max(0.0)).sum();
+        for (location, ms) in lines.into_iter().filter(|(_, ms)| *ms > 0.0) {
+            let frame = if code.is_empty() { leaf } else { code };
+            *places.entry((frame, location)).or_default() += growth * ms / gains;
+        }
+    }
+    let (place, ms) = places.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    (ms >= change.delta_ms.abs() / 4.0).then_some(place)
+}

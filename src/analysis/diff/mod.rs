@@ -1,0 +1,296 @@
+//! What changed between two builds, or two sets of runs.
+
+mod cause;
+mod change;
+pub mod gate;
+
+pub use cause::Cause;
+pub use change::{Change, Sides};
+
+use super::attribute::{Location, OwnerKind, Phase};
+use super::findings::Finding;
+use super::measured::{self, Measured};
+use crate::config::budget::Budgets;
+use anyhow::{Result, bail};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A change that is surely smaller than this share of the build is no change.
+const MARGIN: f64 = 0.05;
+/// The rank test also finds drifts that nobody would act on.
+const NEGLIGIBLE: f64 = 0.02;
+/// From this share of waiting for a core on, wall time says more of the machine than of the build.
+pub const CROWDED: f64 = 0.1;
+const MOST_FRAMES: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Slower,
+    Faster,
+    Unchanged,
+    Inconclusive,
+}
+
+/// Which time the verdict and the gate go by.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    Wall,
+    /// Wall time without the waits for a core that other processes had.
+    Uncrowded,
+    /// CPU time and waits over all threads, where a side has no wall time.
+    Sampled,
+}
+
+#[derive(Serialize)]
+pub struct Diff {
+    pub verdict: Verdict,
+    pub base: Side,
+    pub new: Side,
+    pub basis: Basis,
+    /// The time that `basis` names.
+    pub total: Change,
+    pub wall: Option<Change>,
+    /// The owners that explain the total's change, largest first.
+    pub causes: Vec<Cause>,
+    /// Owners, by falling size of their change, as in the lists that follow.
+    pub changes: Vec<OwnerChange>,
+    pub phases: Vec<Named<Phase>>,
+    pub findings: Vec<FindingChange>,
+    pub frames: Vec<Named<String>>,
+    pub allocations: Vec<Allocation>,
+    pub warnings: Vec<String>,
+    pub gates: Vec<gate::Check>,
+}
+
+#[derive(Serialize)]
+pub struct Side {
+    pub name: String,
+    pub runs: usize,
+    pub builds: Vec<u32>,
+    /// How much of the wall time went to waiting for a core that other processes had.
+    pub crowded_percent: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Named<T> {
+    pub name: T,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+#[derive(Serialize)]
+pub struct OwnerChange {
+    pub kind: OwnerKind,
+    pub name: String,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+#[derive(Serialize)]
+pub struct FindingChange {
+    pub id: &'static str,
+    pub owner: String,
+    pub owner_kind: OwnerKind,
+    pub title: String,
+    pub location: Option<Location>,
+    pub advice: String,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+#[derive(Serialize)]
+pub struct Allocation {
+    pub name: String,
+    pub base_bytes: u64,
+    pub new_bytes: u64,
+    pub delta_bytes: i64,
+}
+
+impl Diff {
+    /// Neither side may be empty.
+    pub fn new(names: [&str; 2], sides: Sides, budgets: &Budgets) -> Result<Self> {
+        refuse_unlike_samples(names, sides)?;
+        let side = |name: &str, runs: &[Measured]| Side {
+            name: name.to_owned(),
+            runs: runs.len(),
+            builds: runs.iter().flat_map(|run| run.builds.clone()).collect(),
+            crowded_percent: measured::crowding(runs).map(|share| (share * 100.0).round()),
+        };
+        let basis = Basis::of(sides);
+        let total = sides.change(|run| basis.total(run));
+        let owners = sides.changes(|run| &run.owners);
+        let mut frames = named(sides.changes(|run| &run.frames));
+        frames.truncate(MOST_FRAMES);
+        let findings = findings(sides);
+        let mut diff = Self {
+            verdict: verdict(&total),
+            base: side(names[0], sides.base),
+            new: side(names[1], sides.new),
+            basis,
+            total,
+            wall: (basis != Basis::Sampled).then(|| sides.change(|run| Basis::Wall.total(run))),
+            causes: cause::explain(sides, &owners, &total, &findings),
+            changes: (owners.iter())
+                .map(|(owner, change)| OwnerChange {
+                    kind: owner.kind,
+                    name: owner.name.clone(),
+                    change: *change,
+                })
+                .collect(),
+            phases: named(sides.changes(|run| &run.phases)),
+            findings,
+            frames,
+            allocations: allocations(sides),
+            warnings: warnings(names, sides),
+            gates: Vec::new(),
+        };
+        // A side without a timeline has no phases, which is not the same as quick ones.
+        if sides.all().any(|run| run.phases.is_empty()) {
+            diff.phases.clear();
+        }
+        gate::check(&mut diff, sides, budgets)?;
+        Ok(diff)
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &gate::Check> {
+        self.gates.iter().filter(|check| !check.passed)
+    }
+}
+
+impl Basis {
+    fn of(sides: Sides) -> Self {
+        match [sides.base, sides.new].map(measured::crowding) {
+            _ if sides.all().any(|run| run.wall_ms.is_none()) => Self::Sampled,
+            [Some(base), Some(new)] if base.max(new) >= CROWDED => Self::Uncrowded,
+            _ => Self::Wall,
+        }
+    }
+
+    fn total(self, run: &Measured) -> f64 {
+        match self {
+            Self::Sampled => run.sampled_ms(),
+            _ => self.corrected(run, run.wall_ms.unwrap_or(0.0)),
+        }
+    }
+
+    /// A stretch of the run's wall time, less its part of the crowding.
+    fn corrected(self, run: &Measured, ms: f64) -> f64 {
+        match (self, run.crowded_ms.zip(run.wall_ms)) {
+            (Self::Uncrowded, Some((crowded, wall))) => ms * (1.0 - crowded / wall.max(1.0)),
+            _ => ms,
+        }
+    }
+}
+
+fn verdict(total: &Change) -> Verdict {
+    let Some([low, high]) = total.interval_ms.filter(|_| total.is_tested()) else {
+        return Verdict::Inconclusive;
+    };
+    let counts = !total.may_be_noise() && total.delta_ms.abs() >= NEGLIGIBLE * total.base_ms;
+    match counts {
+        true if total.delta_ms > 0.0 => Verdict::Slower,
+        true => Verdict::Faster,
+        false if high.max(-low) <= MARGIN * total.base_ms => Verdict::Unchanged,
+        false => Verdict::Inconclusive,
+    }
+}
+
+fn refuse_unlike_samples([base, new]: [&str; 2], sides: Sides) -> Result<()> {
+    let kinds = |runs: &[Measured]| -> BTreeSet<_> {
+        runs.iter()
+            .filter_map(|run| Some(run.kind?.name()))
+            .collect()
+    };
+    let [before, after] = [sides.base, sides.new].map(kinds);
+    if before.union(&after).count() > 1 {
+        let [before, after] = [before, after].map(|kinds| Vec::from_iter(kinds).join(" and "));
+        bail!(
+            "{base} has {before} samples and {new} has {after} samples, which can't be compared; \
+             record both with the same async_profiler_parameters"
+        );
+    }
+    for (name, runs) in [(base, sides.base), (new, sides.new)] {
+        if runs.iter().all(|run| run.kind.is_none()) && Basis::of(sides) == Basis::Sampled {
+            bail!("{name} has no samples, so there is nothing to compare");
+        }
+    }
+    Ok(())
+}
+
+fn named<T>(changes: Vec<(T, Change)>) -> Vec<Named<T>> {
+    let name = |(name, change)| Named { name, change };
+    changes.into_iter().map(name).collect()
+}
+
+/// Lines move between commits, so a finding is known by its id and its owner.
+fn findings(sides: Sides) -> Vec<FindingChange> {
+    let mut latest: BTreeMap<(&str, &str), &Finding> = BTreeMap::new();
+    for finding in sides.all().flat_map(|run| run.findings.iter().rev()) {
+        latest.insert((finding.id, &finding.owner), finding);
+    }
+    let change = |finding: &Finding| FindingChange {
+        id: finding.id,
+        owner: finding.owner.clone(),
+        owner_kind: finding.owner_kind,
+        title: finding.title.clone(),
+        location: finding.location.clone(),
+        advice: finding.advice.clone(),
+        change: sides.change(|run| cost(run, |f| f.id == finding.id && f.owner == finding.owner)),
+    };
+    let mut changes: Vec<_> = latest.into_values().map(change).collect();
+    changes.retain(|one| one.change.base_ms + one.change.new_ms > 0.0);
+    changes.sort_by(|a, b| b.change.delta_ms.abs().total_cmp(&a.change.delta_ms.abs()));
+    changes
+}
+
+fn cost(run: &Measured, wanted: impl Fn(&Finding) -> bool) -> f64 {
+    let findings = run.findings.iter().filter(|finding| wanted(finding));
+    findings.fold(0.0, |sum, finding| sum + finding.cost_ms as f64)
+}
+
+fn allocations(sides: Sides) -> Vec<Allocation> {
+    let in_bytes = |(name, change): (String, Change)| Allocation {
+        name,
+        base_bytes: change.base_ms as u64,
+        new_bytes: change.new_ms as u64,
+        delta_bytes: change.delta_ms as i64,
+    };
+    let is_known = sides.all().all(|run| !run.allocations.is_empty());
+    let changes = sides.changes(|run| &run.allocations).into_iter();
+    changes
+        .filter(|_| is_known)
+        .take(MOST_FRAMES)
+        .map(in_bytes)
+        .collect()
+}
+
+fn warnings([base, new]: [&str; 2], sides: Sides) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let conditions: BTreeSet<_> = sides.all().flat_map(|run| run.conditions.keys()).collect();
+    for condition in conditions {
+        let [before, after] = [sides.base, sides.new].map(|runs| measured::values(runs, condition));
+        if !before.is_empty() && !after.is_empty() && (before != after || before.len() > 1) {
+            let [before, after] = [before, after].map(|values| values.join(" or "));
+            warnings.push(format!(
+                "The {condition} differs: {before} ({base}); {after} ({new})."
+            ));
+        }
+    }
+    for (name, runs) in [(base, sides.base), (new, sides.new)] {
+        if runs.iter().any(|run| run.failed) {
+            warnings.push(format!(
+                "The build failed or was cancelled ({name}), so it did not do all its work."
+            ));
+        }
+        if runs.iter().any(|run| run.kind.is_none()) {
+            warnings.push(format!(
+                "A run has no samples ({name}), so owners and frames are incomplete."
+            ));
+        }
+    }
+    let damage: BTreeSet<_> = sides.all().flat_map(|run| &run.warnings).collect();
+    warnings.extend(damage.into_iter().cloned());
+    warnings
+}

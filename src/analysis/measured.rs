@@ -1,0 +1,281 @@
+//! One run of a command, reduced to the figures that can be set beside another run's.
+
+use super::attribute::{Attribution, Location, Moment, Owner, Phase, Source, pauses, spans};
+use super::findings::Finding;
+use super::report::Report;
+use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
+use super::statistics::median;
+use crate::profile::details::{Backend, Outcome, Role};
+use crate::profile::timeline::OperationKind;
+use crate::profile::{FrameStyle, Kind, Measure, Profile, Sample, StackId, Unit};
+use foldhash::HashMap;
+use std::collections::BTreeMap;
+
+/// With less than this sampled, the share that threads stood still is mostly rounding.
+const LEAST_EVIDENCE_US: i64 = 100_000;
+
+/// Times are in milliseconds.
+#[derive(Default)]
+pub struct Measured {
+    pub builds: Vec<u32>,
+    pub failed: bool,
+    /// What the daemon's samples are.
+    pub kind: Option<Kind>,
+    /// Collapsed stacks alone don't say.
+    pub wall_ms: Option<f64>,
+    /// The part of the wall time in which the build's threads waited for a core that something
+    /// else had. `None` where the samples can't tell.
+    pub crowded_ms: Option<f64>,
+    pub phases: BTreeMap<Phase, f64>,
+    /// CPU time and waits.
+    pub owners: BTreeMap<Owner, f64>,
+    pub owners_by_phase: BTreeMap<(Phase, Owner), f64>,
+    pub findings: Vec<Finding>,
+    /// Each method's own CPU time and waits.
+    pub frames: BTreeMap<String, f64>,
+    /// The bytes that each method allocated.
+    pub allocations: BTreeMap<String, f64>,
+    pub spots: BTreeMap<Spot, f64>,
+    /// What should be the same in runs that are compared.
+    pub conditions: BTreeMap<&'static str, String>,
+    /// What was missing or damaged.
+    pub warnings: Vec<String>,
+}
+
+/// A place inside an owner.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    pub owner: Owner,
+    /// The innermost method of a script, plugin or task; empty where there is none.
+    pub code: String,
+    /// The innermost method of all.
+    pub leaf: String,
+    pub location: Option<Location>,
+}
+
+/// The median of one figure of each run.
+pub fn median_of(runs: &[Measured], figure: impl Fn(&Measured) -> f64) -> f64 {
+    median(&runs.iter().map(figure).collect::<Vec<_>>())
+}
+
+/// The median share of the wall time that went to waiting for a core.
+pub fn crowding(runs: &[Measured]) -> Option<f64> {
+    let share = |run: &Measured| Some(run.crowded_ms? / run.wall_ms?.max(1.0));
+    Some(median(&runs.iter().map(share).collect::<Option<Vec<_>>>()?))
+}
+
+impl Measured {
+    /// Adds one of the run's builds, and its cleaned stacks to `flames` if they are wanted.
+    pub fn add(&mut self, all: &Attribution, rules: &Rules, mut flames: Option<&mut Profile>) {
+        let report = Report::new(all);
+        let sum = |a: Option<f64>, b: Option<f64>| Some(a.unwrap_or(0.0) + b?);
+        self.wall_ms = sum(self.wall_ms, report.wall_ms.map(|ms| ms as f64));
+        self.crowded_ms = sum(self.crowded_ms, crowded_ms(all, &report));
+        self.builds.extend(report.build);
+        self.failed |= matches!(report.outcome, Outcome::Failure | Outcome::Cancelled);
+        self.kind = (self.kind).or(all.recorded.processes[0].profile.default_kind());
+        self.warnings.extend(all.recorded.warnings.iter().cloned());
+        for phase in &report.phases {
+            *self.phases.entry(phase.name).or_default() += phase.wall_ms as f64;
+        }
+        for total in &report.owners {
+            let owner = Owner::new(total.kind, &total.name);
+            *self.owners.entry(owner).or_default() += total.cpu_ms as f64 + total.wait_ms as f64;
+        }
+        for (name, value) in conditions(all, &report) {
+            let known = self.conditions.entry(name).or_insert_with(|| value.clone());
+            if *known != value {
+                *known = format!("{known}, then {value}");
+            }
+        }
+        self.findings.extend(report.findings);
+        for process in 0..all.views.len() {
+            self.add_stacks(all, process, rules, flames.as_deref_mut());
+        }
+    }
+
+    pub fn sampled_ms(&self) -> f64 {
+        self.owners.values().sum()
+    }
+
+    fn add_stacks(
+        &mut self,
+        all: &Attribution,
+        at: usize,
+        rules: &Rules,
+        flames: Option<&mut Profile>,
+    ) {
+        let process = all.views[at].process;
+        let raw = &process.profile;
+        let mut scripts = ScriptNames::of_paths(&process.timeline.scripts);
+        scripts.add_unambiguous([&ScriptClasses::of(&raw.frames)]);
+        let mut cleaned = CleanedStacks::new(raw, rules, &scripts);
+        let mut profile = Profile::default();
+        let mut spots: HashMap<_, i64> = HashMap::default();
+        for moment in all.samples(at).iter().chain(all.waits(at)) {
+            let sample = match moment.source {
+                Source::Sample(index) => Some(raw.samples()[index]),
+                Source::Wait(_) => None,
+            };
+            let thread = sample.and_then(|sample| sample.thread);
+            let stack = cleaned.clean(thread, moment.stack).stack;
+            let time_us = moment.cpu_us.saturating_add(moment.wait_us);
+            let mut add = |kind, weight: u64, unit| {
+                let sample = Sample {
+                    kind,
+                    thread: None,
+                    stack,
+                    time_ns: None,
+                    count: 1,
+                    weight,
+                };
+                if weight > 0 {
+                    profile.add_sample(sample, Measure::of(unit));
+                }
+            };
+            for (kind, us) in [(Kind::Cpu, moment.cpu_us), (Kind::Wall, time_us)] {
+                add(
+                    kind,
+                    us.unsigned_abs().saturating_mul(1000),
+                    Unit::Nanoseconds,
+                );
+            }
+            if let Some(sample) = sample.filter(|s| raw.measure(s.kind).unit == Unit::Bytes) {
+                add(Kind::Alloc, sample.weight, Unit::Bytes);
+            }
+            if time_us > 0 {
+                let code = cleaned.clean(None, all.facts(moment).code).stack;
+                let location = all.setting(moment).location(moment.stack);
+                let sum = spots
+                    .entry((moment.phase, moment.owner, code, stack, location))
+                    .or_default();
+                *sum = sum.saturating_add(time_us);
+            }
+        }
+        (profile.frames, profile.stacks) = (cleaned.frames, cleaned.stacks);
+        for ((phase, owner, code, stack, location), time_us) in spots {
+            let ms = time_us as f64 / 1000.0;
+            let spot = Spot {
+                owner: all.owners[owner].clone(),
+                code: method(&profile, code).unwrap_or_default(),
+                leaf: method(&profile, stack).unwrap_or_else(|| "[unknown]".into()),
+                location,
+            };
+            *self.frames.entry(spot.leaf.clone()).or_default() += ms;
+            if let Some(phase) = phase {
+                *self
+                    .owners_by_phase
+                    .entry((phase, spot.owner.clone()))
+                    .or_default() += ms;
+            }
+            *self.spots.entry(spot).or_default() += ms;
+        }
+        for sample in profile.samples_of(Kind::Alloc) {
+            let name = method(&profile, sample.stack).unwrap_or_default();
+            *self.allocations.entry(name).or_default() += sample.weight as f64;
+        }
+        if let Some(flames) = flames {
+            flames.merge(profile);
+        }
+    }
+}
+
+/// The innermost Java method, since the system call below it says little; else the leaf.
+fn method(profile: &Profile, stack: StackId) -> Option<String> {
+    let frames = || profile.stacks.frames(stack);
+    let is_java = |frame: &_| profile.frames.method_of(*frame).code == crate::profile::Code::Java;
+    let style = FrameStyle {
+        dotted: true,
+        ..FrameStyle::default()
+    };
+    Some(
+        profile
+            .frames
+            .spell(frames().find(is_java).or(frames().next())?, style),
+    )
+}
+
+/// A thread that is at work, and neither waits nor is paused, but gets less CPU time than passes,
+/// is waiting for a core.
+fn crowded_ms(all: &Attribution, report: &Report) -> Option<f64> {
+    let (view, cores) = (&all.views[0], report.cores.as_ref()?);
+    let process = view.process;
+    let counts_cpu = process.details.backend == Some(Backend::AsyncProfiler)
+        && process.profile.default_kind() == Some(Kind::Cpu)
+        && process.role == Role::Daemon;
+    let (pauses, mut passed, mut used) = (pauses(view), 0.0, 0.0);
+    let at_work = |moment: &&Moment| moment.operation.is_some();
+    for moment in all.samples(0).iter().chain(all.waits(0)).filter(at_work) {
+        for &span in all.spans_of(moment) {
+            passed += match moment.source {
+                Source::Sample(_) => spans::outside(span, &pauses).map(|(a, b)| b - a).sum(),
+                Source::Wait(_) => span.1 - span.0,
+            } as f64;
+        }
+        used += moment.cpu_us as f64 + moment.wait_us as f64;
+    }
+    let wall_ms = report.wall_ms? as f64;
+    // What the build's own threads take from each other is the build's doing.
+    let free = 1.0 - cores.busy / f64::from(cores.available.max(1));
+    let share = (1.0 - used / passed).min(free).max(0.0);
+    (counts_cpu && passed >= LEAST_EVIDENCE_US as f64).then_some(wall_ms * share)
+}
+
+fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)> {
+    let tasks = || (all.views.iter()).flat_map(|view| view.operations.of_kind(OperationKind::Task));
+    let with = |outcome| {
+        tasks()
+            .filter(|(_, task)| task.outcome.as_deref() == Some(outcome))
+            .count()
+    };
+    let work = format!(
+        "{} ran, {} from the build cache",
+        with("executed") + with("failed"),
+        with("from-cache")
+    );
+    let warmth = |is_new| if is_new { "new" } else { "warm" }.to_owned();
+    let known = [
+        (
+            "kind of build",
+            report.build.map(|_| report.kind.to_string()),
+        ),
+        (
+            "list of tasks",
+            Some(report.requested_tasks.join(" ")).filter(|tasks| !tasks.is_empty()),
+        ),
+        ("Gradle version", report.gradle_version.clone()),
+        ("JDK", report.java_version.clone()),
+        ("daemon", report.new_daemon.map(warmth)),
+        (
+            "configuration cache",
+            report.configuration_cache.map(|state| state.to_string()),
+        ),
+        ("work of the tasks", tasks().next().map(|_| work)),
+        (
+            "profiler",
+            report.backend.map(|backend| backend.to_string()),
+        ),
+        (
+            "number of cores",
+            report
+                .cores
+                .as_ref()
+                .map(|cores| cores.available.to_string()),
+        ),
+    ];
+    known
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+        .collect()
+}
+
+/// The distinct values of a condition among the runs, in their order.
+pub fn values<'a>(runs: &'a [Measured], condition: &str) -> Vec<&'a str> {
+    let mut values = Vec::new();
+    for value in runs.iter().filter_map(|run| run.conditions.get(condition)) {
+        if !values.contains(&value.as_str()) {
+            values.push(value.as_str());
+        }
+    }
+    values
+}

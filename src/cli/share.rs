@@ -1,0 +1,71 @@
+use super::exit::Usage;
+use super::output::{self, note, with_progress};
+use super::profiles::same_file;
+use crate::analysis::anonymise::{Aliases, anonymise};
+use crate::config::{self, Config};
+use crate::formats::archive;
+use crate::report::diff::plural;
+use crate::store::{Folder, ShareKey};
+use anyhow::{Context, Result, ensure};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Pack a build for a bug report, without its private names
+///
+/// Frames of Gradle, the JDK and known public plugins stay. All other names become aliases, and no
+/// source line goes in. `gprof report` and `gprof diff` open the archive.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gprof share 7 -o slow-sync.zip")]
+pub struct Args {
+    /// A build's number or label, or a JFR or collapsed file [default: the latest build]
+    #[arg(value_name = "BUILD")]
+    build: Option<PathBuf>,
+    /// The archive to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The file that keeps aliases stable and says what each stands for [default: ~/.local/share/gprof/share-key.tsv]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        if self.output == Path::new("-") && io::stdout().is_terminal() {
+            return Err(Usage("an archive is binary; give -o a file".into()).into());
+        }
+        let (config, mut warnings) = (Config::here()?, Vec::new());
+        let selection = Folder::new(&config.profiler_output_location)
+            .select(self.build.as_deref(), &mut warnings)?;
+        let recorded = with_progress("Reading the recording", || {
+            selection.load(&config.project_root)
+        })?;
+        warnings.iter().chain(&recorded.warnings).for_each(note);
+        let default = || Some(config::data_folder()?.join("share-key.tsv"));
+        let key_file = self
+            .key
+            .or_else(default)
+            .context("set HOME, or name a file with --key")?;
+        let key = ShareKey::open(&key_file)?;
+        for input in self.build.iter().chain([&key_file]) {
+            ensure!(
+                !same_file(input, &self.output),
+                "{} is an input; choose another output",
+                input.display()
+            );
+        }
+        let mut aliases = Aliases::new(&key.secret);
+        with_progress("Writing the archive", || {
+            let shared = anonymise(&recorded, &mut aliases);
+            key.add(&aliases.given)?;
+            output::write_bytes(Some(&self.output), |out| archive::write(out, &shared))
+        })?;
+        note(format_args!(
+            "wrote {}, with {} replaced; `gprof report` on it shows what others will see\nThe key is {}. Keep it to yourself.",
+            self.output.display(),
+            plural(aliases.given.len(), "name"),
+            key_file.display()
+        ));
+        Ok(ExitCode::SUCCESS)
+    }
+}

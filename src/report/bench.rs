@@ -1,0 +1,42 @@
+//! A benchmark's result.
+
+use super::build::words;
+use super::diff::{plural, precise};
+use super::page::{Block, Page};
+use super::terminal::Align::{Left, Right};
+use crate::analysis::bench::{Benchmark, PhaseMedian};
+
+pub fn page(result: &Benchmark) -> Page {
+    let times = || result.runs.iter().map(|run| run.wall_ms);
+    let mut figures = vec![("median".into(), precise(result.median_ms))];
+    if let Some(([low, high], confidence)) = result.interval_ms.zip(result.confidence) {
+        let name = format!("{:.0}% interval", (confidence * 100.0).floor().min(95.0));
+        figures.push((name, format!("{} to {}", precise(low), precise(high))));
+        figures.push(("fastest".into(), precise(times().fold(f64::MAX, f64::min))));
+        figures.push(("slowest".into(), precise(times().fold(0.0, f64::max))));
+    }
+    let heading = format!(
+        "Benchmark {}: {} after {}",
+        result.label,
+        plural(result.runs.len(), "run"),
+        plural(result.warm_ups_ms.len(), "warm-up")
+    );
+    let mut blocks = vec![Block::Heading(heading), Block::Figures(figures)];
+    let row = |phase: &PhaseMedian| vec![words::phase(phase.name).into(), precise(phase.wall_ms)];
+    let shown = (result.phases.iter()).filter(|phase| phase.wall_ms >= result.median_ms / 100.0);
+    blocks.push(Block::Table(
+        vec![("Phase", Left), ("Median", Right)],
+        shown.map(row).collect(),
+    ));
+    if result.failed_runs > 0 {
+        let runs = plural(result.failed_runs, "more run");
+        blocks.push(Block::Warning(format!(
+            "{runs} failed; the figures are of the others."
+        )));
+    }
+    blocks.extend(result.warnings.iter().cloned().map(Block::Warning));
+    Page {
+        title: "gprof bench",
+        blocks,
+    }
+}

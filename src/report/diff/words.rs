@@ -1,0 +1,151 @@
+//! The sentences that every format of a comparison shares.
+
+use crate::analysis::attribute::OwnerKind;
+use crate::analysis::diff::gate::{Check, Subject};
+use crate::analysis::diff::{Basis, Cause, Change, Diff, Side, Verdict};
+use crate::config::budget::Limit;
+use crate::report::terminal::duration;
+
+/// As `duration`, with the further digit that a difference of short builds needs.
+pub fn precise(ms: f64) -> String {
+    match (999.5..9_995.0).contains(&ms.abs()) {
+        true => format!("{:.2} s", ms / 1000.0),
+        false => duration(ms.round() + 0.0),
+    }
+}
+
+pub fn signed(ms: f64) -> String {
+    format!("{}{}", if ms >= 0.5 { "+" } else { "" }, precise(ms))
+}
+
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `+310 ms (+15.2%)`.
+pub fn delta(change: &Change) -> String {
+    let percent = change.percent().map(|percent| format!(" ({percent:+.1}%)"));
+    signed(change.delta_ms) + &percent.unwrap_or_default()
+}
+
+fn from_to(change: &Change) -> String {
+    format!("{} → {}", precise(change.base_ms), precise(change.new_ms))
+}
+
+pub fn title(diff: &Diff) -> String {
+    let side = |side: &Side| match side.runs {
+        1 => side.name.clone(),
+        runs => format!("{}, {runs} runs", side.name),
+    };
+    format!("{} → {}", side(&diff.base), side(&diff.new))
+}
+
+pub fn verdict(diff: &Diff) -> &'static str {
+    match diff.verdict {
+        Verdict::Slower => "Slower",
+        Verdict::Faster => "Faster",
+        Verdict::Unchanged => "Unchanged",
+        Verdict::Inconclusive => "Inconclusive",
+    }
+}
+
+pub fn total(diff: &Diff) -> String {
+    format!("{}, {}", from_to(&diff.total), delta(&diff.total))
+}
+
+/// How sure the total is, and what it is of.
+pub fn certainty(diff: &Diff) -> Vec<String> {
+    let total = &diff.total;
+    let mut lines = vec![match (total.interval_ms, total.confidence, total.p_value) {
+        (Some([low, high]), Some(confidence), Some(p)) if total.is_tested() => format!(
+            "The change is between {} and {} ({:.0}% interval; rank test, p {}).",
+            signed(low),
+            signed(high),
+            (confidence * 100.0).round().min(95.0),
+            if p < 0.001 {
+                "< 0.001".into()
+            } else {
+                format!("= {p:.3}")
+            }
+        ),
+        _ => format!(
+            "With {} on a side gprof can't tell noise from change; `gprof bench` measures more.",
+            plural(diff.base.runs.min(diff.new.runs), "run")
+        ),
+    }];
+    match (diff.basis, &diff.wall) {
+        (Basis::Uncrowded, Some(wall)) => {
+            let [base, new] =
+                [&diff.base, &diff.new].map(|side| side.crowded_percent.unwrap_or(0.0));
+            lines.push(format!("The machine was busy, so these times leave out waiting for a core ({base}% → {new}%)."));
+            lines.push(format!("By the clock: {}, {}.", from_to(wall), delta(wall)));
+        }
+        (Basis::Sampled, _) => lines.push(
+            "A side has no wall time, so these are sampled times, summed over threads.".into(),
+        ),
+        _ => {}
+    }
+    lines
+}
+
+/// `task :app:jar`.
+pub fn owner(kind: OwnerKind, name: &str) -> String {
+    match kind {
+        OwnerKind::Gradle => "Gradle itself".into(),
+        OwnerKind::Jvm => name.into(),
+        _ => format!("{kind} {name}"),
+    }
+}
+
+/// `task :gen, +300 ms at build.gradle:7 in Gen.run`.
+pub fn cause(cause: &Cause) -> String {
+    let line = cause.location.as_ref().map(|line| format!(" at {line}"));
+    let frame = cause.frame.as_ref().map(|frame| format!(" in {frame}"));
+    format!(
+        "{}, {}{}",
+        owner(cause.kind, &cause.name),
+        signed(cause.change.delta_ms),
+        line.or(frame).unwrap_or_default()
+    )
+}
+
+/// What a check measured, beside its limit.
+pub fn check(check: &Check) -> String {
+    let subject = match check.kind {
+        Subject::Total => "the build".to_owned(),
+        Subject::Phase => format!("the phase {}", check.name),
+        Subject::Owner => check.name.clone(),
+        Subject::Finding => format!("the finding {}", check.name),
+    };
+    let limit = match check.limit {
+        Limit::AtMostMs(ms) => {
+            return format!(
+                "{subject} took {}; the limit is {}",
+                precise(check.change.new_ms),
+                precise(ms)
+            );
+        }
+        Limit::GrowthMs(ms) => format!("+{}", precise(ms)),
+        Limit::GrowthPercent(percent) => format!("+{percent}%"),
+    };
+    let doubt = if check.passed && check.is_over() {
+        ", which may be noise"
+    } else {
+        ""
+    };
+    format!(
+        "{subject} changed by {}{doubt}; the limit is {limit}",
+        delta(&check.change)
+    )
+}
+
+pub fn blame(check: &Check) -> String {
+    match &check.cause {
+        Some(found) => format!("Cause: {}.", cause(found)),
+        None => "No one owner's growth explains it.".into(),
+    }
+}
+
+pub fn failure(failed: &Check) -> String {
+    format!("Gate failed: {}. {}", check(failed), blame(failed))
+}
