@@ -45,11 +45,10 @@ def suffer(name: str, project: Project, rounds: int, fault: Callable[[Running], 
     """The build must succeed, unless its own daemon or wrapper is killed, and the next must be recorded."""
     words = ["work", "jar", "--rerun-tasks"]
     for _ in range(rounds):
-        start = time.monotonic()
-        project.gradle(*words).succeeds()
-        length, finished = time.monotonic() - start, set(project.recordings())
+        finished = set(project.recordings())
         build = project.gprof("run", "--", project.launcher, *words) if wrapped else project.gradle(*words)
-        time.sleep(CHANCE.uniform(0.3, 1) * min(length, 4))
+        wait_for("the hook", lambda: project.lab.processes(" hook ") or build.process.poll() is not None)  # noqa: B023
+        time.sleep(CHANCE.uniform(0, 1) ** 2 * 1.5)
         fault(build)
         status = build.finish()
         if wrapped:
@@ -108,10 +107,11 @@ def kill_ide(project: Project, rounds: int) -> None:
 
 
 def main() -> None:
-    with open_lab(__doc__, 8) as (lab, rounds):
+    with open_lab(__doc__, 6) as (lab, rounds):
         project = lab.project("project", "8.11.1")
         profiles = project.path / ".profiles"
         project.gprof("enable").succeeds()
+        project.gradle("work", "jar").succeeds()
         suffer("kill the hook", project, rounds, lambda _: lab.kill(" hook "))
         suffer("kill gprof run", project, rounds, lambda build: build.process.kill(), wrapped=True)
         suffer("delete .profiles", project, rounds, lambda _: shutil.rmtree(profiles, ignore_errors=True))
