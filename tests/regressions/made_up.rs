@@ -1,0 +1,305 @@
+//! Recordings with made-up times, so that verdicts and gates don't depend on the machine.
+
+use crate::support::{Finished, Run};
+use serde_json::{Value, json};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// 2026-01-01T00:00:00Z.
+const START_MS: u64 = 1_767_225_600_000;
+const JITTER_MS: [u64; 6] = [0, 40, 10, 50, 30, 20];
+
+struct Project(tempfile::TempDir);
+
+impl Project {
+    fn new() -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        project.write("settings.gradle", "");
+        project
+    }
+
+    /// `base` takes about 4 s, and `new` longer by `extra_ms` in the task `:slow`.
+    fn with_pair(extra_ms: u64) -> Self {
+        let project = Self::new();
+        project.runs("base", JITTER_MS.map(|ms| 2000 + ms));
+        project.runs("new", JITTER_MS.map(|ms| 2000 + extra_ms + ms));
+        project
+    }
+
+    fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), text).unwrap();
+    }
+
+    fn runs(&self, label: &str, times_ms: impl IntoIterator<Item = u64>) {
+        for ms in times_ms {
+            self.record(":slow", ms, &format!("Label: {label}"));
+        }
+    }
+
+    /// A build that configures for a second, runs `:jar` for one, and sleeps in `task`.
+    fn record(&self, task: &str, sleep_ms: u64, details: &str) {
+        let count = fs::read_dir(self.path(".profiles")).map_or(0, Iterator::count);
+        let name = format!(".profiles/gradle-profile-{}", count / 3 + 1);
+        let end = 2000 + sleep_ms;
+        let operation = |id: u32, kind: &str, name: &str, (from, to): (u64, u64)| {
+            json!({"operation": {"id": id, "kind": kind, "name": name, "thread": 1, "outcome": "executed",
+                "start_ms": START_MS + from, "end_ms": START_MS + to}})
+        };
+        let wait = |from: u64, to: u64| json!({"wait": {"thread": 1, "start_ms": START_MS + from, "end_ms": START_MS + to, "state": "waiting", "stack": 0}});
+        let script = "build_1f6rjycwrh60jpgudu468w9sa";
+        let records = [
+            json!({"script": {"class": script, "path": "build.gradle"}}),
+            operation(1, "configuration", ":", (0, 1000)),
+            operation(2, "task", ":jar", (1000, 2000)),
+            operation(3, "task", task, (2000, end)),
+            json!({"frame": {"class": script, "method": "doCall", "line": 7}}),
+            json!({"frame": {"class": "java.lang.Thread", "method": "sleep"}}),
+            json!({"stack": [0, 1]}),
+            wait(2000, end),
+            json!({"complete": true}),
+        ];
+        self.write(
+            &format!("{name}.timeline"),
+            &records.map(|record| format!("{record}\n")).concat(),
+        );
+        self.write(&format!("{name}.collapsed"), "java/lang/Thread.run 5\n");
+        let details = format!(
+            "Gradle finished in {end} milliseconds\nFormat: 1\nOutcome: success\nTasks: assemble\n\
+             Started: 2026-01-01T00:00:00Z\nGradle version: 9.3.1\nNew daemon: false\n{details}\n"
+        );
+        self.write(&format!("{name}.details"), &details);
+    }
+
+    fn gprof(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gprof"));
+        command
+            .current_dir(self.0.path())
+            .env_clear()
+            .env("HOME", self.0.path());
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    fn diff(&self, arguments: &str) -> Finished {
+        self.gprof(&format!("diff {arguments}")).finish()
+    }
+
+    fn json(&self, arguments: &str) -> Value {
+        self.diff(&format!("{arguments} --format json")).json()
+    }
+}
+
+#[test]
+fn a_slowdown_is_measured_and_traced_to_its_line() {
+    let project = Project::with_pair(600);
+    let diff = project.json("base new");
+    assert_eq!(diff["verdict"], "slower");
+    assert_eq!(diff["total"]["delta_ms"], 600.0);
+    assert_eq!(diff["total"]["interval_ms"], json!([570.0, 630.0]));
+    assert_eq!(diff["causes"].as_array().unwrap().len(), 1);
+    assert_eq!(diff["causes"][0]["location"], "build.gradle:7");
+    for (list, field, name) in [
+        ("changes", "name", ":slow"),
+        ("phases", "name", "execution"),
+        ("findings", "id", "slow-build-logic"),
+        ("frames", "name", "java.lang.Thread.sleep"),
+    ] {
+        assert_eq!(diff[list][0][field], name);
+        assert_eq!(diff[list][0]["delta_ms"], 600.0, "{list}");
+    }
+    assert_eq!(project.json("new base")["verdict"], "faster");
+}
+
+#[test]
+fn the_gate_fails_only_for_a_change_that_is_both_large_and_sure() {
+    let project = Project::with_pair(600);
+    for limit in ["5%", "500ms"] {
+        let failed = project
+            .diff(&format!("base new --fail-above {limit}"))
+            .exited(3);
+        failed.says("Cause: task :slow, +600 ms at build.gradle:7");
+    }
+    project.diff("base new --fail-above 2s").exited(0);
+    project.diff("new base --fail-above 5%").exited(0);
+    project.diff("base new --fail-above 5").exited(2);
+    assert_eq!(
+        Project::with_pair(0).json("base new")["verdict"],
+        "unchanged"
+    );
+
+    project.runs("noisy", [1500, 3500, 1800, 3000, 2600, 1900]);
+    let noisy = project.diff("base noisy --fail-above 5%").exited(0);
+    noisy.says("Inconclusive").says("may be noise");
+}
+
+#[test]
+fn one_run_a_side_gives_no_verdict_but_is_still_held_to_the_limit() {
+    let single = Project::with_pair(600)
+        .diff("1 7 --fail-above 5%")
+        .exited(3);
+    single
+        .says("Inconclusive")
+        .says("can't tell noise from change");
+}
+
+#[test]
+fn each_kind_of_budget_is_checked() {
+    let project = Project::with_pair(600);
+    let check = |budget: &str| {
+        project.write("gprof.toml", &format!("\u{feff}[budget]\r\n{budget}\r\n"));
+        project.diff("base new")
+    };
+    for (key, over, under) in [
+        ("total", "4.5s", "5s"),
+        ("phases.execution", "+10%", "+25%"),
+        ("owners.':slow'", "+500ms", "+1s"),
+        ("findings.slow-build-logic", "0s", "3s"),
+    ] {
+        check(&format!("{key} = '{under}'"))
+            .exited(0)
+            .says("Gate passed");
+        check(&format!("{key} = '{over}'"))
+            .exited(3)
+            .says("Cause: task :slow");
+    }
+    project.diff("base new --no-budgets").exited(0);
+    check("phases.configuration = '+1%'").exited(0);
+    check("owners.':gone' = '1s'")
+        .exited(0)
+        .says("took no time on either side");
+    check("phases.executon = '1s'")
+        .exited(1)
+        .says("did you mean `execution`");
+    check("findings.eager-task = '1s'")
+        .exited(1)
+        .says("did you mean `eager-tasks`");
+    check("total = 'soon'")
+        .exited(1)
+        .says("gprof.toml:2: `soon` is no budget");
+}
+
+#[test]
+fn a_label_stands_for_its_latest_comparable_runs() {
+    let project = Project::with_pair(0);
+    for details in ["Benchmark: 13", "Benchmark: 14", "Benchmark: 14"] {
+        project.record(":slow", 2000, &format!("Label: bench\n{details}"));
+    }
+    for details in ["Git commit: 0a", "New daemon: true", "Outcome: failure"] {
+        project.record(":slow", 9000, &format!("Label: new\n{details}"));
+    }
+    project.runs("new", [2000]);
+    for _ in 0..2 {
+        project.record(":slow", 2000, "Label: script\nRun: 20");
+    }
+    project.record(":slow", 9000, "Warm-up: true");
+    let new = |side: &str| project.json(&format!("base {side}"));
+    assert_eq!(new("bench")["new"]["builds"], json!([14, 15]));
+    assert_eq!(
+        new("new")["new"]["builds"],
+        json!([7, 8, 9, 10, 11, 12, 19])
+    );
+    let folder = new(".profiles");
+    assert_eq!(
+        (&folder["new"]["runs"], &folder["total"]["new_ms"]),
+        (&json!(1), &json!(8000.0))
+    );
+}
+
+#[test]
+fn unlike_conditions_are_named() {
+    let project = Project::new();
+    project.record(":slow", 2000, "Java version: 17\nConfiguration cache: hit");
+    let other = "Java version: 21\nConfiguration cache: miss\nTasks: check\nGradle version: 8.5\nNew daemon: true";
+    project.record(":slow", 2000, other);
+    let warnings = json!([
+        "The Gradle version differs: 9.3.1 (build 1); 8.5 (build 2).",
+        "The JDK differs: 17 (build 1); 21 (build 2).",
+        "The configuration cache differs: hit (build 1); miss (build 2).",
+        "The daemon differs: warm (build 1); new (build 2).",
+        "The list of tasks differs: assemble (build 1); check (build 2).",
+    ]);
+    assert_eq!(project.json("1 2")["warnings"], warnings);
+}
+
+#[test]
+fn bare_profiles_are_compared_in_absolute_time() {
+    let project = Project::new();
+    project.write("a.collapsed", "main;a/B.same 100\nmain;a/B.grows 100\n");
+    project.write("b.collapsed", "main;a/B.same 100\r\nmain;a/B.grows 300\r\n");
+    let diff = project.json("a.collapsed b.collapsed");
+    assert_eq!(diff["basis"], "sampled");
+    let frame = |at: usize| json!([diff["frames"][at]["name"], diff["frames"][at]["delta_ms"]]);
+    assert_eq!(
+        [frame(0), frame(1)],
+        [json!(["a.B.grows", 2000.0]), json!(["a.B.same", 0.0])]
+    );
+}
+
+#[test]
+fn what_cant_be_compared_is_an_error_and_no_failed_gate() {
+    let project = Project::new();
+    project.record(":slow", 2000, "");
+    project.record(":slow", 2000, "Async profiler parameters: -e alloc");
+    project.record(":slow", 10, "Outcome: failure");
+    project.write("empty/.gitignore", "");
+    project.write("empty.collapsed", "");
+    project.gprof("share 1 -o whole.zip").succeeds();
+    let mut archive = fs::read(project.path("whole.zip")).unwrap();
+    fs::write(project.path("cut.zip"), &archive[..archive.len() / 2]).unwrap();
+    archive[70] ^= 0x55;
+    fs::write(project.path("bent.zip"), archive).unwrap();
+    for (sides, error) in [
+        ("main 1", "no baseline: `main` is no file"),
+        ("empty 1", "no baseline: empty holds no build"),
+        ("empty.collapsed 1", "has no samples"),
+        ("1 2", "cpu samples and build 2 has alloc samples"),
+        ("1 3", "build 3 failed"),
+        ("cut.zip 1", "can't read the archive cut.zip"),
+        ("1 bent.zip", "can't read the archive bent.zip"),
+    ] {
+        project
+            .diff(&format!("{sides} --fail-above 5%"))
+            .exited(1)
+            .says(error);
+    }
+}
+
+#[test]
+fn names_stay_text_on_github_and_the_summary_keeps_to_its_limit() {
+    let project = Project::new();
+    let task = ":a|<img src=x>[l](u)\n::error::forged ##[error]%0A";
+    project.record(task, 2000, "Label: ::error::label");
+    project.record(task, 3000, "");
+    let diff = || {
+        let mut diff = project.gprof("diff ::error::label 2 --fail-above 5% --html out/diff.html");
+        diff.env("GITHUB_ACTIONS", "true")
+            .env("GITHUB_STEP_SUMMARY", "summary.md");
+        diff.env("GITHUB_WORKSPACE", project.0.path().parent().unwrap())
+            .finish()
+            .exited(3)
+    };
+    let log = diff().never_says("##[");
+    let lines = log.stdout.lines().chain(log.stderr.lines());
+    let commands: Vec<_> = lines
+        .filter(|line| line.trim_start().starts_with("::"))
+        .collect();
+    let folder = project.0.path().file_name().unwrap().display();
+    assert_eq!(commands.len(), 1, "{commands:?}");
+    assert!(commands[0].starts_with(&format!("::error file={folder}/build.gradle,line=7,")));
+    assert!(commands[0].contains("%250A"));
+    let read = |path| fs::read_to_string(project.path(path)).unwrap();
+    assert!(read("summary.md").contains(r":a\|\<img src=x\>\[l\](u)\\n::error"));
+    assert!(!read("out/diff.html").contains("<img src=x>"));
+
+    project.write("summary.md", &"earlier\n".repeat(((1 << 20) - 400) / 8));
+    diff();
+    let summary = read("summary.md");
+    assert!(summary.len() <= 1 << 20 && summary.ends_with("holds 1 MiB._\n"));
+    assert!(summary.starts_with("earlier\n") && summary.contains("gprof diff"));
+}

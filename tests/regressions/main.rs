@@ -1,0 +1,9 @@
+//! `bench`, `diff`, `share` and CI: on real builds, and on recordings whose times are made up.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod builds;
+mod made_up;
+mod recipes;
+mod sharing;

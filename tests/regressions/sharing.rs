@@ -1,0 +1,146 @@
+//! What leaves the machine: a shared archive, and a pprof export for a fleet's store.
+
+use crate::support::{NEWEST_GRADLE, Profiles, Run, Sandbox};
+use serde_json::{Value, json};
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+/// The names in `fixtures/private`, then the sandbox's folder, the branch and the label.
+const PRIVATE: &str = "zebra walrus narwhal badger gecko heron mongoose pelican lemur toucan otter \
+    ocelot jackal yak puffin iguana koala marmot";
+
+fn unpacked(archive: &Path) -> String {
+    let mut zip = zip::ZipArchive::new(File::open(archive).unwrap()).unwrap();
+    let mut text = String::new();
+    for at in 0..zip.len() {
+        let mut entry = zip.by_index(at).unwrap();
+        text += &String::from_utf8_lossy(entry.name_raw());
+        entry.read_to_string(&mut text).unwrap();
+    }
+    text
+}
+
+#[test]
+fn a_shared_build_has_its_times_and_none_of_its_names() {
+    let sandbox = Sandbox::named(NEWEST_GRADLE, "iguana");
+    let project = sandbox.fixture("private");
+    let commit =
+        "git init -qb koala && git -c user.name=a -c user.email=a@b commit -qm a --allow-empty";
+    sandbox
+        .command("sh", &project)
+        .args(["-c", commit])
+        .succeeds();
+    let mut run = sandbox.gprof(&project, "run --strict --label marmot --");
+    run.arg(&sandbox.gradle)
+        .arg("auditPuffin")
+        .env("CI", "true")
+        .succeeds();
+    let profiles = Profiles::of(&project);
+    for recorded in [
+        "walrus",
+        "awaitHeron",
+        "countOcelots",
+        "jackal",
+        "feedYak",
+        "gecko",
+        "koala",
+    ] {
+        assert!(!profiles.holding(recorded).is_empty(), "{recorded}");
+    }
+
+    let gprof = |arguments| sandbox.gprof(&project, arguments).succeeds();
+    gprof("share marmot -o ../shared.zip");
+    let text = unpacked(&sandbox.root.join("shared.zip"));
+    // Only at the start of a word: a short name may lie inside a public one.
+    for name in PRIVATE.split(' ').chain(["gprof-test", "parkNanos\\(end"]) {
+        let word = regex::Regex::new(&format!(
+            "(^|[^a-z]){name}|{}{}",
+            name[..1].to_uppercase(),
+            &name[1..]
+        ));
+        let found = word
+            .unwrap()
+            .find(&text)
+            .map(|found| &text[found.start()..found.end() + 40]);
+        assert_eq!(found, None);
+    }
+    assert!(!text.contains(&profiles.detail(&profiles.latest(), "Git commit")));
+    assert!(text.contains("org/gradle/api/internal/") && text.contains("LockSupport"));
+
+    let key = sandbox.home.join(".local/share/gprof/share-key.tsv");
+    assert_eq!(key.metadata().unwrap().permissions().mode() & 0o077, 0);
+    let key = fs::read_to_string(key).unwrap();
+    let mut entries = key.lines().map(|line| line.split_once('\t').unwrap());
+    assert!(!text.contains(entries.next().unwrap().1));
+    let alias = |name| entries.clone().find(|entry| entry.1 == name).unwrap().0;
+
+    let own = gprof("report --format json").json();
+    let theirs = sandbox
+        .gprof(&sandbox.home, "report ../shared.zip --format json")
+        .succeeds()
+        .json();
+    let owner = |report: &Value, name: &str| {
+        let owners = report["owners"].as_array().unwrap();
+        let owner = owners.iter().find(|owner| owner["name"] == name).unwrap();
+        json!([owner["kind"], owner["cpu_ms"], owner["wait_ms"]])
+    };
+    let task = format!(":{}:{}", alias("walrus"), alias("auditPuffin"));
+    assert_eq!(owner(&theirs, &task), owner(&own, ":walrus:auditPuffin"));
+    assert_eq!(
+        owner(&theirs, alias("narwhal.badger")),
+        owner(&own, "narwhal.badger")
+    );
+    assert_eq!(
+        (&theirs["phases"], &theirs["cpu_ms"]),
+        (&own["phases"], &own["cpu_ms"])
+    );
+    assert!(
+        theirs["findings"]
+            .to_string()
+            .contains(&format!("/{}.java:16", alias("BadgerPlugin")))
+    );
+
+    gprof("share -o ../again.zip");
+    assert!(unpacked(&sandbox.root.join("again.zip")) == text);
+    assert_eq!(
+        gprof("diff ../shared.zip ../again.zip --format json").json()["changes"][0]["delta_ms"],
+        0.0
+    );
+
+    pprof_carries_the_builds_labels(&sandbox, &project, &own);
+}
+
+fn pprof_carries_the_builds_labels(sandbox: &Sandbox, project: &Path, report: &Value) {
+    let profiles = Profiles::of(project);
+    let commit = profiles.detail(&profiles.latest(), "Git commit");
+    let mut owners = report["owners"].as_array().unwrap().iter();
+    let task_ms = &owners
+        .find(|owner| owner["name"] == ":walrus:auditPuffin")
+        .unwrap()["cpu_ms"];
+    for (flags, branch) in [("", "koala"), ("--sanitize --label branch=next", "next")] {
+        sandbox
+            .gprof(project, &format!("convert 1 -o out.pb.gz {flags}"))
+            .succeeds();
+        let pprof = |flags: &[&str]| {
+            let mut go = Command::new("go");
+            go.args(["tool", "pprof"])
+                .args(flags)
+                .arg(project.join("out.pb.gz"))
+                .succeeds()
+        };
+        let mut tags = pprof(&["-tags"]).says("narwhal.badger");
+        for value in ["private", &commit, branch, "ci"] {
+            tags = tags.says(&format!("100%): {value}\n"));
+        }
+        let task = pprof(&[
+            "-top",
+            "-unit=ms",
+            "-nodefraction=0",
+            "-tagfocus=task=auditPuffin",
+        ]);
+        task.says(&format!("accounting for {task_ms}ms"));
+    }
+}
