@@ -43,6 +43,13 @@ fn dispatch_and_plumbing_go_while_the_users_calls_stay() {
 }
 
 #[test]
+fn recursion_is_shown_once_except_in_the_users_code() {
+    let own = "acme/Tree.walk;acme/Tree.walk;acme/Tree.walk";
+    let raw = format!("{own};java/io/File.list;java/io/File.list 1");
+    assert_eq!(cleaned(&raw), format!("{own};java/io/File.list 1\n"));
+}
+
+#[test]
 fn the_jvms_threads_fold_or_are_left_out() {
     let raw = "[C2 CompilerThre tid=1];Compile::build_start_state 5\n\
         start_thread;CompileBroker::compiler_thread_loop;Parse::Parse 2\n\

@@ -20,6 +20,8 @@ struct Verdict {
     method: MethodId,
     /// The same for overloads, which a plain collapsed file can't tell apart.
     identity: FrameId,
+    /// Its class is one that the JVM or Gradle made, such as `MyTask_Decorated`.
+    generated: bool,
     action: Action,
     origin: Origin,
     jvm_work: Option<JvmWork>,
@@ -29,7 +31,7 @@ struct Verdict {
 #[derive(Clone, Copy, Default)]
 struct State {
     stack: StackId,
-    /// The [`Verdict::identity`] of its last frame.
+    /// The [`Verdict::identity`] of its last frame, unless a repeat of that frame must stay.
     last: Option<FrameId>,
     /// The last frame is the user's, or a dynamic invocation that the user's code made.
     in_users_call: bool,
@@ -126,7 +128,12 @@ impl<'a> CleanedStacks<'a> {
             })
         });
         state.in_users_call = verdict.origin.is_users();
-        self.append(state, frame, verdict.identity)
+        let mut state = self.append(state, frame, verdict.identity);
+        // Recursion is shown once, but none of the frames that the user wrote goes.
+        state
+            .last
+            .take_if(|_| state.in_users_call && !verdict.generated);
+        state
     }
 
     #[inline]
@@ -140,18 +147,21 @@ impl<'a> CleanedStacks<'a> {
 }
 
 fn verdicts(raw: &Frames, rules: &Rules, scripts: &ScriptNames, out: &mut Frames) -> Vec<Verdict> {
-    // Each class's lasting name, the same with dots, and its origin.
-    let mut classes = HashMap::<NameId, (NameId, String, Origin)>::default();
+    // Each class's lasting name, the same with dots, its origin, and whether it is generated.
+    let mut classes = HashMap::<NameId, (NameId, String, Origin, bool)>::default();
     let mut dotted = String::new();
     let verdict = |id| {
         let method: Method = raw[id];
-        let (class, dotted_class, class_origin) =
+        let (class, dotted_class, class_origin, generated) =
             classes.entry(method.class).or_insert_with(|| {
-                let class = scripts.rename(names::class(&raw[method.class]));
+                let class = names::class(&raw[method.class]);
+                let generated = class != raw[method.class];
+                let class = scripts.rename(class);
                 (
                     out.add_name(&class),
                     class.replace('/', "."),
                     Origin::of_class(&class),
+                    generated,
                 )
             });
         let name = &raw[method.name];
@@ -195,6 +205,7 @@ fn verdicts(raw: &Frames, rules: &Rules, scripts: &ScriptNames, out: &mut Frames
                 out.add_method(full)
             },
             identity: out.add(Frame::of(identity)),
+            generated: *generated,
             action,
             origin,
             jvm_work,

@@ -33,7 +33,7 @@ const card = (report, finding, rank) => {
       "div",
       "cost",
       h("strong", {}, duration(costMs)),
-      !!wallMs && costMs <= wallMs && h("span", "note", `${share(costMs, wallMs)} of the time`),
+      !!wallMs && costMs <= wallMs && h("span", "note", `${share(costMs, wallMs)} of total`),
     ),
     h(
       "div",
