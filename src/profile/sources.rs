@@ -12,6 +12,8 @@ pub struct Sources {
     pub modified_ms: BTreeMap<String, i64>,
     /// The file of each class, in a shared build, whose files have no text to say so.
     pub declared: BTreeMap<String, String>,
+    /// When this version of Gradle first built the project here, with or without gprof.
+    pub first_built_ms: Option<i64>,
 }
 
 static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {

@@ -13,6 +13,8 @@ use std::path::Path;
 const LARGEST_FILE: u64 = 1 << 20;
 /// An included build can be a whole product, whose sources are of no use here.
 const MOST_ENTRIES: usize = 5_000;
+/// Gradle writes this in a project's first build, and again only when its own version changes.
+const VERSION_MARK: &str = ".gradle/buildOutputCleanup/cache.properties";
 const SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
 const EXTENSIONS: [&str; 5] = [".java", ".groovy", ".kt", ".gradle", ".kts"];
 
@@ -49,15 +51,14 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
         .for_each(|build| paths.extend(files_below(root, build)));
     let with_text = |path: String| text_of(root, &path).map(|text| (path, text));
     let files: BTreeMap<_, _> = paths.into_iter().filter_map(with_text).collect();
-    let modified = |path: &String| {
+    let modified = |path: &str| {
         let time = fs::metadata(root.join(path)).ok()?.modified().ok()?;
-        Some((
-            path.clone(),
-            Timestamp::try_from(time).ok()?.as_millisecond(),
-        ))
+        Some(Timestamp::try_from(time).ok()?.as_millisecond())
     };
+    let dated = |path: &String| Some((path.clone(), modified(path)?));
     Sources {
-        modified_ms: files.keys().filter_map(modified).collect(),
+        modified_ms: files.keys().filter_map(dated).collect(),
+        first_built_ms: modified(VERSION_MARK),
         files,
         ..Sources::default()
     }

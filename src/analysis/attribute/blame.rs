@@ -145,11 +145,14 @@ impl Setting<'_, '_> {
     }
 
     pub fn location(self, stack: StackId) -> Option<Location> {
-        let own = self.view.stacks.of(stack).own;
-        Some(Location {
-            line: self.view.stacks.line(own)?,
-            path: self.file(own)?,
-        })
+        let stacks = &self.view.stacks;
+        let own = stacks.of(stack).own;
+        let path = self.file(own)?;
+        let line = match self.classes.kotlin_source(&path) {
+            Some(source) => stacks.line_in_kotlin(own, source),
+            None => stacks.line(own),
+        }?;
+        Some(Location { path, line })
     }
 
     /// The source file of the stack's innermost frame.

@@ -192,6 +192,15 @@ impl<'a> Classes<'a> {
         }
     }
 
+    pub fn kotlin_source(&self, path: &str) -> Option<&'a str> {
+        let is_kotlin = path.ends_with(".kt") || path.ends_with(".kts");
+        self.sources
+            .files
+            .get(path)
+            .filter(|_| is_kotlin)
+            .map(String::as_str)
+    }
+
     pub fn plugin_in(&self, path: &str) -> Option<String> {
         if path.ends_with(".gradle") || path.ends_with(".kts") {
             return path

@@ -4,6 +4,7 @@
 //! since its thread's previous one, less what the thread spent waiting.
 
 use super::blame::View;
+use super::operations::span;
 use super::signs::Sign;
 use super::spans::{self, Span, micros};
 use super::{Attribution, Moment, Source};
@@ -49,7 +50,8 @@ pub fn worth(view: &View, sample: &Sample) -> (i64, i64) {
     let counts = shows_waits
         && at_work
         && view.process.role == Role::Daemon
-        && view.process.timeline.waits.is_empty();
+        && view.process.timeline.waits.is_empty()
+        && view.operations.all.len() < 2;
     (0, if counts { time } else { 0 })
 }
 
@@ -68,6 +70,42 @@ pub fn pauses(view: &View) -> Vec<Span> {
             .map(|one| pause(one.start_ms, one.pause_ms))
             .collect(),
     )
+}
+
+/// Until when each of these moments ran: its own time or, where its thread's next sample is in
+/// another operation, the time of that change. Flight Recorder's samples can lie far apart.
+fn ends(view: &View, moments: &[Moment]) -> Vec<i64> {
+    let profile = &view.process.profile;
+    let mut next = vec![(i64::MAX, None); profile.threads().len()];
+    let span_of = |at: usize| span(&view.operations.all[at]);
+    let end = |(moment, sample): (&Moment, &Sample)| {
+        let time = moment.time_us.unwrap_or(0);
+        let Some(thread) = sample.thread.filter(|_| moment.cpu_us > 0) else {
+            return time;
+        };
+        let operation = moment.operation.filter(|_| !moment.delegated);
+        let (next_time, next_operation) =
+            std::mem::replace(&mut next[thread.index()], (time, operation));
+        let Some(own) = operation.filter(|_| operation != next_operation) else {
+            return time;
+        };
+        let begins = next_operation
+            .map(|at| span_of(at).0)
+            .filter(|&start| start > time);
+        let change = span_of(own).1.min(begins.unwrap_or(i64::MAX));
+        change
+            .min(next_time - moment.cpu_us)
+            .min(time + LONGEST_BUSY_GAP_US)
+            .max(time)
+    };
+    let mut ends: Vec<_> = moments
+        .iter()
+        .zip(profile.samples())
+        .rev()
+        .map(end)
+        .collect();
+    ends.reverse();
+    ends
 }
 
 impl Attribution<'_> {
@@ -107,11 +145,12 @@ impl Attribution<'_> {
             .min()
             .unwrap_or(0)
             .min(0);
-        for (moment, sample) in self.moments[self.firsts[process]..]
-            .iter_mut()
-            .zip(profile.samples())
-        {
+        let moments = &mut self.moments[self.firsts[process]..][..profile.samples().len()];
+        let ends = ends(view, moments);
+        for ((moment, sample), end) in moments.iter_mut().zip(profile.samples()).zip(ends) {
             let (first, worth) = (self.spans.len(), moment.cpu_us + moment.wait_us);
+            let facts = view.stacks.of(moment.stack);
+            let is_torn = facts.all.has(Sign::Torn) && facts.code == StackId::ROOT;
             match (moment.time_us, sample.thread) {
                 _ if worth == 0 => {}
                 (None, _) => {
@@ -121,10 +160,12 @@ impl Attribution<'_> {
                 (Some(time), _) if sample.kind == Kind::Lock => {
                     self.spans.push((time, time + worth))
                 }
+                // The thread's next sample says better what it was doing.
+                (Some(_), Some(_)) if is_torn && moment.cpu_us > 0 => {}
                 (Some(time), Some(thread)) if moment.cpu_us > 0 => {
-                    let in_logic = view.stacks.of(moment.stack).own != StackId::ROOT;
+                    let in_logic = facts.own != StackId::ROOT;
                     let (since, was_in_logic) =
-                        std::mem::replace(&mut previous[thread.index()], (time, in_logic));
+                        std::mem::replace(&mut previous[thread.index()], (end, in_logic));
                     if moment.operation.is_some() && !moment.delegated {
                         let paused: i64 = spans::inside((since, time), &pauses)
                             .map(|(start, end)| end - start)
@@ -132,7 +173,7 @@ impl Attribution<'_> {
                         let earliest =
                             since.max(time - paused - LONGEST_BUSY_GAP_US.max(2 * worth));
                         self.spans
-                            .extend(spans::inside((earliest, time), &running[thread.index()]));
+                            .extend(spans::inside((earliest, end), &running[thread.index()]));
                     } else {
                         let longest = if in_logic && was_in_logic {
                             LONGEST_BUSY_GAP_US

@@ -4,6 +4,7 @@ mod blame;
 mod classes;
 mod clock;
 mod delegation;
+mod inlined;
 pub mod operations;
 mod phases;
 mod signs;

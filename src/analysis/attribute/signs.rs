@@ -48,6 +48,8 @@ pub enum Sign {
     ClassPath,
     Compile,
     Read,
+    /// A file is opened, examined or read, or bytes are digested.
+    Inspect,
     Buffered,
     /// Gradle runs a JDK to learn its version, and remembers the answer.
     FindJdk,
@@ -75,6 +77,8 @@ pub enum Sign {
     Plan,
     Finalizers,
     HasTask,
+    /// The profiler may have lost frames here.
+    Torn,
     /// gprof's own code.
     Profiler,
 }
@@ -194,6 +198,9 @@ const FRAMES: &[(Sign, &str)] = &[
     (Sign::ClassPath, "ZipHasher ClasspathFingerprintingStrategy AbiExtractingClasspathResourceHasher"),
     (Sign::Compile, "JavaCompile.compile GroovyCompile.compile AbstractScalaCompile.compile JdkJavaCompiler.execute"),
     (Sign::Read, "FileInputStream.readBytes,read0"),
+    (Sign::Inspect, "FileInputStream RandomAccessFile MessageDigest DigestInputStream UnixFileSystem UnixNativeDispatcher
+        Files.readAllBytes,readString,readAllLines ResourceGroovyMethods.getBytes,getText,readBytes,readLines,eachLine,eachByte
+        FilesKt__FileReadWriteKt EncodingGroovyMethods.md5,sha256,digest"),
     (Sign::Buffered, "BufferedInputStream.read,read1,fill"),
     (Sign::FindJdk, "DefaultJvmMetadataDetector JavaInstallationRegistry DefaultJavaInstallationRegistry"),
     (Sign::Rmi, "UnicastRef.invoke,newCall StreamRemoteCall.executeCall"),
@@ -208,7 +215,8 @@ const FRAMES: &[(Sign, &str)] = &[
         DefaultTaskFingerprinter.fingerprintTaskFiles AbstractFileCollectionFingerprinter.fingerprint"),
     (Sign::Dispatch, "BasicScript.getProperty,setProperty,hasProperty,invokeMethod BasicScript$ScriptDynamicObject
         DefaultProject.property,findProperty,hasProperty,getProperty DefaultDynamicLookupRoutine
-        DefaultProject_Decorated.getProperty,hasProperty,invokeMethod"),
+        DefaultProject_Decorated.getProperty,hasProperty,invokeMethod ScriptBytecodeAdapter.getProperty,invokeMethodN
+        MetaClassImpl.invokeMissingMethod,invokeMissingProperty"),
     (Sign::AllProperties, "DefaultProject.getProperties ExtensibleDynamicObject.getProperties CompositeDynamicObject.getProperties"),
     (Sign::CompileScript, "DefaultScriptCompilationHandler.compileToDir ResidualProgramCompiler.compile
         KotlinCompilerKt.compileKotlinScriptToDirectory GenerateProjectAccessors.execute"),

@@ -1,6 +1,7 @@
 //! What each stack of a process shows: whose code is on it, and what that code set going.
 
 use super::classes::{Class, Classes, is_gprofs_script};
+use super::inlined::Sightings;
 use super::signs::{Sign, Signs};
 use crate::analysis::origin::{JvmWork, Origin};
 use crate::profile::{Code, NameId, Profile, StackId};
@@ -36,6 +37,7 @@ pub struct StackFacts<'a> {
     facts: Vec<Facts>,
     methods: Vec<MethodFacts>,
     classes: Vec<Class>,
+    sightings: Sightings,
 }
 
 /// Generated glue, which has no source and says nothing of whose work follows.
@@ -82,6 +84,7 @@ impl<'a> StackFacts<'a> {
             facts: Vec::with_capacity(profile.stacks.count()),
             methods: Vec::new(),
             classes: Vec::new(),
+            sightings: Sightings::default(),
         };
         this.read_methods(known);
         this.facts.push(Facts::default());
@@ -94,6 +97,11 @@ impl<'a> StackFacts<'a> {
                 frame.line,
             );
             this.facts.push(facts);
+            if let Some(caller) = profile.stacks.node(node.parent)
+                && this.of(node.parent).own == node.parent
+            {
+                this.sightings.add(profile, caller.frame, node.frame);
+            }
         }
         this
     }
@@ -108,7 +116,9 @@ impl<'a> StackFacts<'a> {
                 is_gradle: origin == Origin::Gradle,
                 ..MethodFacts::default()
             };
-            if method.code == Code::Native {
+            if name.starts_with("unknown") && class.is_empty() || name.ends_with(" stub") {
+                facts.signs = facts.signs.with(Sign::Torn);
+            } else if method.code == Code::Native {
                 facts.jvm_work = JvmWork::of_function(name);
             } else if !origin.is_users() {
                 facts.signs = Signs::of(class, name);
@@ -200,6 +210,15 @@ impl<'a> StackFacts<'a> {
         self.profile.frames[self.profile.stacks.node(stack)?.frame]
             .line
             .filter(|&line| line > 0)
+    }
+
+    /// As `line`, for a frame of Kotlin code with this source.
+    pub fn line_in_kotlin(&self, stack: StackId, source: &str) -> Option<u32> {
+        let (line, frame) = (self.line(stack)?, self.profile.stacks.node(stack)?.frame);
+        match source.lines().nth(line as usize - 1) {
+            Some(_) => Some(line),
+            None => self.sightings.call_site(self.profile, frame, source),
+        }
     }
 
     /// The stack cut after its outermost frame with this sign.

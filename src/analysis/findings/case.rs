@@ -168,13 +168,18 @@ impl<'c, 'a> Case<'c, 'a> {
             .clone()
     }
 
+    /// Its stack, cut after each frame that the user can edit, innermost first.
+    pub fn own_frames(&self, moment: &Moment) -> impl Iterator<Item = StackId> {
+        let stacks = &self.all.views[moment.process].stacks;
+        let own = |stack| Some(stacks.of(stack).own).filter(|&own| own != StackId::ROOT);
+        std::iter::successors(own(moment.stack), move |&stack| {
+            own(stacks.profile.stacks.node(stack)?.parent)
+        })
+    }
+
     /// Every line of the user's on its stack, innermost first.
     pub fn locations(&self, moment: &Moment) -> impl Iterator<Item = Rc<Location>> {
-        let stacks = &self.all.views[moment.process].stacks;
-        let outer =
-            |&stack: &StackId| Some(stacks.profile.stacks.node(stacks.of(stack).own)?.parent);
-        std::iter::successors(Some(moment.stack), outer)
-            .filter_map(move |stack| self.location(moment, stack))
+        (self.own_frames(moment)).filter_map(move |stack| self.location(moment, stack))
     }
 
     /// Its own time or, where Gradle waits for its other threads, the whole wait.
@@ -276,6 +281,13 @@ impl<'c, 'a> Case<'c, 'a> {
             };
         }
         (part * 100.0 / f64::max(whole, 1.0)).round() as i64
+    }
+
+    /// As `percent`, of the time that is not a JVM's warming up.
+    pub fn warm_percent(&self, group: &Group, test: impl Fn(Facts) -> bool) -> i64 {
+        let is_warm = |facts: Facts| !facts.inner.has(Sign::WarmUp);
+        self.percent(group, |_, facts| is_warm(facts) && test(facts)) * 100
+            / self.percent(group, |_, facts| is_warm(facts)).max(1)
     }
 
     pub fn report(&mut self, id: &'static str, group: Group, words: Words) {

@@ -6,8 +6,8 @@ use crate::analysis::attribute::{Location, OwnerKind};
 use crate::profile::sources::{parent_path, usual_scripts};
 use regex::Regex;
 
-/// How far below a task's name its inputs are looked for.
-const TASK_LINES: u32 = 15;
+/// How far into a block a line is looked for.
+const BLOCK_LINES: u32 = 40;
 
 impl Case<'_, '_> {
     /// The lines of build logic that match, comments aside.
@@ -38,6 +38,21 @@ impl Case<'_, '_> {
             }));
         }
         found
+    }
+
+    /// Whether a line at most `reach` lines from one of the group's matches.
+    pub fn has_line(&self, group: &Group, reach: u32, pattern: &str) -> bool {
+        let is_near = |found: &Location| {
+            group
+                .location
+                .as_ref()
+                .is_some_and(|place| place.path == found.path)
+                && group
+                    .lines
+                    .iter()
+                    .any(|line| line.abs_diff(found.line) <= reach)
+        };
+        self.lines_matching(pattern).iter().any(is_near)
     }
 
     /// The matching line, unless there are several to choose from.
@@ -76,6 +91,16 @@ impl Case<'_, '_> {
     /// The first matching line in the task's block, else the task's declaration.
     pub fn line_in_task(&self, task: &str, pattern: &str) -> Option<Location> {
         let start = self.declaration(task)?;
+        self.line_in_block(&start, pattern).or(Some(start))
+    }
+
+    /// The first matching line in the body of a class of the project's.
+    pub fn line_in_class(&self, class: &str, pattern: &str) -> Option<Location> {
+        let name = regex::escape(class.rsplit(['.', '$']).next()?);
+        self.line_in_block(&self.only_line(&format!(r"\bclass\s+{name}\b"))?, pattern)
+    }
+
+    fn line_in_block(&self, start: &Location, pattern: &str) -> Option<Location> {
         let text = |line| {
             self.all
                 .recorded
@@ -90,13 +115,11 @@ impl Case<'_, '_> {
                 text(line).matches('{').count() as i64 - text(line).matches('}').count() as i64;
             was_open
         };
-        let block: Vec<_> = (start.line..start.line + TASK_LINES)
+        let block: Vec<_> = (start.line..start.line + BLOCK_LINES)
             .take_while(is_open)
             .collect();
-        let inside = self
-            .lines_matching(pattern)
+        self.lines_matching(pattern)
             .into_iter()
-            .find(|place| place.path == start.path && block.contains(&place.line));
-        inside.or(Some(start))
+            .find(|place| place.path == start.path && block.contains(&place.line))
     }
 }

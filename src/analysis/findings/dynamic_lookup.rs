@@ -12,7 +12,7 @@ pub fn find(case: &mut Case) {
         .open()
         .filter(|(_, moment, facts)| moment.cpu_us > 0 && facts.code != StackId::ROOT);
     // Whole loops are judged, since Gradle's dispatch is on most stacks of a Groovy script.
-    for group in case.by_place(running.map(|(at, moment, _)| (at, moment.stack))) {
+    for group in case.by_work(running.map(|(at, moment, _)| (at, moment.stack))) {
         let warm = case.percent(&group, |_, facts| !facts.inner.has(Sign::WarmUp));
         if case.percent(&group, |_, facts| looks_up(facts)) * 2 <= warm
             || !case.stands_out(

@@ -9,7 +9,9 @@ use foldhash::HashSet;
 /// An IDE lists every task, which is worth a word only where there are this many.
 const MANY_TASKS: usize = 1000;
 /// A hook that makes each later `register` create its task at once.
-const EAGER_HOOK: &str = r"([tT]asks(\(\))?\s*\.\s*(all|whenObjectAdded)|whenTaskAdded)\s*[({]|[tT]asks(\(\))?\s*\.\s*withType\s*(\([^(),]*\)|<\w+>(\(\))?)\s*(\{|\.\s*all\b)";
+const EAGER_HOOK: &str = r"([tT]asks\b.*\.\s*(all|whenObjectAdded)|whenTaskAdded)\s*[({]|[tT]asks(\(\))?\s*\.\s*withType\s*((\([^(),]*\)|<\w+>(\(\))?)\s*\{|\([^(),]*,)";
+/// A call that creates every registered task, and then runs the user's code for each.
+const EAGER_LOOP: &str = r"[tT]asks\b.*\.\s*(each|forEach)\s*[({]";
 
 pub fn find(case: &mut Case) {
     let views = &case.all.views;
@@ -41,8 +43,12 @@ pub fn find(case: &mut Case) {
             && !facts.all.has(Sign::CreateTask)
             && (moment.cpu_us > 0 || facts.all.has(Sign::Callback))
     };
-    for mut group in case.widened(groups, 5, in_callback) {
+    for mut group in case.widened(groups, in_callback) {
         if !case.stands_out(&group, Bar::FAULT) {
+            continue;
+        }
+        let creates = case.warm_percent(&group, |facts| facts.all.has(Sign::CreateTask)) >= 5;
+        if !creates && !case.has_line(&group, 0, &format!("{EAGER_HOOK}|{EAGER_LOOP}")) {
             continue;
         }
         let never_run = never_run(case, &group, &ran);

@@ -28,8 +28,15 @@ fn by_build_logic(case: &mut Case) {
     let groups = case.by_place(
         suspects.filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::Walk)?))),
     );
-    for group in case.widened(groups, 30, |moment| moment.cpu_us > 0) {
-        if case.stands_out(&group, Bar::FAULT) {
+    let goes_with_it =
+        |moment: &Moment| moment.cpu_us > 0 || case.all.facts(moment).inner.has(Sign::Inspect);
+    for group in case.widened(groups, goes_with_it) {
+        // Reading the files that were found is part of a scan, but one walk doesn't make it one.
+        let walks = case.warm_percent(&group, |facts| facts.all.has(Sign::Walk));
+        let scans = case.warm_percent(&group, |facts| {
+            facts.all.has(Sign::Walk) || facts.inner.has(Sign::Inspect)
+        });
+        if walks >= 2 && scans >= 30 && case.stands_out(&group, Bar::FAULT) {
             let words = Words {
                 title: format!("{} walks a large tree of files", group.who()),
                 detail: None,

@@ -15,6 +15,12 @@ const PAUSES: Bar = Bar {
     enough_ms: 60_000,
     ..Bar::WORK
 };
+/// A heap with room to spare is collected too, and on a crowded machine that takes long.
+const ROOMY_PAUSES: Bar = Bar {
+    cost_ms: 1000,
+    percent: 20,
+    ..PAUSES
+};
 /// Fewer are the heap's growing, or an earlier build's garbage.
 const LEAST_COLLECTIONS: u64 = 5;
 /// Code that was sampled this near a pause was running when it came.
@@ -59,20 +65,34 @@ pub fn find(case: &mut Case) {
         });
         // A young JVM's collections for metaspace say nothing of its heap.
         let for_heap = Pauses::of(process, |one| !one.cause.starts_with("Metadata GC"));
+        let (counters, (name, setting)) = (&process.timeline.process, jvm(process.role));
+        let explicit = Pauses::of(process, |one| one.cause == "System.gc()");
+        let is_explicit = explicit.total_us > pauses.total_us / 2;
+        let kept = process
+            .timeline
+            .collections
+            .iter()
+            .map(|one| one.heap_bytes)
+            .max();
+        let is_roomy = kept
+            .zip(counters.heap_limit_bytes)
+            .is_some_and(|(kept, limit)| kept < limit / 2);
+        let bar = if is_roomy && !is_explicit {
+            ROOMY_PAUSES
+        } else {
+            PAUSES
+        };
         if for_heap.count < LEAST_COLLECTIONS
-            || !case.is_costly(for_heap.total_us.min(pauses.total_us), PAUSES)
+            || !case.is_costly(for_heap.total_us.min(pauses.total_us), bar)
         {
             continue;
         }
-        let (counters, (name, setting)) = (&process.timeline.process, jvm(process.role));
         let heap = counters.heap_peak_bytes.zip(counters.heap_limit_bytes);
-        let advice = if Pauses::of(process, |one| one.cause == "System.gc()").total_us
-            > pauses.total_us / 2
-        {
+        let advice = if is_explicit {
             format!(
                 "Most were asked for with System.gc(). Remove the call, or add -XX:+DisableExplicitGC to {setting}."
             )
-        } else if heap.is_some_and(|(peak, limit)| peak < limit / 2) {
+        } else if is_roomy {
             format!(
                 "The heap was never near its limit, so allocate and keep less, or start with a larger one: -Xms in {setting}."
             )
@@ -96,7 +116,10 @@ pub fn find(case: &mut Case) {
             }),
             advice,
         };
-        let group = blame(case, at, &pauses);
+        let mut group = blame(case, at, &pauses);
+        if is_explicit && process.role == Role::Daemon {
+            case.point_at(&mut group, case.only_line(r"\.gc\s*\(\s*\)"));
+        }
         case.report_at_cost("gc-pressure", group, pauses.total_us, words);
     }
 }

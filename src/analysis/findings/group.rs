@@ -3,10 +3,15 @@
 use super::case::Case;
 use crate::analysis::attribute::{Location, Moment, Owner, OwnerKind};
 use crate::profile::StackId;
+use foldhash::HashMap;
 use std::collections::BTreeMap;
 
 /// The lines of one loop lie no further apart than this.
 pub const NEAR_LINES: u32 = 4;
+/// Shorter waits on neighbouring lines are the steps of one loop.
+const LONG_WAIT_US: i64 = 200_000;
+/// A line that costs this much can be a fault of its own.
+const COSTLY_LINE_US: i64 = 300_000;
 
 /// The evidence for one finding.
 #[derive(Clone)]
@@ -50,6 +55,14 @@ impl Group {
             }
             _ => "",
         }
+    }
+
+    fn places(&self) -> impl Iterator<Item = Location> {
+        let lines = self.location.iter().cycle().zip(&self.lines);
+        lines.map(|(place, &line)| Location {
+            line,
+            ..place.clone()
+        })
     }
 
     fn is_near(&self, other: &Self) -> bool {
@@ -106,11 +119,13 @@ impl Case<'_, '_> {
         let mut joined: Vec<(Group, i64, bool)> = Vec::new();
         for mut group in self.by_line(suspects) {
             let time = self.thread_time(&group.moments);
-            let waits = time > 300_000 && self.percent(&group, |moment, _| moment.cpu_us == 0) > 50;
+            let waits = time > COSTLY_LINE_US
+                && self.percent(&group, |moment, _| moment.wait_us > LONG_WAIT_US) > 50;
             match joined.last_mut() {
                 Some((last, most, last_waits))
                     if last.is_near(&group)
-                        && !(waits && *most > 300_000 || *last_waits && time > 300_000) =>
+                        && !(waits && *most > COSTLY_LINE_US
+                            || *last_waits && time > COSTLY_LINE_US) =>
                 {
                     if time > *most {
                         (last.location, last.owners, *most, *last_waits) =
@@ -123,6 +138,59 @@ impl Case<'_, '_> {
             }
         }
         joined.into_iter().map(|(group, ..)| group).collect()
+    }
+
+    /// As `by_place`, for time on a core: a busy loop and the helpers that it calls are one fault.
+    pub fn by_work(&self, suspects: impl Iterator<Item = (usize, StackId)>) -> Vec<Group> {
+        let mut groups = self.by_place(suspects);
+        let own_work = |group: &Group| {
+            let moments = group.moments.iter().map(|&at| &self.all.moments[at]);
+            let running = moments.filter(|moment| moment.cpu_us > 0 && self.solid_us(moment) > 0);
+            running
+                .map(|moment| self.time_us(moment))
+                .fold(0, i64::saturating_add)
+        };
+        let times: Vec<_> = groups.iter().map(own_work).collect();
+        let mut by_line = HashMap::default();
+        for (index, group) in groups.iter().enumerate() {
+            by_line.extend(group.places().map(|place| (place, index)));
+        }
+        let originals: Vec<_> = groups.iter().map(|group| group.moments.clone()).collect();
+        let mut homes: Vec<_> = (0..groups.len()).collect();
+        for callee in (0..groups.len()).filter(|&at| times[at] > 0) {
+            // A line that only calls, as the head of a block does, joins nothing.
+            let is_loop = |&caller: &usize| {
+                let both = times[caller].saturating_add(times[callee]);
+                caller != callee && times[caller] > both / 8 && both > COSTLY_LINE_US
+            };
+            let caller_of = |&at: &usize| {
+                let mut places = self.locations(&self.all.moments[at]);
+                places.find_map(|place| by_line.get(&*place).copied().filter(is_loop))
+            };
+            let moments = &originals[callee];
+            let mut callers: Vec<_> = moments
+                .iter()
+                .step_by(moments.len().div_ceil(50))
+                .map(caller_of)
+                .collect();
+            callers.sort_unstable();
+            let is_busy = times[callee] > self.thread_time(moments) / 2;
+            let Some(caller) = callers[callers.len() / 2].filter(|_| is_busy) else {
+                continue;
+            };
+            let (mut kept, mut gone) = (homes[caller], homes[callee]);
+            if times[gone] > times[kept] {
+                (kept, gone) = (gone, kept);
+            }
+            let moved = std::mem::take(&mut groups[gone].moments);
+            groups[kept].moments.extend(moved);
+            homes
+                .iter_mut()
+                .filter(|home| **home == gone)
+                .for_each(|home| *home = kept);
+        }
+        groups.retain(|group| !group.moments.is_empty());
+        groups
     }
 
     /// One group, under its costliest owner.
@@ -146,33 +214,20 @@ impl Case<'_, '_> {
             .fold(0, i64::saturating_add)
     }
 
-    /// Gives each group the rest of the time under its lines, since that goes with the fault, and
-    /// drops those whose own evidence is less than `percent` of the whole.
-    pub fn widened(
-        &self,
-        mut groups: Vec<Group>,
-        percent: i64,
-        fits: impl Fn(&Moment) -> bool,
-    ) -> Vec<Group> {
+    /// Gives each group the rest of the time under its lines, since that goes with the fault.
+    pub fn widened(&self, mut groups: Vec<Group>, fits: impl Fn(&Moment) -> bool) -> Vec<Group> {
         let mut taken = vec![false; self.all.moments.len()];
-        let mut by_line = foldhash::HashMap::default();
+        let mut by_line = HashMap::default();
         for (index, group) in groups.iter().enumerate() {
             group.moments.iter().for_each(|&at| taken[at] = true);
-            for (place, &line) in group.location.iter().cycle().zip(&group.lines) {
-                by_line.insert(
-                    Location {
-                        line,
-                        ..place.clone()
-                    },
-                    index,
-                );
+            for place in group.places() {
                 // The head of the loop around it.
-                by_line
-                    .entry(Location {
-                        line: line - 1,
-                        ..place.clone()
-                    })
-                    .or_insert(index);
+                let head = Location {
+                    line: place.line - 1,
+                    ..place.clone()
+                };
+                by_line.insert(place, index);
+                by_line.entry(head).or_insert(index);
             }
         }
         let mut rests = vec![Vec::new(); groups.len()];
@@ -187,18 +242,9 @@ impl Case<'_, '_> {
                 rests[index].push(at);
             }
         }
-        let mut rests = rests.into_iter();
-        groups.retain_mut(|group| {
-            let rest = rests.next().unwrap_or_default();
-            let warm: Vec<_> = rest
-                .iter()
-                .copied()
-                .filter(|&at| self.solid_us(&self.all.moments[at]) > 0)
-                .collect();
-            let (own, other) = (self.thread_time(&group.moments), self.thread_time(&warm));
+        for (group, rest) in groups.iter_mut().zip(rests) {
             group.moments.extend(rest);
-            own >= own.saturating_add(other) / 100 * percent
-        });
+        }
         groups
     }
 

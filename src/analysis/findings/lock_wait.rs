@@ -1,12 +1,15 @@
 //! Another process holds a lock on a cache, or the build's threads contend for one.
 
 use super::case::{Bar, Case, Words};
+use super::group::NEAR_LINES;
 use crate::analysis::attribute::{Facts, Moment, Sign};
 use crate::profile::StackId;
 use crate::profile::timeline::WaitState;
 
 /// A cache's own thread answers far sooner, unless it can't get the cache's lock.
 const SLOW_CACHE_US: i64 = 1_000_000;
+const FIND_HOLDER: &str =
+    "Find the process that holds the file, or give each build a file of its own.";
 
 pub fn find(case: &mut Case) {
     let is_file_lock = |moment: &Moment, facts: Facts| {
@@ -46,10 +49,7 @@ pub fn find(case: &mut Case) {
         let (title, advice) = match case.percent(&group, |_, facts| facts.inner.has(Sign::FileLock))
             > 50
         {
-            true => (
-                "waits for a file lock",
-                "Find the process that holds the file, or give each build a file of its own.",
-            ),
+            true => ("waits for a file lock", FIND_HOLDER),
             false => (
                 "waits for a lock that another thread holds",
                 "Do the slow work outside the lock, or give each task its own state. Until then more workers won't help.",
@@ -67,5 +67,26 @@ pub fn find(case: &mut Case) {
             .map_or(Vec::new(), |place| case.near(place));
         case.claim(holders);
         case.report("lock-wait", group, words);
+    }
+    polled(case);
+}
+
+/// Trying a lock takes no time, so only the sleep between two tries is on a stack.
+fn polled(case: &mut Case) {
+    let sleeps = case
+        .open()
+        .filter(|(_, moment, facts)| moment.wait_us > 0 && facts.inner.has(Sign::Sleep));
+    for group in case.by_place(sleeps.map(|(at, moment, _)| (at, moment.stack))) {
+        if case.stands_out(&group, Bar::FAULT)
+            && case.has_line(&group, 3, r"\btryLock\b")
+            && case.has_line(&group, NEAR_LINES, r"\b(while|for|do)\b")
+        {
+            let words = Words {
+                title: format!("{} tries a lock again and again", group.who()),
+                detail: None,
+                advice: FIND_HOLDER.into(),
+            };
+            case.report("lock-wait", group, words);
+        }
     }
 }

@@ -12,7 +12,7 @@ pub fn find(case: &mut Case) {
         .open()
         .filter(|(_, moment, facts)| runs_process(moment, *facts) && is_early(moment));
     let groups = case.by_place(suspects.map(|(at, moment, _)| (at, moment.stack)));
-    for mut group in case.widened(groups, 0, |moment| {
+    for mut group in case.widened(groups, |moment| {
         is_early(moment) && case.all.facts(moment).inner.has(Sign::WarmUp)
     }) {
         if !case.stands_out(&group, Bar::FAULT) {

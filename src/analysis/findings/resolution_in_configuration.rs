@@ -12,7 +12,7 @@ pub fn find(case: &mut Case) {
     let suspects = case
         .open()
         .filter_map(|(at, moment, _)| Some((at, blamed(case, moment)?)));
-    for mut group in case.widened(case.by_place(suspects), 0, |moment| {
+    for mut group in case.widened(case.by_place(suspects), |moment| {
         case.all.facts(moment).inner.has(Sign::WarmUp)
     }) {
         if !case.is_costly(case.thread_time(&group.moments), Bar::FAULT) {

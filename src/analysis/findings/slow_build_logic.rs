@@ -14,19 +14,45 @@ const FOREIGN: Bar = Bar {
     solid_ms: 500,
     ..Bar::WORK
 };
+const SPREAD_OUT: Bar = Bar {
+    cost_ms: 1000,
+    solid_ms: 600,
+    ..Bar::WORK
+};
+const MOST_CALLERS: usize = 4;
 const LONG_SILENCE_US: i64 = 900_000;
 
 pub fn find(case: &mut Case) {
     let suspects = case
         .open()
         .filter(|(_, moment, facts)| is_logic(case, moment, *facts));
-    for group in case.by_place(suspects.map(|(at, moment, _)| (at, moment.stack))) {
+    for group in case.by_work(suspects.map(|(at, moment, _)| (at, moment.stack))) {
         if stands_out(case, &group) {
             let words = words(case, &group);
             case.report(ID, group, words);
         }
     }
+    spread_out(case);
     silent_workers(case);
+}
+
+/// Work that is spread over many lines, none of them costly, is blamed on the call that leads to it.
+fn spread_out(case: &mut Case) {
+    for depth in 1..=MOST_CALLERS {
+        let suspects = case.open().filter(|(_, moment, facts)| {
+            moment.cpu_us > 0
+                && !facts.inner.any(&[Sign::Gradle, Sign::WarmUp])
+                && is_logic(case, moment, *facts)
+        });
+        let callers =
+            suspects.filter_map(|(at, moment, _)| Some((at, case.own_frames(moment).nth(depth)?)));
+        for group in case.by_line(callers) {
+            if group.location.is_some() && case.stands_out(&group, SPREAD_OUT) {
+                let words = words(case, &group);
+                case.report(ID, group, words);
+            }
+        }
+    }
 }
 
 fn is_logic(case: &Case, moment: &Moment, facts: Facts) -> bool {
@@ -179,15 +205,16 @@ fn silent_workers(case: &mut Case) {
         if group.owner.kind != OwnerKind::Task || !case.is_costly(cost_us, Bar::WORK) {
             continue;
         }
-        let place = case.declaration(&group.owner.name);
+        let work = class(case, &all.moments[group.moments[0]]).unwrap_or_default();
+        let place = (case.line_in_class(&work, r"\bsleep\b"))
+            .or_else(|| case.declaration(&group.owner.name));
         case.point_at(&mut group, place);
         let words = Words {
             title: format!(
                 "{} waits for a worker process that uses no CPU",
                 group.who()
             ),
-            detail: class(case, &all.moments[group.moments[0]])
-                .map(|class| format!("The work is {class}.")),
+            detail: Some(format!("The work is {work}.")),
             advice: "Run it once with noIsolation() to see the line at which it waits.".into(),
         };
         case.report_at_cost(ID, group, cost_us, words);

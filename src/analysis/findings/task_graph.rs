@@ -16,8 +16,9 @@ pub fn find(case: &mut Case) {
     let asking = case
         .open()
         .filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::HasTask)?)));
-    for group in case.widened(case.by_place(asking), 30, |moment| moment.cpu_us > 0) {
-        if case.stands_out(&group, Bar::FAULT) {
+    for group in case.widened(case.by_place(asking), |moment| moment.cpu_us > 0) {
+        let asks = case.warm_percent(&group, |facts| facts.all.has(Sign::HasTask)) >= 30;
+        if asks && case.stands_out(&group, Bar::FAULT) {
             let words = Words {
                 title: format!("{} searches the task graph again and again", group.who()),
                 detail: None,
