@@ -207,6 +207,18 @@ fn the_agent_hooks_sync_methods_and_never_harms_the_ide() {
         let recording = one_sync(&profiles, number, trigger);
         assert!(profiles.weight(&recording, "prepareImport") > 50);
         assert_whole(&profiles, &recording, "applyModels");
+        let report = sandbox
+            .gprof(&demo, "report --format json")
+            .succeeds()
+            .json();
+        let [before, gradle, between, after] = ["ide_before", "gradle", "ide_between", "ide_after"]
+            .map(|part| report["sync"][format!("{part}_ms")].as_u64().unwrap());
+        assert!(
+            before > 500 && gradle > 0 && after > 500,
+            "{}",
+            report["sync"]
+        );
+        assert_eq!(report["wall_ms"], before + gradle + between + after);
     }
     ide.perform(&sandbox, "maven", &demo);
     ide.perform(&sandbox, "idea-failing", &demo);

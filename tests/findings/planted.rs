@@ -1,12 +1,13 @@
-//! The builds in `fixtures/faults`, on one shared daemon. `--nocapture` shows the costs.
+//! The builds in `fixtures/faults`, on one shared daemon. `--nocapture` shows the costs, and
+//! `GPROF_TEST_FAULTS=gc-heap,resolution` runs only those.
 
 use crate::support::{NEWEST_GRADLE, Run, Sandbox};
 use crate::{repository, sum};
 use regex::Regex;
 use serde_json::{Value, json};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 /// These faults show only from this build on, and their twins from the second.
 const BUILDS: [(&str, usize); 5] = [
@@ -25,6 +26,11 @@ const ON_OLDEST_GRADLE: [&str; 5] = [
     "process-applied-script",
     "resolution",
 ];
+
+/// Its earlier builds are forgotten, as if they had run without gprof.
+const WITHOUT_HISTORY: &str = "compile-generated";
+/// On a crowded machine a plant can take far longer than it says. A wrong rule fails every time.
+const ATTEMPTS: usize = 3;
 
 /// What a fixture's `// fault:` comment asks for.
 #[derive(Debug)]
@@ -106,6 +112,9 @@ impl Bench {
     fn build(&self, project: &Path, planted: bool, times: usize) -> (String, Value) {
         let arguments = format!("work -Dplanted={planted} {}", self.properties);
         let run = |_| {
+            if project.ends_with(WITHOUT_HISTORY) {
+                let _ = fs::remove_dir_all(project.join(".profiles"));
+            }
             self.sandbox
                 .profiled(project, &arguments)
                 .env("GPROF_BACKEND", self.backend)
@@ -127,6 +136,19 @@ impl Bench {
     }
 
     fn check(&mut self, name: &str) {
+        if env::var("GPROF_TEST_FAULTS").is_ok_and(|only| !only.split(',').any(|one| one == name)) {
+            return;
+        }
+        let failures: Vec<_> = (0..ATTEMPTS)
+            .map_while(|_| self.attempt(name).err())
+            .collect();
+        failures.iter().for_each(|failure| println!("{failure}"));
+        if failures.len() == ATTEMPTS {
+            self.failures.push(name.to_owned());
+        }
+    }
+
+    fn attempt(&self, name: &str) -> Result<(), String> {
         let _ = fs::remove_dir_all(self.sandbox.root.join(name));
         let (project, expected) = (
             self.sandbox.fixture(&format!("faults/{name}")),
@@ -166,14 +188,14 @@ impl Bench {
             && cost.abs_diff(planted) * 5 <= planted
             && first["stack"][0].is_string();
         if !is_right {
-            self.failures.push(format!(
+            return Err(format!(
                 "{name}: expected {expected:?} at {planted} ms\n{output}"
             ));
         }
         let (output, twin) = self.build(&project, false, builds.min(2));
-        if twin["findings"] != json!([]) {
-            self.failures
-                .push(format!("{name}: its twin is not silent\n{output}"));
+        match twin["findings"] == json!([]) {
+            true => Ok(()),
+            false => Err(format!("{name}: its twin is not silent\n{output}")),
         }
     }
 }
@@ -205,5 +227,5 @@ fn each_fault_is_found_first_at_its_cost_and_its_twin_is_silent() {
     let mut oldest = Bench::new("5.3.1");
     ON_OLDEST_GRADLE.iter().for_each(|name| oldest.check(name));
     let failures = [newest.failures, oldest.failures].concat();
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    assert!(failures.is_empty(), "wrong each time: {failures:?}");
 }

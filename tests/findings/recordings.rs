@@ -127,6 +127,70 @@ fn a_wait_for_another_threads_work_is_not_counted_again() {
 }
 
 #[test]
+fn a_slow_answer_from_gradles_own_cache_thread_is_no_lock() {
+    let project = locked_build(":jar");
+    let asking = [
+        "org.gradle.cache.internal.ExclusiveCacheAccessingWorker.read",
+        "java.util.concurrent.FutureTask.get",
+    ];
+    project.write(
+        ".profiles/gradle-profile-1.timeline",
+        &timeline(":jar", &asking),
+    );
+    assert_eq!(project.json("")["findings"], json!([]));
+}
+
+#[test]
+fn pauses_must_be_longer_to_stand_out_where_the_heap_has_room() {
+    let project = locked_build(":jar");
+    for (kept_mb, pause_ms, found) in [(900, 150, true), (100, 150, false), (100, 250, true)] {
+        let pause = |second: u64| {
+            let pause = json!({"cause": "G1 Evacuation Pause", "count": 1, "pause_ms": pause_ms,
+                "start_ms": START_MS + second * 1000, "heap_bytes": kept_mb << 20});
+            format!("{}\n", json!({"collection": pause}))
+        };
+        let limit = json!({"process": {"heap_limit_bytes": 1 << 30}});
+        let pauses: String = (0..10).map(pause).collect();
+        let text = format!("{limit}\n{pauses}{}", timeline(":jar", &[]));
+        project.write(".profiles/gradle-profile-1.timeline", &text);
+        let cost = &project.json("")["findings"][0]["cost_ms"];
+        assert_eq!(cost.as_u64(), found.then_some(pause_ms * 10));
+    }
+}
+
+#[test]
+fn forked_jvms_and_the_time_around_the_build_are_shown() {
+    let project = Project::new();
+    project.record(
+        "gradle-profile-1",
+        0,
+        3000,
+        "Milliseconds before: 1200\nMilliseconds after: 300\nNew daemon: true\n",
+    );
+    project.record(
+        "test-profile-1-8",
+        1,
+        1000,
+        "Name: Gradle Test Executor 1\n",
+    );
+    let text = project
+        .report("")
+        .exited(0)
+        .says("daemon, test JVM")
+        .says("Gradle Test Executor 1");
+    text.says("1.2 s before the build (client and daemon start-up)");
+    let report = project.json("");
+    assert_eq!(report["after_ms"], 300);
+    assert_eq!(
+        [
+            sum(&report, "processes", "cpu_ms"),
+            sum(&report, "owners", "cpu_ms")
+        ],
+        [100; 2]
+    );
+}
+
+#[test]
 fn piped_text_is_plain_and_fits_eighty_columns() {
     let task = format!(":{}\x1b[2J<b>|jar", "deeply:nested:".repeat(9));
     let project = locked_build(&task);

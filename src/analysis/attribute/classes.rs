@@ -197,7 +197,7 @@ impl<'a> Classes<'a> {
         self.sources
             .files
             .get(path)
-            .filter(|_| is_kotlin)
+            .filter(|text| is_kotlin && !text.is_empty())
             .map(String::as_str)
     }
 

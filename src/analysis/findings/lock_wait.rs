@@ -6,16 +6,10 @@ use crate::analysis::attribute::{Facts, Moment, Sign};
 use crate::profile::StackId;
 use crate::profile::timeline::WaitState;
 
-/// A cache's own thread answers far sooner, unless it can't get the cache's lock.
-const SLOW_CACHE_US: i64 = 1_000_000;
 const FIND_HOLDER: &str =
     "Find the process that holds the file, or give each build a file of its own.";
 
 pub fn find(case: &mut Case) {
-    let is_file_lock = |moment: &Moment, facts: Facts| {
-        facts.inner.has(Sign::FileLock)
-            || facts.inner.has(Sign::CacheWorker) && moment.wait_us > SLOW_CACHE_US
-    };
     // Gradle's idle workers wait for locks too, so contention counts only under build logic.
     let contends = |moment: &Moment, facts: Facts| {
         let is_blocked = case
@@ -26,10 +20,10 @@ pub fn find(case: &mut Case) {
             && !facts.inner.has(Sign::CacheWorker)
     };
     let waits = case.open().filter(|(_, moment, facts)| {
-        moment.wait_us > 0 && (is_file_lock(moment, *facts) || contends(moment, *facts))
+        moment.wait_us > 0 && (facts.inner.has(Sign::FileLock) || contends(moment, *facts))
     });
-    let (gradles, own): (Vec<_>, Vec<_>) = waits.partition(|(_, moment, facts)| {
-        is_file_lock(moment, *facts) && facts.inner.has(Sign::GradleCache)
+    let (gradles, own): (Vec<_>, Vec<_>) = waits.partition(|(_, _, facts)| {
+        facts.inner.has(Sign::FileLock) && facts.inner.has(Sign::GradleCache)
     });
     let caches = case.as_one(gradles.iter().map(|(at, ..)| *at).collect());
     let contended = case.by_place(own.iter().map(|(at, moment, _)| (*at, moment.stack)));

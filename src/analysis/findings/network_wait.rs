@@ -54,7 +54,9 @@ pub fn find(case: &mut Case) {
             (
                 "Gradle waits for a repository or a remote cache".into(),
                 "If the next build does so too, put the repository that has most modules first, give the others a content filter, or use a nearer mirror.",
-                Some(r#"\b(url|maven|setUrl)\b.*https?://"#),
+                Some(
+                    r#"\b(url|setUrl)\b\s*[=('"\w]|\bmaven\s*\(\s*["u]|\b(mavenCentral|google|gradlePluginPortal)\s*\("#,
+                ),
             )
         } else {
             (
