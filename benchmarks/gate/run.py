@@ -100,7 +100,7 @@ class Workspace:
 
     def bench(self, label: str, runs: int, warm_ups: int) -> None:
         options = f"--label {label} --runs {runs} --warm-ups {warm_ups}".split()
-        build = [GRADLE / "bin/gradle", "assemble", "--rerun-tasks", "--offline"]
+        build = [str(GRADLE / "bin/gradle"), "assemble", "--rerun-tasks", "--offline"]
         done = self.run(self.gprof, "bench", *options, "--", *build)
         if done.returncode:
             raise SystemExit(done.stderr)

@@ -75,7 +75,8 @@ class Bench:
     def bare(self, project: Path, arguments: list[str]) -> float:
         """The build between a start and a stop by jattach, of the library that gprof loaded."""
         pid = next((self.folder / "installed/daemon").glob("*/daemon-*.out.log")).name.split("-")[1].split(".")[0]
-        library = next(line.split()[-1] for line in Path(f"/proc/{pid}/maps").open() if "asyncProfiler" in line)
+        maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+        library = next(line.split()[-1] for line in maps if "asyncProfiler" in line)
 
         def jattach(options: str) -> float:
             start = time.perf_counter()

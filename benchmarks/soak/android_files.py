@@ -11,8 +11,10 @@ FRAME_COLUMNS = (
     "SyncStart,IssueDrawCommandsStart,SwapBuffers,FrameCompleted,GpuCompleted,FrameDeadline,FrameInterval,"
 )
 MESSAGES = [
-    "Alloc young concurrent copying GC freed 101481(5091KB) AllocSpace objects, 7(344KB) LOS objects,"
-    " 49% free, 24MB/48MB, paused 68us,1.2ms total 103.364ms",
+    (
+        "Alloc young concurrent copying GC freed 101481(5091KB) AllocSpace objects, 7(344KB) LOS objects,"
+        " 49% free, 24MB/48MB, paused 68us,1.2ms total 103.364ms"
+    ),
     "Weak pointer dereference blocked for 35 milliseconds.",
     "WaitForGcToComplete blocked Alloc on Background for 21.5ms",
     "Clamp target GC heap from 520MB to 512MB",

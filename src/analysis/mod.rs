@@ -14,3 +14,4 @@ pub mod origin;
 pub mod report;
 pub mod sanitize;
 pub mod statistics;
+pub mod words;

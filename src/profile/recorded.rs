@@ -24,7 +24,6 @@ pub struct Recorded {
 }
 
 pub struct Earlier {
-    pub number: u32,
     pub details: Details,
     pub timeline: Timeline,
 }

@@ -3,6 +3,7 @@
 //! Reports always emit their styles; the stream that they are written to strips them where
 //! colour is unwanted.
 
+pub use crate::analysis::words::count;
 use anstyle::{AnsiColor, Style};
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -25,13 +26,6 @@ pub fn duration(ms: f64) -> String {
         let seconds = (ms / 1000.0).round() as i64;
         format!("{} min {} s", seconds / 60, seconds.abs() % 60)
     }
-}
-
-/// `4,210`.
-pub fn count(value: u64) -> String {
-    let digits = value.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().collect();
-    String::from_utf8_lossy(&groups.join(&b',')).into_owned()
 }
 
 /// `12.5 MiB`.

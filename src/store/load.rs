@@ -85,7 +85,6 @@ impl Build {
             .position(|other| is_hit(own) && !is_hit(other.details()));
         let wanted = |(at, _): &(usize, &Build)| *at < EARLIER_BUILDS || Some(*at) == stored;
         let load = |(_, build): (usize, &Build)| Earlier {
-            number: build.number,
             details: build.details().clone(),
             timeline: build.recordings[0]
                 .timeline(&mut Vec::new())

@@ -262,5 +262,5 @@ impl Case<'_, '_> {
 
 /// `4,210`.
 pub fn counted(number: usize) -> String {
-    crate::report::terminal::count(number as u64)
+    crate::analysis::words::count(number as u64)
 }

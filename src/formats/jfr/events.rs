@@ -66,7 +66,6 @@ pub struct Object<'a> {
 pub enum Value<'a> {
     Bool(bool),
     Int(i64),
-    Float(f64),
     Text(Cow<'a, str>),
     Object(Object<'a>),
 }
@@ -85,13 +84,6 @@ impl<'a> Object<'a> {
     pub fn int(&self, name: &str) -> Option<i64> {
         match self.get(name)? {
             Value::Int(value) => Some(value),
-            _ => None,
-        }
-    }
-
-    pub fn float(&self, name: &str) -> Option<f64> {
-        match self.get(name)? {
-            Value::Float(value) => Some(value),
             _ => None,
         }
     }
@@ -162,8 +154,7 @@ impl<'a> Object<'a> {
             Shape::Boolean => Value::Bool(at.byte() != 0),
             Shape::Byte => Value::Int((at.byte() as i8).into()),
             Shape::Integer(bits) => Value::Int((at.varint() as i64) << (64 - bits) >> (64 - bits)),
-            Shape::Float => Value::Float(f32::from_be_bytes([0; 4].map(|_| at.byte())).into()),
-            Shape::Double => Value::Float(f64::from_be_bytes([0; 8].map(|_| at.byte()))),
+            Shape::Float | Shape::Double => return None,
             Shape::String => Value::Text(pools.string(at)?),
             Shape::Struct => Value::Object(Object { pools, of, at }),
         };
