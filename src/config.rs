@@ -49,6 +49,8 @@ pub struct Config {
     pub keep_size: u64,
     /// Whether Gradle's operations and waits are recorded, through its internal API.
     pub timeline: bool,
+    /// Whether the JVMs that a build forks are recorded too.
+    pub forks: bool,
     pub ides: Vec<ide::IdeRule>,
     pub sanitize: SanitizeRules,
     pub budget: budget::Budgets,
@@ -96,6 +98,7 @@ impl Config {
             keep: first(&layers, |l| l.keep).unwrap_or(100),
             keep_size: first(&layers, |l| l.keep_size).map_or(1_000_000_000, |size| size.0),
             timeline: first(&layers, |l| l.timeline).unwrap_or(true),
+            forks: first(&layers, |l| l.forks).unwrap_or(true),
             ides: layers
                 .iter()
                 .flat_map(|l| l.ide.clone())

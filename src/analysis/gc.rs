@@ -135,7 +135,8 @@ pub fn summarize<'a>(log: &'a GcLog, wanted: Option<&str>) -> Result<Summary<'a>
         .iter()
         .filter(|process| wanted.is_none_or(|wanted| is_called(process, wanted)))
         .collect();
-    if let Some(wanted) = wanted {
+    // An app that had no slow collection is rightly absent from logcat.
+    if let Some(wanted) = wanted.filter(|_| log.source != Source::Logcat) {
         ensure!(
             !chosen.is_empty(),
             "no process with GC events is called `{wanted}`; leave out --process to see them all"

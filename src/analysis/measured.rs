@@ -19,6 +19,8 @@ const LEAST_EVIDENCE_US: i64 = 100_000;
 pub struct Measured {
     pub builds: Vec<u32>,
     pub failed: bool,
+    /// Its private names are aliases.
+    pub is_shared: bool,
     /// What the daemon's samples are.
     pub kind: Option<Kind>,
     /// Collapsed stacks alone don't say.
@@ -72,6 +74,7 @@ impl Measured {
         self.wall_ms = sum(self.wall_ms, report.wall_ms.map(|ms| ms as f64));
         self.crowded_ms = sum(self.crowded_ms, crowded_ms(all, &report));
         self.builds.extend(report.build);
+        self.is_shared = all.recorded.is_shared;
         self.failed |= matches!(report.outcome, Outcome::Failure | Outcome::Cancelled);
         self.kind = (self.kind).or(all.recorded.processes[0].profile.default_kind());
         self.warnings.extend(all.recorded.warnings.iter().cloned());
@@ -92,6 +95,11 @@ impl Measured {
         for process in 0..all.views.len() {
             self.add_stacks(all, process, rules, flames.as_deref_mut());
         }
+    }
+
+    /// Without one, all time is Gradle's, whatever the phase or the task.
+    pub fn has_timeline(&self) -> bool {
+        !self.phases.is_empty() && self.phases.get(&Phase::Gradle).is_none_or(|ms| *ms == 0.0)
     }
 
     pub fn sampled_ms(&self) -> f64 {
@@ -214,11 +222,14 @@ fn crowded_ms(all: &Attribution, report: &Report) -> Option<f64> {
         }
         used += moment.cpu_us as f64 + moment.wait_us as f64;
     }
-    let wall_ms = report.wall_ms? as f64;
+    let unsampled = (report.phases.iter())
+        .filter(|phase| matches!(phase.name, Phase::StartUp | Phase::Init | Phase::Profiler))
+        .map(|phase| phase.wall_ms);
+    let sampled_ms = report.wall_ms?.saturating_sub(unsampled.sum()) as f64;
     // What the build's own threads take from each other is the build's doing.
     let free = 1.0 - cores.busy / f64::from(cores.available.max(1));
     let share = (1.0 - used / passed).min(free).max(0.0);
-    (counts_cpu && passed >= LEAST_EVIDENCE_US as f64).then_some(wall_ms * share)
+    (counts_cpu && passed >= LEAST_EVIDENCE_US as f64).then_some(sampled_ms * share)
 }
 
 fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)> {
@@ -244,7 +255,11 @@ fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)>
             Some(report.requested_tasks.join(" ")).filter(|tasks| !tasks.is_empty()),
         ),
         ("Gradle version", report.gradle_version.clone()),
-        ("JDK", report.java_version.clone()),
+        // An archive keeps the version without the vendor's ending.
+        (
+            "JDK",
+            (report.java_version.as_ref()).and_then(|v| Some(v.split('-').next()?.to_owned())),
+        ),
         ("daemon", report.new_daemon.map(warmth)),
         (
             "configuration cache",

@@ -3,6 +3,7 @@
 use super::attribute::{Attribution, Owner, OwnerKind, Phase, operations, spans, time_kind};
 use super::chain::{Link, critical_chain};
 use super::findings::{self, Finding};
+use super::origin::Origin;
 use crate::profile::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
 use crate::profile::recorded::Recorded;
 use crate::profile::timeline::OperationKind;
@@ -338,6 +339,15 @@ fn notes(attribution: &Attribution) -> Vec<String> {
         } else if !process.timeline.complete {
             note("the timeline is cut, so later phases, tasks and waits are missing");
         }
+        let origins = Origin::of_all(&profile.frames);
+        if process.details.format.is_none()
+            && profile.default_kind().is_some()
+            && !origins.contains(&Origin::Gradle)
+        {
+            note(
+                "no frame is Gradle's, so owners and findings say little; `gprof hot` lists the costly methods",
+            );
+        }
         if process.details.backend == Some(Backend::Jfr) && profile.default_kind().is_some() {
             note(
                 "Flight Recorder samples Java code only, so owners' CPU times leave out native code, JIT compilation and GC",
@@ -346,6 +356,9 @@ fn notes(attribution: &Attribution) -> Vec<String> {
         match (time_kind(view), profile.default_kind()) {
             (Some(kind), _) if profile.measure(kind).unit == Unit::Samples => note(
                 "the file doesn't say what a sample is worth; times assume CPU samples of 10 ms",
+            ),
+            (Some(Kind::Wall), _) => note(
+                "these are wall-clock samples: a wait that gprof doesn't know counts as CPU time, so those times are upper bounds",
             ),
             (None, Some(kind)) if kind != Kind::Native => note(&format!(
                 "the profile has {kind} samples only, so CPU time is unknown"

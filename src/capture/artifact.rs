@@ -135,14 +135,15 @@ impl Artifact {
         }
         let mut failures = Vec::new();
         for (tool, mut command, scratch) in self.resolvers(gradle, root)? {
-            let attempt = subprocess::run(&mut command, RESOLVE_LIMIT).and_then(|(status, _)| {
-                ensure!(
-                    status.success(),
-                    "it could not resolve {}",
-                    self.coordinates()
-                );
-                self.verified(&scratch.path().join(self.jar_name()))
-            });
+            let attempt =
+                subprocess::run_tethered(&mut command, RESOLVE_LIMIT).and_then(|(status, _)| {
+                    ensure!(
+                        status.success(),
+                        "it could not resolve {}",
+                        self.coordinates()
+                    );
+                    self.verified(&scratch.path().join(self.jar_name()))
+                });
             match attempt {
                 Ok(jar) => return Ok(jar),
                 Err(error) => failures.push(format!("{tool}: {error}")),

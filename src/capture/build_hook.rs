@@ -96,7 +96,9 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
             .filter(|note| note.starts_with(FALLBACK))
             .for_each(say);
     }
-    let forks = Forks::follow(daemon, &profiler, &subject);
+    let forks = config
+        .forks
+        .then(|| Forks::follow(daemon, &profiler, &subject));
     if config.timeline {
         send(format_args!(
             "timeline {}",
@@ -124,7 +126,7 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
     details.configuration_cache = end.configuration_cache;
     let (stopped, (forked, missed)) = std::thread::scope(|scope| {
         let stopping = scope.spawn(|| recorder.stop(end_ms));
-        let forks = forks.finish(end_ms);
+        let forks = forks.map(|forks| forks.finish(end_ms)).unwrap_or_default();
         (
             stopping
                 .join()

@@ -9,6 +9,8 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 const POLL: Duration = Duration::from_millis(40);
+/// A pause is seen at the next poll, so one that seems older than this was timed wrongly.
+const LATEST_SIGHTING_MS: i64 = 5_000;
 
 pub struct CollectionWatch {
     stop: mpsc::Sender<()>,
@@ -53,6 +55,7 @@ impl History {
     fn add(&mut self, counters: &Counters) -> Option<()> {
         let jvm_start = counters.number("sun.rt.createVmBeginTime")?;
         let ticks_per_ms = counters.number("sun.os.hrt.frequency").filter(|&f| f > 0)? as f64 / 1e3;
+        let at = |ticks: i64| jvm_start + (ticks as f64 / ticks_per_ms) as i64;
         let spaces = counters.numbers("sun.gc.generation.", ".used");
         let heap_bytes = spaces.map(|(_, used)| used.max(0) as u64).sum();
         let metaspace_bytes = counters.number("sun.gc.metaspace.used").unwrap_or(0).max(0) as u64;
@@ -89,7 +92,7 @@ impl History {
                     collector: counters.text(&name("name")).into(),
                     cause: counters.text("sun.gc.lastCause").into(),
                     count: (count - count_before) as u32,
-                    start_ms: jvm_start + (entry as f64 / ticks_per_ms) as i64,
+                    start_ms: pause_start(at(entry), at(exit), super::now_ms()),
                     pause_ms: ((ticks - ticks_before) as f64 / ticks_per_ms * 1e3).round() / 1e3,
                     heap_bytes,
                     metaspace_bytes,
@@ -97,6 +100,14 @@ impl History {
             }
         }
         Some(())
+    }
+}
+
+/// The JVM's ticks stand still while the machine sleeps, and then lag behind the clock for good.
+fn pause_start(entry_ms: i64, exit_ms: i64, now_ms: i64) -> i64 {
+    match now_ms - exit_ms {
+        lag if lag.abs() > LATEST_SIGHTING_MS => entry_ms + lag,
+        _ => entry_ms,
     }
 }
 
@@ -136,6 +147,12 @@ fn size_option(options: &str, prefixes: &[&str]) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pause_after_the_machine_slept_is_put_on_the_clock() {
+        assert_eq!(pause_start(1_000, 1_020, 1_050), 1_000);
+        assert_eq!(pause_start(1_000, 1_020, 3_600_000), 3_599_980);
+    }
 
     #[test]
     fn the_last_size_option_wins() {

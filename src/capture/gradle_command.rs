@@ -1,7 +1,7 @@
 //! What a command line and the environment say about the Gradle that they will run.
 
 use super::home::GradleHome;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,8 @@ pub struct GradleCommand {
     home_flag: Option<PathBuf>,
     home_property: Option<PathBuf>,
     home_variable: Option<PathBuf>,
+    /// A shell will expand its words.
+    is_script: bool,
 }
 
 impl GradleCommand {
@@ -27,13 +29,16 @@ impl GradleCommand {
 
     /// Only the words after Gradle's name count: another program's `-g` means something else.
     pub fn parse(command: &[OsString]) -> Self {
-        let mut words = Vec::new();
+        let (mut words, mut has_script) = (Vec::new(), false);
         for word in command.iter().map(|word| word.to_string_lossy()) {
             let is_script = words
                 .last()
                 .is_some_and(|flag: &String| ["-c", "-ec", "-lc"].contains(&flag.as_str()));
             match shlex::split(&word).filter(|_| is_script) {
-                Some(script) => words.extend(script),
+                Some(script) => {
+                    has_script = true;
+                    words.extend(script);
+                }
                 None => words.push(word.into_owned()),
             }
         }
@@ -59,6 +64,7 @@ impl GradleCommand {
             home_flag: option(&arguments, "-g", "--gradle-user-home"),
             home_property: property(&arguments, "gradle.user.home"),
             home_variable: before.iter().rev().find_map(assigned),
+            is_script: has_script,
         }
     }
 
@@ -75,6 +81,15 @@ impl GradleCommand {
             .chosen_home()
             .or_else(default)
             .context("set GRADLE_USER_HOME or HOME")?;
+        ensure!(
+            !(self.is_script && path.to_string_lossy().contains(['$', '`'])),
+            "only the shell knows what {} is; set GRADLE_USER_HOME before gprof starts",
+            path.display()
+        );
+        let path = match (path.strip_prefix("~"), env::home_dir()) {
+            (Ok(rest), Some(home)) if self.is_script => home.join(rest),
+            _ => path,
+        };
         Ok(GradleHome::new(std::path::absolute(path)?))
     }
 
@@ -166,6 +181,16 @@ mod tests {
                 "{line}"
             );
         }
+    }
+
+    #[test]
+    fn a_scripts_user_home_is_not_taken_literally() {
+        let home = |script| parse(&format!("sh -c '{script}'")).home();
+        assert_eq!(
+            home("gradle -g ~/gh").unwrap().path(),
+            env::home_dir().unwrap().join("gh")
+        );
+        assert!(home("GRADLE_USER_HOME=$PWD/gh gradle").is_err());
     }
 
     #[test]

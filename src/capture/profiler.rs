@@ -5,7 +5,7 @@ use super::gradle_command::GradleCommand;
 use crate::config::{BackendChoice, Config};
 use crate::jvm::asprof::Parameters;
 use crate::jvm::async_profiler::{self, LIBRARY_FILE};
-use crate::jvm::{Jvm, flight_recorder, subprocess};
+use crate::jvm::{Jvm, NoAnswer, flight_recorder, subprocess};
 use crate::profile::details::{Backend, Details};
 use anyhow::{Context, Result, anyhow, ensure};
 use std::env;
@@ -103,6 +103,8 @@ impl Profiler {
             let can_fall_back = |error: &anyhow::Error| {
                 self.config.backend == BackendChoice::Auto
                     && !error.is::<async_profiler::Busy>()
+ // A JVM that was slow to answer still starts it.
+ && !error.is::<NoAnswer>()
                     && (!error.is::<async_profiler::Rejected>()
                         || self.config.async_profiler_parameters.is_empty())
             };

@@ -17,6 +17,7 @@ use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub const VARIABLE: &str = "GPROF_RUN";
@@ -75,7 +76,7 @@ impl Run {
     /// Waits for the hooks that are still at work, and adds the time around each build to it.
     pub fn collect(self, exit: &Exit) -> Recorded {
         let mut recorded = Recorded::default();
-        let deadline = Instant::now() + HOOK_LIMIT;
+        let (deadline, mut unrecorded) = (Instant::now() + HOOK_LIMIT, 0);
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         for report in
             entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("hook-"))
@@ -91,6 +92,7 @@ impl Run {
                 std::thread::sleep(Duration::from_millis(10));
             }
             let text = fs::read(report.path()).unwrap_or_default();
+            unrecorded += usize::from(text.is_empty());
             if let Ok((folder, number)) = serde_json::from_slice::<(PathBuf, u32)>(&text)
                 && !recorded
                     .builds
@@ -100,6 +102,11 @@ impl Run {
             {
                 recorded.builds.push((Folder::new(folder), build));
             }
+        }
+        if unrecorded > 0 && !recorded.builds.is_empty() && recorded.warnings.is_empty() {
+            recorded.warnings.push(format!(
+                "{unrecorded} of the command's builds left no profile; their output says why"
+            ));
         }
         recorded
             .builds
@@ -168,6 +175,13 @@ pub fn execute(command: &mut Command) -> io::Result<Exit> {
         start_ms,
         end_ms,
     })
+}
+
+/// Lets signals end gprof again. They stay caught after `execute`, with no one to pass them to.
+pub fn stop_forwarding() {
+    for signal in FORWARDED.into_iter().filter(|&signal| !is_ignored(signal)) {
+        let _ = signal_hook::flag::register_conditional_default(signal, Arc::new(true.into()));
+    }
 }
 
 pub(super) fn is_ignored(signal: i32) -> bool {

@@ -40,12 +40,16 @@ enum Command {
     #[command(
         after_help = "Example:\n  gprof art-profile show baseline.prof --dex app-release.apk"
     )]
-    Show { profile: PathBuf },
+    Show {
+        /// Text rules, a .prof or .dm, or an APK or bundle
+        profile: PathBuf,
+    },
     /// Say whether a method is in a profile, and exit 3 if not
     #[command(
         after_help = "Example:\n  gprof art-profile contains baseline-prof.txt com.example.MainActivity.onCreate"
     )]
     Contains {
+        /// Text rules, a .prof or .dm, or an APK or bundle
         profile: PathBuf,
         /// As in a rule, `Lcom/example/A;->run(I)V`, or as in Java, `com.example.A.run`. Wildcards
         /// work, and flags in front (H, S, P) must all be set.
@@ -57,6 +61,7 @@ enum Command {
         after_help = "Example:\n  gprof art-profile check baseline-prof.txt --dex app.apk --mapping mapping.txt --fail-above 5%"
     )]
     Check {
+        /// Text rules, or any other form of profile
         rules: PathBuf,
         /// The share of rules that may match nothing
         #[arg(long, value_name = "PERCENT", default_value = "0%", value_parser = values::percent)]
@@ -67,7 +72,9 @@ enum Command {
         after_help = "Example:\n  gprof art-profile diff old.apk new.apk --base-mapping old.txt --mapping new.txt"
     )]
     Diff {
+        /// The earlier profile
         base: PathBuf,
+        /// The later profile
         new: PathBuf,
         /// The mapping of BASE, where it is from another build
         #[arg(long, value_name = "FILE")]
@@ -78,9 +85,31 @@ enum Command {
     },
 }
 
+impl Command {
+    fn files(&self) -> Vec<&PathBuf> {
+        match self {
+            Self::Show { profile } | Self::Contains { profile, .. } => vec![profile],
+            Self::Check { rules, .. } => vec![rules],
+            Self::Diff {
+                base,
+                new,
+                base_mapping,
+                ..
+            } => [base, new].into_iter().chain(base_mapping).collect(),
+        }
+    }
+}
+
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mapping = self.mapping.as_deref();
+        let inputs = self
+            .command
+            .files()
+            .into_iter()
+            .chain(&self.dex)
+            .chain(&self.mapping);
+        output::refuse_to_overwrite(inputs, self.output.as_deref())?;
         match &self.command {
             Command::Show { profile: path } => {
                 match self.load(path, mapping)? {

@@ -1,6 +1,6 @@
 use super::output::{self, PageFormat, note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
-use super::{ci, profiles};
+use super::{ci, exit, profiles};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::bench::{Benchmark, has_settled};
 use crate::analysis::measured::Measured;
@@ -96,7 +96,8 @@ impl Args {
         let page = || report::bench::page(&result);
         ci::summarise(|out| page().write_markdown(out))
             .unwrap_or_else(|error| note(format_args!("{error:#}")));
-        output::write_page(self.output.as_deref(), self.format, &result, page)?;
+        let written = output::write_page(self.output.as_deref(), self.format, &result, page);
+        exit::ignoring_closed_pipe(written)?;
         note(format_args!(
             "compare another benchmark with this one: gprof diff {argument} OTHER"
         ));

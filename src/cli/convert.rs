@@ -84,7 +84,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let target = self.target()?;
         let (name, inputs) = Input::select(Some(&self.input))?;
-        profiles::refuse_to_overwrite(&inputs, self.output.as_deref())?;
+        output::refuse_to_overwrite(inputs.iter().flat_map(Input::files), self.output.as_deref())?;
         let options = ReadOptions {
             times: matches!(target, Target::Speedscope | Target::Perfetto),
             positions: self.names.style().parameters

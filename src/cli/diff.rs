@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::config::budget::{Budgets, Limit};
 use crate::profile::Profile;
 use crate::report::{self, json};
-use crate::store::{Folder, Runs};
+use crate::store::{Folder, Runs, Selection};
 use anyhow::{Context, Result};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -36,13 +36,9 @@ pub struct Args {
     /// Ignore the budgets of gprof.toml
     #[arg(long)]
     no_budgets: bool,
-    #[arg(
-        long,
-        value_enum,
-        default_value_t,
-        default_value_if("open", "true", "html")
-    )]
-    format: PageFormat,
+    /// [default: as the output's name suggests, else text]
+    #[arg(long, value_enum, default_value_if("open", "true", "html"))]
+    format: Option<PageFormat>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -55,7 +51,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        if self.open && (self.format != PageFormat::Html || self.output == Some("-".into())) {
+        if self.open && (self.format() != PageFormat::Html || self.output == Some("-".into())) {
             return Err(Usage("--open needs the HTML format, and a file to write".into()).into());
         }
         if [&self.base, &self.new]
@@ -68,9 +64,9 @@ impl Args {
         let (diff, flames) = self.compare(&config)?;
         let page = || report::diff::page(&diff);
         let html = |out: &mut dyn Write| report::diff::write_html(out, &diff, &flames);
-        self.files.write(|out| Ok(json::write(out, &diff)?), html)?;
+        let files = self.files.write(|out| Ok(json::write(out, &diff)?), html);
         let path = self.output.as_deref();
-        let written = match self.format {
+        let written = match self.format() {
             PageFormat::Html if self.open => {
                 browser::show(path, &config.profiler_output_location, html)
             }
@@ -80,10 +76,14 @@ impl Args {
         ci::summarise(|out| page().write_markdown(out))
             .unwrap_or_else(|error| note(format_args!("{error:#}")));
         ci::annotate(&config.project_root, report::diff::annotations(&diff));
-        if self.format != PageFormat::Text || path.is_some() {
+        if self.format() != PageFormat::Text || path.is_some() {
             diff.failures().map(report::diff::failure).for_each(note);
         }
-        exit::after_gate(written, || Ok(diff.failures().next().is_none()))
+        exit::after_gate(files.and(written), || Ok(diff.failures().next().is_none()))
+    }
+
+    fn format(&self) -> PageFormat {
+        output::format(self.format, self.output.as_deref())
     }
 
     fn compare(&self, config: &Config) -> Result<(Diff, [Profile; 2])> {
@@ -96,8 +96,14 @@ impl Args {
             .runs(&self.base, &mut warnings)
             .context("no baseline");
         let new = folder.runs(&self.new, &mut warnings);
-        warnings.iter().for_each(note);
-        let (base, new) = (base?, new?);
+        let (base, new) = base
+            .and_then(|base| Ok((base, new?)))
+            .inspect_err(|_| warnings.iter().for_each(note))?;
+        let selections = base.runs.iter().chain(&new.runs).flatten();
+        output::refuse_to_overwrite(
+            selections.flat_map(Selection::files),
+            self.output.as_deref(),
+        )?;
         let (before, base_flames) = self.measure(&base, config, &rules)?;
         let (after, new_flames) = self.measure(&new, config, &rules)?;
         let mut budgets = match self.no_budgets {
@@ -109,7 +115,9 @@ impl Args {
             base: &before,
             new: &after,
         };
-        let diff = Diff::new([&base.name, &new.name], sides, &budgets)?;
+        let mut diff = Diff::new([&base.name, &new.name], sides, &budgets)?;
+        diff.warnings
+            .extend(warnings.iter().map(|warning| format!("{warning}.")));
         Ok((diff, [base_flames, new_flames]))
     }
 
@@ -120,7 +128,7 @@ impl Args {
         config: &Config,
         rules: &Rules,
     ) -> Result<(Vec<Measured>, Profile)> {
-        let draws = self.format == PageFormat::Html || self.files.html.is_some();
+        let draws = self.format() == PageFormat::Html || self.files.html.is_some();
         let (mut runs, mut flames) = (Vec::new(), Profile::default());
         output::with_progress(
             &format!("Reading {}", report::terminal::inert(&side.name)),

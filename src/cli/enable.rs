@@ -4,6 +4,8 @@ use crate::capture::profiler::Profiler;
 use crate::capture::status::Status;
 use crate::config::{Config, project};
 use anyhow::{Context, Result};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Profile every later build and IDE sync of this project
@@ -40,8 +42,18 @@ impl Args {
             "enabled {}; each build now leaves a profile in {output}",
             root.display()
         ));
+        if let Some(shared) = std::env::current_exe()?.ancestors().find(is_open_to_all) {
+            note(format_args!(
+                "builds will run this binary, and anyone can put another in {} once it is gone; move it, and run `gprof enable` again",
+                shared.display()
+            ));
+        }
         profiler.parameters.notes.iter().for_each(note);
         Status::of(&gradle, &here)?.problems.iter().for_each(note);
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn is_open_to_all(path: &&Path) -> bool {
+    path.metadata().is_ok_and(|found| found.mode() & 0o002 != 0)
 }

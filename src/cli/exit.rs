@@ -14,9 +14,14 @@ pub fn after_gate(
     written: anyhow::Result<()>,
     passed: impl FnOnce() -> anyhow::Result<bool>,
 ) -> anyhow::Result<ExitCode> {
+    ignoring_closed_pipe(written)?;
+    Ok(gate(passed()?))
+}
+
+pub fn ignoring_closed_pipe(written: anyhow::Result<()>) -> anyhow::Result<()> {
     match written {
-        Err(error) if !is_closed_pipe(&error) => Err(error),
-        _ => Ok(gate(passed()?)),
+        Err(error) if is_closed_pipe(&error) => Ok(()),
+        other => other,
     }
 }
 

@@ -4,6 +4,7 @@ use super::{input, values};
 use crate::android::frames::adb::{self, Poll};
 use crate::android::frames::dump::Dumps;
 use crate::android::frames::summary::{self, Comparison, Options, Summary};
+use crate::formats::unpack;
 use crate::report::frames::{Report, tsv};
 use anyhow::{Context, Result};
 use std::io::IsTerminal;
@@ -30,8 +31,9 @@ pub struct Args {
     /// For dumps without deadlines, before Android 12 [default: inferred, or else 60]
     #[arg(long, value_name = "HZ", value_parser = refresh_rate)]
     refresh_rate: Option<f64>,
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    /// [default: as the output's name suggests, else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -85,6 +87,10 @@ enum Format {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        output::refuse_to_overwrite(
+            self.files.iter().chain(&self.baseline),
+            self.output.as_deref(),
+        )?;
         let options = Options {
             all_windows: self.all_windows,
             window: self.window.clone(),
@@ -135,7 +141,7 @@ impl Args {
     fn write(&self, report: &Report) -> Result<()> {
         let path = self.output.as_deref();
         let page = |format| output::write_page(path, format, report, || report.page());
-        match self.format {
+        match output::format(self.format, path) {
             Format::Text => page(PageFormat::Text),
             Format::Json => page(PageFormat::Json),
             Format::Markdown => page(PageFormat::Markdown),
@@ -236,9 +242,7 @@ fn read(files: &[PathBuf]) -> Result<Dumps> {
     output::with_progress("Reading frames", || {
         let mut dumps = Dumps::default();
         for path in files {
-            dumps
-                .read(input::open(path)?)
-                .with_context(|| input::name(path))?;
+            unpack::open(path, |dump| dumps.read(dump)).with_context(|| input::name(path))?;
         }
         Ok(dumps.sorted())
     })

@@ -2,7 +2,6 @@ use super::output::{self, PageFormat};
 use super::{exit, input, values};
 use crate::analysis::gc::{self, Summary};
 use crate::android;
-use crate::config::Config;
 use crate::formats::{jfr, unpack};
 use crate::profile::gc::{GcLog, Process, Source};
 use crate::report;
@@ -32,8 +31,9 @@ pub struct Args {
     /// Exit 3 when a pause or a thread's wait is longer than this, such as 10ms
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     fail_stall: Option<Duration>,
-    #[arg(long, value_enum, default_value_t)]
-    format: PageFormat,
+    /// [default: as the output's name suggests, else text]
+    #[arg(long, value_enum)]
+    format: Option<PageFormat>,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -41,10 +41,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let mut warnings = Vec::new();
-        let folder = Folder::new(Config::here()?.profiler_output_location);
-        let selection = folder.select(self.source.as_deref(), &mut warnings)?;
-        warnings.iter().for_each(output::note);
+        let selection = input::select(self.source.as_deref())?;
+        output::refuse_to_overwrite(selection.files(), self.output.as_deref())?;
         let mut log = output::with_progress("Reading collections", || match &selection {
             Selection::Build(build) => Ok(build.gc_log()),
             Selection::File(path) => {
@@ -53,9 +51,22 @@ impl Args {
         })?;
         log.notes.extend(missing_from_jvm(&log));
         let summary = gc::summarize(&log, self.process.as_deref())?;
-        let written = output::write_page(self.output.as_deref(), self.format, &summary, || {
-            report::gc::page(&summary)
-        });
+        if let Some(name) = self
+            .process
+            .as_ref()
+            .filter(|_| summary.processes.is_empty())
+        {
+            output::note(format_args!(
+                "no collection of `{name}` is logged; leave out --process to see those of {} others",
+                log.processes.len()
+            ));
+        }
+        let written = output::write_page(
+            self.output.as_deref(),
+            output::format(self.format, self.output.as_deref()),
+            &summary,
+            || report::gc::page(&summary),
+        );
         exit::after_gate(written, || self.gate(&summary))
     }
 

@@ -70,7 +70,7 @@ fn regex(text: &str) -> Result<Regex, regex::Error> {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (name, mut inputs) = Input::select(self.input.as_deref())?;
-        profiles::refuse_to_overwrite(&inputs, self.output.as_deref())?;
+        output::refuse_to_overwrite(inputs.iter().flat_map(Input::files), self.output.as_deref())?;
         if let Some(role) = self.role {
             inputs.retain(|input| input.role() == Some(role));
             ensure!(!inputs.is_empty(), "{name} has no {role} process");

@@ -1,11 +1,30 @@
 //! Where commands read: a file, or standard input for `-`.
 
+use super::output;
+use crate::config::Config;
+use crate::store::{Folder, Selection};
 use anyhow::{Context, Result};
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 
 const LONGEST_PIPE: u64 = 1 << 30;
+
+/// What a `BUILD|FILE` argument names. A file is read whatever state the configuration is in.
+pub fn select(argument: Option<&Path>) -> Result<Selection> {
+    let is_file = |path: &&Path| {
+        let stands_alone = path.extension().is_some_and(|end| end != "details");
+        *path == Path::new("-") || stands_alone && path.is_file()
+    };
+    if let Some(path) = argument.filter(is_file) {
+        return Ok(Selection::File(path.into()));
+    }
+    let mut warnings = Vec::new();
+    let selection =
+        Folder::new(Config::here()?.profiler_output_location).select(argument, &mut warnings);
+    warnings.iter().for_each(output::note);
+    selection
+}
 
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     if path == Path::new("-") {

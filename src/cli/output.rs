@@ -6,7 +6,8 @@ use crate::report::page::Page;
 use crate::report::terminal::inert;
 use crate::store::atomic;
 use anstream::{AutoStream, ColorChoice};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::fmt::Display;
 use std::fs::{self, File};
@@ -60,6 +61,37 @@ impl Files {
     }
 }
 
+/// The format that was asked for, else the one that the output's name suggests.
+pub fn format<F: ValueEnum + Default>(asked: Option<F>, path: Option<&Path>) -> F {
+    let suggested = || match &*path?.extension()?.to_str()?.to_lowercase() {
+        "md" => F::from_str("markdown", false).ok(),
+        extension => F::from_str(extension, false).ok(),
+    };
+    asked.or_else(suggested).unwrap_or_default()
+}
+
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize()
+        .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+/// No output holds all that its input does.
+pub fn refuse_to_overwrite(
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    output: Option<&Path>,
+) -> Result<()> {
+    let is_input = |path: &&Path| {
+        path.is_file()
+            && inputs
+                .into_iter()
+                .any(|input| same_file(input.as_ref(), path))
+    };
+    match output.filter(is_input) {
+        Some(path) => bail!("{} is an input; choose another output", path.display()),
+        None => Ok(()),
+    }
+}
+
 /// Writes `result` as JSON, or else its page.
 pub fn write_page(
     path: Option<&Path>,
@@ -70,7 +102,7 @@ pub fn write_page(
     match format {
         PageFormat::Text => write_text(path, |out| Ok(page().write_text(out)?)),
         PageFormat::Json => write_bytes(path, |out| Ok(json::write(out, result)?)),
-        PageFormat::Markdown => write_bytes(path, |out| Ok(page().write_markdown(out)?)),
+        PageFormat::Markdown => write_text(path, |out| Ok(page().write_markdown(out)?)),
         PageFormat::Html => write_bytes(path, |out| Ok(page().write_html(out)?)),
     }
 }

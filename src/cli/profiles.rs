@@ -6,7 +6,7 @@ use crate::analysis::sanitize::{self, Action, Rules, ScriptNames};
 use crate::config::Config;
 use crate::formats::{self, ReadOptions, Source, collapsed};
 use crate::profile::details::Role;
-use crate::profile::{FrameStyle, Kind, Profile};
+use crate::profile::{FrameStyle, Kind, Measure, Profile, Unit};
 use crate::store::{Folder, Name, Recording, Selection};
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -93,21 +93,7 @@ impl Input {
 
     /// What a `BUILD|FILE` argument names: a file, or each process of a build. With its name.
     pub fn select(argument: Option<&Path>) -> Result<(String, Vec<Self>)> {
-        // A file is read whatever state the project's configuration is in.
-        let is_file = |path: &&Path| {
-            let has_stacks = path.extension().is_some_and(|e| e != "details");
-            *path == Path::new("-") || has_stacks && path.is_file()
-        };
-        let mut warnings = Vec::new();
-        let selection = match argument.filter(is_file) {
-            Some(path) => Ok(Selection::File(path.into())),
-            None => {
-                let folder = Folder::new(Config::here()?.profiler_output_location);
-                folder.select(argument, &mut warnings)
-            }
-        };
-        warnings.iter().for_each(output::note);
-        match selection? {
+        match input::select(argument)? {
             Selection::File(path) => Ok((input::name(&path), vec![Self::file(&path)])),
             Selection::Build(build) => {
                 let input = |recording: Recording| {
@@ -124,6 +110,14 @@ impl Input {
     /// The recording that it is part of, if it is stored.
     pub fn name(&self) -> Option<Name> {
         Some(self.recording.as_ref()?.name)
+    }
+
+    /// Its own, and the others of its recording.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.recording
+            .iter()
+            .flat_map(Recording::files)
+            .chain([self.path.clone()])
     }
 
     pub fn role(&self) -> Option<Role> {
@@ -151,7 +145,17 @@ impl Input {
                 .recording
                 .as_ref()
                 .map(|r| collapsed::meaning(&r.details));
-            if let Some((kind, measure)) = stated.or(assumed.map(|k| (k, Default::default()))) {
+            let assume = |kind| match kind {
+                Kind::Alloc => (kind, Measure::of(Unit::Bytes)),
+                Kind::Lock => (kind, Measure::of(Unit::Nanoseconds)),
+                _ => (kind, Measure::default()),
+            };
+            if stated.is_none() && matches!(assumed, Some(Kind::Alloc | Kind::Lock)) {
+                output::note(format_args!(
+                    "{name}: its counts are taken to be totals, as gprof and `asprof --total` write them"
+                ));
+            }
+            if let Some((kind, measure)) = stated.or(assumed.map(assume)) {
                 reading.profile.interpret_as(kind, measure);
             }
         }
@@ -192,18 +196,4 @@ pub fn rules() -> Result<Rules> {
     ];
     let rules = lists.map(|(action, list)| list.iter().map(move |rule| (action, rule.as_str())));
     Ok(Rules::with(rules.into_iter().flatten()))
-}
-
-pub fn same_file(a: &Path, b: &Path) -> bool {
-    a.canonicalize()
-        .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
-/// No output holds all that a recording does.
-pub fn refuse_to_overwrite(inputs: &[Input], output: Option<&Path>) -> Result<()> {
-    let is_input = |path: &&Path| path.is_file() && inputs.iter().any(|i| same_file(&i.path, path));
-    match output.filter(is_input) {
-        Some(path) => bail!("{} is an input; choose another output", path.display()),
-        None => Ok(()),
-    }
 }

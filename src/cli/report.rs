@@ -1,10 +1,10 @@
 use super::exit::Usage;
-use super::{browser, output, profiles};
+use super::output::{self, PageFormat};
+use super::{browser, input, profiles};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::report::Report;
 use crate::config::Config;
 use crate::report::{build, html, json};
-use crate::store::Folder;
 use anyhow::Result;
 use std::io::Write;
 use std::path::PathBuf;
@@ -21,13 +21,9 @@ pub struct Args {
     /// A build's number or label, or a JFR or collapsed file [default: the latest build]
     #[arg(value_name = "BUILD")]
     build: Option<PathBuf>,
-    #[arg(
-        long,
-        value_enum,
-        default_value_t,
-        default_value_if("open", "true", "html")
-    )]
-    format: Format,
+    /// [default: as the output's name suggests, else text]
+    #[arg(long, value_enum, default_value_if("open", "true", "html"))]
+    format: Option<PageFormat>,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -36,31 +32,21 @@ pub struct Args {
     open: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-    Html,
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        if self.open && (self.format != Format::Html || self.output == Some("-".into())) {
+        let format = output::format(self.format, self.output.as_deref());
+        if self.open && (format != PageFormat::Html || self.output == Some("-".into())) {
             return Err(Usage("--open needs the HTML format, and a file to write".into()).into());
         }
-        let (config, mut warnings) = (Config::here()?, Vec::new());
-        let folder = Folder::new(&config.profiler_output_location);
-        let selection = folder.select(self.build.as_deref(), &mut warnings)?;
-        warnings.iter().for_each(output::note);
+        let (config, selection) = (Config::here()?, input::select(self.build.as_deref())?);
+        output::refuse_to_overwrite(selection.files(), self.output.as_deref())?;
         let recorded = output::with_progress("Reading the recording", || {
             selection.load(&config.project_root)
         })?;
         let attribution = Attribution::new(&recorded);
         let (report, path) = (Report::new(&attribution), self.output.as_deref());
-        match self.format {
-            Format::Html => {
+        match format {
+            PageFormat::Html => {
                 let rules = profiles::rules()?;
                 let page =
                     |out: &mut dyn Write| html::report::write(out, &attribution, &report, &rules);
@@ -69,7 +55,7 @@ impl Args {
                     false => output::write_bytes(path, page),
                 }
             }
-            Format::Text => output::write_text(path, |out| {
+            PageFormat::Text => output::write_text(path, |out| {
                 Ok(build::write_text(
                     out,
                     &report,
@@ -77,9 +63,9 @@ impl Args {
                     output::columns(path),
                 )?)
             }),
-            Format::Json => output::write_bytes(path, |out| Ok(json::write(out, &report)?)),
-            Format::Markdown => {
-                output::write_bytes(path, |out| Ok(build::write_markdown(out, &report)?))
+            PageFormat::Json => output::write_bytes(path, |out| Ok(json::write(out, &report)?)),
+            PageFormat::Markdown => {
+                output::write_text(path, |out| Ok(build::write_markdown(out, &report)?))
             }
         }?;
         Ok(ExitCode::SUCCESS)

@@ -54,6 +54,7 @@ impl Args {
                 }));
             }
         };
+        run::stop_forwarding();
         // Nor may a fault in reading the profile, which has printed itself, change the outcome.
         let report =
             std::panic::AssertUnwindSafe(|| run.is_some_and(|run| self.report(run, &exit)));

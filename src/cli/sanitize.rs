@@ -1,3 +1,4 @@
+use super::exit::Usage;
 use super::profiles::{self, EventArg, Input};
 use super::{input, output};
 use crate::analysis::sanitize::Merger;
@@ -50,6 +51,14 @@ impl Args {
         if self.rules {
             output::write_bytes(None, |out| Ok(out.write_all(rules.describe().as_bytes())?))?;
             return Ok(ExitCode::SUCCESS);
+        }
+        let extension = self.output.as_deref().and_then(Path::extension);
+        if extension.is_some_and(|end| {
+            ["svg", "html", "json", "jfr", "gz"]
+                .iter()
+                .any(|other| end == *other)
+        }) {
+            return Err(Usage("sanitize writes collapsed stacks; for other formats use `gprof convert --sanitize`".into()).into());
         }
         let (inputs, destination) = self.files()?;
         let mut merger = Merger::new(&rules, !self.no_jvm_threads);
@@ -111,7 +120,7 @@ impl Args {
         let is_output = |path: &Path| {
             destination
                 .as_ref()
-                .is_some_and(|d| profiles::same_file(d, path))
+                .is_some_and(|d| output::same_file(d, path))
         };
         for folder in &folders {
             let found = folder
@@ -120,7 +129,7 @@ impl Args {
                 .map(|path| Input::file(&path));
             inputs.extend(found.filter(|input| input.role().is_some() || !is_output(&input.path)));
         }
-        profiles::refuse_to_overwrite(&inputs, destination.as_deref())?;
+        output::refuse_to_overwrite(inputs.iter().flat_map(Input::files), destination.as_deref())?;
         let inputs = without_twins(inputs);
         if let (Some(folder), true) = (folders.first(), inputs.is_empty()) {
             let folder = folder.path().display();
@@ -168,7 +177,7 @@ impl Args {
         } else if let Some(ns) = merged.interval_ns.filter(|_| merged.intervals_vary) {
             let ms = ns as f64 / 1e6;
             output::note(format_args!(
-                "intervals differ; counts are rescaled to {ms} ms"
+                "intervals differ; counts are rescaled to {ms} ms, so the file has more of them than there were samples"
             ));
         }
         Ok((kind, of(kind).collect()))

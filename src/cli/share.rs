@@ -1,12 +1,11 @@
 use super::exit::Usage;
 use super::output::{self, note, with_progress};
-use super::profiles::same_file;
 use crate::analysis::anonymise::{Aliases, anonymise};
 use crate::config::{self, Config};
 use crate::formats::archive;
 use crate::report::diff::plural;
 use crate::store::{Folder, ShareKey};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -47,13 +46,10 @@ impl Args {
             .or_else(default)
             .context("set HOME, or name a file with --key")?;
         let key = ShareKey::open(&key_file)?;
-        for input in self.build.iter().chain([&key_file]) {
-            ensure!(
-                !same_file(input, &self.output),
-                "{} is an input; choose another output",
-                input.display()
-            );
-        }
+        output::refuse_to_overwrite(
+            selection.files().iter().chain([&key_file]),
+            Some(&self.output),
+        )?;
         let mut aliases = Aliases::new(&key.secret);
         with_progress("Writing the archive", || {
             let shared = anonymise(&recorded, &mut aliases);

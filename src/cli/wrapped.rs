@@ -1,8 +1,7 @@
 //! What the commands that wrap another command share: its options, and getting Gradle ready.
 
 use super::exit::Usage;
-use super::output::{note, with_progress};
-use super::profiles::same_file;
+use super::output::{note, same_file, with_progress};
 use crate::capture::gradle_command::GradleCommand;
 use crate::capture::profiler::Profiler;
 use crate::capture::run::Recorded;

@@ -26,6 +26,10 @@ pub enum Limit {
 }
 
 impl Limit {
+    pub fn is_ceiling(self) -> bool {
+        matches!(self, Self::AtMostMs(_))
+    }
+
     /// Reads a bare time as growth too.
     pub fn growth(text: &str) -> Result<Self, String> {
         match text.parse() {

@@ -26,6 +26,7 @@ pub struct Layer {
     pub keep: Option<usize>,
     pub keep_size: Option<ByteSize>,
     pub timeline: Option<bool>,
+    pub forks: Option<bool>,
     pub ide: Vec<super::ide::IdeRule>,
     pub sanitize: SanitizeRules,
     pub budget: Option<super::budget::Budgets>,
@@ -65,6 +66,7 @@ impl Layer {
                 text.parse().or(Err("use a size, as 1GB"))
             })?,
             timeline: variable("TIMELINE", str::parse)?,
+            forks: variable("FORKS", str::parse)?,
             ..Self::default()
         };
         Ok(layer.anchored(project_root))

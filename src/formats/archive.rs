@@ -14,7 +14,7 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 const FORMAT: u32 = 1;
-const INDEX: &str = "gprof-share.json";
+pub(super) const INDEX: &str = "gprof-share.json";
 /// Where a zip file has the name of its first entry.
 const FIRST_NAME: usize = 30;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
@@ -164,6 +164,7 @@ impl<R: Read + Seek> Reader<R> {
             wall_ms: index.wall_ms,
             processes,
             earlier: Vec::new(),
+            is_shared: true,
             sources: Sources {
                 files: index
                     .files

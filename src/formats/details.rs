@@ -92,9 +92,7 @@ pub fn read(bytes: impl Read) -> Result<Details> {
         bail!("it is larger than 4 MiB, so it is no .details file");
     }
     let text = String::from_utf8_lossy(&decoded);
-    let mut lines = (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| !line.trim().is_empty());
+    let mut lines = super::text::lines(&text).filter(|(_, line)| !line.trim().is_empty());
     let (number, sentence) = lines.next().context("it is empty")?;
     let mut details = Details {
         wall_ms: wall_ms(sentence)

@@ -74,6 +74,9 @@ fn unzip<T>(file: impl Read + Seek + Send, read: impl FnOnce(Input) -> Result<T>
     match files[..] {
         [(_, _, size)] if size > MAX_UNPACKED_BYTES => bail!(TOO_LARGE),
         [(index, ..)] => read(&mut limited(archive.by_index(index)?)),
+        _ if files.iter().any(|file| file.1 == super::archive::INDEX) => bail!(
+            "it is a shared archive: open it with `gprof report` or `gprof diff`, or unpack it for its .collapsed files"
+        ),
         _ => bail!(
             "the zip archive holds {} files; unpack it and name the profile to read",
             files.len()

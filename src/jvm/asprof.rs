@@ -103,6 +103,9 @@ impl Parameters {
             !value.is_empty() && !value.contains(','),
             "`{value}` is no value for --{name}"
         );
+        if name == "jfrsync" {
+            self.note("--jfrsync has been seen to crash a daemon; backend = \"jfr\" records the same events safely");
+        }
         self.options.push((name.into(), Some(value)));
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
 
 const MAGIC: [u8; 4] = [0xca, 0xfe, 0xc0, 0xc0];
@@ -13,10 +14,15 @@ const MAX_BYTES: u64 = 2 << 20;
 
 /// Where JVMs keep these files and their attach sockets, whatever `java.io.tmpdir` says.
 pub fn jvm_temp_folder() -> PathBuf {
-    if cfg!(target_os = "linux") {
-        "/tmp".into()
-    } else {
-        std::env::temp_dir()
+    // HotSpot asks macOS itself, so TMPDIR has no say there either.
+    static ON_MACOS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let mut getconf = Command::new("/usr/bin/getconf");
+        let answer = getconf.arg("DARWIN_USER_TEMP_DIR").output().ok()?;
+        Some(str::from_utf8(&answer.stdout).ok()?.trim_end().into())
+    });
+    match cfg!(target_os = "macos") {
+        true => ON_MACOS.clone().unwrap_or_else(std::env::temp_dir),
+        false => "/tmp".into(),
     }
 }
 

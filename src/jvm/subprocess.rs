@@ -26,6 +26,25 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
 
 /// The exit status, and stdout and stderr together. Past `limit` its process group is killed.
 pub fn run(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
+    run_in_group(command, limit, None)
+}
+
+/// As `run`, for long work: the program also ends when gprof does, however gprof is ended.
+pub fn run_tethered(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
+    let mut tether = Command::new("/bin/sh");
+    tether.args(["-c", "read line; kill -s KILL 0"]);
+    let mut tether = tether.stdin(Stdio::piped()).process_group(0).spawn()?;
+    let result = run_in_group(command, limit, Some(tether.id()));
+    // Waiting closes its input.
+    tether.wait()?;
+    result
+}
+
+fn run_in_group(
+    command: &mut Command,
+    limit: Duration,
+    leader: Option<u32>,
+) -> Result<(ExitStatus, String)> {
     let name = command.get_program().to_string_lossy().into_owned();
     // A file, because a grandchild could hold a pipe open.
     let mut output = tempfile::tempfile()?;
@@ -34,10 +53,10 @@ pub fn run(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String
         .stdout(output.try_clone()?)
         .stderr(output.try_clone()?);
     let mut child = command
-        .process_group(0)
+        .process_group(leader.unwrap_or(0) as i32)
         .spawn()
         .with_context(|| format!("can't run {name}"))?;
-    let group = Pid::from_raw(child.id() as i32);
+    let group = Pid::from_raw(leader.unwrap_or(child.id()) as i32);
     let (exited, exit) = mpsc::channel();
     std::thread::spawn(move || exited.send(child.wait()));
     let Ok(status) = exit.recv_timeout(limit) else {
@@ -53,6 +72,18 @@ pub fn run(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_tethered_program_leaves_running_is_ended() {
+        let mut script = Command::new("sh");
+        script.args(["-c", "sleep 600 & echo $!"]);
+        let (_, pid) = run_tethered(&mut script, Duration::from_secs(60)).unwrap();
+        let has_ended = || {
+            std::thread::sleep(Duration::from_millis(20));
+            crate::jvm::process::Process::find(pid.trim().parse().unwrap()).is_none()
+        };
+        assert!((0..1000).any(|_| has_ended()));
+    }
 
     #[test]
     fn a_program_that_hangs_is_ended() {

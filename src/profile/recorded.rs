@@ -19,6 +19,8 @@ pub struct Recorded {
     /// A few builds of the same tasks before this one, latest first.
     pub earlier: Vec<Earlier>,
     pub sources: Sources,
+    /// Its private names are aliases.
+    pub is_shared: bool,
     /// What was missing or damaged.
     pub warnings: Vec<String>,
 }

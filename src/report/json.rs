@@ -12,6 +12,7 @@ struct Document<'a, T> {
 
 /// Writes the fields of `body` after `"format": 1`.
 pub fn write(out: &mut dyn Write, body: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, &Document { format: 1, body })?;
-    writeln!(out)
+    let text = serde_json::to_string_pretty(&Document { format: 1, body })?;
+    // The same string to a JSON reader, and no workflow command in a CI log.
+    writeln!(out, "{}", text.replace("##[", r"##\u005b"))
 }

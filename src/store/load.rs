@@ -64,6 +64,7 @@ impl Build {
             ),
             processes,
             earlier,
+            is_shared: false,
             warnings: warnings.concat(),
         }
     }
@@ -178,6 +179,7 @@ fn load_file(path: &Path) -> Result<Recorded> {
             Timeline::default(),
         )],
         earlier: Vec::new(),
+        is_shared: false,
         sources: Default::default(),
         warnings,
     })

@@ -37,6 +37,16 @@ impl Folder {
         let mut builds = self.builds(warnings)?;
         builds.retain(|build| build.details().warm_up != Some(true));
         if let Some(label) = builds.iter().rev().find_map(Build::label) {
+            let newer = builds
+                .iter()
+                .rev()
+                .take_while(|build| build.label().is_none());
+            if let Some(build) = newer.max_by_key(|build| build.number) {
+                warnings.push(format!(
+                    "{name} stands for its label {label}, although build {} is newer",
+                    build.number
+                ));
+            }
             let name = format!("{name} ({label})");
             return Ok(comparable(name, self.labelled(label)?, warnings));
         }
@@ -79,10 +89,15 @@ fn comparable(name: String, builds: Vec<Build>, warnings: &mut Vec<String>) -> R
         "had another commit or other tasks than the latest",
         &|run| subject(run) != subject(latest),
     );
-    leave_out("failed", &|run| run.iter().any(failed));
-    leave_out("started a daemon", &|run| {
-        run[0].details().new_daemon == Some(true)
-    });
+    // Older runs must not pass a gate for a latest one that failed.
+    if !latest.iter().any(failed) {
+        leave_out("failed", &|run| run.iter().any(failed));
+    }
+    if benchmark(latest).is_none() {
+        leave_out("started a daemon", &|run| {
+            run[0].details().new_daemon == Some(true)
+        });
+    }
     let select = |run: &[Build]| run.iter().cloned().map(Selection::Build).collect();
     let runs = runs.into_iter().map(select).collect();
     Runs { name, runs }

@@ -10,6 +10,19 @@ pub enum Selection {
     File(PathBuf),
 }
 
+impl Selection {
+    pub fn files(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Build(build) => build
+                .recordings
+                .iter()
+                .flat_map(|one| one.files())
+                .collect(),
+            Self::File(path) => vec![path.clone()],
+        }
+    }
+}
+
 impl Folder {
     /// Takes a number, a label (its latest build), a folder (likewise), a build's `.details` or
     /// any other file; without an argument, the latest build.

@@ -44,7 +44,7 @@ fn go_reads_pprof_with_its_units_lines_and_labels() {
         [cells[0], cells[3]],
         ["self_ms", "total_ms"].map(milliseconds)
     );
-    assert_has(&pprof("-top -lines"), "Workload.spin :11");
+    assert_has(&pprof("-top -lines"), "Workload.spin :15");
     let tags = pprof("-tags");
     assert_has(&tags, "thread:");
     assert_has(&tags, "(  100%): cpu");

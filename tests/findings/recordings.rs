@@ -178,7 +178,7 @@ fn forked_jvms_and_the_time_around_the_build_are_shown() {
         .exited(0)
         .says("daemon, test JVM")
         .says("Gradle Test Executor 1");
-    text.says("1.2 s before the build (client and daemon start-up)");
+    text.says("1.2 s before the build (including client and daemon");
     let report = project.json("");
     assert_eq!(report["after_ms"], 300);
     assert_eq!(

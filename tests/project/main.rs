@@ -5,3 +5,4 @@ mod support;
 
 mod format_1;
 mod layers;
+mod manners;

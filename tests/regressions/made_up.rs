@@ -164,15 +164,21 @@ fn each_kind_of_budget_is_checked() {
         check(&format!("{key} = '{under}'"))
             .exited(0)
             .says("Gate passed");
+        let blame = if over.starts_with('+') {
+            "Cause"
+        } else {
+            "Largest part"
+        };
         check(&format!("{key} = '{over}'"))
             .exited(3)
-            .says("Cause: task :slow");
+            .says(&format!("{blame}: task :slow"));
     }
     project.diff("base new --no-budgets").exited(0);
     check("phases.configuration = '+1%'").exited(0);
     check("owners.':gone' = '1s'")
         .exited(0)
         .says("took no time on either side");
+    check("owners.':slwo' = '1s'").says("Did you mean :slow?");
     check("phases.executon = '1s'")
         .exited(1)
         .says("did you mean `execution`");
@@ -182,6 +188,69 @@ fn each_kind_of_budget_is_checked() {
     check("total = 'soon'")
         .exited(1)
         .says("gprof.toml:2: `soon` is no budget");
+}
+
+#[test]
+fn a_finding_that_only_crossed_its_bar_has_not_grown() {
+    let project = Project::new();
+    project.record(":slow", 490, "");
+    project.record(":slow", 510, "");
+    project.write(
+        "gprof.toml",
+        "[budget.findings]\nslow-build-logic = '+100ms'",
+    );
+    project.diff("1 2").exited(0).never_says("+510 ms");
+    assert_eq!(project.json("1 2")["findings"][0]["borderline"], true);
+}
+
+#[test]
+fn no_gate_passes_for_want_of_evidence() {
+    let project = Project::new();
+    project.runs("main", [2000]);
+    project.record(":slow", 9000, "");
+    let stale = project.diff("main .profiles --fail-above 5%").exited(1);
+    stale.says("are the same recordings");
+    project.diff("main .profiles").says("build 2 is newer");
+
+    project.runs("edited", [2000]);
+    project.record(":slow", 10, "Label: edited\nOutcome: failure");
+    project
+        .diff("main edited --fail-above 5%")
+        .exited(1)
+        .says("failed");
+
+    project.runs("two", [2000, 2010]);
+    project.runs("wild", [2005, 9000]);
+    project.diff("two wild --fail-above 5%").exited(3);
+
+    fs::remove_file(project.path(".profiles/gradle-profile-2.timeline")).unwrap();
+    project
+        .diff("1 2")
+        .says("only one side has a whole timeline");
+    project.write("gprof.toml", "[budget.phases]\nexecution = '5s'");
+    project.diff("1 2").exited(1).says("lacks its timeline");
+}
+
+#[test]
+fn a_closed_pipe_does_not_pass_the_gate() {
+    let project = Project::with_pair(600);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut diff = project.gprof("diff base new --fail-above 5% --json -");
+    assert_eq!(diff.stdout(writer).output().unwrap().status.code(), Some(3));
+}
+
+#[test]
+fn an_archive_is_not_matched_with_real_names() {
+    let project = Project::with_pair(600);
+    project.gprof("share 7 -o shared.zip").succeeds();
+    project.diff("1 shared.zip").says("names are aliases");
+    assert_eq!(project.json("1 shared.zip")["causes"], json!([]));
+    project
+        .gprof("hot shared.zip")
+        .finish()
+        .exited(1)
+        .says("gprof report");
 }
 
 #[test]
@@ -284,6 +353,11 @@ fn names_stay_text_on_github_and_the_summary_keeps_to_its_limit() {
             .finish()
             .exited(3)
     };
+    for format in ["json", "markdown"] {
+        let mut diff = project.gprof(&format!("diff ::error::label 2 --format {format}"));
+        let log = diff.env("GITHUB_ACTIONS", "true").succeeds();
+        log.never_says("##[").never_says("\n::error");
+    }
     let log = diff().never_says("##[");
     let lines = log.stdout.lines().chain(log.stderr.lines());
     let commands: Vec<_> = lines

@@ -113,6 +113,11 @@ impl Sandbox {
             .arg(&source)
             .arg(&copy)
             .succeeds();
+        // The demo builds in place. Only a live folder of profiles ignores itself.
+        let profiles = copy.join(".profiles");
+        if profiles.join(".gitignore").exists() {
+            fs::remove_dir_all(profiles).unwrap();
+        }
         copy
     }
 

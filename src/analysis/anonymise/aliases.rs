@@ -163,6 +163,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn gradles_kotlin_dsl_is_public_and_addresses_in_thread_names_are_not() {
+        assert!(public::class("org.gradle.kotlin.dsl.KotlinClosure1"));
+        assert!(public::class("org.gradle.kotlin.dsl.execution.Interpreter"));
+        assert!(public::thread("Execution worker Thread 2"));
+        assert!(!public::thread("Exec process 192.168.7.12"));
+    }
+
+    #[test]
     fn generated_classes_in_public_packages_are_private() {
         let mut aliases = Aliases::new("key");
         aliases.own_classes.insert("org.gradle.api.Acme".into());
@@ -170,6 +178,8 @@ mod tests {
             "org/gradle/accessors/dm/LibrariesForLibs$AcmeLibraryAccessors",
             "org/gradle/kotlin/dsl/AcmeConfigurationAccessorsKt",
             "org/gradle/kotlin/dsl/Accessors96b3ii45gitqpy1kb3tvcvtxvKt",
+            "org/gradle/kotlin/dsl/AcmeExtensionsKt",
+            "org/gradle/kotlin/dsl/AcmePluginGroup",
             "org/gradle/api/Acme_Decorated",
             "jdk/proxy3/$Proxy41",
             "com.google.acme.Thing$$Lambda.0x00007f81",

@@ -52,6 +52,7 @@ pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
         ..Sources::default()
     };
     Recorded {
+        is_shared: true,
         number: recorded.number,
         kind: recorded.kind,
         outcome: recorded.outcome,

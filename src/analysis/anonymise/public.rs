@@ -25,8 +25,17 @@ const PLUGIN_IDS: &str = "org.gradle. com.android. org.jetbrains. androidx. com.
     com.autonomousapps. com.vanniktech. net.ltgt. org.sonarqube com.gradle. app.cash. com.apollographql. com.squareup.";
 
 /// Classes that Gradle generates in its own packages, from the user's names.
-const GENERATED: &str = "org.gradle.accessors. org.gradle.kotlin.dsl.Accessors org.gradle.kotlin.dsl.PluginSpecBuilders \
-    org.gradle.kotlin.dsl.PluginDependencySpec org.gradle.kotlin.dsl.VersionCatalogAccessors";
+const GENERATED: &str = "org.gradle.accessors.";
+
+/// The words of Gradle's own classes in this package. It also generates classes there, and plugins
+/// put theirs there to spare their users an import.
+const KOTLIN_DSL: &str = "org.gradle.kotlin.dsl.";
+const KOTLIN_DSL_WORDS: &str = "action and api artifact attribute aware build builder cache callable closure collection compilation component \
+    configurable configuration constraint container content control copy creating delegate dependencies dependency \
+    domain dsl dynamic existing extension extensions extra factory file filterable for getting gradle groovy \
+    handler init initial interoperability kotlin kt metadata mutable named non null nullable object of plugin \
+    polymorphic project properties property provider registering regular repository scope script settings source \
+    spec standalone state task template type value with";
 
 const NATIVE_LIBRARIES: &str = "libjvm libjava libjimage libjli libzip libnio libnet libverify libmanagement \
     libinstrument libasyncProfiler libnative-platform libgradle-fileevents libc libm libz libdl librt \
@@ -69,8 +78,10 @@ fn starts_with_any(list: &str, text: &str) -> bool {
 pub fn class(class: &str) -> bool {
     let outer = class.split('$').next().unwrap_or(class);
     // A proxy's methods are those of its interfaces, whose owner its name doesn't tell.
-    let is_generated = starts_with_any(GENERATED, class)
-        || outer.ends_with("ConfigurationAccessorsKt")
+    let is_generated = class.starts_with(GENERATED)
+        || (outer.strip_prefix(KOTLIN_DSL))
+            .map(|name| name.trim_end_matches(char::is_numeric))
+            .is_some_and(|name| !name.contains('.') && !is_made_of(KOTLIN_DSL_WORDS, name))
         || class.contains("$Proxy");
     let is_primitive = listed("boolean byte char short int long float double", class);
     let is_glue = listed("Program GprofAgent GprofStart GprofStop", outer);
@@ -111,17 +122,19 @@ pub fn thread(name: &str) -> bool {
         let unnumbered = word.trim_end_matches(|c: char| c.is_ascii_digit());
         unnumbered.is_empty() || listed(THREAD_WORDS, word) || listed(THREAD_WORDS, unnumbered)
     };
-    name.split([' ', '-', '#', '.', '\'', ':']).all(is_known)
+    let has_address = (name.as_bytes().windows(3))
+        .any(|three| matches!(three, [b'0'..=b'9', b'.' | b':', b'0'..=b'9']));
+    !has_address && name.split([' ', '-', '#', '.', '\'', ':']).all(is_known)
 }
 
 /// As `compileDebugKotlin`: every word of it is one that public plugins use.
 pub fn task(name: &str) -> bool {
-    let words = name
-        .as_bytes()
-        .chunk_by(|_, next| !next.is_ascii_uppercase());
-    words
-        .into_iter()
-        .all(|word| listed(TASK_WORDS, &String::from_utf8_lossy(word).to_lowercase()))
+    is_made_of(TASK_WORDS, name)
+}
+
+fn is_made_of(list: &str, camel_case: &str) -> bool {
+    let mut words = (camel_case.as_bytes()).chunk_by(|_, next| !next.is_ascii_uppercase());
+    words.all(|word| listed(list, &String::from_utf8_lossy(word).to_lowercase()))
 }
 
 pub fn path_part(part: &str) -> bool {

@@ -7,6 +7,17 @@ use crate::analysis::origin::{JvmWork, Origin};
 use crate::profile::{Code, NameId, Profile, StackId};
 use foldhash::HashMap;
 
+/// Where wall-clock samples find the threads that have no Java frames, when those are idle.
+const NATIVE_WAITS: [&str; 7] = [
+    "pthread_cond_",
+    "futex",
+    "epoll_wait",
+    "sem_wait",
+    "nanosleep",
+    "::park",
+    "Monitor::wait",
+];
+
 /// Frames are given as the stack that ends in them; the root stands for none. None of them lies
 /// outside the innermost application of a plugin or script.
 #[derive(Clone, Copy, Default)]
@@ -120,6 +131,11 @@ impl<'a> StackFacts<'a> {
                 facts.signs = facts.signs.with(Sign::Torn);
             } else if method.code == Code::Native {
                 facts.jvm_work = JvmWork::of_function(name);
+                if NATIVE_WAITS.iter().any(|wait| name.contains(wait)) {
+                    facts.signs = facts.signs.with(Sign::Blocked);
+                }
+            } else if method.code == Code::Label {
+                facts.jvm_work = JvmWork::ALL.into_iter().find(|work| work.label() == name);
             } else if !origin.is_users() {
                 facts.signs = Signs::of(class, name);
                 if name == "<clinit>" {

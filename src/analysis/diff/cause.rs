@@ -38,7 +38,10 @@ pub fn explain(
     let sign = whole.delta_ms.signum();
     let smallest = SMALLEST_MS.max(SMALLEST_SHARE * whole.delta_ms.abs());
     let explains = |(owner, change): &&(Owner, Change)| {
-        change.delta_ms * sign >= smallest && !change.may_be_noise() && !runs_beside(owner)
+        whole.delta_ms.abs() >= SMALLEST_MS
+            && change.delta_ms * sign >= smallest
+            && !change.may_be_noise()
+            && !runs_beside(owner)
     };
     let causes = owners.iter().filter(explains).take(MOST_CAUSES);
     causes
@@ -47,7 +50,7 @@ pub fn explain(
 }
 
 /// The build doesn't wait for the JIT compiler, whose work swings widely as a daemon warms.
-fn runs_beside(owner: &Owner) -> bool {
+pub fn runs_beside(owner: &Owner) -> bool {
     *owner == Owner::gprof()
         || owner.kind == OwnerKind::Jvm && JvmWork::Jit.label().contains(&owner.name)
 }

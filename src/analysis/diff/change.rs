@@ -32,6 +32,10 @@ impl<'a> Sides<'a> {
         self.base.iter().chain(self.new)
     }
 
+    pub fn differ_in(self, property: impl Fn(&Measured) -> bool) -> bool {
+        self.all().any(&property) && !self.all().all(&property)
+    }
+
     pub fn change(self, figure: impl Fn(&Measured) -> f64) -> Change {
         let [base, new] =
             [self.base, self.new].map(|runs| runs.iter().map(&figure).collect::<Vec<_>>());

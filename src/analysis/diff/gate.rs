@@ -1,13 +1,15 @@
 //! Holds a comparison against its budgets.
 
-use super::{Cause, Change, Diff, Sides, cause, cost};
+use super::{Basis, Cause, Change, Diff, FindingChange, Named, Sides, cause, cost, owner_change};
 use crate::analysis::attribute::{Owner, Phase};
-use crate::analysis::findings::IDS;
+use crate::analysis::findings::{Finding, IDS};
 use crate::analysis::measured::Measured;
 use crate::config::budget::{Budgets, Limit};
 use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 use serde::ser::SerializeMap;
+
+const WITHOUT: &str = "to compare anyway, give --no-budgets and no limit";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,8 +29,12 @@ pub struct Check {
     pub passed: bool,
     #[serde(flatten)]
     pub change: Change,
-    /// Only of a check that failed, and where one owner stands out.
+    /// The times leave out waiting for a core.
+    pub uncrowded: bool,
+    /// Only of a check that failed: the largest owner over a ceiling, else one whose growth stands out.
     pub cause: Option<Cause>,
+    /// Where no owner explains the total's growth, the phase that grew most.
+    pub phase: Option<Named<Phase>>,
 }
 
 fn limit_field<S: serde::Serializer>(limit: &Limit, serializer: S) -> Result<S::Ok, S::Error> {
@@ -64,9 +70,12 @@ impl Check {
             limit,
             passed: true,
             change,
+            uncrowded: false,
             cause: None,
+            phase: None,
         };
-        if check.is_over() && (matches!(limit, Limit::AtMostMs(_)) || !change.may_be_noise()) {
+        let is_excused = !limit.is_ceiling() && change.is_tested() && change.may_be_noise();
+        if check.is_over() && !is_excused {
             (check.passed, check.cause) = (false, cause);
         }
         check
@@ -74,93 +83,154 @@ impl Check {
 }
 
 pub(super) fn check(diff: &mut Diff, sides: Sides, budgets: &Budgets) -> Result<()> {
-    let mut checks = Vec::new();
-    if let Some(limit) = budgets.total {
-        let cause = diff
-            .causes
-            .first()
-            .filter(|_| diff.total.delta_ms > 0.0)
-            .cloned();
-        checks.push(Check::new(
-            Subject::Total,
-            "total",
-            limit,
-            diff.total,
-            cause,
-        ));
-    }
+    let mut checks = Vec::from_iter(budgets.total.map(|limit| total(diff, sides, limit)));
     for (name, &limit) in &budgets.phases {
-        let phase = Phase::ALL[position("phase", name, &Phase::ALL.map(Phase::name))?];
-        ensure!(
-            !diff.phases.is_empty(),
-            "the phase `{name}` has a budget, but a side has no phases; compare builds that gprof recorded"
-        );
-        let time = |run: &Measured| run.phases.get(&phase).copied().unwrap_or(0.0);
-        let change = sides.change(|run| diff.basis.corrected(run, time(run)));
-        let mut owners = sides.changes(|run| &run.owners_by_phase);
-        owners.retain(|((of, _), _)| *of == phase);
-        let owners: Vec<_> = owners
-            .into_iter()
-            .map(|((_, owner), change)| (owner, change))
-            .collect();
-        let cause = cause::explain(sides, &owners, &change, &diff.findings)
-            .into_iter()
-            .next();
-        checks.push(Check::new(
-            Subject::Phase,
-            name,
-            limit,
-            change,
-            cause.filter(|_| change.delta_ms > 0.0),
-        ));
+        checks.push(phase(diff, sides, name, limit)?);
     }
     for (name, &limit) in &budgets.owners {
-        let owner = sides
-            .all()
-            .flat_map(|run| run.owners.keys())
-            .find(|owner| owner.name == *name);
-        let Some(owner) = owner else {
-            diff.warnings.push(format!(
-                "The owner {name} has a budget, but took no time on either side."
-            ));
-            continue;
-        };
-        let change = owner_change(sides, owner);
-        let cause = Cause::new(sides, owner, change, &diff.findings);
-        checks.push(Check::new(Subject::Owner, name, limit, change, Some(cause)));
+        match owner(diff, sides, name, limit) {
+            Ok(check) => checks.push(check),
+            Err(warning) => diff.warnings.push(warning),
+        }
     }
     for (id, &limit) in &budgets.findings {
-        position("finding", id, IDS)?;
-        let change = sides.change(|run| cost(run, |finding| finding.id == id));
-        let worst = diff
-            .findings
-            .iter()
-            .find(|one| one.id == id && one.change.new_ms > 0.0);
-        let cause = worst.map(|finding| Cause {
-            kind: finding.owner_kind,
-            name: finding.owner.clone(),
-            change: finding.change,
-            location: finding.location.clone(),
-            frame: None,
-            finding: Some(finding.title.clone()),
-            advice: Some(finding.advice.clone()),
-        });
-        checks.push(Check::new(Subject::Finding, id, limit, change, cause));
+        checks.push(finding(diff, sides, id, limit)?);
     }
-    // A build that stopped early is quick, and must not pass or set the bar for that.
+    let needs_timeline =
+        !(budgets.phases.is_empty() && budgets.owners.is_empty() && budgets.findings.is_empty());
     for (side, runs) in [(&diff.base, sides.base), (&diff.new, sides.new)] {
+        // A build that stopped early is quick, and must not pass or set the bar for that.
         ensure!(
             checks.is_empty() || runs.iter().all(|run| !run.failed),
-            "{} failed or was cancelled, so its time can't be held against a limit",
+            "{} failed or was cancelled, so its time can't be held against a limit; {WITHOUT}",
+            side.name
+        );
+        ensure!(
+            !needs_timeline
+                || runs
+                    .iter()
+                    .all(|run| run.has_timeline() && run.kind.is_some()),
+            "{} lacks its timeline or its samples, which the budgets of phases, owners and findings need; {WITHOUT}",
             side.name
         );
     }
+    let runs = |side: &[Measured]| {
+        Vec::from_iter(
+            side.iter()
+                .map(|run| (run.builds.clone(), run.wall_ms, run.sampled_ms())),
+        )
+    };
+    ensure!(
+        checks.iter().all(|check| check.limit.is_ceiling())
+            || diff.base.name == diff.new.name
+            || diff.base.builds.is_empty()
+            || runs(sides.base) != runs(sides.new),
+        "{} and {} are the same recordings, so no limit on growth could fail; name the new build by its number or label",
+        diff.base.name,
+        diff.new.name
+    );
     diff.gates = checks;
     Ok(())
 }
 
-fn owner_change(sides: Sides, owner: &Owner) -> Change {
-    sides.change(|run| run.owners.get(owner).copied().unwrap_or(0.0))
+/// A ceiling is a promise about the clock, whatever else the machine did.
+fn basis(diff: &Diff, limit: Limit) -> Basis {
+    match diff.basis {
+        Basis::Uncrowded if limit.is_ceiling() => Basis::Wall,
+        basis => basis,
+    }
+}
+
+fn total(diff: &Diff, sides: Sides, limit: Limit) -> Check {
+    let basis = basis(diff, limit);
+    let change = sides.change(|run| basis.total(run));
+    let cause = match limit.is_ceiling() {
+        true => largest(diff, sides, sides.changes(|run| &run.owners)),
+        false => diff
+            .causes
+            .first()
+            .filter(|_| change.delta_ms > 0.0)
+            .cloned(),
+    };
+    let mut check = Check::new(Subject::Total, "total", limit, change, cause);
+    check.uncrowded = basis == Basis::Uncrowded;
+    let grown = diff.phases.iter().find(|phase| phase.change.delta_ms > 0.0);
+    check.phase = grown
+        .filter(|_| !check.passed && check.cause.is_none())
+        .cloned();
+    check
+}
+
+fn phase(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check> {
+    let phase = Phase::ALL[position("phase", name, &Phase::ALL.map(Phase::name))?];
+    let basis = basis(diff, limit);
+    let time = |run: &Measured| run.phases.get(&phase).copied().unwrap_or(0.0);
+    let change = sides.change(|run| basis.corrected(run, time(run)));
+    let owners: Vec<_> = (sides.changes(|run| &run.owners_by_phase).into_iter())
+        .filter_map(|((of, owner), change)| (of == phase).then_some((owner, change)))
+        .collect();
+    let cause = match limit.is_ceiling() {
+        true => largest(diff, sides, owners),
+        false => (cause::explain(sides, &owners, &change, &diff.findings).into_iter())
+            .find(|_| change.delta_ms > 0.0),
+    };
+    let mut check = Check::new(Subject::Phase, name, limit, change, cause);
+    check.uncrowded = basis == Basis::Uncrowded;
+    Ok(check)
+}
+
+/// The error is a warning: a task that is up to date, or not part of this build, has no time.
+fn owner(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check, String> {
+    let owners = || sides.all().flat_map(|run| run.owners.keys());
+    let Some(owner) = owners().find(|owner| owner.name == name) else {
+        let near = owners().find(|owner| strsim::damerau_levenshtein(name, &owner.name) <= 2);
+        let hint = near.map_or(String::new(), |near| {
+            format!(" Did you mean {}?", near.name)
+        });
+        return Err(format!(
+            "The owner {name} has a budget, but took no time on either side.{hint}"
+        ));
+    };
+    let change = owner_change(sides, owner);
+    let cause = Cause::new(sides, owner, change, &diff.findings);
+    Ok(Check::new(Subject::Owner, name, limit, change, Some(cause)))
+}
+
+fn finding(diff: &Diff, sides: Sides, id: &str, limit: Limit) -> Result<Check> {
+    position("finding", id, IDS)?;
+    let (counted, borderline): (Vec<_>, Vec<_>) = (diff.findings.iter())
+        .filter(|one| one.id == id)
+        .partition(|one| limit.is_ceiling() || !one.borderline);
+    let counts = |finding: &Finding| {
+        finding.id == id && borderline.iter().all(|one| one.owner != finding.owner)
+    };
+    let change = sides.change(|run| cost(run, counts));
+    let size = |one: &FindingChange| match limit.is_ceiling() {
+        true => one.change.new_ms,
+        false => one.change.delta_ms,
+    };
+    let worst = counted
+        .into_iter()
+        .max_by(|a, b| size(a).total_cmp(&size(b)));
+    let cause = worst.map(|finding| Cause {
+        kind: finding.owner_kind,
+        name: finding.owner.clone(),
+        change: finding.change,
+        location: finding.location.clone(),
+        frame: None,
+        finding: Some(finding.title.clone()),
+        advice: Some(finding.advice.clone()),
+    });
+    Ok(Check::new(Subject::Finding, id, limit, change, cause))
+}
+
+/// What a broken ceiling blames: there may be no growth to explain.
+fn largest(diff: &Diff, sides: Sides, owners: Vec<(Owner, Change)>) -> Option<Cause> {
+    let owners = owners
+        .into_iter()
+        .filter(|(owner, _)| !cause::runs_beside(owner));
+    let (owner, change) = owners.max_by(|a, b| a.1.new_ms.total_cmp(&b.1.new_ms))?;
+    Some(Cause::new(sides, &owner, change, &diff.findings))
 }
 
 /// A misspelt name would otherwise pass for ever.

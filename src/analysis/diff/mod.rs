@@ -7,7 +7,7 @@ pub mod gate;
 pub use cause::Cause;
 pub use change::{Change, Sides};
 
-use super::attribute::{Location, OwnerKind, Phase};
+use super::attribute::{Location, Owner, OwnerKind, Phase};
 use super::findings::Finding;
 use super::measured::{self, Measured};
 use crate::config::budget::Budgets;
@@ -21,6 +21,8 @@ const MARGIN: f64 = 0.05;
 const NEGLIGIBLE: f64 = 0.02;
 /// From this share of waiting for a core on, wall time says more of the machine than of the build.
 pub const CROWDED: f64 = 0.1;
+/// An owner that changed by less than this share of a new finding had that cost before.
+const BORDERLINE: f64 = 0.25;
 const MOST_FRAMES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -39,7 +41,7 @@ pub enum Basis {
     Wall,
     /// Wall time without the waits for a core that other processes had.
     Uncrowded,
-    /// CPU time and waits over all threads, where a side has no wall time.
+    /// CPU time and waits over all threads, where a side has no build's wall time.
     Sampled,
 }
 
@@ -73,7 +75,7 @@ pub struct Side {
     pub crowded_percent: Option<f64>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Named<T> {
     pub name: T,
     #[serde(flatten)]
@@ -96,6 +98,8 @@ pub struct FindingChange {
     pub title: String,
     pub location: Option<Location>,
     pub advice: String,
+    /// One side lacks it, yet its owner took about as long: it was just too small to be reported.
+    pub borderline: bool,
     #[serde(flatten)]
     pub change: Change,
 }
@@ -147,8 +151,13 @@ impl Diff {
             gates: Vec::new(),
         };
         // A side without a timeline has no phases, which is not the same as quick ones.
-        if sides.all().any(|run| run.phases.is_empty()) {
+        if !sides.all().all(Measured::has_timeline) {
             diff.phases.clear();
+        }
+        if let Some(why) = unlike_owners(sides) {
+            diff.causes.clear();
+            diff.warnings
+                .push(format!("Owners can't be matched: {why}."));
         }
         gate::check(&mut diff, sides, budgets)?;
         Ok(diff)
@@ -163,6 +172,8 @@ impl Basis {
     fn of(sides: Sides) -> Self {
         match [sides.base, sides.new].map(measured::crowding) {
             _ if sides.all().any(|run| run.wall_ms.is_none()) => Self::Sampled,
+            // A bare file spans its samples, which begin later than a build does.
+            _ if sides.differ_in(|run| run.builds.is_empty()) => Self::Sampled,
             [Some(base), Some(new)] if base.max(new) >= CROWDED => Self::Uncrowded,
             _ => Self::Wall,
         }
@@ -219,6 +230,16 @@ fn refuse_unlike_samples([base, new]: [&str; 2], sides: Sides) -> Result<()> {
     Ok(())
 }
 
+fn unlike_owners(sides: Sides) -> Option<&'static str> {
+    if sides.differ_in(|run| run.is_shared) {
+        Some(
+            "one side is an archive, whose names are aliases; `gprof share` the other with the same key",
+        )
+    } else {
+        (sides.differ_in(Measured::has_timeline)).then_some("only one side has a whole timeline")
+    }
+}
+
 fn named<T>(changes: Vec<(T, Change)>) -> Vec<Named<T>> {
     let name = |(name, change)| Named { name, change };
     changes.into_iter().map(name).collect()
@@ -230,19 +251,31 @@ fn findings(sides: Sides) -> Vec<FindingChange> {
     for finding in sides.all().flat_map(|run| run.findings.iter().rev()) {
         latest.insert((finding.id, &finding.owner), finding);
     }
-    let change = |finding: &Finding| FindingChange {
-        id: finding.id,
-        owner: finding.owner.clone(),
-        owner_kind: finding.owner_kind,
-        title: finding.title.clone(),
-        location: finding.location.clone(),
-        advice: finding.advice.clone(),
-        change: sides.change(|run| cost(run, |f| f.id == finding.id && f.owner == finding.owner)),
+    let change = |finding: &Finding| {
+        let change =
+            sides.change(|run| cost(run, |f| f.id == finding.id && f.owner == finding.owner));
+        let owner = owner_change(sides, &Owner::new(finding.owner_kind, &finding.owner));
+        FindingChange {
+            id: finding.id,
+            owner: finding.owner.clone(),
+            owner_kind: finding.owner_kind,
+            title: finding.title.clone(),
+            location: finding.location.clone(),
+            advice: finding.advice.clone(),
+            borderline: change.base_ms.min(change.new_ms) == 0.0
+                && owner.base_ms.min(owner.new_ms) >= change.delta_ms.abs() / 2.0
+                && owner.delta_ms / change.delta_ms < BORDERLINE,
+            change,
+        }
     };
     let mut changes: Vec<_> = latest.into_values().map(change).collect();
     changes.retain(|one| one.change.base_ms + one.change.new_ms > 0.0);
     changes.sort_by(|a, b| b.change.delta_ms.abs().total_cmp(&a.change.delta_ms.abs()));
     changes
+}
+
+fn owner_change(sides: Sides, owner: &Owner) -> Change {
+    sides.change(|run| run.owners.get(owner).copied().unwrap_or(0.0))
 }
 
 fn cost(run: &Measured, wanted: impl Fn(&Finding) -> bool) -> f64 {

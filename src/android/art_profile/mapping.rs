@@ -37,8 +37,8 @@ impl Mapping {
             methods: HashMap::default(),
         };
         let (mut class, mut stack) = (None, Stack::default());
-        for (number, line) in (1..)
-            .zip(text.lines().map(str::trim))
+        for (number, line) in crate::formats::text::lines(text)
+            .map(|(number, line)| (number, line.trim()))
             .filter(|(_, line)| !line.is_empty())
         {
             let malformed =

@@ -42,12 +42,24 @@ fn from_java(text: &str) -> String {
         .map_or((text, None), |(path, rest)| (path, Some(rest)));
     let names_a_method =
         |(_, name): &(&str, &str)| arguments.is_some() || !name.starts_with(char::is_uppercase);
+    let is_package = |name: &&str| !name.contains(char::is_uppercase) && arguments.is_none();
+    if let Some(package) = path
+        .trim_end_matches('*')
+        .strip_suffix('.')
+        .filter(is_package)
+    {
+        return format!(
+            "L{}/{};->**",
+            package.replace('.', "/"),
+            &path[package.len() + 1..]
+        );
+    }
     let member = path
         .split_once('#')
         .or(path.split_once("::"))
         .or(path.rsplit_once('.').filter(names_a_method));
     let Some((class, name)) = member else {
-        return descriptor(path);
+        return in_any_package(path);
     };
     let signature = arguments.map(|list| {
         let kinds = list
@@ -55,13 +67,21 @@ fn from_java(text: &str) -> String {
             .split(',')
             .map(str::trim)
             .filter(|kind| !kind.is_empty());
-        format!("({})", kinds.map(descriptor).collect::<String>())
+        format!("({})", kinds.map(in_any_package).collect::<String>())
     });
     format!(
         "{}->{name}{}",
-        descriptor(class),
+        in_any_package(class),
         signature.unwrap_or_default()
     )
+}
+
+/// As `descriptor`, but a simple name such as `Bundle` is looked for in every package.
+fn in_any_package(java: &str) -> String {
+    match java.contains(['.', '*']) {
+        true => descriptor(java),
+        false => descriptor(java).replacen('L', "L**/", 1),
+    }
 }
 
 #[derive(Serialize)]
@@ -240,6 +260,11 @@ mod tests {
     #[test]
     fn methods_can_be_named_as_in_java() {
         for (typed, target) in [
+            (
+                "Main.onCreate(Bundle, long)",
+                "L**/Main;->onCreate(L**/Bundle;J)**",
+            ),
+            ("com.acme.**", "Lcom/acme/**;->**(**)**"),
             ("a.b.Main.onCreate", "La/b/Main;->onCreate(**)**"),
             ("a.b.MainKt#Screen", "La/b/MainKt;->Screen(**)**"),
             (

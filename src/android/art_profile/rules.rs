@@ -96,17 +96,17 @@ impl Counts {
 impl Rules {
     pub fn parse(text: &str) -> Result<Rules> {
         let mut rules = Rules::default();
-        for (number, line) in (1..).zip(text.lines()) {
-            for rule in line.split('\r') {
-                let rule = rule.split('#').next().unwrap_or_default().trim();
-                if rule.is_empty() {
-                    continue;
-                }
-                let shown = || rule.chars().take(200).collect::<String>();
-                let (flags, target) =
-                    parse_rule(rule).with_context(|| format!("line {number}, `{}`", shown()))?;
-                rules.add(target, flags);
+        for (number, line) in crate::formats::text::lines(text) {
+            let rule = line.split('#').next().unwrap_or_default().trim();
+            // Files that were joined keep their byte order marks.
+            let rule = rule.trim_start_matches('\u{feff}');
+            if rule.is_empty() {
+                continue;
             }
+            let shown = || rule.chars().take(200).collect::<String>();
+            let (flags, target) =
+                parse_rule(rule).with_context(|| format!("line {number}, `{}`", shown()))?;
+            rules.add(target, flags);
         }
         Ok(rules)
     }

@@ -60,8 +60,11 @@ impl<'a> Origin<'a> {
                     } else if let Some((pid, more)) = split(word, b'-').or(split(word, b':')) {
                         let (tid, package) = split(more, b'/')
                             .map_or((more, None), |(tid, package)| (tid, Some(package)));
-                        (origin.pid, origin.tid, origin.package) = (id(pid), id(tid), package);
-                        studio_words = Some(None);
+                        // A CI job's own timestamp is no pair of ids.
+                        if let (pid @ Some(_), tid @ Some(_)) = (id(pid), id(tid)) {
+                            (origin.pid, origin.tid, origin.package) = (pid, tid, package);
+                            studio_words = Some(None);
+                        }
                     }
                 }
                 _ => studio_words = studio_words.map(|_| Some(word)),
@@ -161,6 +164,16 @@ mod tests {
             ("12-08 12:20:35.372 I/art     ( 4076): ", None, true),
             ("I/art     ( 4076): ", None, false),
             ("[  +12 ms] I/com.app( 4076): ", None, false),
+            (
+                "2024-01-01T00:00:00.1234567Z 12-08 12:20:35.372  4076  4125 I art: ",
+                Some(4125),
+                true,
+            ),
+            (
+                "17:12-08 12:20:35.372  4076  4125 I art: ",
+                Some(4125),
+                true,
+            ),
             ("I( 4076) ", None, false),
             ("I( 4076: 4125) ", Some(4125), false),
             (

@@ -100,7 +100,7 @@ pub fn read(input: impl Read) -> Result<GcLog> {
     })?;
     ensure!(
         is_logcat || !messages.processes.is_empty() || messages.skipped + messages.dalvik > 0,
-        "it is not a JFR recording, logcat, atrace text, a systrace page or a Perfetto trace"
+        "it is not a JFR recording, logcat, atrace text, a systrace page or a Perfetto trace; for a JVM, record with Flight Recorder"
     );
     messages.into_log(start)
 }
@@ -145,7 +145,10 @@ impl Messages {
             "its collections are those of Dalvik (Android 4 and before), which gprof does not read"
         );
         ensure!(
-            !processes.is_empty() || skipped == 0,
+            skipped == 0
+                || processes
+                    .iter()
+                    .any(|one| !one.collections.is_empty() || !one.waits.is_empty()),
             "none of its {skipped} lines about collection could be read; are they cut short or wrapped?"
         );
         Ok(GcLog {

@@ -9,13 +9,11 @@ use std::path::{Path, PathBuf};
 /// The built-in rules, the user's, and those of enabled projects. A mere clone has no say.
 pub fn rules_for(home: &GradleHome) -> Result<Vec<IdeRule>> {
     let mut rules = Vec::new();
-    for root in home
-        .enabled_projects()
-        .iter()
-        .map(PathBuf::as_path)
-        .chain([home.path()])
-    {
-        for rule in Config::load(root)?.ides {
+    // A project with broken settings says so in its own builds, and must not stop the others.
+    let projects = home.enabled_projects().into_iter();
+    let configs = projects.filter_map(|root| Config::load(&root).ok());
+    for config in configs.chain([Config::load(home.path())?]) {
+        for rule in config.ides {
             if !rules.contains(&rule) {
                 rules.push(rule);
             }

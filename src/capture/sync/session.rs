@@ -23,6 +23,8 @@ const LONGEST_IMPORT_MS: i64 = 60_000;
 const LONGEST_WITHOUT_BUILD_MS: i64 = 15 * 60_000;
 /// Buildship runs a build, and IntelliJ imports, just after the hooked method has returned.
 const STRAGGLER_MS: i64 = 2_000;
+/// A build with tasks that comes this long after a sync's last one is the user's next action.
+const NEXT_ACTION_MS: i64 = 10_000;
 const CPU_WINDOW_MS: i64 = 500;
 /// An IDE that uses more of a core than this is still importing.
 const BUSY_SHARE: f64 = 0.15;
@@ -103,10 +105,22 @@ impl Session {
             && join.trigger != Trigger::Daemon
             && join.claim != Claim::Continuation
             && self.causes.contains(&join.cause);
-        if is_new {
+        // An IDE that indexes keeps a sync open, if no trigger saw its end.
+        let is_next_action = self.closed_ms.is_none()
+            && self.is_of(&join.project_root)
+            && self.present.is_empty()
+            && (join.trigger, join.claim) == (Trigger::Daemon, Claim::Continuation)
+            && join.start_ms - self.last_event_ms > NEXT_ACTION_MS;
+        if is_next_action {
+            self.finish(
+                join.start_ms,
+                Some("the sync's end is taken to be when the IDE ran another build"),
+            );
+        }
+        if is_new || is_next_action {
             self.dismiss();
         }
-        is_new
+        is_new || is_next_action
     }
 
     pub fn admit(&mut self, caller: usize, join: &Join, line: UnixStream) -> Result<Seat> {
@@ -161,16 +175,20 @@ impl Session {
             return !done;
         }
         if let Some((end_ms, note)) = self.end(now) {
-            let result = self
-                .close(end_ms, note)
-                .unwrap_or_else(|error| format!("the IDE's recording is lost: {error:#}"));
-            for mut line in self.audience.drain(..) {
-                let _ = writeln!(line, "{}", result.replace('\n', " "));
-            }
-            self.present.clear();
-            self.closed_ms = Some(now_ms());
+            self.finish(end_ms, note);
         }
         true
+    }
+
+    fn finish(&mut self, end_ms: i64, note: Option<&str>) {
+        let result = self
+            .close(end_ms, note)
+            .unwrap_or_else(|error| format!("the IDE's recording is lost: {error:#}"));
+        for mut line in self.audience.drain(..) {
+            let _ = writeln!(line, "{}", result.replace('\n', " "));
+        }
+        self.present.clear();
+        self.closed_ms = Some(now_ms());
     }
 
     /// When the sync ended, if it has, and what that way of ending leaves uncertain.

@@ -101,6 +101,8 @@ impl<R: Read> Blocks<R> {
 #[derive(Default)]
 struct Tally {
     good: u64,
+    /// Whether any of them has several frames: a line of other text may also end in a number.
+    has_stack: bool,
     bad: u64,
     first_bad: Vec<(u64, &'static str)>,
     /// Good lines that have a second number before their count.
@@ -112,6 +114,7 @@ impl Tally {
     fn add(&mut self, other: Self) {
         self.good += other.good;
         self.bad += other.bad;
+        self.has_stack |= other.has_stack;
         self.two_counts += other.two_counts;
         self.rounded |= other.rounded;
         self.first_bad.extend(other.first_bad);
@@ -120,7 +123,11 @@ impl Tally {
     }
 
     fn warnings(&self) -> Result<Vec<Warning>> {
-        if let Some((line, cause)) = self.first_bad.first().filter(|_| self.bad > self.good) {
+        if let Some((line, cause)) = self
+            .first_bad
+            .first()
+            .filter(|_| self.bad > self.good || !self.has_stack)
+        {
             bail!(
                 "line {line}: {cause}; expected a JFR recording, or collapsed stacks such as \
                  `main;work;leaf 12`"
@@ -156,7 +163,7 @@ impl Parser {
         let mut next_number = block.first_line;
         for end in ends {
             let number = next_number;
-            next_number += u64::from(text.get(end) == Some(&b'\n'));
+            next_number += u64::from(!matches!(text[end..], [b'\r', b'\r' | b'\n', ..]));
             let line = &text[start.min(end)..end];
             start = end + 1;
             // Files that were joined keep their byte order marks.
@@ -198,6 +205,7 @@ impl Parser {
         let is_number = |(_, word): (_, &[u8])| word.iter().all(u8::is_ascii_digit);
         self.tally.two_counts += u64::from(last_word(stack).is_some_and(is_number));
         self.tally.good += 1;
+        self.tally.has_stack = self.tally.has_stack || stack.contains(&b';');
         Ok((stack, count))
     }
 

@@ -82,8 +82,9 @@ impl Process {
     /// The mapped library whose file name contains `name`.
     pub fn library(self, name: &str) -> Option<PathBuf> {
         let is_it = |path: &PathBuf| {
-            path.file_name()
-                .is_some_and(|file| file.to_string_lossy().contains(name))
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            // Java 8 maps its jars too.
+            file.contains(name) && (file.contains(".so") || file.contains(".dylib"))
         };
         os::mapped_files(self.pid).into_iter().find(is_it)
     }

@@ -29,17 +29,22 @@ fn texts(words: &[OsString]) -> Option<Vec<String>> {
     )
 }
 
-/// The names that lsof lists for a process, narrowed by `selection`.
-fn lsof(pid: u32, selection: &[&str]) -> Vec<String> {
+/// The processes and names that lsof lists for `selection`.
+fn lsof(selection: &[&str]) -> Vec<(u32, String)> {
     let mut command = Command::new(subprocess::on_path("lsof").unwrap_or("/usr/sbin/lsof".into()));
-    command
-        .args(["-nPwa", "-Fn", "-p", &pid.to_string()])
-        .args(selection);
+    command.args(["-nPwa", "-Fpn"]).args(selection);
     let (_, output) = subprocess::run(&mut command, Duration::from_secs(5)).unwrap_or_default();
-    output
-        .lines()
-        .filter_map(|line| Some(line.strip_prefix('n')?.to_owned()))
-        .collect()
+    let mut pid = None;
+    let named = |line: &str| {
+        pid = line.strip_prefix('p').map_or(pid, |id| id.parse().ok());
+        Some((pid?, line.strip_prefix('n')?.to_owned()))
+    };
+    output.lines().filter_map(named).collect()
+}
+
+fn files(pid: u32, descriptors: &str) -> Vec<PathBuf> {
+    let listed = lsof(&["-p", &pid.to_string(), "-d", descriptors]);
+    listed.into_iter().map(|(_, name)| name.into()).collect()
 }
 
 pub fn all_ids() -> Vec<u32> {
@@ -71,17 +76,11 @@ pub fn environment(pid: u32) -> Vec<String> {
 }
 
 pub fn mapped_files(pid: u32) -> Vec<PathBuf> {
-    lsof(pid, &["-d", "txt"])
-        .into_iter()
-        .map(PathBuf::from)
-        .collect()
+    files(pid, "txt")
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    lsof(pid, &["-d", "0-99999"])
-        .into_iter()
-        .map(PathBuf::from)
-        .collect()
+    files(pid, "0-99999")
 }
 
 /// Signal handlers can't be seen here, so only a JVM that says it has started counts.
@@ -96,23 +95,21 @@ pub fn shares_tmp(_pid: u32) -> bool {
     true
 }
 
-pub struct Connections;
+pub struct Connections(Vec<(u32, String)>);
 
 impl Connections {
     pub fn read() -> Self {
-        Self
+        Self(lsof(&["-iTCP", "-sTCP:ESTABLISHED"]))
     }
 
     pub fn ports(&self, pid: u32) -> Vec<(u16, u16)> {
         let port = |address: &str| address.rsplit_once(':')?.1.parse().ok();
-        let ends = |name: &String| {
+        let ends = |(_, name): &(u32, String)| {
             name.split_once("->")
                 .and_then(|(a, b)| port(a).zip(port(b)))
         };
-        lsof(pid, &["-iTCP", "-sTCP:ESTABLISHED"])
-            .iter()
-            .filter_map(ends)
-            .collect()
+        let own = self.0.iter().filter(|(owner, _)| *owner == pid);
+        own.filter_map(ends).collect()
     }
 }
 

@@ -126,12 +126,12 @@ pub fn outside(report: &Report) -> Option<String> {
         Some(true) => "client and daemon start-up",
         _ => "client start-up",
     };
-    let before = |ms| format!("{} before the build ({start_up})", time(ms));
-    let after = |ms| format!("{} after it", time(ms));
+    let before = |ms| format!("{} before the build (including {start_up})", time(ms));
+    let after = |ms| format!("{} after it (including gprof's own work)", time(ms));
     let parts = match (report.before_ms, report.after_ms) {
         (None, None) => return None,
         (Some(ms), None) => before(ms),
-        (None, Some(ms)) => format!("{} after the build", time(ms)),
+        (None, Some(ms)) => format!("{} after the build (including gprof's own work)", time(ms)),
         (Some(first), Some(last)) => format!("{} and {}", before(first), after(last)),
     };
     Some(format!("The command also took {parts}."))

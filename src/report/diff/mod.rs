@@ -32,17 +32,21 @@ fn tables(diff: &Diff) -> [Table; 4] {
         .phases
         .iter()
         .map(|one| (String::new(), phase(one.name).into(), one.change));
-    let findings = diff.findings.iter().map(|one| {
-        let place = one
-            .location
-            .as_ref()
-            .map_or(one.owner.clone(), |line| line.to_string());
-        (
-            String::new(),
-            format!("{} ({place})", one.title),
-            one.change,
-        )
-    });
+    let findings = diff
+        .findings
+        .iter()
+        .filter(|one| !one.borderline)
+        .map(|one| {
+            let place = one
+                .location
+                .as_ref()
+                .map_or(one.owner.clone(), |line| line.to_string());
+            (
+                String::new(),
+                format!("{} ({place})", one.title),
+                one.change,
+            )
+        });
     let frames = diff
         .frames
         .iter()
@@ -199,7 +203,7 @@ pub fn annotations(diff: &Diff) -> impl Iterator<Item = Annotation> {
     let new = diff
         .findings
         .iter()
-        .filter(|one| one.change.base_ms == 0.0 && !one.change.may_be_noise());
+        .filter(|one| one.change.base_ms == 0.0 && !one.borderline && !one.change.may_be_noise());
     errors.chain(new.map(|finding| Annotation {
         is_error: false,
         title: format!("{} ({})", finding.title, precise(finding.change.new_ms)),

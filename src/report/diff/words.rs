@@ -4,6 +4,7 @@ use crate::analysis::attribute::OwnerKind;
 use crate::analysis::diff::gate::{Check, Subject};
 use crate::analysis::diff::{Basis, Cause, Change, Diff, Side, Verdict};
 use crate::config::budget::Limit;
+use crate::report::build::words::phase;
 use crate::report::terminal::duration;
 
 /// As `duration`, with the further digit that a difference of short builds needs.
@@ -81,7 +82,8 @@ pub fn certainty(diff: &Diff) -> Vec<String> {
             lines.push(format!("By the clock: {}, {}.", from_to(wall), delta(wall)));
         }
         (Basis::Sampled, _) => lines.push(
-            "A side has no wall time, so these are sampled times, summed over threads.".into(),
+            "A side has no build's wall time, so these are sampled times, summed over threads."
+                .into(),
         ),
         _ => {}
     }
@@ -133,16 +135,32 @@ pub fn check(check: &Check) -> String {
     } else {
         ""
     };
+    let basis = if check.uncrowded {
+        " without its waits for a core"
+    } else {
+        ""
+    };
     format!(
-        "{subject} changed by {}{doubt}; the limit is {limit}",
+        "{subject} changed by {}{basis}{doubt}; the limit is {limit}",
         delta(&check.change)
     )
 }
 
 pub fn blame(check: &Check) -> String {
-    match &check.cause {
-        Some(found) => format!("Cause: {}.", cause(found)),
-        None => "No one owner's growth explains it.".into(),
+    match (&check.cause, &check.phase) {
+        (Some(found), _) if check.limit.is_ceiling() => format!(
+            "Largest part: {}, {}{}.",
+            owner(found.kind, &found.name),
+            precise(found.change.new_ms),
+            (found.location.as_ref()).map_or(String::new(), |line| format!(" at {line}"))
+        ),
+        (Some(found), _) => format!("Cause: {}.", cause(found)),
+        (None, Some(grown)) => format!(
+            "No one owner's growth explains it; the phase that grew most is {}, {}.",
+            phase(grown.name),
+            signed(grown.change.delta_ms)
+        ),
+        (None, None) => "No one owner's growth explains it.".into(),
     }
 }
 

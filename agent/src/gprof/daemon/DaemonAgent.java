@@ -44,6 +44,8 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
             } else if (recording != null && event.equals("stop") && !listener.isInstalled()) {
                 // The root operation ends later and knows more, so this is only the fallback.
                 finishBuild(null);
+                // The builds of one --continuous command share their properties.
+                startedWith = null;
             }
         } catch (Throwable failure) {
             Recording.say("no profile: " + failure);
@@ -54,6 +56,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     private void startBuild(List<?> words) throws Exception {
         boolean sameProperties = startedWith == System.getProperties();
         if (recording != null && listener.isInstalled() || sameProperties && !listener.sawNewBuild()) {
+            forgetUnrecordedBuild();
             return;
         }
         finishBuild(null);
@@ -73,6 +76,14 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
             LockSupport.unpark(this);
         } else {
             listener.claim(false);
+            forgetUnrecordedBuild();
+        }
+    }
+
+    /** What is left would describe the next build, if that is a cache hit and runs no script. */
+    private void forgetUnrecordedBuild() {
+        if (recording == null) {
+            gradle.forgetBuild();
         }
     }
 

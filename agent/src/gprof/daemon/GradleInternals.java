@@ -48,9 +48,12 @@ final class GradleInternals {
         Object parameters = Reflect.get(gradle, "getStartParameter");
         maxWorkers = Reflect.number(parameters, "getMaxWorkerCount");
         parallel = Reflect.is(parameters, "isParallelProjectExecutionEnabled");
-        cacheRequested = Reflect.is(parameters, "getConfigurationCache", "get")
-            || Reflect.is(parameters, "getIsolatedProjects", "get")
-            || Reflect.is(parameters, "configurationCache");
+        // Gradle turns the cache off for most syncs, whatever was asked for.
+        Object decided = service(gradle, "org.gradle.internal.buildtree.BuildModelParameters");
+        Object isCaching = Reflect.get(decided, "isConfigurationCache");
+        cacheRequested = isCaching instanceof Boolean
+            ? (Boolean) isCaching
+            : Reflect.is(parameters, "getConfigurationCache", "get") || Reflect.is(parameters, "configurationCache");
     }
 
     void forgetBuild() {

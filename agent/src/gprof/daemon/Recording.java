@@ -10,7 +10,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 
-/** One profiled build: the conversation with its hook, which `capture/hook.rs` answers. */
+/** One profiled build: the conversation with its hook, which `capture/build_hook.rs` answers. */
 final class Recording {
     private static final int START_SECONDS = 15;
     private static final int STOP_SECONDS = 30;

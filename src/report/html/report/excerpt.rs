@@ -59,7 +59,8 @@ fn hidden_lines(text: &str) -> impl Iterator<Item = bool> {
                 || previous.ends_with(" to")
                 || line.starts_with(['.', '+', '?', ':', '=', '{', '"', '\''])
         });
-        let in_statement = depth > 0 || in_long_string || goes_on || SIGN.is_match(line);
+        let in_statement =
+            depth > 0 || in_long_string || goes_on || SIGN.is_match(&line.replace("keySet(", "("));
         if in_statement {
             let opened = line.matches(['(', '[', '{']).count();
             depth = (depth + opened).saturating_sub(line.matches([')', ']', '}']).count());
