@@ -3,7 +3,7 @@ use super::profiles::{self, EventArg, Input, NameArgs};
 use crate::analysis::hot::{Hot, Row};
 use crate::formats::{ReadOptions, jfr};
 use crate::profile::details::Role;
-use crate::profile::{FrameStyle, Profile, Sample};
+use crate::profile::{FrameStyle, Profile, Sample, Unit};
 use crate::report::hot::Report;
 use anyhow::{Result, ensure};
 use regex::{Regex, RegexBuilder};
@@ -79,7 +79,7 @@ impl Args {
             times: false,
             positions: true,
         };
-        let (profile, _) = profiles::read_all(&inputs, options, &self.event, self.sanitize)?;
+        let (profile, any_text) = profiles::read_all(&inputs, options, &self.event, self.sanitize)?;
         let kind = self
             .event
             .choose(&name, &profile.kinds().collect::<Vec<_>>())?;
@@ -130,10 +130,12 @@ impl Args {
                 output::note("no method with samples matches --match");
             }
         }
+        let measure = profile.measure(kind);
         let report = Report {
             hot: &hot,
             kind,
-            measure: profile.measure(kind),
+            measure,
+            has_counts: !any_text || measure.unit == Unit::Samples || measure.interval_ns.is_some(),
             rows: ranked
                 .iter()
                 .take(limit)

@@ -12,6 +12,8 @@ pub struct Report<'a> {
     pub kind: Kind,
     pub measure: Measure,
     /// The rows to show, in order.
+    /// A collapsed file of bytes or nanoseconds doesn't say how many samples they were.
+    pub has_counts: bool,
     pub rows: Vec<&'a Row>,
     /// How many more there are.
     pub left_out: usize,
@@ -33,7 +35,9 @@ impl Report<'_> {
         let (all, kind) = (self.hot.all, self.kind);
         let plural = if all.samples == 1 { "" } else { "s" };
         let mut title = format!("{} {kind} sample{plural}", terminal::count(all.samples));
-        if self.measure.unit != Unit::Samples {
+        if !self.has_counts {
+            title = format!("{} in {kind} samples", self.amount(all));
+        } else if self.measure.unit != Unit::Samples {
             title += &format!(", {}", self.amount(all));
         }
         writeln!(out, "{HEADING}{title}{HEADING:#}")?;
@@ -192,7 +196,9 @@ impl Report<'_> {
     }
 
     fn put_cost(&self, fields: &mut Fields, prefix: &str, cost: Cost) {
-        fields.put(&format!("{prefix}samples"), cost.samples);
+        if self.has_counts {
+            fields.put(&format!("{prefix}samples"), cost.samples);
+        }
         match self.measure.unit {
             Unit::Samples => {}
             Unit::Nanoseconds => fields.put(&format!("{prefix}ms"), cost.weight as f64 / 1e6),

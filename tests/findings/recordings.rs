@@ -265,8 +265,8 @@ fn bare_stacks_support_only_what_they_show() {
     let stacks = format!(
         "{CONFIGURING};org/gradle/api/internal/project/DefaultProject.getProperties 200\n\
          {CONFIGURING};{apply};acme/DocsPlugin.apply;acme/Index.build 300\n\
-         {CONFIGURING};java/lang/ClassLoader.loadClass 100\n\
-         org/gradle/groovy/scripts/internal/DefaultScriptCompilationHandler.compileToDir 400\n"
+         {CONFIGURING};java/lang/ClassLoader.loadClass 50\n\
+         org/gradle/groovy/scripts/internal/DefaultScriptCompilationHandler.compileToDir 450\n"
     );
     project.write("theirs.collapsed", &stacks);
     let report = project.json("theirs.collapsed");
@@ -288,7 +288,7 @@ fn bare_stacks_support_only_what_they_show() {
         findings,
         [
             json!(["slow-build-logic", "acme.DocsPlugin", null, 3000]),
-            json!(["dynamic-lookup", "build.gradle", null, 2000])
+            json!(["dynamic-lookup", "build.gradle", null, 2500])
         ]
     );
     assert_eq!(

@@ -38,7 +38,11 @@ fn its_profiles_and_settings_open_whole() {
                 .starts_with("gradle/checksum.gradle:")
         );
     }
-    assert!(json("diff base 2")["verdict"].is_string());
+    assert!(
+        json("diff 2 base")["gates"]
+            .as_array()
+            .is_some_and(|gates| gates.len() == 4)
+    );
 }
 
 #[test]

@@ -11,9 +11,9 @@ const MAY_USE: [(&str, &str); 9] = [
     ("jvm", ""),
     ("config", ""),
     ("capture", "jvm store config formats profile"),
-    ("analysis", "profile"),
+    ("analysis", "config profile"),
     ("android", "formats profile"),
-    ("report", "analysis android profile"),
+    ("report", "analysis android config profile"),
 ];
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {

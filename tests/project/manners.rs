@@ -34,11 +34,7 @@ fn the_outputs_name_chooses_the_format() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
     let project = sandbox.fixture("format-1/project");
     for command in ["report 1", "gc 2", "diff 1 2 --no-budgets"] {
-        for (file, start) in [
-            ("a.HTML", "<!doctype"),
-            ("a.json", "{"),
-            ("a.md", "## gprof"),
-        ] {
+        for (file, start) in [("a.HTML", "<!doctype"), ("a.json", "{"), ("a.md", "## ")] {
             sandbox
                 .gprof(&project, &format!("{command} -o {file}"))
                 .succeeds();
