@@ -72,6 +72,14 @@ fn every_jvm_of_a_build_is_recorded_for_that_build_only() {
     );
     assert!(profiles.names("test-profile-2").is_empty());
 
+    sandbox.write("forks/src/main/kotlin/Twice.kt", "fun twice() = 2");
+    sandbox
+        .gradle(&project, "compileKotlin --offline")
+        .env("GPROF_FORKS", "false")
+        .succeeds();
+    assert_eq!(profiles.latest(), "gradle-profile-3");
+    assert!(profiles.names("kotlin-daemon-profile-3").is_empty());
+
     for pid in sandbox.processes("java") {
         let open = fs::read_dir(format!("/proc/{pid}/fd"))
             .into_iter()

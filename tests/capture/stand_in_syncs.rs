@@ -184,6 +184,20 @@ fn the_daemon_and_the_watcher_find_the_ide_that_syncs() {
             .contains("the IDE exited")
     );
     assert_eq!(Profiles::of(&other).names("gradle-"), ["gradle-profile-1"]);
+
+    // A task that is run while the IDE still indexes is no part of the sync.
+    sandbox.write(
+        "demo/gradle.properties",
+        "org.gradle.configuration-cache=true",
+    );
+    ide.perform(&sandbox, "index-then-run", &demo);
+    assert_eq!(profiles.names("gradle-profile-5").len(), 2);
+    assert_eq!(
+        profiles.detail("gradle-profile-5", "Configuration cache"),
+        "off"
+    );
+    assert_eq!(profiles.detail("gradle-profile-6", "Kind"), "build");
+    assert!(profiles.weight("ide-profile-5", "Work.index") > 0);
 }
 
 #[test]

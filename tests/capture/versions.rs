@@ -251,12 +251,21 @@ fn plain_and_profiled_builds_share_a_cache_entry(sandbox: &Sandbox, small: &Path
         .succeeds()
         .says("entry reused");
 
+    // What the daemon learnt from a plain build's scripts does not describe the next.
+    sandbox.write("small/build.gradle", &format!("{SCRIPT}\n// edited again"));
+    sandbox
+        .gradle(small, arguments)
+        .succeeds()
+        .says("entry stored.");
+    sandbox.profiled(small, arguments).succeeds();
+    recorded(4, "hit");
+
     // No script runs in this new daemon, which also exits as soon as the build ends.
     sandbox
         .profiled(small, &format!("{arguments} --no-daemon"))
         .succeeds()
         .says("entry reused");
-    assert_eq!(profiles.detail(&recorded(4, "hit"), "New daemon"), "true");
+    assert_eq!(profiles.detail(&recorded(5, "hit"), "New daemon"), "true");
 }
 
 fn a_cancelled_build_keeps_its_profile(sandbox: &Sandbox, small: &Path) {
