@@ -60,8 +60,12 @@ impl PerfData {
             .ok()?;
         let metadata = file.metadata().ok()?;
         // A killed JVM leaves its file behind for the next process with that id.
-        let is_live =
-            || process.library(&process.pid.to_string()).is_some() || !cfg!(target_os = "linux");
+        let is_live = || {
+            !cfg!(target_os = "linux")
+                || process
+                    .mapped(|file| file == process.pid.to_string())
+                    .is_some()
+        };
         let trusted = metadata.is_file() && metadata.uid() == geteuid().as_raw() && is_live();
         trusted.then(|| Self {
             file,

@@ -81,11 +81,13 @@ impl Process {
 
     /// The mapped library whose file name contains `name`.
     pub fn library(self, name: &str) -> Option<PathBuf> {
-        let is_it = |path: &PathBuf| {
-            let file = path.file_name().unwrap_or_default().to_string_lossy();
-            // Java 8 maps its jars too.
-            file.contains(name) && (file.contains(".so") || file.contains(".dylib"))
-        };
+        // Java 8 maps its jars too.
+        self.mapped(|file| file.contains(name) && (file.contains(".so") || file.contains(".dylib")))
+    }
+
+    pub fn mapped(self, is_its_name: impl Fn(&str) -> bool) -> Option<PathBuf> {
+        let is_it =
+            |path: &PathBuf| is_its_name(&path.file_name().unwrap_or_default().to_string_lossy());
         os::mapped_files(self.pid).into_iter().find(is_it)
     }
 
