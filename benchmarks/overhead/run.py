@@ -6,6 +6,7 @@ import os
 import random
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ def generate(project: Path, modules: int, classes: int) -> None:
     project.mkdir()
     names = [f"m{index}" for index in range(modules)]
     (project / "settings.gradle").write_text("".join(f"include '{name}'\n" for name in names))
+    (project / "gradle.properties").write_text("org.gradle.jvmargs=-Xmx2g\n")
     for name in names:
         sources = project / name / "src/main/java"
         sources.mkdir(parents=True)
@@ -104,6 +106,7 @@ def compare(title: str, modes: dict[str, Mode], warm_ups: int, rounds: int) -> N
     base = next(iter(times.values()))
     print(f"{title}: {rounds} rounds, load {os.getloadavg()[0]:.1f}")
     for name, values in times.items():
+        print(f"  {name}:", *(round(value) for value in values), file=sys.stderr)
         low, extra, high = statistics.quantiles([value - other for value, other in zip(values, base, strict=True)])
         ratio = statistics.median(value / other for value, other in zip(values, base, strict=True))
         print(f"  {name:<16}{statistics.median(values):9.1f} ms {extra:+8.1f} ms ({low:+.1f} to {high:+.1f})  x{ratio:.3f}", flush=True)
@@ -118,7 +121,7 @@ def main() -> None:
         folder = Path(temporary)
         small, large, keeper = folder / "small", folder / "large", folder / "keeper"
         generate(small, 10, 1)
-        generate(large, 10, 130)
+        generate(large, 10, 70)
         generate(keeper, 1, 0)
         bench = Bench(folder, options.gprof)
         try:
@@ -143,7 +146,7 @@ def main() -> None:
                     "not enabled": lambda: bench.build("installed", large, everything),
                     "gprof": lambda: bench.profiled(large, everything),
                 }
-                compare("Rebuild", rebuild, 2, 9)
+                compare("Rebuild", rebuild, 3, 18)
         finally:
             bench.close()
 
