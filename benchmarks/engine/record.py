@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 import zipfile
 from pathlib import Path
 
@@ -84,4 +85,7 @@ def record(folder: Path, builds: int) -> Path:
             gradle("clean", "assemble")
     finally:
         gradle("--stop")
+    # The daemon finishes the file as it exits, which is after `--stop` returns.
+    while subprocess.run(["lsof", "-t", recording], capture_output=True, check=False).stdout:
+        time.sleep(0.2)
     return recording
