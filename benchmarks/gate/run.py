@@ -116,7 +116,7 @@ class Workspace:
 def record(workspace: Workspace, pairs: int, runs: int) -> None:
     workspace.create()
     try:
-        workspace.bench("same-0", runs, 20)
+        workspace.bench("same-0", runs, 40)
         for pair in range(pairs):
             base_ms = workspace.diff(f"same-{pair}", f"same-{pair}")["total"]["base_ms"]
             workspace.plant(PLANTS[pair % len(PLANTS)], round(base_ms * SLOWDOWN))

@@ -46,7 +46,7 @@ class Case:
 def record(gprof: Path, folder: Path) -> None:
     """Two builds of the sample project: the first with async-profiler, the second with Flight Recorder."""
     project = folder / "sample"
-    shutil.copytree(ROOT / "fixtures/sample", project, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "fixtures/sample", project, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".profiles"))
     homes = {name: str(folder / name) for name in ["GRADLE_USER_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"]}
     environment = {**os.environ, **homes, "JAVA_HOME": str(GRADLE / "lib/jvm")}
     gradle = str(GRADLE / "bin/gradle")

@@ -5,10 +5,10 @@ use super::logcat::{Messages, ONLY_SLOW};
 use super::slices::{Mark, Slices};
 use crate::profile::gc::{GcLog, Process, Source};
 use anyhow::{Result, bail, ensure};
-use flate2::read::ZlibDecoder;
+use flate2::bufread::ZlibDecoder;
 use foldhash::HashMap;
 use prost::Message;
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Cursor, Read};
 
 /// Field 1 of `Trace`, which is a packet with its length.
 const PACKET_TAG: u8 = 0x0a;
@@ -108,6 +108,8 @@ struct Reader {
     events: Vec<(i64, u32, u32)>,
     /// Starts with the two marks that nearly all events are.
     marks: Vec<Mark>,
+    /// One for all packets: a new one for each leaves 40 KB holes in the heap.
+    inflater: ZlibDecoder<Cursor<Vec<u8>>>,
     slices: Slices,
     process_names: HashMap<u32, String>,
     messages: Messages,
@@ -121,6 +123,7 @@ pub fn read(input: impl Read) -> Result<GcLog> {
     let mut reader = Reader {
         events: Vec::new(),
         marks: vec![Mark::End, Mark::Begin(0, None)],
+        inflater: ZlibDecoder::new(Cursor::default()),
         slices: Slices::default(),
         process_names: HashMap::default(),
         messages: Messages::new(),
@@ -167,8 +170,12 @@ impl Reader {
             );
         }
         if let Some(packed) = packet.zlib_packets {
-            let mut input = BufReader::new(ZlibDecoder::new(&packed[..]).take(LARGEST_PACKET));
-            if unpacked || self.packets(&mut input, true).is_err() {
+            let mut bytes = Vec::new();
+            self.inflater.reset(Cursor::new(packed));
+            let inflated = (&mut self.inflater)
+                .take(LARGEST_PACKET)
+                .read_to_end(&mut bytes);
+            if unpacked || self.packets(&mut &bytes[..], true).is_err() || inflated.is_err() {
                 self.skipped += 1;
             }
         }
