@@ -32,6 +32,7 @@ def perform(project: Project, step: str, number: int) -> tuple[int, list[str], d
         wait_for("the first build", lambda: "Waiting for changes" in build.output())
         edit(f"-{number} - 1")
         wait_for("the second build", lambda: build.output().count("Waiting for changes") > 1)
+        build.process.terminate()
     else:
         build = project.gradle("jar", *(["--configuration-cache"] if "cached" in step else []))
     status = build.finish()

@@ -1,6 +1,8 @@
 //! One run of a command, reduced to the figures that can be set beside another run's.
 
-use super::attribute::{Attribution, Location, Moment, Owner, Phase, Source, pauses, spans};
+use super::attribute::{
+    Attribution, Location, Moment, Owner, OwnerKind, Phase, Source, pauses, spans,
+};
 use super::findings::Finding;
 use super::report::Report;
 use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
@@ -31,6 +33,12 @@ pub struct Measured {
     pub phases: BTreeMap<Phase, f64>,
     /// CPU time and waits.
     pub owners: BTreeMap<Owner, f64>,
+    /// The part of that which is waits.
+    pub waits: BTreeMap<Owner, f64>,
+    /// The time that a quicker processor would shorten: for a task, all that it did not wait.
+    pub work: BTreeMap<Owner, f64>,
+    /// Set where the run is compared on an unsteady machine.
+    pub pace: Option<Pace>,
     pub owners_by_phase: BTreeMap<(Phase, Owner), f64>,
     pub findings: Vec<Finding>,
     /// Each method's own CPU time and waits.
@@ -42,6 +50,14 @@ pub struct Measured {
     pub conditions: BTreeMap<&'static str, String>,
     /// What was missing or damaged.
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// How much longer than usual the same work took.
+    pub slowness: f64,
+    /// Turns the run's wall time into that at the usual pace.
+    pub factor: f64,
 }
 
 /// A place inside an owner.
@@ -83,6 +99,11 @@ impl Measured {
         }
         for total in &report.owners {
             let owner = Owner::new(total.kind, &total.name);
+            let work = total
+                .wall_ms
+                .map_or(total.cpu_ms, |ms| ms.saturating_sub(total.wait_ms));
+            *self.work.entry(owner.clone()).or_default() += work as f64;
+            *self.waits.entry(owner.clone()).or_default() += total.wait_ms as f64;
             *self.owners.entry(owner).or_default() += total.cpu_ms as f64 + total.wait_ms as f64;
         }
         for (name, value) in conditions(all, &report) {
@@ -100,6 +121,24 @@ impl Measured {
     /// Without one, all time is Gradle's, whatever the phase or the task.
     pub fn has_timeline(&self) -> bool {
         !self.phases.is_empty() && self.phases.get(&Phase::Gradle).is_none_or(|ms| *ms == 0.0)
+    }
+
+    /// How much of the build's own threads' time is no wait.
+    pub fn busy_share(&self) -> f64 {
+        let sum = |times: &BTreeMap<Owner, f64>| -> f64 {
+            let own = times
+                .iter()
+                .filter(|(owner, _)| owner.kind != OwnerKind::Jvm);
+            own.map(|(_, ms)| ms).sum()
+        };
+        1.0 - sum(&self.waits) / (sum(&self.waits) + sum(&self.work)).max(1.0)
+    }
+
+    /// An owner's time, had the processor kept its usual speed.
+    pub fn paced(&self, owner: &Owner) -> f64 {
+        let [all, waits] =
+            [&self.owners, &self.waits].map(|times| times.get(owner).copied().unwrap_or(0.0));
+        waits + (all - waits) / self.pace.map_or(1.0, |pace| pace.slowness)
     }
 
     pub fn sampled_ms(&self) -> f64 {

@@ -2,7 +2,7 @@ use super::exit::{self, Usage};
 use super::output::{self, PageFormat, note};
 use super::{browser, ci, profiles};
 use crate::analysis::attribute::Attribution;
-use crate::analysis::diff::{Diff, Sides};
+use crate::analysis::diff::Diff;
 use crate::analysis::measured::Measured;
 use crate::analysis::sanitize::Rules;
 use crate::config::Config;
@@ -104,18 +104,14 @@ impl Args {
             selections.flat_map(Selection::files),
             self.output.as_deref(),
         )?;
-        let (before, base_flames) = self.measure(&base, config, &rules)?;
-        let (after, new_flames) = self.measure(&new, config, &rules)?;
+        let (mut before, base_flames) = self.measure(&base, config, &rules)?;
+        let (mut after, new_flames) = self.measure(&new, config, &rules)?;
         let mut budgets = match self.no_budgets {
             true => Budgets::default(),
             false => config.budget.clone(),
         };
         budgets.total = self.fail_above.or(budgets.total);
-        let sides = Sides {
-            base: &before,
-            new: &after,
-        };
-        let mut diff = Diff::new([&base.name, &new.name], sides, &budgets)?;
+        let mut diff = Diff::new([&base.name, &new.name], [&mut before, &mut after], &budgets)?;
         diff.warnings
             .extend(warnings.iter().map(|warning| format!("{warning}.")));
         Ok((diff, [base_flames, new_flames]))

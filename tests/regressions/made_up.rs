@@ -76,6 +76,41 @@ impl Project {
         self.write(&format!("{name}.details"), &details);
     }
 
+    /// Builds of four tasks that work for a second each at a pace of 100, and the last for `extra_ms` more.
+    fn paced_runs(&self, label: &str, paces: [u64; 6], extra_ms: u64) {
+        for pace in paces {
+            self.record(":slow", 0, &format!("Label: {label}"));
+            let name = format!(
+                ".profiles/gradle-profile-{}",
+                fs::read_dir(self.path(".profiles")).unwrap().count() / 3
+            );
+            let frame = json!({"frame": {"class": "java.lang.Thread", "method": "sleep"}});
+            let (mut timeline, mut end) = (format!("{frame}\n{{\"stack\":[0]}}\n"), 0);
+            for (id, ms) in (1..).zip([1000, 1000, 1000, 1000 + extra_ms]) {
+                let start = end;
+                end = start + ms * pace / 100;
+                let task = json!({"id": id, "kind": "task", "name": format!(":t{id}"), "thread": 1,
+                    "outcome": "executed", "start_ms": START_MS + start, "end_ms": START_MS + end});
+                // An owner needs some time of its own.
+                let wait = json!({"thread": 1, "start_ms": START_MS + start, "end_ms": START_MS + start + 1, "state": "waiting", "stack": 0});
+                timeline += &format!(
+                    "{}\n{}\n",
+                    json!({"operation": task}),
+                    json!({"wait": wait})
+                );
+            }
+            self.write(
+                &format!("{name}.timeline"),
+                &(timeline + "{\"complete\":true}\n"),
+            );
+            let details = fs::read_to_string(self.path(&format!("{name}.details"))).unwrap();
+            self.write(
+                &format!("{name}.details"),
+                &details.replace("in 2000 ", &format!("in {end} ")),
+            );
+        }
+    }
+
     fn gprof(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gprof"));
         command
@@ -136,6 +171,35 @@ fn the_gate_fails_only_for_a_change_that_is_both_large_and_sure() {
     project.runs("noisy", [1500, 3500, 1800, 3000, 2600, 1900]);
     let noisy = project.diff("base noisy --fail-above 5%").exited(0);
     noisy.says("Inconclusive").says("may be noise");
+}
+
+#[test]
+fn the_machines_pace_neither_fails_the_gate_nor_hides_a_slower_task() {
+    let project = Project::new();
+    let (quick, slow) = (
+        [100, 101, 102, 103, 104, 150],
+        [110, 140, 145, 150, 155, 160],
+    );
+    project.paced_runs("quick", quick, 0);
+    project.paced_runs("slow", slow, 0);
+    project.paced_runs("regressed", quick, 600);
+    project.paced_runs("doubled", slow.map(|pace| pace * 2), 0);
+    let same = project.diff("quick slow --fail-above 5%").exited(0);
+    same.says("Inconclusive")
+        .says("speed varied")
+        .says("By the clock: 4.10 s → 5.90 s");
+    project
+        .diff("slow regressed --fail-above 5%")
+        .exited(3)
+        .says("(+15.0%)");
+    project.diff("quick doubled --fail-above 5%").exited(3);
+
+    project.paced_runs("steady", [100, 101, 102, 100, 101, 102], 0);
+    project.paced_runs("all-slower", [110, 111, 112, 110, 111, 112], 0);
+    project
+        .diff("steady all-slower --fail-above 5%")
+        .exited(3)
+        .never_says("speed varied");
 }
 
 #[test]

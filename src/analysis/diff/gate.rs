@@ -29,8 +29,8 @@ pub struct Check {
     pub passed: bool,
     #[serde(flatten)]
     pub change: Change,
-    /// The times leave out waiting for a core.
-    pub uncrowded: bool,
+    /// Which time of the build or a phase this is.
+    pub basis: Option<Basis>,
     /// Only of a check that failed: the largest owner over a ceiling, else one whose growth stands out.
     pub cause: Option<Cause>,
     /// Where no owner explains the total's growth, the phase that grew most.
@@ -70,7 +70,7 @@ impl Check {
             limit,
             passed: true,
             change,
-            uncrowded: false,
+            basis: None,
             cause: None,
             phase: None,
         };
@@ -136,7 +136,7 @@ pub(super) fn check(diff: &mut Diff, sides: Sides, budgets: &Budgets) -> Result<
 /// A ceiling is a promise about the clock, whatever else the machine did.
 fn basis(diff: &Diff, limit: Limit) -> Basis {
     match diff.basis {
-        Basis::Uncrowded if limit.is_ceiling() => Basis::Wall,
+        Basis::Uncrowded | Basis::Paced if limit.is_ceiling() => Basis::Wall,
         basis => basis,
     }
 }
@@ -153,7 +153,7 @@ fn total(diff: &Diff, sides: Sides, limit: Limit) -> Check {
             .cloned(),
     };
     let mut check = Check::new(Subject::Total, "total", limit, change, cause);
-    check.uncrowded = basis == Basis::Uncrowded;
+    check.basis = Some(basis);
     let grown = diff.phases.iter().find(|phase| phase.change.delta_ms > 0.0);
     check.phase = grown
         .filter(|_| !check.passed && check.cause.is_none())
@@ -175,7 +175,7 @@ fn phase(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check> {
             .find(|_| change.delta_ms > 0.0),
     };
     let mut check = Check::new(Subject::Phase, name, limit, change, cause);
-    check.uncrowded = basis == Basis::Uncrowded;
+    check.basis = Some(basis);
     Ok(check)
 }
 

@@ -3,6 +3,7 @@
 mod cause;
 mod change;
 pub mod gate;
+mod pace;
 
 pub use cause::Cause;
 pub use change::{Change, Sides};
@@ -41,6 +42,8 @@ pub enum Basis {
     Wall,
     /// Wall time without the waits for a core that other processes had.
     Uncrowded,
+    /// As one of those, had the processor kept its usual speed.
+    Paced,
     /// CPU time and waits over all threads, where a side has no build's wall time.
     Sampled,
 }
@@ -114,7 +117,21 @@ pub struct Allocation {
 
 impl Diff {
     /// Neither side may be empty.
-    pub fn new(names: [&str; 2], sides: Sides, budgets: &Budgets) -> Result<Self> {
+    pub fn new(
+        names: [&str; 2],
+        [base, new]: [&mut [Measured]; 2],
+        budgets: &Budgets,
+    ) -> Result<Self> {
+        let unpaced = Sides { base, new };
+        let paces = pace::of(unpaced, Basis::of(unpaced));
+        for (run, pace) in base
+            .iter_mut()
+            .chain(&mut *new)
+            .zip(paces.into_iter().flatten())
+        {
+            run.pace = Some(pace);
+        }
+        let sides = Sides { base, new };
         refuse_unlike_samples(names, sides)?;
         let side = |name: &str, runs: &[Measured]| Side {
             name: name.to_owned(),
@@ -128,14 +145,27 @@ impl Diff {
         let mut frames = named(sides.changes(|run| &run.frames));
         frames.truncate(MOST_FRAMES);
         let findings = findings(sides);
+        let wall = (basis != Basis::Sampled).then(|| sides.change(|run| Basis::Wall.total(run)));
+        let paced =
+            |(owner, _): &(Owner, Change)| (owner.clone(), sides.change(|run| run.paced(owner)));
+        let mut suspects: Vec<_> = owners.iter().map(paced).collect();
+        suspects.sort_by(|a, b| b.1.delta_ms.abs().total_cmp(&a.1.delta_ms.abs()));
         let mut diff = Self {
-            verdict: verdict(&total),
+            verdict: match (verdict(&total), wall.as_ref().map(verdict)) {
+                // A change that slows all work alike looks just like the machine.
+                (Verdict::Unchanged, Some(Verdict::Slower | Verdict::Faster))
+                    if basis == Basis::Paced =>
+                {
+                    Verdict::Inconclusive
+                }
+                (verdict, _) => verdict,
+            },
             base: side(names[0], sides.base),
             new: side(names[1], sides.new),
             basis,
             total,
-            wall: (basis != Basis::Sampled).then(|| sides.change(|run| Basis::Wall.total(run))),
-            causes: cause::explain(sides, &owners, &total, &findings),
+            wall,
+            causes: cause::explain(sides, &suspects, &total, &findings),
             changes: (owners.iter())
                 .map(|(owner, change)| OwnerChange {
                     kind: owner.kind,
@@ -174,6 +204,7 @@ impl Basis {
             _ if sides.all().any(|run| run.wall_ms.is_none()) => Self::Sampled,
             // A bare file spans its samples, which begin later than a build does.
             _ if sides.differ_in(|run| run.builds.is_empty()) => Self::Sampled,
+            _ if sides.all().all(|run| run.pace.is_some()) => Self::Paced,
             [Some(base), Some(new)] if base.max(new) >= CROWDED => Self::Uncrowded,
             _ => Self::Wall,
         }
@@ -186,10 +217,11 @@ impl Basis {
         }
     }
 
-    /// A stretch of the run's wall time, less its part of the crowding.
+    /// A stretch of the run's wall time, less its part of what the machine did to the run.
     fn corrected(self, run: &Measured, ms: f64) -> f64 {
         match (self, run.crowded_ms.zip(run.wall_ms)) {
             (Self::Uncrowded, Some((crowded, wall))) => ms * (1.0 - crowded / wall.max(1.0)),
+            (Self::Paced, _) => ms * run.pace.map_or(1.0, |pace| pace.factor),
             _ => ms,
         }
     }

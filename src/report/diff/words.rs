@@ -81,6 +81,10 @@ pub fn certainty(diff: &Diff) -> Vec<String> {
             lines.push(format!("The machine was busy, so these times leave out waiting for a core ({base}% → {new}%)."));
             lines.push(format!("By the clock: {}, {}.", from_to(wall), delta(wall)));
         }
+        (Basis::Paced, Some(wall)) => {
+            lines.push("The machine's speed varied, so these times are scaled to its usual one. A change that slows all work alike can hide in that.".into());
+            lines.push(format!("By the clock: {}, {}.", from_to(wall), delta(wall)));
+        }
         (Basis::Sampled, _) => lines.push(
             "A side has no build's wall time, so these are sampled times, summed over threads."
                 .into(),
@@ -135,10 +139,10 @@ pub fn check(check: &Check) -> String {
     } else {
         ""
     };
-    let basis = if check.uncrowded {
-        " without its waits for a core"
-    } else {
-        ""
+    let basis = match check.basis {
+        Some(Basis::Uncrowded) => " without its waits for a core",
+        Some(Basis::Paced) => " at the machine's usual speed",
+        _ => "",
     };
     format!(
         "{subject} changed by {}{basis}{doubt}; the limit is {limit}",
