@@ -36,7 +36,9 @@ def perform(project: Project, step: str, number: int) -> tuple[int, list[str], d
     else:
         build = project.gradle("jar", *(["--configuration-cache"] if "cached" in step else []))
     status = build.finish()
-    assert "gprof" not in build.output().replace(str(project.lab.folder), ""), build.output()
+    # A cache hit can be over before the first sample, and says so.
+    said = build.output().replace(str(project.lab.folder), "").replace("gprof: the profile is empty", "")
+    assert "gprof" not in said, build.output()
     if step == "broken":
         edit("0")
     return status, RESULT.findall(build.output()), project.outputs()

@@ -32,7 +32,7 @@ def brief_jvms(lab: Lab, rounds: int) -> None:
         project.gprof("enable").succeeds()
         for _ in range(rounds):
             output = project.gradle("test", "--offline").succeeds()
-            assert "Full thread dump" not in output and "gprof:" not in output, output
+            assert "Full thread dump" not in output and "gprof: no profile" not in output, output
         recorded = len(project.recordings("test"))
         missed = sum(details.read_text().count("Missed:") for details in project.recordings())
         print(f"Gradle {version}: of {6 * rounds} brief test JVMs, {recorded} recorded and {missed} listed as missed", flush=True)

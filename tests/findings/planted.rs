@@ -135,6 +135,26 @@ impl Bench {
         (last.stdout + &last.stderr, report)
     }
 
+    /// Scripts that a failed build never reached are compiled for the first time, and a task that
+    /// is configured on the line where it sleeps is still one task.
+    fn check_after_a_failure(&self) {
+        let script = "tasks.register('work') { onlyIf { Thread.sleep(1500); true }; doLast {} }";
+        let project = self.sandbox.project("mended", script);
+        let mut settings = "assert System.getProperty('planted')\n".to_owned();
+        for number in 0..20 {
+            settings += &format!("include 'p{number}'\n");
+            self.sandbox.write(
+                format!("mended/p{number}/build.gradle"),
+                &format!("ext.number = {{ {number} }}"),
+            );
+        }
+        self.sandbox.write("mended/settings.gradle", &settings);
+        self.sandbox.profiled(&project, "work").finish().exited(1);
+        let (output, report) = self.build(&project, true, 1);
+        assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{output}");
+        assert_eq!(report["findings"][0]["title"], "Task :work sleeps");
+    }
+
     fn check(&mut self, name: &str) {
         if env::var("GPROF_TEST_FAULTS").is_ok_and(|only| !only.split(',').any(|one| one == name)) {
             return;
@@ -215,6 +235,7 @@ fn each_fault_is_found_first_at_its_cost_and_its_twin_is_silent() {
     let last = names.pop().unwrap();
 
     let mut newest = Bench::new(NEWEST_GRADLE);
+    newest.check_after_a_failure();
     names.iter().for_each(|name| newest.check(name));
     newest.backend = "jfr";
     ON_FLIGHT_RECORDER

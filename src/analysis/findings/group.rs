@@ -18,7 +18,7 @@ const COSTLY_LINE_US: i64 = 300_000;
 pub struct Group {
     pub owner: Owner,
     pub location: Option<Location>,
-    /// How many owners went through the place; `owner` is the costliest.
+    /// How many owners of its kind went through the place; `owner` is the costliest.
     pub owners: usize,
     /// All its lines, where it has a location.
     pub lines: Vec<u32>,
@@ -97,11 +97,12 @@ impl Case<'_, '_> {
             (_, BTreeMap<Owner, i64>),
         )| {
             let location = place.ok().map(|place| (*place).clone());
-            let (count, lines) = (
-                owners.len(),
-                location.iter().map(|place| place.line).collect(),
-            );
-            let (owner, _) = owners.into_iter().max_by_key(|(_, time)| *time)?;
+            let lines = location.iter().map(|place| place.line).collect();
+            let owner = owners.iter().max_by_key(|(_, time)| **time)?.0.clone();
+            let count = owners
+                .keys()
+                .filter(|other| other.kind == owner.kind)
+                .count();
             Some(Group {
                 owner,
                 location,

@@ -4,6 +4,7 @@ use super::case::{Bar, Case, Words};
 use super::group::Group;
 use crate::analysis::attribute::operations::Operations;
 use crate::analysis::attribute::{Owner, OwnerKind, Sign, spans};
+use crate::profile::details::Outcome;
 use crate::profile::recorded::{Earlier, Recorded};
 use crate::profile::timeline::OperationKind;
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,7 +31,7 @@ pub fn find(case: &mut Case) {
         return;
     };
     let details = &recorded.processes[0].details;
-    let applied = recorded.earlier.first().map(applied);
+    let applied = previous(recorded).map(applied);
     let written = |script: &str| match recorded.sources.modified_ms.get(script).copied() {
         time if time.is_none() || time > details.end_ms() => Written::Unknown,
         time if time >= details.start_ms() => Written::ByThisBuild,
@@ -89,12 +90,24 @@ pub fn find(case: &mut Case) {
     case.report("script-compilation", group, words);
 }
 
+/// A build that stopped early may not have reached the scripts.
+fn previous(recorded: &Recorded) -> Option<&Earlier> {
+    let stopped = |build: &Earlier| {
+        matches!(
+            build.details.outcome,
+            Some(Outcome::Failure | Outcome::Cancelled)
+        )
+    };
+    recorded.earlier.iter().find(|build| !stopped(build))
+}
+
 /// A time at which this version of Gradle had built the project.
 fn built_before(recorded: &Recorded) -> Option<i64> {
     let details = &recorded.processes[0].details;
-    match recorded.earlier.first() {
+    match previous(recorded) {
         Some(previous) => (previous.details.end_ms())
             .filter(|_| previous.details.gradle_version == details.gradle_version),
+        None if !recorded.earlier.is_empty() => None,
         None => (recorded.sources.first_built_ms).filter(|&time| Some(time) < details.start_ms()),
     }
 }
