@@ -75,12 +75,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("profiles", type=Path)
     parser.add_argument("number", type=int)
+    parser.add_argument("--gprof", type=Path, default=ROOT / "target/release/gprof")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         stretch(arguments.profiles, arguments.number, folder)
         recordings = sorted(folder.glob("*.jfr"))
-        ours: list[str | Path] = [ROOT / "target/release/gprof", "report", folder]
+        ours: list[str | Path] = [arguments.gprof, "report", folder]
         output = subprocess.run([*ours, "--format", "json"], check=True, capture_output=True)
         report = json.loads(output.stdout)
         samples = sum(process["samples"] for process in report["processes"])
