@@ -36,6 +36,7 @@ def brief_jvms(lab: Lab, rounds: int) -> None:
         recorded = len(project.recordings("test"))
         missed = sum(details.read_text().count("Missed:") for details in project.recordings())
         print(f"Gradle {version}: of {6 * rounds} brief test JVMs, {recorded} recorded and {missed} listed as missed", flush=True)
+        assert recorded + missed == 6 * rounds
 
 
 def many_tasks(lab: Lab) -> None:
@@ -43,7 +44,8 @@ def many_tasks(lab: Lab) -> None:
     script += "  999.times { tasks.register(\"t${g}_$it\") } }"
     project = lab.project("many-tasks", "9.3.1", script=script)
     project.gprof("enable").succeeds()
-    project.gradle("--quiet", *(f"all{group}" for group in range(100))).succeeds()
+    # A second worker would search all ready tasks after each one, which takes Gradle quadratic time.
+    project.gradle("--quiet", "--max-workers=1", *(f"all{group}" for group in range(100))).succeeds()
     timeline = project.recordings()[0].with_suffix(".timeline")
     tasks = timeline.read_text().count('"kind":"task"')
     assert tasks == 100_000, tasks

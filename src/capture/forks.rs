@@ -20,6 +20,8 @@ const POLL: Duration = Duration::from_millis(40);
 const WORKING: Duration = Duration::from_millis(15);
 /// A launcher script has this long to become a JVM.
 const LAUNCH_LIMIT: Duration = Duration::from_secs(3);
+/// Until it starts its own program, any child of the daemon looks like a copy of the daemon.
+const FOREIGN_AFTER: Duration = Duration::from_secs(1);
 /// Attaching costs a JVM a few tenths of a second. Past this many, as with `forkEvery`, only
 /// those that live long are worth it.
 const EAGERLY_ATTACHED: usize = 8;
@@ -68,8 +70,6 @@ enum State {
     Recording(Box<Recorder>),
     Stopped(Box<Raw>),
     Missed(String),
-    /// Not one of Gradle's own, and so not touched.
-    Foreign,
     Unused,
 }
 
@@ -125,8 +125,13 @@ impl Tracker {
             _ if !is_descendant => return None,
             Some((role, name)) if is_earlier => (role, name, State::Idle(process.cpu_time()?)),
             Some((role, name)) => (role, name, State::Due),
-            None if !is_earlier && process.is_jvm() => {
-                (Role::Worker, "a forked JVM".into(), State::Foreign)
+            None if !is_earlier && since.elapsed() > FOREIGN_AFTER && process.is_jvm() => {
+                let reason = "it is no worker of Gradle's, so it is left alone";
+                (
+                    Role::Worker,
+                    "a forked JVM".into(),
+                    State::Missed(reason.into()),
+                )
             }
             None => return Some(()),
         };
@@ -177,13 +182,6 @@ impl Tracker {
             State::Recording(recorder) if !fork.process.is_alive() => {
                 stopped(recorder.stop(now_ms()))
             }
-            State::Foreign if fork.since.elapsed() > Duration::from_secs(1) => match fork
-                .process
-                .is_alive()
-            {
-                true => State::Missed("it is no worker of Gradle's, so it is left alone".into()),
-                false => State::Unused,
-            },
             settled => settled,
         }
     }
@@ -258,4 +256,59 @@ fn identify(command_line: &[String]) -> Option<(Role, String)> {
         Role::Worker
     };
     Some((role, name.into()))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+    use std::io::{Read, Write};
+    use std::process::{Command, Stdio};
+
+    /// A real child is in that state for a millisecond, so a shell that maps a `libjvm` stands in.
+    #[test]
+    fn a_worker_that_is_first_seen_as_a_copy_of_the_daemon_is_found() {
+        let folder = tempfile::tempdir().unwrap();
+        let daemon = Process::find(std::process::id()).unwrap();
+        let library = folder.path().join("libjvm.so");
+        std::fs::copy(daemon.library("libgcc_s").unwrap(), &library).unwrap();
+        let script =
+            "echo; read _; exec sh -c 'echo; read _' a.GradleWorkerMain 'Gradle Test Executor 1'";
+        let mut child = Command::new("sh")
+            .args(["-c", script])
+            .env("LD_PRELOAD", &library)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut output = child.stdout.take().unwrap();
+        let mut tracker = Tracker {
+            daemon,
+            profiler: Profiler::new(&Config::defaults(folder.path())).unwrap(),
+            build: Subject {
+                process: daemon,
+                role: Role::Daemon,
+                group: String::new(),
+                project_root: folder.path().into(),
+                output: folder.path().into(),
+                number: None,
+                suffix: None,
+                details: Details::default(),
+            },
+            earlier: HashSet::new(),
+            examined: HashMap::new(),
+            forks: Vec::new(),
+        };
+
+        output.read_exact(&mut [0]).unwrap();
+        assert!(Process::find(child.id()).unwrap().is_jvm());
+        assert_eq!(tracker.examine(child.id(), false, Instant::now()), Some(()));
+        writeln!(child.stdin.as_ref().unwrap()).unwrap();
+        output.read_exact(&mut [0]).unwrap();
+        assert_eq!(tracker.examine(child.id(), false, Instant::now()), None);
+        child.wait().unwrap();
+
+        let roles: Vec<_> = tracker.forks.iter().map(|fork| fork.role).collect();
+        assert_eq!(roles, [Role::Test]);
+    }
 }
