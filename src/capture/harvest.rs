@@ -37,7 +37,7 @@ impl Harvest {
             false => reading.warnings.iter().map(Warning::to_string).collect(),
         };
         let profile = reading.profile;
-        if profile.default_kind().is_none() {
+        if kind(&profile).is_none() {
             let cause = match details.parameters.as_str() {
                 "none" => "no Java code was caught running".into(),
                 parameters => {
@@ -67,6 +67,11 @@ impl Harvest {
     pub fn is_whole(raw: &Path) -> bool {
         read(raw).is_some_and(|(bytes, whole, _)| whole == bytes.len())
     }
+}
+
+/// What the `.collapsed` file holds. Native samples alone would show mostly idle threads.
+pub fn kind(profile: &Profile) -> Option<Kind> {
+    profile.kinds().find(|&kind| kind != Kind::Native)
 }
 
 fn read(raw: &Path) -> Option<(MmapMut, usize, Reading)> {

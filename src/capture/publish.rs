@@ -1,6 +1,6 @@
 //! From a stopped recording to its files in `.profiles`.
 
-use super::harvest::Harvest;
+use super::harvest::{self, Harvest};
 use super::recorder::Raw;
 use super::redact;
 use crate::formats;
@@ -54,7 +54,7 @@ impl Raw {
     fn write_files(&mut self, folder: &Folder, name: Name) -> Result<()> {
         let harvest = Harvest::of(&self.samples_file(), &self.subject.details);
         let (profile, mut notes) = (&harvest.profile, harvest.notes.clone());
-        let kind = profile.default_kind().unwrap_or(Kind::Cpu);
+        let kind = harvest::kind(profile).unwrap_or(Kind::Cpu);
         atomic::write_with(&folder.file(name, "collapsed"), |out| {
             Ok(formats::collapsed::write(out, profile, kind)?)
         })?;

@@ -99,10 +99,10 @@ fn settings(parameters: &Parameters) -> (String, Vec<String>) {
             .last()
             .filter(|_| parameters.samples_cpu());
         let ms = interval.and_then(|text| text.strip_suffix("ms")?.parse::<u32>().ok());
-        enable(
-            "ExecutionSample",
-            &[("period", &format!("{} ms", ms.unwrap_or(10).max(1)))],
-        );
+        let period = format!("{} ms", ms.unwrap_or(10).max(1));
+        enable("ExecutionSample", &[("period", &period)]);
+        // A thread that is busy with system calls, as in a walk of files, gives no other sample.
+        enable("NativeMethodSample", &[("period", &period)]);
         if ms.is_none() || parameters.records("wall") {
             let asked = parameters.command_line();
             notes.push(format!(

@@ -80,7 +80,7 @@ fn ends(view: &View, moments: &[Moment]) -> Vec<i64> {
     let span_of = |at: usize| span(&view.operations.all[at]);
     let end = |(moment, sample): (&Moment, &Sample)| {
         let time = moment.time_us.unwrap_or(0);
-        let Some(thread) = sample.thread.filter(|_| moment.cpu_us > 0) else {
+        let Some(thread) = sample.thread.filter(|_| moment.running) else {
             return time;
         };
         let operation = moment.operation.filter(|_| !moment.delegated);
@@ -146,13 +146,22 @@ impl Attribution<'_> {
             .unwrap_or(0)
             .min(0);
         let moments = &mut self.moments[self.firsts[process]..][..profile.samples().len()];
+        for (moment, sample) in moments.iter_mut().zip(profile.samples()) {
+            if let (Kind::Native, Some(time), Some(thread)) =
+                (sample.kind, moment.time_us, sample.thread)
+            {
+                let mut at_work = spans::inside((time, time + 1), &running[thread.index()]);
+                moment.running = moment.wait_us == 0 && at_work.next().is_some();
+            }
+        }
         let ends = ends(view, moments);
         for ((moment, sample), end) in moments.iter_mut().zip(profile.samples()).zip(ends) {
             let (first, worth) = (self.spans.len(), moment.cpu_us + moment.wait_us);
             let facts = view.stacks.of(moment.stack);
             let is_torn = facts.all.has(Sign::Torn) && facts.code == StackId::ROOT;
+            let is_listener = facts.inner.has(Sign::Profiler) && facts.code != StackId::ROOT;
             match (moment.time_us, sample.thread) {
-                _ if worth == 0 => {}
+                _ if worth == 0 && !moment.running => {}
                 (None, _) => {
                     self.spans.push((untimed.saturating_sub(worth), untimed));
                     untimed = untimed.saturating_sub(worth);
@@ -161,8 +170,8 @@ impl Attribution<'_> {
                     self.spans.push((time, time + worth))
                 }
                 // The thread's next sample says better what it was doing.
-                (Some(_), Some(_)) if is_torn && moment.cpu_us > 0 => {}
-                (Some(time), Some(thread)) if moment.cpu_us > 0 => {
+                (Some(_), Some(_)) if (is_torn || is_listener) && moment.running => {}
+                (Some(time), Some(thread)) if moment.running => {
                     let in_logic = facts.own != StackId::ROOT;
                     let (since, was_in_logic) =
                         std::mem::replace(&mut previous[thread.index()], (end, in_logic));

@@ -60,6 +60,8 @@ pub struct Moment {
     /// for work that is counted where it was done.
     pub cpu_us: i64,
     pub wait_us: i64,
+    /// Its thread was at work. Of work in native code, Flight Recorder tells no CPU time.
+    pub running: bool,
     /// It was done for a thread that waited meanwhile.
     delegated: bool,
     spans: Range<u32>,
@@ -201,6 +203,7 @@ impl<'a> Attribution<'a> {
                 task,
                 cpu_us: 0,
                 wait_us: 0,
+                running: false,
                 delegated: lent.is_some() && facts.jvm_work.is_none(),
                 spans: 0..0,
             }
@@ -212,6 +215,7 @@ impl<'a> Attribution<'a> {
             self.moments.push(Moment {
                 cpu_us,
                 wait_us,
+                running: cpu_us > 0,
                 ..moment(Source::Sample(at), sample.stack, thread, time)
             });
         }

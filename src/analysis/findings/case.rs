@@ -78,7 +78,7 @@ impl<'c, 'a> Case<'c, 'a> {
                 Role::Daemon | Role::Worker
             );
             let has_time =
-                moment.cpu_us + moment.wait_us > 0 || matches!(moment.source, Source::Wait(_));
+                moment.running || moment.wait_us > 0 || matches!(moment.source, Source::Wait(_));
             !is_builds || !has_time || all.owners[moment.owner].kind == OwnerKind::Jvm
         };
         Self {
@@ -243,7 +243,7 @@ impl<'c, 'a> Case<'c, 'a> {
                 && (wait.state == WaitState::Native || facts.inner.has(Sign::Gradle));
             return if is_noise { 0 } else { moment.wait_us };
         }
-        // Flight Recorder takes no sample while a thread is in native code.
+        // Flight Recorder's CPU time leaves out native code.
         let cpu = if details.backend == Some(Backend::Jfr) {
             moment.cpu_us.max(time / 2)
         } else {

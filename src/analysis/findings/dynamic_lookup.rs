@@ -10,7 +10,7 @@ pub fn find(case: &mut Case) {
     };
     let running = case
         .open()
-        .filter(|(_, moment, facts)| moment.cpu_us > 0 && facts.code != StackId::ROOT);
+        .filter(|(_, moment, facts)| moment.running && facts.code != StackId::ROOT);
     // Whole loops are judged, since Gradle's dispatch is on most stacks of a Groovy script.
     for group in case.by_work(running.map(|(at, moment, _)| (at, moment.stack))) {
         let warm = case.percent(&group, |_, facts| !facts.inner.has(Sign::WarmUp));

@@ -41,7 +41,7 @@ pub fn find(case: &mut Case) {
         let facts = case.all.facts(moment);
         case.is_configuring(moment)
             && !facts.all.has(Sign::CreateTask)
-            && (moment.cpu_us > 0 || facts.all.has(Sign::Callback))
+            && (moment.running || facts.all.has(Sign::Callback))
     };
     for mut group in case.widened(groups, in_callback) {
         if !case.stands_out(&group, Bar::FAULT) {

@@ -29,7 +29,7 @@ fn by_build_logic(case: &mut Case) {
         suspects.filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::Walk)?))),
     );
     let goes_with_it =
-        |moment: &Moment| moment.cpu_us > 0 || case.all.facts(moment).inner.has(Sign::Inspect);
+        |moment: &Moment| moment.running || case.all.facts(moment).inner.has(Sign::Inspect);
     for group in case.widened(groups, goes_with_it) {
         // Reading the files that were found is part of a scan, but one walk doesn't make it one.
         let walks = case.warm_percent(&group, |facts| facts.all.has(Sign::Walk));

@@ -131,7 +131,7 @@ pub fn blame(case: &mut Case, process: usize, pauses: &Pauses) -> Group {
     }
     let is_beside = |moment: &Moment| {
         moment.process == process
-            && moment.cpu_us > 0
+            && moment.running
             && moment.time_us.is_some_and(|time| {
                 spans::inside((time - BESIDE_US, time + BESIDE_US), &pauses.spans)
                     .next()

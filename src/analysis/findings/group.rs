@@ -146,7 +146,7 @@ impl Case<'_, '_> {
         let mut groups = self.by_place(suspects);
         let own_work = |group: &Group| {
             let moments = group.moments.iter().map(|&at| &self.all.moments[at]);
-            let running = moments.filter(|moment| moment.cpu_us > 0 && self.solid_us(moment) > 0);
+            let running = moments.filter(|moment| moment.running && self.solid_us(moment) > 0);
             running
                 .map(|moment| self.time_us(moment))
                 .fold(0, i64::saturating_add)

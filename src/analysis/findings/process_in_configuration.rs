@@ -43,7 +43,7 @@ pub fn find(case: &mut Case) {
 /// Reading a process's output has no frame of its own: it is a buffered read that has to wait.
 fn runs_process(moment: &Moment, facts: Facts) -> bool {
     let reads_pipe =
-        moment.cpu_us == 0 && facts.inner.has(Sign::Read) && facts.inner.has(Sign::Buffered);
+        !moment.running && facts.inner.has(Sign::Read) && facts.inner.has(Sign::Buffered);
     let by_own_code =
         facts.code != StackId::ROOT && !facts.inner.any(&[Sign::WarmUp, Sign::Resolve, Sign::Walk]);
     facts.inner.has(Sign::Process) && !facts.inner.has(Sign::FindJdk) || reads_pipe && by_own_code

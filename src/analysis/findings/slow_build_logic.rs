@@ -40,7 +40,7 @@ pub fn find(case: &mut Case) {
 fn spread_out(case: &mut Case) {
     for depth in 1..=MOST_CALLERS {
         let suspects = case.open().filter(|(_, moment, facts)| {
-            moment.cpu_us > 0
+            moment.running
                 && !facts.inner.any(&[Sign::Gradle, Sign::WarmUp])
                 && is_logic(case, moment, *facts)
         });
@@ -56,7 +56,7 @@ fn spread_out(case: &mut Case) {
 }
 
 fn is_logic(case: &Case, moment: &Moment, facts: Facts) -> bool {
-    if facts.code == StackId::ROOT || moment.cpu_us + moment.wait_us == 0 {
+    if facts.code == StackId::ROOT || !moment.running && moment.wait_us == 0 {
         return false;
     }
     if !case.in_task(moment) {
@@ -67,7 +67,7 @@ fn is_logic(case: &Case, moment: &Moment, facts: Facts) -> bool {
     if facts
         .inner
         .any(&[Sign::Process, Sign::Resolve, Sign::Rmi, Sign::WorkerProcess])
-        || moment.cpu_us == 0 && facts.inner.has(Sign::Buffered)
+        || !moment.running && facts.inner.has(Sign::Buffered)
     {
         return false;
     }
@@ -133,7 +133,7 @@ fn words(case: &Case, group: &Group) -> Words {
             "sleeps",
             "Remove the sleep, or wait for the event itself instead of a fixed time.",
         )
-    } else if case.percent(group, |moment, _| moment.cpu_us == 0) > 75 {
+    } else if case.percent(group, |moment, _| !moment.running) > 75 {
         (
             "waits",
             "The stack shows for what. Start that earlier, or do without it.",

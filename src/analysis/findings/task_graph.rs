@@ -16,7 +16,7 @@ pub fn find(case: &mut Case) {
     let asking = case
         .open()
         .filter_map(|(at, moment, _)| Some((at, case.caller(moment, Sign::HasTask)?)));
-    for group in case.widened(case.by_place(asking), |moment| moment.cpu_us > 0) {
+    for group in case.widened(case.by_place(asking), |moment| moment.running) {
         let asks = case.warm_percent(&group, |facts| facts.all.has(Sign::HasTask)) >= 30;
         if asks && case.stands_out(&group, Bar::FAULT) {
             let words = Words {
@@ -44,7 +44,7 @@ pub fn find(case: &mut Case) {
     let mut group = Group::new(
         Owner::gradle(),
         planning
-            .filter(|(_, moment, _)| moment.cpu_us > 0)
+            .filter(|(_, moment, _)| moment.running)
             .map(|(at, ..)| at)
             .collect(),
     );
