@@ -13,6 +13,9 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+/// The least that a finding can cost.
+const NOTABLE_UNSAMPLED_MS: u64 = 300;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     /// `None` for a file that belongs to no stored build.
@@ -176,6 +179,7 @@ fn process(attribution: &Attribution, at: usize) -> ProcessTotal {
         samples: process
             .profile
             .default_kind()
+            .filter(|&kind| kind != Kind::Native || process.details.backend.is_none())
             .map_or(0, |kind| process.profile.count(kind)),
         cpu_ms: millis(
             attribution
@@ -313,7 +317,7 @@ fn sync(recorded: &Recorded, phases: &[PhaseTotal]) -> Sync {
 fn notes(attribution: &Attribution) -> Vec<String> {
     let recorded = attribution.recorded;
     let mut notes = recorded.warnings.clone();
-    for view in &attribution.views {
+    for (at, view) in attribution.views.iter().enumerate() {
         let (process, profile) = (view.process, &view.process.profile);
         let about = |note: &String| match process.role {
             Role::Daemon | Role::Ide => note.clone(),
@@ -352,6 +356,15 @@ fn notes(attribution: &Attribution) -> Vec<String> {
             note(
                 "Flight Recorder samples Java code only, so owners' CPU times leave out native code, JIT compilation and GC",
             );
+        }
+        // Only a recording that sampled time has native samples, which idle threads always give.
+        if process.details.backend == Some(Backend::Jfr) && profile.has(Kind::Native) {
+            let unsampled = millis(attribution.unsampled_us(at));
+            if unsampled >= NOTABLE_UNSAMPLED_MS {
+                note(&format!(
+                    "Flight Recorder caught no stack in {unsampled} ms of work, so findings may be missing or too low; async-profiler would see it"
+                ));
+            }
         }
         match (time_kind(view), profile.default_kind()) {
             (Some(kind), _) if profile.measure(kind).unit == Unit::Samples => note(

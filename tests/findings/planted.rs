@@ -155,6 +155,21 @@ impl Bench {
         assert_eq!(report["findings"][0]["title"], "Task :work sleeps");
     }
 
+    /// Flight Recorder can walk few stacks of Groovy's dispatch in code from the quick compiler.
+    fn check_that_missed_work_is_owned_up_to(&self) {
+        let _ = fs::remove_dir_all(self.sandbox.root.join("lookup-dispatch"));
+        let project = self.sandbox.fixture("faults/lookup-dispatch");
+        let (output, report) = self.build(&project, true, 2);
+        let unsampled = Regex::new(r"caught no stack in (\d+) ms")
+            .unwrap()
+            .captures(&output)
+            .map_or(0, |found| found[1].parse().unwrap());
+        assert!(
+            sum(&report, "findings", "cost_ms") + unsampled >= 600,
+            "{output}"
+        );
+    }
+
     fn check(&mut self, name: &str) {
         if env::var("GPROF_TEST_FAULTS").is_ok_and(|only| !only.split(',').any(|one| one == name)) {
             return;
@@ -241,6 +256,7 @@ fn each_fault_is_found_first_at_its_cost_and_its_twin_is_silent() {
     ON_FLIGHT_RECORDER
         .iter()
         .for_each(|name| newest.check(name));
+    newest.check_that_missed_work_is_owned_up_to();
     newest.backend = "async-profiler";
     newest.check(&last);
     drop(newest.sandbox);

@@ -11,7 +11,7 @@ use super::{Attribution, Moment, Source};
 use crate::profile::details::Role;
 use crate::profile::timeline::WaitState;
 use crate::profile::{Kind, Sample, StackId, Unit};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// What a sample is taken to be worth where the file doesn't say.
 pub const USUAL_INTERVAL_US: i64 = 10_000;
@@ -72,6 +72,28 @@ pub fn pauses(view: &View) -> Vec<Span> {
     )
 }
 
+/// When a thread was in an operation and did not wait.
+fn running(view: &View) -> impl Fn(u64) -> Vec<Span> {
+    let mut stopped: HashMap<u64, Vec<Span>> = HashMap::default();
+    for wait in &view.process.timeline.waits {
+        stopped
+            .entry(wait.thread)
+            .or_default()
+            .push((micros(wait.start_ms), micros(wait.end_ms)));
+    }
+    move |thread| {
+        let stopped = spans::union(stopped.get(&thread).cloned().unwrap_or_default());
+        let busy = view.operations.busy(thread).into_iter();
+        busy.flat_map(|span| spans::outside(span, &stopped))
+            .collect()
+    }
+}
+
+fn sampled_from(view: &View) -> i64 {
+    let time = view.process.details.sampled_from;
+    time.map_or(0, |time| time.as_microsecond())
+}
+
 /// Until when each of these moments ran: its own time or, where its thread's next sample is in
 /// another operation, the time of that change. Flight Recorder's samples can lie far apart.
 fn ends(view: &View, moments: &[Moment]) -> Vec<i64> {
@@ -112,31 +134,13 @@ impl Attribution<'_> {
     pub(super) fn time_samples(&mut self, process: usize) {
         let view = &self.views[process];
         let (profile, pauses) = (&view.process.profile, pauses(view));
-        let mut stopped: HashMap<u64, Vec<Span>> = HashMap::default();
-        for wait in &view.process.timeline.waits {
-            stopped
-                .entry(wait.thread)
-                .or_default()
-                .push((micros(wait.start_ms), micros(wait.end_ms)));
-        }
-        let running = |thread: u64| {
-            let stopped = spans::union(stopped.get(&thread).cloned().unwrap_or_default());
-            let busy = view.operations.busy(thread);
-            busy.into_iter()
-                .flat_map(|span| spans::outside(span, &stopped))
-                .collect::<Vec<_>>()
-        };
+        let running = running(view);
         let running: Vec<_> = profile
             .threads()
             .iter()
-            .map(|thread| thread.java_id.map(running).unwrap_or_default())
+            .map(|thread| thread.java_id.map(&running).unwrap_or_default())
             .collect();
-        let began = view
-            .process
-            .details
-            .sampled_from
-            .map_or(0, |time| time.as_microsecond());
-        let mut previous = vec![(began, false); profile.threads().len()];
+        let mut previous = vec![(sampled_from(view), false); profile.threads().len()];
         // Samples without a time are laid end to end, long before any real one.
         let mut untimed = self
             .spans
@@ -201,6 +205,30 @@ impl Attribution<'_> {
             }
             moment.spans = first as u32..self.spans.len() as u32;
         }
+    }
+
+    /// The wall time in which a thread was at work, and for which no sample stands.
+    pub fn unsampled_us(&self, process: usize) -> i64 {
+        let view = &self.views[process];
+        let threads: HashSet<_> = view
+            .operations
+            .all
+            .iter()
+            .filter_map(|one| one.thread)
+            .collect();
+        let at_work = spans::union(threads.into_iter().flat_map(running(view)).collect());
+        let mut explained = pauses(view);
+        explained.push((0, sampled_from(view)));
+        explained.extend(
+            self.samples(process)
+                .iter()
+                .flat_map(|moment| self.spans_of(moment)),
+        );
+        let explained = spans::union(explained);
+        let open = at_work
+            .into_iter()
+            .flat_map(|span| spans::outside(span, &explained));
+        spans::length(&open.collect::<Vec<_>>())
     }
 
     /// A wait for work that is recorded elsewhere keeps only the time that this work leaves open.
