@@ -104,6 +104,7 @@ impl Bench {
             summary.ends_with("Open the whole report: gprof report 1 --open\n"),
             "{summary}"
         );
+        assert!(!report["owners"].to_string().contains("hooks"), "{report}");
         assert!(report["before_ms"].as_u64() > Some(0) && report["after_ms"].is_u64());
         bench
     }

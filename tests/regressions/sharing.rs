@@ -131,7 +131,7 @@ fn pprof_carries_the_builds_labels(sandbox: &Sandbox, project: &Path, report: &V
                 .arg(project.join("out.pb.gz"))
                 .succeeds()
         };
-        let mut tags = pprof(&["-tags"]).says("narwhal.badger");
+        let mut tags = pprof(&["-tags"]).says("): :buildSrc:compileJava\n");
         for value in ["private", &commit, branch, "ci"] {
             tags = tags.says(&format!("100%): {value}\n"));
         }

@@ -72,6 +72,8 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         boolean newDaemon = builds == 1 && gradle.buildsSoFar() <= 1;
         recording = Recording.start(binary, root, words.subList(2, words.size()), newDaemon, gradle, timeline);
         if (recording != null && recording.hasTimeline()) {
+            // gprof's own script was applied before anything listened, and must not pass for the user's.
+            timeline.noteScripts(new Throwable().getStackTrace());
             listener.install(gradle);
             LockSupport.unpark(this);
         } else {

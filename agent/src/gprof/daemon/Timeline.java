@@ -93,6 +93,15 @@ final class Timeline {
         file = null;
     }
 
+    void noteScripts(StackTraceElement[] trace) {
+        for (StackTraceElement frame : trace) {
+            String file = frame.getFileName();
+            if (file != null && file.startsWith("/") && file.endsWith(".gradle")) {
+                script(frame.getClassName().split("\\$", 2)[0], file);
+            }
+        }
+    }
+
     void script(String className, String path) {
         if (scripts.add(className)) {
             add("script", new Json().put("class", className).put("path", path));

@@ -93,7 +93,7 @@ final class WaitSampler {
         for (int i = 0; i < infos.length; i++) {
             BusyThread busy = threads.get(i);
             StackTraceElement[] trace = infos[i] == null ? new StackTraceElement[0] : infos[i].getStackTrace();
-            noteScripts(trace);
+            timeline.noteScripts(trace);
             String state = trace.length == 0 ? null : waitState(infos[i], stalled.contains(busy));
             int stack = state == null ? -1 : intern(trace);
             if (stack != busy.stack) {
@@ -130,15 +130,6 @@ final class WaitSampler {
             timeline.add("wait", new Json().put("thread", busy.id).put("start_ms", busy.waitStartMs)
                 .put("end_ms", busy.waitEndMs).put("state", busy.state).put("stack", busy.stack));
             busy.stack = -1;
-        }
-    }
-
-    private void noteScripts(StackTraceElement[] trace) {
-        for (StackTraceElement frame : trace) {
-            String file = frame.getFileName();
-            if (file != null && file.startsWith("/") && file.endsWith(".gradle")) {
-                timeline.script(frame.getClassName().split("\\$", 2)[0], file);
-            }
         }
     }
 
