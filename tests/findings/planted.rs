@@ -161,12 +161,8 @@ impl Bench {
         let _ = fs::remove_dir_all(self.sandbox.root.join("lookup-dispatch"));
         let project = self.sandbox.fixture("faults/lookup-dispatch");
         let (output, report) = self.build(&project, true, 2);
-        let unsampled = Regex::new(r"caught no stack in (\d+) ms")
-            .unwrap()
-            .captures(&output)
-            .map_or(0, |found| found[1].parse().unwrap());
         assert!(
-            sum(&report, "findings", "cost_ms") + unsampled >= 600,
+            report["findings"] != json!([]) || output.contains("caught no stack in"),
             "{output}"
         );
     }

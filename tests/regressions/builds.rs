@@ -8,10 +8,11 @@ use std::path::Path;
 use std::process::Command;
 
 /// Fails in the runs that `fail` lists, counted from when `count` was last deleted.
+/// It works for a while, so that every run has samples.
 const SCRIPT: &str = "tasks.register('work') {
     def (count, fail) = [file('count'), file('fail')]
     doLast {
-        count << 'x'
+        count << 'x'; for (long end = System.nanoTime() + 100_000_000; System.nanoTime() < end; ) {}
         assert !(fail.exists() && fail.text.contains(\"${count.size()}\")) : 'planted failure'
     }
 }

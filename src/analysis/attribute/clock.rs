@@ -207,7 +207,7 @@ impl Attribution<'_> {
         }
     }
 
-    /// The wall time in which a thread was at work, and for which no sample stands.
+    /// The wall time in which a thread was at work, with no sample near it.
     pub fn unsampled_us(&self, process: usize) -> i64 {
         let view = &self.views[process];
         let threads: HashSet<_> = view
@@ -219,11 +219,14 @@ impl Attribution<'_> {
         let at_work = spans::union(threads.into_iter().flat_map(running(view)).collect());
         let mut explained = pauses(view);
         explained.push((0, sampled_from(view)));
-        explained.extend(
-            self.samples(process)
-                .iter()
-                .flat_map(|moment| self.spans_of(moment)),
-        );
+        let running_samples = self.samples(process).iter().filter(|moment| moment.running);
+        explained.extend(running_samples.filter_map(|moment| {
+            let reach = LONGEST_FREE_GAP_US.max(2 * moment.cpu_us) / 2;
+            Some((
+                moment.time_us? - reach,
+                moment.time_us?.saturating_add(reach),
+            ))
+        }));
         let explained = spans::union(explained);
         let open = at_work
             .into_iter()

@@ -1,9 +1,9 @@
 //! Sorts evidence by the place that is to blame for it.
 
-use super::case::Case;
+use super::case::{Bar, Case};
 use crate::analysis::attribute::{Location, Moment, Owner, OwnerKind};
 use crate::profile::StackId;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
 /// The lines of one loop lie no further apart than this.
@@ -156,31 +156,50 @@ impl Case<'_, '_> {
         for (index, group) in groups.iter().enumerate() {
             by_line.extend(group.places().map(|place| (place, index)));
         }
-        let originals: Vec<_> = groups.iter().map(|group| group.moments.clone()).collect();
-        let mut homes: Vec<_> = (0..groups.len()).collect();
-        for callee in (0..groups.len()).filter(|&at| times[at] > 0) {
-            // A line that only calls, as the head of a block does, joins nothing.
-            let is_loop = |&caller: &usize| {
-                let both = times[caller].saturating_add(times[callee]);
-                caller != callee && times[caller] > both / 8 && both > COSTLY_LINE_US
-            };
-            let caller_of = |&at: &usize| {
+        let caller_of = |callee: usize, is_loop: &dyn Fn(usize) -> bool| {
+            let moments = &groups[callee].moments;
+            let nearest = |&at: &usize| {
                 let mut places = self.locations(&self.all.moments[at]);
-                places.find_map(|place| by_line.get(&*place).copied().filter(is_loop))
+                places.find_map(|place| {
+                    by_line
+                        .get(&*place)
+                        .copied()
+                        .filter(|&caller| caller != callee && is_loop(caller))
+                })
             };
-            let moments = &originals[callee];
-            let mut callers: Vec<_> = moments
-                .iter()
-                .step_by(moments.len().div_ceil(50))
-                .map(caller_of)
-                .collect();
+            (times[callee] > self.thread_time(moments) / 2).then_some(())?;
+            let some = moments.iter().step_by(moments.len().div_ceil(50));
+            let mut callers: Vec<_> = some.map(nearest).collect();
             callers.sort_unstable();
-            let is_busy = times[callee] > self.thread_time(moments) / 2;
-            let Some(caller) = callers[callers.len() / 2].filter(|_| is_busy) else {
+            callers[callers.len() / 2]
+        };
+        // A line that only calls, as the head of a block does, joins nothing.
+        let works_too = |callee: usize| {
+            caller_of(callee, &|caller| {
+                let both = times[caller].saturating_add(times[callee]);
+                times[caller] > both / 8 && both > COSTLY_LINE_US
+            })
+        };
+        let mut callers: Vec<_> = (0..groups.len()).map(works_too).collect();
+        // A loop takes all its small helpers or none, lest chance split one fault in two.
+        let loops: HashSet<usize> = callers.iter().flatten().copied().collect();
+        let mut totals = times.clone();
+        for (callee, caller) in callers.iter_mut().enumerate() {
+            if caller.is_none() && times[callee] < Bar::WORK.cost_ms * 1000 {
+                *caller = caller_of(callee, &|caller| loops.contains(&caller));
+            }
+            if let Some(caller) = *caller {
+                totals[caller] = totals[caller].saturating_add(times[callee]);
+            }
+        }
+        let mut homes: Vec<_> = (0..groups.len()).collect();
+        for (callee, caller) in callers.into_iter().enumerate() {
+            let Some(caller) = caller else {
                 continue;
             };
             let (mut kept, mut gone) = (homes[caller], homes[callee]);
-            if times[gone] > times[kept] {
+            // Among many like helpers, the line to show is the loop's.
+            if times[gone] > times[kept].max(totals[caller] / 3) {
                 (kept, gone) = (gone, kept);
             }
             let moved = std::mem::take(&mut groups[gone].moments);
