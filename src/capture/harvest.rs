@@ -77,7 +77,7 @@ pub fn kind(profile: &Profile) -> Option<Kind> {
 fn read(raw: &Path) -> Option<(MmapMut, usize, Reading)> {
     // SAFETY: the file is in a private folder, its profiler has stopped, and the mapping is a copy.
     let mut bytes = unsafe { MmapOptions::new().map_copy(&File::open(raw).ok()?).ok()? };
-    redact::blank_cache_folders(&mut bytes);
+    redact::blank_folders(&mut bytes);
     let reading = formats::read_from(&bytes[..], ReadOptions::default()).ok()?;
     let cut = |warning: &Warning| match warning {
         Warning::Cut { offset, .. } => Some(*offset as usize),

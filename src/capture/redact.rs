@@ -1,8 +1,16 @@
 //! Keeping the machine and the command line's values out of files that CI publishes.
 
 use crate::profile::timeline::{OperationKind, Timeline};
+use regex::bytes::Regex;
 use std::env;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^/[^\x00-\x1f]*\.(so[.0-9]*|dylib|jnilib)( \(deleted\))?$")
+        .expect("a valid pattern")
+});
 
 /// Spells paths from the project root, or from the folder that a variable names.
 pub struct Shortener(Vec<(String, &'static str)>);
@@ -63,25 +71,42 @@ impl Shortener {
     }
 }
 
-/// Gradle names threads after folders, as `Cache worker for journal cache (/home/…)`. This blanks
-/// the folder in a JFR recording, where a string is a tag, a length and the text, and keeps the length.
-pub fn blank_cache_folders(recording: &mut [u8]) {
-    const UTF8_TAG: u8 = 3;
-    let names: Vec<_> = memchr::memmem::find_iter(recording, b"Cache worker for ").collect();
-    for start in names {
-        let length = match recording[..start] {
-            [.., UTF8_TAG, length @ 0..0x80] => usize::from(length),
-            [.., UTF8_TAG, low @ 0x80..=0xff, high @ 0..0x80] => {
-                usize::from(high) << 7 | usize::from(low & 0x7f)
-            }
-            _ => continue,
-        };
-        if let Some(name) = recording.get_mut(start..start + length)
+/// Takes folders out of a JFR recording's names, padding them to the same length. Gradle names
+/// threads as `Cache worker for journal cache (/home/…)`, and async-profiler names a frame without
+/// a symbol by its library's path.
+pub fn blank_folders(recording: &mut [u8]) {
+    let threads: Vec<_> = memchr::memmem::find_iter(recording, b"Cache worker for ").collect();
+    for start in threads {
+        if let Some(name) = string_at(recording, start).map(|place| &mut recording[place])
             && let Some(folder) = memchr::memmem::find(name, b" (/")
         {
             name[folder..].fill(b' ');
         }
     }
+    let paths =
+        memchr::memchr_iter(b'/', recording).filter_map(|start| string_at(recording, start));
+    let libraries: Vec<_> = paths
+        .filter(|place| LIBRARY.is_match(&recording[place.clone()]))
+        .collect();
+    for place in libraries {
+        let path = &mut recording[place];
+        let folder = memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1);
+        path[..folder].fill(b' ');
+        path.rotate_left(folder);
+    }
+}
+
+/// Where the string whose text begins at `start` lies. In JFR it follows a tag and its length.
+fn string_at(recording: &[u8], start: usize) -> Option<Range<usize>> {
+    const UTF8_TAG: u8 = 3;
+    let length = match recording[..start] {
+        [.., UTF8_TAG, length @ 0..0x80] => usize::from(length),
+        [.., UTF8_TAG, low @ 0x80..=0xff, high @ 0..0x80] => {
+            usize::from(high) << 7 | usize::from(low & 0x7f)
+        }
+        _ => return None,
+    };
+    (start + length <= recording.len()).then_some(start..start + length)
 }
 
 /// Gradle lists a task's options, such as `--password x`, among the tasks. Which options take a
@@ -107,6 +132,16 @@ mod tests {
     fn options_and_their_values_are_no_tasks() {
         let words = shlex::split("publish --token s3cret test --args=x check").unwrap();
         assert_eq!(task_names(&words), ["publish", "test", "check"]);
+    }
+
+    #[test]
+    fn a_frame_named_by_its_library_loses_the_folder() {
+        let mut recording = *b"\x03\x0f/home/a/libx.so\x03\x03/ab\x03\x7f/cut.so";
+        blank_folders(&mut recording);
+        assert_eq!(
+            &recording,
+            b"\x03\x0flibx.so        \x03\x03/ab\x03\x7f/cut.so"
+        );
     }
 
     #[test]

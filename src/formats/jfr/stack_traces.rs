@@ -290,7 +290,8 @@ impl Resolver<'_> {
             let text = self
                 .pools
                 .string(self.pools.at(self.layout.symbol, position));
-            frames.add_name(&text.unwrap_or_default())
+            // A library's name is padded where gprof took its folder out.
+            frames.add_name(text.unwrap_or_default().trim_end_matches(' '))
         })
     }
 
