@@ -135,12 +135,9 @@ fn pprof_carries_the_builds_labels(sandbox: &Sandbox, project: &Path, report: &V
         for value in ["private", &commit, branch, "ci"] {
             tags = tags.says(&format!("100%): {value}\n"));
         }
-        let task = pprof(&[
-            "-top",
-            "-unit=ms",
-            "-nodefraction=0",
-            "-tagfocus=task=auditPuffin",
-        ]);
-        task.says(&format!("accounting for {task_ms}ms"));
+        for focus in ["-tagfocus=task=auditPuffin", "-tagfocus=owner=auditPuffin"] {
+            pprof(&["-top", "-unit=ms", "-nodefraction=0", focus])
+                .says(&format!("accounting for {task_ms}ms"));
+        }
     }
 }
