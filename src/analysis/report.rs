@@ -13,9 +13,6 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// The least that a finding can cost.
-const NOTABLE_UNSAMPLED_MS: u64 = 300;
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     /// `None` for a file that belongs to no stored build.
@@ -360,7 +357,7 @@ fn notes(attribution: &Attribution) -> Vec<String> {
         // Only a recording that sampled time has native samples, which idle threads always give.
         if process.details.backend == Some(Backend::Jfr) && profile.has(Kind::Native) {
             let unsampled = millis(attribution.unsampled_us(at));
-            if unsampled >= NOTABLE_UNSAMPLED_MS {
+            if unsampled >= findings::LEAST_COST_MS {
                 note(&format!(
                     "Flight Recorder caught no stack in {unsampled} ms of work, so findings may be missing or too low; async-profiler would see it"
                 ));

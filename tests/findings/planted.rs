@@ -109,6 +109,11 @@ impl Bench {
         bench
     }
 
+    fn fresh_copy(&self, name: &str) -> PathBuf {
+        let _ = fs::remove_dir_all(self.sandbox.root.join(name));
+        self.sandbox.fixture(&format!("faults/{name}"))
+    }
+
     /// The last build's output and report.
     fn build(&self, project: &Path, planted: bool, times: usize) -> (String, Value) {
         let arguments = format!("work -Dplanted={planted} {}", self.properties);
@@ -158,8 +163,7 @@ impl Bench {
 
     /// Flight Recorder can walk few stacks of Groovy's dispatch in code from the quick compiler.
     fn check_that_missed_work_is_owned_up_to(&self) {
-        let _ = fs::remove_dir_all(self.sandbox.root.join("lookup-dispatch"));
-        let project = self.sandbox.fixture("faults/lookup-dispatch");
+        let project = self.fresh_copy("lookup-dispatch");
         let (output, report) = self.build(&project, true, 2);
         assert!(
             report["findings"] != json!([]) || output.contains("caught no stack in"),
@@ -181,11 +185,7 @@ impl Bench {
     }
 
     fn attempt(&self, name: &str) -> Result<(), String> {
-        let _ = fs::remove_dir_all(self.sandbox.root.join(name));
-        let (project, expected) = (
-            self.sandbox.fixture(&format!("faults/{name}")),
-            expected(name),
-        );
+        let (project, expected) = (self.fresh_copy(name), expected(name));
         let builds = BUILDS
             .iter()
             .find(|(other, _)| *other == name)

@@ -152,44 +152,11 @@ impl Case<'_, '_> {
                 .fold(0, i64::saturating_add)
         };
         let times: Vec<_> = groups.iter().map(own_work).collect();
-        let mut by_line = HashMap::default();
-        for (index, group) in groups.iter().enumerate() {
-            by_line.extend(group.places().map(|place| (place, index)));
-        }
-        let caller_of = |callee: usize, is_loop: &dyn Fn(usize) -> bool| {
-            let moments = &groups[callee].moments;
-            let nearest = |&at: &usize| {
-                let mut places = self.locations(&self.all.moments[at]);
-                places.find_map(|place| {
-                    by_line
-                        .get(&*place)
-                        .copied()
-                        .filter(|&caller| caller != callee && is_loop(caller))
-                })
-            };
-            (times[callee] > self.thread_time(moments) / 2).then_some(())?;
-            let some = moments.iter().step_by(moments.len().div_ceil(50));
-            let mut callers: Vec<_> = some.map(nearest).collect();
-            callers.sort_unstable();
-            callers[callers.len() / 2]
-        };
-        // A line that only calls, as the head of a block does, joins nothing.
-        let works_too = |callee: usize| {
-            caller_of(callee, &|caller| {
-                let both = times[caller].saturating_add(times[callee]);
-                times[caller] > both / 8 && both > COSTLY_LINE_US
-            })
-        };
-        let mut callers: Vec<_> = (0..groups.len()).map(works_too).collect();
-        // A loop takes all its small helpers or none, lest chance split one fault in two.
-        let loops: HashSet<usize> = callers.iter().flatten().copied().collect();
+        let callers = self.calling_loops(&groups, &times);
         let mut totals = times.clone();
-        for (callee, caller) in callers.iter_mut().enumerate() {
-            if caller.is_none() && times[callee] < Bar::WORK.cost_ms * 1000 {
-                *caller = caller_of(callee, &|caller| loops.contains(&caller));
-            }
+        for (caller, time) in callers.iter().zip(&times) {
             if let Some(caller) = *caller {
-                totals[caller] = totals[caller].saturating_add(times[callee]);
+                totals[caller] = totals[caller].saturating_add(*time);
             }
         }
         let mut homes: Vec<_> = (0..groups.len()).collect();
@@ -211,6 +178,54 @@ impl Case<'_, '_> {
         }
         groups.retain(|group| !group.moments.is_empty());
         groups
+    }
+
+    /// For each group, the one whose loop calls it. `times` are the groups' own work.
+    fn calling_loops(&self, groups: &[Group], times: &[i64]) -> Vec<Option<usize>> {
+        let mut by_line = HashMap::default();
+        for (index, group) in groups.iter().enumerate() {
+            by_line.extend(group.places().map(|place| (place, index)));
+        }
+        let caller_of = |callee: usize, is_loop: &dyn Fn(usize) -> bool| {
+            let moments = &groups[callee].moments;
+            let nearest = |&at: &usize| {
+                let mut places = self.locations(&self.all.moments[at]);
+                places.find_map(|place| {
+                    by_line
+                        .get(&*place)
+                        .copied()
+                        .filter(|&caller| caller != callee && is_loop(caller))
+                })
+            };
+            let some = moments.iter().step_by(moments.len().div_ceil(50));
+            let mut callers: Vec<_> = some.map(nearest).collect();
+            callers.sort_unstable();
+            callers[callers.len() / 2]
+        };
+        // A line that only calls, as the head of a block does, joins nothing.
+        let works_too = |callee: usize| {
+            caller_of(callee, &|caller| {
+                let both = times[caller].saturating_add(times[callee]);
+                times[caller] > both / 8 && both > COSTLY_LINE_US
+            })
+        };
+        let is_busy = |&at: &usize| times[at] > self.thread_time(&groups[at].moments) / 2;
+        let busy: Vec<_> = (0..groups.len()).filter(is_busy).collect();
+        let mut callers = vec![None; groups.len()];
+        for &callee in &busy {
+            callers[callee] = works_too(callee);
+        }
+        // A loop takes all its small helpers or none, lest chance split one fault in two.
+        let loops: HashSet<usize> = callers.iter().flatten().copied().collect();
+        if loops.is_empty() {
+            return callers;
+        }
+        for callee in busy {
+            if callers[callee].is_none() && times[callee] < Bar::WORK.cost_ms * 1000 {
+                callers[callee] = caller_of(callee, &|caller| loops.contains(&caller));
+            }
+        }
+        callers
     }
 
     /// One group, under its costliest owner.

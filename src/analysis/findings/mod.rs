@@ -20,7 +20,7 @@ mod slow_build_logic;
 mod task_graph;
 
 use super::attribute::{Attribution, Location, OwnerKind};
-use case::Case;
+use case::{Bar, Case};
 use serde::Serialize;
 use std::cmp::Reverse;
 
@@ -61,6 +61,8 @@ const DETECTORS: [fn(&mut Case); 13] = [
     repeated_work::find,
     slow_build_logic::find,
 ];
+
+pub const LEAST_COST_MS: u64 = Bar::FAULT.cost_ms.unsigned_abs();
 
 /// Every id that a detector gives, so that a misspelt budget is refused.
 pub const IDS: &[&str] = &[
