@@ -25,6 +25,14 @@ pub struct Recorded {
     pub warnings: Vec<String>,
 }
 
+impl Recorded {
+    /// Whether every file that was recorded could be read in full.
+    #[allow(dead_code)]
+    pub fn is_whole(&self) -> bool {
+        self.warnings.is_empty()
+    }
+}
+
 pub struct Earlier {
     pub details: Details,
     pub timeline: Timeline,
