@@ -125,6 +125,12 @@ pub struct Operation {
     pub outcome: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reasons: Vec<String>,
+    /// Whether a task has actions. Gradle counts only those that do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actionable: Option<bool>,
+    /// The name of the worker process that did the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

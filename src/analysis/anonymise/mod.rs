@@ -241,6 +241,8 @@ fn operation(own: &Operation, aliases: &mut Aliases) -> Operation {
         origin: own.origin,
         outcome: own.outcome.clone().filter(|word| public::outcome(word)),
         reasons: own.reasons.iter().filter_map(|text| reason(text)).collect(),
+        actionable: own.actionable,
+        worker: own.worker.as_ref().map(|name| aliases.thread(name)),
     }
 }
 

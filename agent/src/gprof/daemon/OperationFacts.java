@@ -113,6 +113,7 @@ final class OperationFacts {
         record.put("name", path(details, "getTaskPath"))
             .put("class", type == null ? null : type.getName().replace("_Decorated", ""))
             .put("outcome", failed ? "failed" : skipped == null ? "executed" : skipped.toLowerCase(Locale.ROOT))
+            .put("actionable", get(result, "isActionable"))
             .put("reasons", skipped == null ? get(result, "getUpToDateMessages") : null);
     }
 
