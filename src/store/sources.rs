@@ -22,7 +22,9 @@ const EXTENSIONS: [&str; 5] = [".java", ".groovy", ".kt", ".gradle", ".kts"];
 pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> Sources {
     let mut paths = BTreeSet::from(SETTINGS.map(str::to_owned));
     let mut projects = BTreeSet::from([":"]);
+    let mut builds = BTreeSet::from(["buildSrc".to_owned()]);
     for timeline in timelines {
+        builds.extend(included_builds(timeline).map(str::to_owned));
         paths.extend(timeline.scripts.values().cloned());
         for operation in &timeline.operations {
             match operation.kind {
@@ -36,9 +38,9 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
         }
     }
     paths.extend(projects.into_iter().flat_map(usual_scripts));
-    let mut builds = vec!["buildSrc".to_owned()];
+    // After a cache hit no timeline may be left that shows the included builds.
     let included =
-        Regex::new(r#"includeBuild[ (]+["'](?:\./)?([^"'$]+?)/?["']"#).expect("a valid pattern");
+        Regex::new(r#"includeBuild[\s(]+(?:file\s*\(\s*)?["'](?:\./|\$\{?(?:root|settings)Dir\}?/)?([^"'$]+?)/?["']"#).expect("a valid pattern");
     for settings in SETTINGS.iter().filter_map(|name| text_of(root, name)) {
         builds.extend(
             included
@@ -48,6 +50,8 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
     }
     builds
         .into_iter()
+        // A build can include itself, and its product is not its logic.
+        .filter(|build| build != ".")
         .for_each(|build| paths.extend(files_below(root, build)));
     let with_text = |path: String| text_of(root, &path).map(|text| (path, text));
     let files: BTreeMap<_, _> = paths.into_iter().filter_map(with_text).collect();
@@ -62,6 +66,27 @@ pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> S
         files,
         ..Sources::default()
     }
+}
+
+/// The folders of the builds that were configured beside the root, however they were included.
+fn included_builds(timeline: &Timeline) -> impl Iterator<Item = &str> {
+    let of_kind = |kind| {
+        timeline
+            .operations
+            .iter()
+            .filter(move |one| one.kind == kind)
+    };
+    let builds: BTreeSet<_> = of_kind(OperationKind::Configuration)
+        .map(|build| build.name.as_str())
+        .filter(|&path| path != ":")
+        .collect();
+    of_kind(OperationKind::Script).filter_map(move |script| {
+        let (folder, name) = script.name.rsplit_once('/')?;
+        let is_root =
+            name.starts_with("build.gradle") && builds.contains(script.target.as_deref()?);
+        let is_inside = !Path::new(folder).is_absolute() && !folder.contains("..");
+        (is_inside && (is_root || SETTINGS.contains(&name))).then_some(folder)
+    })
 }
 
 /// A recording may be someone else's, so a path in it opens nothing but source code.

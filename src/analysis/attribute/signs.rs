@@ -36,6 +36,8 @@ pub enum Sign {
     /// The daemon starts a worker process or talks to one.
     WorkerProcess,
     Process,
+    /// A provider obtains its value, as that of `providers.exec` does.
+    ValueSource,
     Resolve,
     ScriptClassPath,
     CreateTask,
@@ -57,6 +59,12 @@ pub enum Sign {
     Rmi,
     /// Gradle's own downloading.
     Repository,
+    RemoteCache,
+    /// Gradle fetches a JDK.
+    Toolchain,
+    /// Gradle fetches a script or a text by its address.
+    RemoteText,
+    Publish,
     GradleCache,
     /// A thread asks the one that serves a cache of Gradle's.
     CacheWorker,
@@ -65,6 +73,10 @@ pub enum Sign {
     Fingerprint,
     /// Gradle looks a property or method up by name. Cleared once it has found one of its own.
     Dispatch,
+    /// The part of `Dispatch` that searches for a property. Cleared once it calls what it found.
+    PropertyLookup,
+    /// Groovy or Java calls a method that was found by name.
+    ReflectiveCall,
     AllProperties,
     CompileScript,
     /// A script's classes are fetched from the cache, or else compiled and instrumented.
@@ -119,10 +131,15 @@ impl Signs {
                 .iter()
                 .any(|mark| class.contains(&format!("gradle{mark}internal{mark}{package}{mark}")))
         };
-        match class.starts_with("org") && (in_package("metaobject") || in_package("extensibility"))
-        {
-            true => signs.with(Sign::Dispatch),
-            false => signs,
+        let is_dynamic =
+            class.starts_with("org") && (in_package("metaobject") || in_package("extensibility"));
+        if !is_dynamic && !signs.has(Sign::Dispatch) {
+            return signs;
+        }
+        let is_gradles = class.get(4..10) == Some("gradle");
+        match is_gradles && (method == "property" || method.ends_with("Property")) {
+            true => signs.with(Sign::Dispatch).with(Sign::PropertyLookup),
+            false => signs.with(Sign::Dispatch),
         }
     }
 }
@@ -181,6 +198,8 @@ const FRAMES: &[(Sign, &str)] = &[
         ProcessOutputValueSource.obtain ProcessGroovyMethods ProcessBuilder.start Runtime.exec Process.waitFor
         ProcessImpl.waitFor,start UNIXProcess.waitFor ProcessImpl$ProcessPipeInputStream UNIXProcess$ProcessPipeInputStream
         Process$PipeInputStream"),
+    (Sign::ValueSource, "ProcessOutputValueSource.obtain DefaultValueSourceProviderFactory$LazilyObtainedValue
+        DefaultValueSourceProviderFactory$ValueSourceProvider"),
     (Sign::Resolve, "DefaultConfiguration.resolveGraphIfRequired,resolveToStateOrLater,resolveExclusively
         DefaultConfigurationResolver.resolveGraph DependencyGraphBuilder.resolve
         DefaultConfiguration.getFiles,iterator,getResolvedConfiguration,resolve
@@ -205,7 +224,11 @@ const FRAMES: &[(Sign, &str)] = &[
     (Sign::FindJdk, "DefaultJvmMetadataDetector JavaInstallationRegistry DefaultJavaInstallationRegistry"),
     (Sign::Rmi, "UnicastRef.invoke,newCall StreamRemoteCall.executeCall"),
     (Sign::Repository, "HttpClientHelper AccessorBackedExternalResource BuildOperationFiringExternalResourceDecorator
-        ProgressLoggingExternalResourceAccessor HttpBuildCacheService"),
+        ProgressLoggingExternalResourceAccessor"),
+    (Sign::RemoteCache, "BaseRemoteBuildCacheServiceHandle BaseBuildCacheServiceHandle HttpBuildCacheService"),
+    (Sign::Toolchain, "DefaultJavaToolchainProvisioningService SecureFileDownloader AdoptOpenJdkDownloader"),
+    (Sign::RemoteText, "DefaultExternalResourceAccessor.resolveUri"),
+    (Sign::Publish, "PublishToMavenRepository PublishToIvyRepository"),
     (Sign::GradleCache, "DefaultFileLockManager$DefaultFileLock ExclusiveCacheAccessingWorker CacheAccessWorker"),
     (Sign::CacheWorker, "ExclusiveCacheAccessingWorker.read CacheAccessWorker.read"),
     (Sign::Walk, "DirectoryFileTree.walkDir,visitFrom,visit DirectorySnapshotter.snapshot
@@ -217,6 +240,7 @@ const FRAMES: &[(Sign, &str)] = &[
         DefaultProject.property,findProperty,hasProperty,getProperty DefaultDynamicLookupRoutine
         DefaultProject_Decorated.getProperty,hasProperty,invokeMethod ScriptBytecodeAdapter.getProperty,invokeMethodN
         MetaClassImpl.invokeMissingMethod,invokeMissingProperty"),
+    (Sign::ReflectiveCall, "Method.invoke CachedMethod.invoke MetaMethod.doMethodInvoke GeneratedMetaMethod$Proxy.doMethodInvoke,invoke"),
     (Sign::AllProperties, "DefaultProject.getProperties ExtensibleDynamicObject.getProperties CompositeDynamicObject.getProperties"),
     (Sign::CompileScript, "DefaultScriptCompilationHandler.compileToDir ResidualProgramCompiler.compile
         KotlinCompilerKt.compileKotlinScriptToDirectory GenerateProjectAccessors.execute"),

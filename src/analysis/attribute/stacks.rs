@@ -206,6 +206,11 @@ impl<'a> StackFacts<'a> {
                 facts.inner = facts.inner.with(Sign::Gradle);
             }
         }
+        let is_other_work =
+            method.class.is_some() || method.is_gradle && !method.signs.has(Sign::Dispatch);
+        if is_other_work || method.signs.has(Sign::ReflectiveCall) {
+            facts.inner = facts.inner.without(Sign::PropertyLookup);
+        }
         facts.all = facts.all.and(method.signs);
         facts.inner = facts.inner.and(method.signs);
         facts.jvm_work = facts.jvm_work.max(method.jvm_work);

@@ -1,6 +1,7 @@
 //! What all findings share: the evidence that is still unexplained, and when a cost stands out.
 
 use super::Finding;
+use super::gc_pressure::ChargedPauses;
 use super::group::Group;
 use crate::analysis::attribute::spans::{self, Span, micros};
 use crate::analysis::attribute::{
@@ -58,8 +59,8 @@ pub struct Case<'c, 'a> {
     pub findings: Vec<Finding>,
     /// The build's length or, where that is unknown, all time that was sampled.
     pub total_us: i64,
-    /// Pauses that a finding has charged, which later ones must not charge again.
-    pub paused: Vec<Span>,
+    /// The pauses that a finding about GC charges, and so no other does.
+    pub paused: ChargedPauses,
     claimed: Vec<bool>,
     places: RefCell<HashMap<PlaceKey, Option<Rc<Location>>>>,
 }
@@ -81,17 +82,19 @@ impl<'c, 'a> Case<'c, 'a> {
                 moment.running || moment.wait_us > 0 || matches!(moment.source, Source::Wait(_));
             !is_builds || !has_time || all.owners[moment.owner].kind == OwnerKind::Jvm
         };
-        Self {
+        let mut case = Self {
             all,
             findings: Vec::new(),
-            paused: Vec::new(),
+            paused: ChargedPauses::default(),
             total_us: all
                 .recorded
                 .wall_ms
                 .map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX))),
             claimed: all.moments.iter().map(is_beside_the_point).collect(),
             places: RefCell::default(),
-        }
+        };
+        case.paused = ChargedPauses::of(&case);
+        case
     }
 
     /// The moments that no finding has explained, each with its index.
@@ -206,14 +209,14 @@ impl<'c, 'a> Case<'c, 'a> {
         self.held(moment).map(|(start, end)| end - start).sum()
     }
 
+    /// The wall time that these moments cost.
     pub fn spans(&self, moments: &[usize]) -> Vec<Span> {
-        let held = moments
-            .iter()
-            .flat_map(|&at| self.held(&self.all.moments[at]));
-        spans::union(
-            held.flat_map(|span| spans::outside(span, &self.paused))
-                .collect(),
-        )
+        let unpaused = |&at: &usize| {
+            let moment = &self.all.moments[at];
+            let paused = self.paused.stopping(moment);
+            (self.held(moment)).flat_map(move |span| spans::outside(span, paused))
+        };
+        spans::union(moments.iter().flat_map(unpaused).collect())
     }
 
     /// The part of its time that a warm daemon on an idle machine would have spent too.

@@ -4,10 +4,12 @@ use super::case::Case;
 use super::group::Group;
 use crate::analysis::attribute::{Location, OwnerKind};
 use crate::profile::sources::{parent_path, usual_scripts};
+use crate::profile::timeline::OperationKind;
 use regex::Regex;
+use std::ops::Range;
 
 /// How far into a block a line is looked for.
-const BLOCK_LINES: u32 = 40;
+const BLOCK_LINES: usize = 40;
 
 impl Case<'_, '_> {
     /// The lines of build logic that match, comments aside.
@@ -82,8 +84,19 @@ impl Case<'_, '_> {
             r#"(register|create|task)\b[^"'\n]*["']{name}["']|\btask\s+{name}\b|\bval\s+{name}\b.*\bby\s+tasks"#
         );
         let found = self.lines_matching(&pattern);
-        let mut scripts = std::iter::successors(parent_path(task), |path| parent_path(path))
-            .flat_map(usual_scripts);
+        let operations = &self.all.views[0].operations;
+        let is_build = |path: &&str| {
+            (operations.of_kind(OperationKind::Configuration)).any(|(_, one)| one.name == *path)
+        };
+        // The projects of buildSrc or an included build have no parent outside it.
+        let projects = std::iter::successors(parent_path(task), |path| {
+            parent_path(path).filter(|_| !is_build(path))
+        });
+        let mut scripts = projects.flat_map(|project| {
+            let applied = (operations.of_kind(OperationKind::Script))
+                .filter(move |(_, script)| script.target.as_deref() == Some(project));
+            (applied.map(|(_, script)| script.name.clone())).chain(usual_scripts(project))
+        });
         let own = scripts.find_map(|script| found.iter().find(|place| place.path == script));
         own.or(found.first().filter(|_| found.len() == 1)).cloned()
     }
@@ -101,25 +114,30 @@ impl Case<'_, '_> {
     }
 
     fn line_in_block(&self, start: &Location, pattern: &str) -> Option<Location> {
-        let text = |line| {
-            self.all
-                .recorded
-                .sources
-                .line(&start.path, line)
-                .unwrap_or("")
-        };
-        let mut depth = 0;
-        let is_open = |&line: &u32| {
-            let was_open = depth > 0 || line == start.line;
-            depth +=
-                text(line).matches('{').count() as i64 - text(line).matches('}').count() as i64;
-            was_open
-        };
-        let block: Vec<_> = (start.line..start.line + BLOCK_LINES)
-            .take_while(is_open)
-            .collect();
+        let block = self.block(start);
         self.lines_matching(pattern)
             .into_iter()
             .find(|place| place.path == start.path && block.contains(&place.line))
+    }
+
+    /// The line and those of the block that it opens.
+    pub fn block(&self, start: &Location) -> Range<u32> {
+        let text = self.all.recorded.sources.files.get(&start.path);
+        let lines = text.into_iter().flat_map(|text| text.lines());
+        let (mut depth, mut end) = (0, start.line);
+        for line in lines.skip(start.line as usize - 1).take(BLOCK_LINES) {
+            depth += line.matches('{').count() as i64 - line.matches('}').count() as i64;
+            end += 1;
+            if depth <= 0 {
+                break;
+            }
+        }
+        start.line..end
+    }
+
+    /// Whether the line is in a block whose first line matches.
+    pub fn is_in_block(&self, place: &Location, pattern: &str) -> bool {
+        (self.lines_matching(pattern).iter())
+            .any(|start| start.path == place.path && self.block(start).contains(&place.line))
     }
 }

@@ -62,19 +62,20 @@ pub fn find(case: &mut Case) {
                     .has(Sign::Register)
             })
         }) > 50;
-        let registered_at = group.location.clone().filter(|_| by_register);
-        if by_register {
-            let hooks = case.lines_matching(EAGER_HOOK);
-            let is_beside = |hook: &&Location| {
-                registered_at
-                    .as_ref()
-                    .is_some_and(|place| place.path == hook.path && place.line >= hook.line)
-            };
-            case.point_at(
-                &mut group,
-                hooks.iter().rfind(is_beside).or(hooks.first()).cloned(),
-            );
-        }
+        let registered_at = group.location.clone();
+        let hook = by_register.then(|| hook(case, &group)).flatten();
+        let detail = by_register.then(|| match (&hook, registered_at) {
+            (Some(_), Some(place)) => format!("After this hook, each task that {place} registers is created at once."),
+            (Some(_), None) => "After this hook, each registered task is created at once.".into(),
+            (None, _) => "An earlier all or whenTaskAdded, which the recording doesn't show, makes each registered task be created at once.".into(),
+        });
+        let advice = match by_register {
+            true => "Use configureEach in place of that hook.",
+            false => {
+                "Use register for create, named for getByName, and configureEach for all, each and whenTaskAdded."
+            }
+        };
+        case.point_at(&mut group, hook);
         let what = match never_run {
             0 => "tasks before any is known to be needed".to_owned(),
             1 => "a task that this build never runs".to_owned(),
@@ -82,11 +83,8 @@ pub fn find(case: &mut Case) {
         };
         let words = Words {
             title: format!("{} creates {what}", group.who()),
-            detail: by_register.then(|| match registered_at.filter(|place| Some(place) != group.location.as_ref()) {
-                Some(place) => format!("After this hook, each task that {place} registers is created at once."),
-                None => "An earlier all or whenTaskAdded makes each registered task be created at once.".into(),
-            }),
-            advice: format!("Use register for create, named for getByName, and configureEach for all, each and whenTaskAdded.{}", group.if_foreign()),
+            detail,
+            advice: format!("{advice}{}", group.if_foreign()),
         };
         case.report("eager-tasks", group, words);
     }
@@ -110,6 +108,58 @@ pub fn find(case: &mut Case) {
         };
         case.report("eager-tasks", listed, words);
     }
+}
+
+/// The hook that made the group's `register` create its tasks, if the recording shows it at work.
+fn hook(case: &Case, group: &Group) -> Option<Location> {
+    let hooks = case.lines_matching(EAGER_HOOK);
+    let blocks: Vec<_> = hooks.iter().map(|hook| case.block(hook)).collect();
+    let (mut times, mut creations) = (vec![0; hooks.len()], HashSet::default());
+    for moment in group.moments.iter().map(|&at| &case.all.moments[at]) {
+        let View {
+            stacks, operations, ..
+        } = &case.all.views[moment.process];
+        let creation = operations.enclosing(moment.operation, OperationKind::TaskCreation);
+        creations.extend(creation.map(|at| (moment.process, at)));
+        let in_creation = (case.own_frames(moment))
+            .take_while(|&stack| stacks.of(stack).all.has(Sign::CreateTask));
+        for place in in_creation.filter_map(|stack| case.location(moment, stack)) {
+            let holds =
+                |&at: &usize| hooks[at].path == place.path && blocks[at].contains(&place.line);
+            if let Some(at) = (0..hooks.len()).rfind(holds) {
+                times[at] += case.time_us(moment).max(1);
+            }
+        }
+    }
+    let sampled = (hooks.iter().zip(times)).filter(|(_, time)| *time > 0);
+    if let Some((hook, _)) = sampled.max_by_key(|(_, time)| *time) {
+        return Some(hook.clone());
+    }
+    // Else Gradle says whose callbacks ran. Those of the task's maker may be its own configuration.
+    let mut origins = HashSet::default();
+    for (process, View { operations, .. }) in case.all.views.iter().enumerate() {
+        let author = |at| {
+            operations
+                .applications(Some(at))
+                .next()
+                .map(|one| &one.name)
+        };
+        for (at, _) in operations.of_kind(OperationKind::Callback) {
+            let creation = operations.enclosing(Some(at), OperationKind::TaskCreation);
+            if let Some(creation) = creation.filter(|&at| creations.contains(&(process, at))) {
+                origins.extend(author(at).filter(|&name| Some(name) != author(creation)));
+            }
+        }
+    }
+    let author = |place: &Location| case.all.owner_of_file(&place.path).map(|owner| owner.name);
+    let lazy: Vec<_> = (case.lines_matching(r"\bconfigureEach\b").iter())
+        .filter_map(author)
+        .collect();
+    let has_run = |hook: &Location| {
+        author(hook).is_some_and(|name| origins.contains(&name) && !lazy.contains(&name))
+    };
+    let run: Vec<_> = hooks.into_iter().filter(has_run).collect();
+    <[_; 1]>::try_from(run).ok().map(|[only]| only)
 }
 
 /// How many unused tasks the scripts and plugins that the evidence ran in created.

@@ -38,7 +38,7 @@ fn by_build_logic(case: &mut Case) {
         });
         if walks >= 2 && scans >= 30 && case.stands_out(&group, Bar::FAULT) {
             let words = Words {
-                title: format!("{} walks a large tree of files", group.who()),
+                title: format!("{} walks through many files", group.who()),
                 detail: None,
                 advice: format!(
                     "Start at the narrowest folder, anchor the patterns (`src/**`, not `**/`), and exclude node_modules and build folders. Pass a file tree on without iterating it.{}",

@@ -9,6 +9,7 @@ use crate::profile::StackId;
 use crate::profile::details::Role;
 use crate::profile::recorded::Process;
 use crate::profile::timeline::Collection;
+use foldhash::{HashMap, HashSet};
 
 const PAUSES: Bar = Bar {
     percent: 10,
@@ -53,48 +54,113 @@ impl Pauses {
     }
 }
 
-pub fn find(case: &mut Case) {
-    let reported = case
-        .findings
+/// The pauses that `gc-pressure` and `metaspace-pressure` charge. They are known before any
+/// detector runs, so that a finding which they interrupt can leave them out.
+#[derive(Default)]
+pub struct ChargedPauses {
+    by_process: Vec<Vec<Span>>,
+    /// Those of a task's daemon and of the JVMs that worked for it.
+    by_task: HashMap<(usize, usize), Vec<Span>>,
+}
+
+impl ChargedPauses {
+    pub fn of(case: &Case) -> Self {
+        let charged = |process| {
+            let both = [
+                metaspace_pressure::charged(case, process),
+                charged(case, process),
+            ];
+            spans::union(
+                both.into_iter()
+                    .flatten()
+                    .flat_map(|one| one.spans)
+                    .collect(),
+            )
+        };
+        let by_process: Vec<_> = case.all.recorded.processes.iter().map(charged).collect();
+        let served: HashSet<_> = (case.all.moments.iter())
+            .filter(|moment| !by_process[moment.process].is_empty())
+            .filter_map(|moment| Some((moment.task?, moment.process)))
+            .collect();
+        let mut by_task: HashMap<_, Vec<Span>> = HashMap::default();
+        for (task, process) in served {
+            let known = by_task.get(&task).unwrap_or(&by_process[task.0]);
+            by_task.insert(
+                task,
+                spans::union([&known[..], &by_process[process]].concat()),
+            );
+        }
+        Self {
+            by_process,
+            by_task,
+        }
+    }
+
+    pub fn of_process(&self, process: usize) -> &[Span] {
+        &self.by_process[process]
+    }
+
+    pub fn of_task(&self, task: (usize, usize)) -> &[Span] {
+        self.by_task.get(&task).unwrap_or(&self.by_process[task.0])
+    }
+
+    /// Work stops for its own JVM's pauses. A task's wait also lasts through those of its forks.
+    pub fn stopping(&self, moment: &Moment) -> &[Span] {
+        match moment.task {
+            Some(task) if !moment.running => self.of_task(task),
+            _ => self.of_process(moment.process),
+        }
+    }
+}
+
+/// The JVM's pauses for its heap, if they stand out.
+fn charged(case: &Case, process: &Process) -> Option<Pauses> {
+    let is_pressed = metaspace_pressure::charged(case, process).is_some();
+    let pauses = Pauses::of(process, |one| {
+        !is_pressed || !metaspace_pressure::is_pressed(process, one)
+    });
+    // A young JVM's collections for metaspace say nothing of its heap.
+    let for_heap = Pauses::of(process, |one| !one.cause.starts_with("Metadata GC"));
+    let bar = if is_roomy(process) && !is_explicit(process, &pauses) {
+        ROOMY_PAUSES
+    } else {
+        PAUSES
+    };
+    let stands_out = for_heap.count >= LEAST_COLLECTIONS
+        && case.is_costly(for_heap.total_us.min(pauses.total_us), bar);
+    stands_out.then_some(pauses)
+}
+
+fn is_explicit(process: &Process, pauses: &Pauses) -> bool {
+    Pauses::of(process, |one| one.cause == "System.gc()").total_us > pauses.total_us / 2
+}
+
+fn is_roomy(process: &Process) -> bool {
+    let kept = process
+        .timeline
+        .collections
         .iter()
-        .any(|finding| finding.id == "metaspace-pressure");
+        .map(|one| one.heap_bytes);
+    (kept.max().zip(process.timeline.process.heap_limit_bytes))
+        .is_some_and(|(kept, limit)| kept < limit / 2)
+}
+
+pub fn find(case: &mut Case) {
     for (at, view) in case.all.views.iter().enumerate() {
         let process = view.process;
-        let pauses = Pauses::of(process, |one| {
-            !reported || !metaspace_pressure::is_pressed(process, one)
-        });
-        // A young JVM's collections for metaspace say nothing of its heap.
-        let for_heap = Pauses::of(process, |one| !one.cause.starts_with("Metadata GC"));
-        let (counters, (name, setting)) = (&process.timeline.process, jvm(process.role));
-        let explicit = Pauses::of(process, |one| one.cause == "System.gc()");
-        let is_explicit = explicit.total_us > pauses.total_us / 2;
-        let kept = process
-            .timeline
-            .collections
-            .iter()
-            .map(|one| one.heap_bytes)
-            .max();
-        let is_roomy = kept
-            .zip(counters.heap_limit_bytes)
-            .is_some_and(|(kept, limit)| kept < limit / 2);
-        let bar = if is_roomy && !is_explicit {
-            ROOMY_PAUSES
-        } else {
-            PAUSES
-        };
-        if for_heap.count < LEAST_COLLECTIONS
-            || !case.is_costly(for_heap.total_us.min(pauses.total_us), bar)
-        {
+        let Some(pauses) = charged(case, process) else {
             continue;
-        }
+        };
+        let (counters, (name, setting)) = (&process.timeline.process, jvm(process.role));
+        let is_explicit = is_explicit(process, &pauses);
         let heap = counters.heap_peak_bytes.zip(counters.heap_limit_bytes);
         let advice = if is_explicit {
             format!(
                 "Most were asked for with System.gc(). Remove the call, or add -XX:+DisableExplicitGC to {setting}."
             )
-        } else if is_roomy {
+        } else if is_roomy(process) {
             format!(
-                "The heap was never near its limit, so allocate and keep less, or start with a larger one: -Xms in {setting}."
+                "Each collection left the heap more than half empty, so allocate less, or start with a larger heap: -Xms in {setting}."
             )
         } else {
             format!(
@@ -125,10 +191,7 @@ pub fn find(case: &mut Case) {
 }
 
 /// The line that was running at most of the pauses and lost much of its time to them, else the JVM.
-pub fn blame(case: &mut Case, process: usize, pauses: &Pauses) -> Group {
-    if case.all.views[process].process.role == Role::Daemon {
-        case.paused = spans::union([&case.paused[..], &pauses.spans].concat());
-    }
+pub fn blame(case: &Case, process: usize, pauses: &Pauses) -> Group {
     let is_beside = |moment: &Moment| {
         moment.process == process
             && moment.running

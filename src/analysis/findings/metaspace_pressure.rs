@@ -24,21 +24,22 @@ pub fn is_pressed(process: &Process, collection: &Collection) -> bool {
     is_desperate(collection) || collection.cause.starts_with("Metadata GC") && is_full()
 }
 
+/// The JVM's pauses for metaspace, if they stand out.
+pub fn charged(case: &Case, process: &Process) -> Option<Pauses> {
+    let pauses = Pauses::of(process, |collection| is_pressed(process, collection));
+    let bar = Bar {
+        cost_ms: 200,
+        ..Bar::FAULT
+    };
+    (pauses.count >= LEAST_COLLECTIONS && case.is_costly(pauses.total_us, bar)).then_some(pauses)
+}
+
 pub fn find(case: &mut Case) {
     for (at, view) in case.all.views.iter().enumerate() {
         let process = view.process;
-        let pauses = Pauses::of(process, |collection| is_pressed(process, collection));
-        if pauses.count < LEAST_COLLECTIONS
-            || !case.is_costly(
-                pauses.total_us,
-                Bar {
-                    cost_ms: 200,
-                    ..Bar::FAULT
-                },
-            )
-        {
+        let Some(pauses) = charged(case, process) else {
             continue;
-        }
+        };
         let (jvm, (name, setting)) = (&process.timeline.process, gc_pressure::jvm(process.role));
         let used = jvm.metaspace_peak_bytes.zip(jvm.metaspace_limit_bytes);
         let words = Words {

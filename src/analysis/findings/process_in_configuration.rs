@@ -25,6 +25,16 @@ pub fn find(case: &mut Case) {
                 case.only_line(r"providers\s*\.\s*(exec|javaexec)\b"),
             );
         }
+        let is_provider =
+            on_hit || case.percent(&group, |_, facts| facts.all.has(Sign::ValueSource)) > 50;
+        let advice = match is_provider {
+            true => {
+                "It is behind a provider, but the value is read too early. Hand the task the provider, and call get() only in its action"
+            }
+            false => {
+                "Wrap it in providers.exec and read the value only inside the task that needs it"
+            }
+        };
         let words = Words {
             title: "An external process runs while the build is configured".into(),
             detail: on_hit.then(|| {
@@ -32,7 +42,7 @@ pub fn find(case: &mut Case) {
                     .into()
             }),
             advice: format!(
-                "Wrap it in providers.exec and read the value only inside the task that needs it: it then runs once, and only with that task.{}",
+                "{advice}: it then runs once, and only with that task.{}",
                 group.if_foreign()
             ),
         };

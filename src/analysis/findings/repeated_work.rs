@@ -41,7 +41,7 @@ impl Reason {
                 "Remove upToDateWhen { false }, and declare what the task really depends on."
             }
             Self::Value => {
-                "Keep timestamps and other changing values out of that input, or set them only for releases."
+                "That input had a new value each time. If it holds a timestamp or the like, leave that out, or set it only for releases."
             }
             Self::File => {
                 "Find what rewrites that file, and make it write the same bytes each time or leave it out of the inputs."
@@ -63,14 +63,10 @@ fn quoted(reason: &str) -> Option<&str> {
     reason.split('\'').nth(1).filter(|name| !name.is_empty())
 }
 
-fn reasons_by_task(build: &Earlier) -> HashMap<&str, &[String]> {
-    let ran = build
-        .timeline
-        .operations
-        .iter()
-        .filter(|one| one.kind == OperationKind::Task && !one.reasons.is_empty());
-    ran.map(|task| (task.name.as_str(), &task.reasons[..]))
-        .collect()
+fn tasks_by_path(build: &Earlier) -> HashMap<&str, &Operation> {
+    let operations = build.timeline.operations.iter();
+    let tasks = operations.filter(|one| one.kind == OperationKind::Task);
+    tasks.map(|task| (task.name.as_str(), task)).collect()
 }
 
 fn tasks(case: &mut Case) {
@@ -80,7 +76,7 @@ fn tasks(case: &mut Case) {
         .earlier
         .iter()
         .take(2)
-        .map(reasons_by_task)
+        .map(tasks_by_path)
         .collect();
     let daemon = &case.all.views[0];
     let tasks = || daemon.operations.of_kind(OperationKind::Task);
@@ -99,14 +95,21 @@ fn tasks(case: &mut Case) {
             .iter()
             .map_while(|build| build.get(task.name.as_str()))
             .collect();
-        let is_habit = |&(text, reason): &(&String, Reason)| {
-            let again = before.first().is_some_and(|reasons| reasons.contains(text));
-            match reason {
-                Reason::NoOutputs => again && before.len() > 1 && makes_files(case, task),
-                Reason::NeverUpToDate => again && before.len() > 1,
-                Reason::Value => again || earlier.len() == 1 && before.len() == 1,
-                Reason::File | Reason::Output => again && !edited,
-            }
+        // One odd build changes an input twice, there and back. Before it the task was up to date.
+        if (before.iter()).any(|task| task.outcome.as_deref() == Some("up-to-date")) {
+            continue;
+        }
+        let in_a_row = |text| {
+            1 + before
+                .iter()
+                .take_while(|task| task.reasons.contains(text))
+                .count()
+        };
+        let is_habit = |&(text, reason): &(_, Reason)| match reason {
+            Reason::NoOutputs => in_a_row(text) >= 3 && makes_files(case, task),
+            Reason::NeverUpToDate => in_a_row(text) >= 3,
+            Reason::Value => in_a_row(text) >= 2,
+            Reason::File | Reason::Output => in_a_row(text) >= 2 && !edited,
         };
         let Some((text, reason)) = task
             .reasons
@@ -137,9 +140,9 @@ fn tasks(case: &mut Case) {
         case.point_at(&mut group, place);
         let words = Words {
             title: format!(
-                "Task {} ran in each of the last {} builds",
+                "Task {} ran for the same reason in the last {} builds of these tasks",
                 task.name,
-                before.len() + 1
+                in_a_row(text)
             ),
             detail: Some(format!("Gradle says: {text}")),
             advice: reason.advice().into(),
@@ -171,36 +174,24 @@ fn hottest_line(case: &Case, group: &Group) -> Option<Location> {
         .location
 }
 
-/// The time in `within` that no other finding has already charged to this task, or to none.
+/// The time in `within` that no other finding has charged: to this task or, with none, to anything.
 fn unexplained(case: &Case, within: &[spans::Span], task: Option<(usize, usize)>) -> i64 {
-    let evidence = case
-        .findings
+    let evidence = case.findings.iter().flat_map(|finding| &finding.evidence);
+    let evidence: Vec<_> = (evidence.copied())
+        .filter(|&at| task.is_none() || case.all.moments[at].task == task)
+        .collect();
+    let paused = task.map_or(case.paused.of_process(0), |task| case.paused.of_task(task));
+    let explained = spans::union([&case.spans(&evidence), paused].concat());
+    let open = within
         .iter()
-        .flat_map(|finding| &finding.evidence)
-        .copied();
-    let explained = case.spans(
-        &evidence
-            .filter(|&at| case.all.moments[at].task == task)
-            .collect::<Vec<_>>(),
-    );
-    spans::length(
-        &within
-            .iter()
-            .flat_map(|&span| spans::outside(span, &explained))
-            .collect::<Vec<_>>(),
-    )
+        .flat_map(|&span| spans::outside(span, &explained));
+    spans::length(&open.collect::<Vec<_>>())
 }
 
 fn configuration(case: &mut Case) {
     let recorded = case.all.recorded;
     let daemon = &recorded.processes[0];
-    let misses: Vec<_> = recorded
-        .earlier
-        .iter()
-        .take_while(|build| build.details.configuration_cache == Some(CacheState::Miss))
-        .collect();
-    let (Some(reason), Some(previous)) = (&daemon.timeline.cache_miss_reason, misses.first())
-    else {
+    let Some(reason) = &daemon.timeline.cache_miss_reason else {
         return;
     };
     let is_edit = [
@@ -214,11 +205,14 @@ fn configuration(case: &mut Case) {
     .iter()
     .any(|words| reason.contains(words));
     let same = |other: &String| other.trim_end_matches('.') == reason.trim_end_matches('.');
-    let is_habit = previous
-        .timeline
-        .cache_miss_reason
-        .as_ref()
-        .map_or(recorded.earlier.len() == 1, same);
+    let missed_alike = |build: &&Earlier| {
+        build.details.configuration_cache == Some(CacheState::Miss)
+            && build.timeline.cache_miss_reason.as_ref().is_some_and(same)
+    };
+    let in_a_row = 1 + recorded.earlier.iter().take_while(missed_alike).count();
+    // One odd build discards the entry twice, there and back. Before it the entry was reused.
+    let is_hit = |build: &Earlier| build.details.configuration_cache == Some(CacheState::Hit);
+    let is_habit = in_a_row >= 2 && !recorded.earlier.iter().any(is_hit);
     let phases = [
         Phase::Settings,
         Phase::BuildSrc,
@@ -255,7 +249,7 @@ fn configuration(case: &mut Case) {
         input.and_then(|name| case.only_line(&format!(r#"["'/]{name}["']|\bof\s*\(\s*{name}\b"#)));
     case.point_at(&mut group, place);
     let words = Words {
-        title: format!("The configuration cache was not reused in any of the last {} builds", misses.len() + 1),
+        title: format!("The configuration cache missed for the same reason in the last {in_a_row} builds of these tasks"),
         detail: Some(format!("Gradle says: {}.", reason.trim_end_matches('.'))),
         advice: "Don't read that value while configuring: pass it to the task as a provider, without calling get().".into(),
     };

@@ -68,16 +68,13 @@ pub fn find(case: &mut Case) {
     {
         return;
     }
-    let advice = match written(costliest) {
-        _ if rebuilt_logic(case) => {
-            "buildSrc was rebuilt, which recompiles every script. Keep changing values out of it, and move what changes often to an included build that few projects use."
-        }
-        Written::LongAgo | Written::Unknown => {
-            "Keep the Gradle user home's caches between builds (in CI too), and keep the scripts' class path the same."
-        }
-        Written::BetweenBuilds | Written::ByThisBuild => {
-            "A script is compiled whenever its file changes. If it is generated, keep timestamps and other changing values out of it, and read them from a properties file."
-        }
+    let unchanged = |script: &&str| matches!(written(script), Written::LongAgo | Written::Unknown);
+    let rebuilt = rebuilt_logic(case, &group).filter(|_| by_script.keys().any(unchanged));
+    let advice = match rebuilt {
+        Some("buildSrc") => "buildSrc was rebuilt, which recompiles every script. Keep changing values out of it, and move what changes often to an included build that few projects use.".into(),
+        Some(build) => format!("The included build {build} was rebuilt, which recompiles the scripts of the projects that use its plugins, and of those below them. Keep changing values out of it, and apply what changes often to few projects."),
+        None if unchanged(&costliest) => "Keep the Gradle user home's caches between builds (in CI too), and keep the scripts' class path the same.".into(),
+        None => "A script is compiled whenever its file changes. If it is generated, keep timestamps and other changing values out of it, and read them from a properties file.".into(),
     };
     let words = Words {
         title: match by_script.len() {
@@ -85,7 +82,7 @@ pub fn find(case: &mut Case) {
             count => format!("{count} scripts are compiled, though the project was built before"),
         },
         detail: None,
-        advice: advice.into(),
+        advice,
     };
     case.report("script-compilation", group, words);
 }
@@ -130,14 +127,18 @@ fn compiling<'a>(case: &Case<'_, 'a>) -> BTreeMap<&'a str, Vec<usize>> {
     by_script
 }
 
-fn rebuilt_logic(case: &Case) -> bool {
-    let mut tasks =
+/// The build that made a new jar before these scripts were compiled. Only buildSrc and included
+/// builds run tasks that early.
+fn rebuilt_logic<'a>(case: &Case<'_, 'a>, compiling: &Group) -> Option<&'a str> {
+    let times = (compiling.moments.iter()).filter_map(|&at| case.all.moments[at].time_us);
+    let last_us = times.max().unwrap_or(i64::MAX);
+    let tasks =
         (case.all.views.iter()).flat_map(|view| view.operations.of_kind(OperationKind::Task));
-    tasks.any(|(_, task)| {
-        task.name.starts_with(":buildSrc:")
-            && task.name.ends_with(":jar")
-            && task.outcome.as_deref() == Some("executed")
-    })
+    let jars = tasks.filter(|(_, task)| {
+        task.outcome.as_deref() == Some("executed") && spans::micros(task.end_ms) <= last_us
+    });
+    let builds = jars.filter_map(|(_, task)| task.name.strip_suffix(":jar")?.split(':').nth(1));
+    builds.min_by_key(|&build| build != "buildSrc")
 }
 
 fn applied(build: &Earlier) -> BTreeSet<&str> {

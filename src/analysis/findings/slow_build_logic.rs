@@ -72,17 +72,16 @@ fn is_logic(case: &Case, moment: &Moment, facts: Facts) -> bool {
         return false;
     }
     // A published task that keeps its result, as a compiler does, is the build's real work.
-    let keeps_nothing = |task: &Operation| {
-        task.reasons
-            .iter()
-            .any(|reason| reason.contains("not declared any outputs"))
-    };
     let is_own = facts.own != StackId::ROOT || facts.inner.has(Sign::Sleep);
     is_own
         || case
             .all
             .task_of(moment)
             .map_or_else(|| !is_well_known(case, moment, facts), keeps_nothing)
+}
+
+fn keeps_nothing(task: &Operation) -> bool {
+    (task.reasons.iter()).any(|reason| reason.contains("not declared any outputs"))
 }
 
 /// Without a timeline, only its name tells a compiler from a custom task.
@@ -138,10 +137,15 @@ fn words(case: &Case, group: &Group) -> Words {
             "waits",
             "The stack shows for what. Start that earlier, or do without it.",
         )
-    } else if in_task {
+    } else if is_mostly(&|moment, _| case.all.task_of(moment).is_some_and(keeps_nothing)) {
         (
             "keeps a core busy",
             "Make this code cheaper, or let Gradle skip it: declare the task's inputs and outputs, and make it cacheable.",
+        )
+    } else if in_task {
+        (
+            "keeps a core busy",
+            "Make this code cheaper, or have the task run less often: see why it ran, and whether it is cacheable.",
         )
     } else {
         (
@@ -180,10 +184,10 @@ fn silent_workers(case: &mut Case) {
         workers().count() > 0 && workers().all(|worker| worker.details.new_daemon == Some(false));
     let all = case.all;
     // A new worker is silent until gprof has attached to it.
-    let silences = |moment: &Moment| {
+    let silences = |case: &Case, moment: &Moment| {
         let spans = all.spans_of(moment).iter().skip(usize::from(!were_warm));
         spans
-            .copied()
+            .flat_map(|&span| spans::outside(span, case.paused.stopping(moment)))
             .filter(|(start, end)| end - start >= LONG_SILENCE_US)
             .collect::<Vec<_>>()
     };
@@ -191,7 +195,7 @@ fn silent_workers(case: &mut Case) {
         |case: &Case, moment: &Moment| case.enclosing(moment, OperationKind::Work)?.class.clone();
     let waiting = case.open().filter(|(_, moment, facts)| {
         facts.all.has(Sign::WorkerProcess)
-            && !silences(moment).is_empty()
+            && !silences(case, moment).is_empty()
             && class(case, moment).is_some_and(|class| all.is_own_class(&class))
     });
     for mut group in case.by_line(waiting.map(|(at, ..)| (at, StackId::ROOT))) {
@@ -199,7 +203,7 @@ fn silent_workers(case: &mut Case) {
             group
                 .moments
                 .iter()
-                .flat_map(|&at| silences(&all.moments[at]))
+                .flat_map(|&at| silences(case, &all.moments[at]))
                 .collect(),
         ));
         if group.owner.kind != OwnerKind::Task || !case.is_costly(cost_us, Bar::WORK) {
