@@ -1,57 +1,23 @@
 //! Recordings written by hand, for what a real build can't be made to do on demand.
 
-use crate::sum;
-use crate::support::{Finished, Run};
+use crate::support::{Scratch, sum};
 use serde_json::{Value, json};
 use std::fs;
-use std::process::Command;
 
 /// 2026-01-01T00:00:00Z.
 const START_MS: u64 = 1_767_225_600_000;
 const CONFIGURING: &str = "org/gradle/configuration/project/LifecycleProjectEvaluator.evaluate;build_1f6rjycwrh60jpgudu468w9sa.run";
 
-struct Project(tempfile::TempDir);
-
-impl Project {
-    fn new() -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        fs::create_dir(project.0.path().join(".profiles")).unwrap();
-        project
-    }
-
-    fn write(&self, path: &str, text: &str) {
-        fs::write(self.0.path().join(path), text).unwrap();
-    }
-
-    fn record(&self, name: &str, from_second: u32, wall_ms: u32, more: &str) {
-        let details = format!(
-            "Gradle finished in {wall_ms} milliseconds\nPID: 7\nAsync profiler parameters: -e ctimer -i 10ms -t\n\
-             Format: 1\nOutcome: success\nStarted: 2026-01-01T00:00:{from_second:02}Z\n{more}"
-        );
-        self.write(&format!(".profiles/{name}.details"), &details);
-        self.write(
-            &format!(".profiles/{name}.collapsed"),
-            "java/lang/Thread.run 5\n",
-        );
-    }
-
-    fn report(&self, arguments: &str) -> Finished {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gprof"));
-        command
-            .current_dir(self.0.path())
-            .env_clear()
-            .env("HOME", self.0.path());
-        command
-            .arg("report")
-            .args(arguments.split_whitespace())
-            .finish()
-    }
-
-    fn json(&self, build: &str) -> Value {
-        self.report(&format!("{build} --format json"))
-            .exited(0)
-            .json()
-    }
+fn record(project: &Scratch, name: &str, from_second: u32, wall_ms: u32, more: &str) {
+    let details = format!(
+        "Gradle finished in {wall_ms} milliseconds\nPID: 7\nAsync profiler parameters: -e ctimer -i 10ms -t\n\
+         Format: 1\nOutcome: success\nStarted: 2026-01-01T00:00:{from_second:02}Z\n{more}"
+    );
+    project.write(&format!(".profiles/{name}.details"), details);
+    project.write(
+        &format!(".profiles/{name}.collapsed"),
+        "java/lang/Thread.run 5\n",
+    );
 }
 
 /// A ten-second build: thread 1 configures, then waits while thread 2 runs a task whose wait has
@@ -85,9 +51,10 @@ fn timeline(task: &str, waiting_in: &[&str]) -> String {
     records.iter().map(|record| format!("{record}\n")).collect()
 }
 
-fn locked_build(task: &str) -> Project {
-    let project = Project::new();
-    project.record(
+fn locked_build(task: &str) -> Scratch {
+    let project = Scratch::new();
+    record(
+        &project,
         "gradle-profile-1",
         0,
         10_000,
@@ -97,16 +64,13 @@ fn locked_build(task: &str) -> Project {
         "org.gradle.cache.internal.DefaultFileLockManager$DefaultFileLock.lockStateRegion",
         "java.lang.Thread.sleep",
     ];
-    project.write(
-        ".profiles/gradle-profile-1.timeline",
-        &timeline(task, &lock),
-    );
+    project.write(".profiles/gradle-profile-1.timeline", timeline(task, &lock));
     project
 }
 
 #[test]
 fn a_wait_for_another_threads_work_is_not_counted_again() {
-    let report = locked_build(":jar").json("");
+    let report = locked_build(":jar").json("report");
     let phases = [
         ("start-up", 1000),
         ("configuration", 2000),
@@ -135,9 +99,9 @@ fn a_slow_answer_from_gradles_own_cache_thread_is_no_lock() {
     ];
     project.write(
         ".profiles/gradle-profile-1.timeline",
-        &timeline(":jar", &asking),
+        timeline(":jar", &asking),
     );
-    assert_eq!(project.json("")["findings"], json!([]));
+    assert_eq!(project.json("report")["findings"], json!([]));
 }
 
 #[test]
@@ -153,33 +117,35 @@ fn pauses_must_be_longer_to_stand_out_where_the_heap_has_room() {
         let pauses: String = (0..10).map(pause).collect();
         let text = format!("{limit}\n{pauses}{}", timeline(":jar", &[]));
         project.write(".profiles/gradle-profile-1.timeline", &text);
-        let cost = &project.json("")["findings"][0]["cost_ms"];
+        let cost = &project.json("report")["findings"][0]["cost_ms"];
         assert_eq!(cost.as_u64(), found.then_some(pause_ms * 10));
     }
 }
 
 #[test]
 fn forked_jvms_and_the_time_around_the_build_are_shown() {
-    let project = Project::new();
-    project.record(
+    let project = Scratch::new();
+    record(
+        &project,
         "gradle-profile-1",
         0,
         3000,
         "Milliseconds before: 1200\nMilliseconds after: 300\nNew daemon: true\n",
     );
-    project.record(
+    record(
+        &project,
         "test-profile-1-8",
         1,
         1000,
         "Name: Gradle Test Executor 1\n",
     );
     let text = project
-        .report("")
+        .run("report")
         .exited(0)
         .says("daemon, test JVM")
         .says("Gradle Test Executor 1");
     text.says("1.2 s before the build (including client and daemon");
-    let report = project.json("");
+    let report = project.json("report");
     assert_eq!(report["after_ms"], 300);
     assert_eq!(
         [
@@ -195,7 +161,7 @@ fn piped_text_is_plain_and_fits_eighty_columns() {
     let task = format!(":{}\x1b[2J<b>|jar", "deeply:nested:".repeat(9));
     let project = locked_build(&task);
     let text = project
-        .report("")
+        .run("report")
         .exited(0)
         .says("Not recorded: worker 12: attach is disabled")
         .never_says("\x1b")
@@ -208,7 +174,7 @@ fn piped_text_is_plain_and_fits_eighty_columns() {
         .collect();
     assert_eq!(long, [task.replace('\x1b', "\\u{1b}")]);
     project
-        .report("--format markdown")
+        .run("report --format markdown")
         .exited(0)
         .says("\\<b\\>\\|jar")
         .never_says("\x1b");
@@ -223,35 +189,36 @@ fn a_cut_or_missing_timeline_gives_what_there_is_and_says_so() {
         &whole[..whole.find("execution").unwrap()],
     );
     project
-        .report("")
+        .run("report")
         .exited(0)
         .says("the timeline is cut")
         .says(":jar");
-    assert_eq!(sum(&project.json(""), "phases", "wall_ms"), 10_000);
+    assert_eq!(sum(&project.json("report"), "phases", "wall_ms"), 10_000);
 
-    fs::remove_file(project.0.path().join(".profiles/gradle-profile-1.timeline")).unwrap();
-    project.report("").exited(0).says("there is no timeline");
-    assert_eq!(project.json("")["cpu_ms"], 50);
+    fs::remove_file(project.path(".profiles/gradle-profile-1.timeline")).unwrap();
+    project.run("report").exited(0).says("there is no timeline");
+    assert_eq!(project.json("report")["cpu_ms"], 50);
 }
 
 #[test]
 fn a_sync_is_split_around_gradle() {
-    let project = Project::new();
-    project.record("ide-profile-1", 0, 12_000, "Trigger: agent\n");
-    project.record("gradle-profile-1", 2, 3000, "");
-    project.record("gradle-profile-1-2", 6, 2000, "");
+    let project = Scratch::new();
+    record(&project, "ide-profile-1", 0, 12_000, "Trigger: agent\n");
+    record(&project, "gradle-profile-1", 2, 3000, "");
+    record(&project, "gradle-profile-1-2", 6, 2000, "");
     let expected = json!({"ide": null, "triggers": ["agent"], "ide_before_ms": 2000, "gradle_ms": 5000, "ide_between_ms": 1000, "ide_after_ms": 4000});
-    assert_eq!(project.json("1")["sync"], expected);
+    assert_eq!(project.json("report 1")["sync"], expected);
 
-    project.record(
+    record(
+        &project,
         "ide-profile-2",
         20,
         5000,
         "Trigger: daemon\nNote: the start was missed\n",
     );
-    project.record("gradle-profile-2", 20, 3000, "");
+    record(&project, "gradle-profile-2", 20, 3000, "");
     let report = project
-        .report("")
+        .run("report")
         .exited(0)
         .says("Sync 2")
         .says("Note: the start was missed");
@@ -260,7 +227,7 @@ fn a_sync_is_split_around_gradle() {
 
 #[test]
 fn bare_stacks_support_only_what_they_show() {
-    let project = Project::new();
+    let project = Scratch::new();
     let apply = "org/gradle/api/internal/plugins/DefaultPluginManager.addPlugin;org/gradle/api/internal/plugins/ImperativeOnlyPluginTarget.applyImperative";
     let stacks = format!(
         "{CONFIGURING};org/gradle/api/internal/project/DefaultProject.getProperties 200\n\
@@ -269,7 +236,7 @@ fn bare_stacks_support_only_what_they_show() {
          org/gradle/groovy/scripts/internal/DefaultScriptCompilationHandler.compileToDir 450\n"
     );
     project.write("theirs.collapsed", &stacks);
-    let report = project.json("theirs.collapsed");
+    let report = project.json("report theirs.collapsed");
     let brief = |finding: &Value| {
         json!([
             finding["id"],
@@ -298,8 +265,107 @@ fn bare_stacks_support_only_what_they_show() {
 
     project.write("empty.collapsed", "");
     project
-        .report("empty.collapsed")
+        .run("report empty.collapsed")
         .exited(0)
         .says("no samples");
-    project.report("9").exited(1).says("gprof list");
+    project.run("report 9").exited(1).says("gprof list");
+}
+
+/// Builds in which `:jar` runs for six seconds for each of these reasons, or is up to date for none.
+fn builds_of_one_task(reasons: &[&str]) -> Scratch {
+    let project = Scratch::new();
+    for (number, reason) in (1..).zip(reasons) {
+        let name = format!("gradle-profile-{number}");
+        record(&project, &name, 0, 10_000, "Tasks: jar\n");
+        let facts = match *reason {
+            "" => r#""outcome":"up-to-date""#.to_owned(),
+            _ => format!(r#""outcome":"executed","reasons":["{reason}"]"#),
+        };
+        let text =
+            timeline(":jar", &[]).replace(r#""kind":"task""#, &format!(r#""kind":"task",{facts}"#));
+        project.write(&format!(".profiles/{name}.timeline"), text);
+    }
+    project
+}
+
+const STAMP: &str = "Value of input property 'stamp' has changed for task ':jar'";
+
+#[test]
+fn a_habit_is_the_same_reason_in_builds_that_follow_each_other() {
+    let first = "No history is available.";
+    for (reasons, count) in [
+        (&[first, STAMP][..], None),
+        (&[STAMP, first, STAMP], None),
+        // One odd build changed the value, and the next changed it back.
+        (&["", STAMP, STAMP], None),
+        (&[first, STAMP, STAMP], Some(2)),
+        (&[STAMP, STAMP, STAMP], Some(3)),
+    ] {
+        let report = builds_of_one_task(reasons).json("report");
+        let title = count.map(|count| {
+            format!("Task :jar ran for the same reason in the last {count} builds of these tasks")
+        });
+        assert_eq!(report["findings"][0]["title"], json!(title), "{reasons:?}");
+    }
+}
+
+#[test]
+fn a_cache_miss_is_a_habit_only_for_the_same_reason() {
+    let (time, user) = (
+        "system property 'time' has changed",
+        "system property 'user' has changed",
+    );
+    for (reasons, count) in [
+        (&[None, Some(time)][..], None),
+        (&[Some(user), Some(time)], None),
+        (&[None, Some(time), Some(time)], Some(2)),
+        (&[Some(time); 3], Some(3)),
+    ] {
+        let project = Scratch::new();
+        for (number, reason) in (1..).zip(reasons) {
+            let name = format!("gradle-profile-{number}");
+            record(&project, &name, 0, 10_000, "Configuration cache: miss\n");
+            let reason = reason.map_or(String::new(), |text| {
+                format!("{}\n", json!({"cache_miss_reason": text}))
+            });
+            project.write(
+                &format!(".profiles/{name}.timeline"),
+                reason + &timeline(":jar", &[]),
+            );
+        }
+        let title = count.map(|count| {
+            format!("The configuration cache missed for the same reason in the last {count} builds of these tasks")
+        });
+        assert_eq!(
+            project.json("report")["findings"][0]["title"],
+            json!(title),
+            "{reasons:?}"
+        );
+    }
+}
+
+#[test]
+fn a_task_that_keeps_running_is_not_charged_its_pauses_again() {
+    let project = builds_of_one_task(&[STAMP; 3]);
+    let pause = |second: u64| {
+        let pause = json!({"cause": "G1 Evacuation Pause", "count": 1, "pause_ms": 400,
+            "start_ms": START_MS + second * 1000});
+        format!("{}\n", json!({"collection": pause}))
+    };
+    let path = ".profiles/gradle-profile-3.timeline";
+    project.write(
+        path,
+        (4..9).map(pause).collect::<String>() + &project.text(path),
+    );
+    let report = project.json("report");
+    let brief = |at: usize| {
+        json!([
+            report["findings"][at]["id"],
+            report["findings"][at]["cost_ms"]
+        ])
+    };
+    assert_eq!(
+        [brief(0), brief(1)],
+        [json!(["repeated-work", 4000]), json!(["gc-pressure", 2000])]
+    );
 }

@@ -14,9 +14,11 @@ const PATIENCE: Duration = Duration::from_secs(400);
 #[track_caller]
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
+    let mut pause = Duration::from_millis(1);
     while !condition() {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(20));
+        std::thread::sleep(pause);
+        pause = Duration::from_millis(20).min(pause * 2);
     }
 }
 
@@ -56,8 +58,21 @@ impl Finished {
         self
     }
 
+    /// A report is held to the laws of time.
+    #[track_caller]
     pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap()
+        self.json_with_threads(&[])
+    }
+
+    /// As `json`, for a build in which these tasks ran work on several threads at once.
+    #[track_caller]
+    pub fn json_with_threads(&self, tasks: &[&str]) -> serde_json::Value {
+        let value: serde_json::Value = serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in:\n{}\n{}", self.stdout, self.stderr));
+        if value.get("critical_chain").is_some() {
+            super::check_laws(&value, tasks);
+        }
+        value
     }
 
     fn has(&self, text: &str) -> bool {
@@ -113,6 +128,13 @@ impl Running {
             assert!(!gave_up, "no `{text}` in:\n{stdout}\n{stderr}");
             std::thread::sleep(Duration::from_millis(20));
         }
+    }
+
+    #[track_caller]
+    pub fn finish_with_input(mut self, input: &[u8]) -> Finished {
+        // A command that refuses its input closes the pipe early.
+        let _ = self.child.stdin.as_mut().unwrap().write_all(input);
+        self.finish()
     }
 
     #[track_caller]
