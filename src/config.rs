@@ -7,7 +7,8 @@ pub mod project;
 
 use anyhow::Result;
 use layer::Layer;
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -112,6 +113,15 @@ impl Config {
             },
         }
     }
+}
+
+/// Reads the name of one of an enum's values, in any letter case.
+fn any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<T, D::Error> {
+    T::deserialize(
+        String::deserialize(from)?
+            .to_lowercase()
+            .into_deserializer(),
+    )
 }
 
 /// The user's own `gprof.toml`.

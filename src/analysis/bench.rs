@@ -75,6 +75,8 @@ impl Benchmark {
             ));
         }
         let noisy = !warnings.is_empty();
+        let damage = runs.iter().flat_map(|run| &run.damage);
+        warnings.extend(damage.map(|why| format!("The evidence is incomplete: {why}.")));
         let conditions: BTreeSet<_> = runs.iter().flat_map(|run| run.conditions.keys()).collect();
         for condition in conditions {
             if let values @ [_, _, ..] = &measured::values(runs, condition)[..] {

@@ -21,7 +21,7 @@ pub struct Summary<'a> {
     pub reference_blocks_omitted: u64,
     pub processes: Vec<ProcessSummary<'a>>,
     pub skipped_lines: u64,
-    pub notes: &'a [String],
+    pub notes: Vec<String>,
     #[serde(skip)]
     pub log: &'a GcLog,
 }
@@ -195,7 +195,12 @@ pub fn summarize<'a>(log: &'a GcLog, wanted: Option<&str>) -> Result<Summary<'a>
         reference_blocks,
         processes,
         skipped_lines: log.skipped,
-        notes: &log.notes,
+        notes: (log
+            .damage
+            .iter()
+            .map(|why| format!("Collections may be missing: {why}.")))
+        .chain(log.notes.iter().cloned())
+        .collect(),
         log,
     })
 }
@@ -210,15 +215,17 @@ impl Summary<'_> {
 
     /// The longest pause, or wait of one thread.
     pub fn longest_stall_ms(&self) -> f64 {
-        let waits = self.processes.iter().flat_map(|process| &process.blocked);
-        let pauses = self
-            .processes
-            .iter()
-            .filter_map(|process| process.longest_pause_ms);
-        waits
-            .map(|blocked| blocked.times.longest_ms)
-            .chain(pauses)
-            .fold(0.0, f64::max)
+        let times = |one: &ProcessSummary| [one.longest_pause_ms, one.longest_wait_ms()];
+        let times = self.processes.iter().flat_map(times).flatten();
+        times.fold(0.0, f64::max)
+    }
+}
+
+impl ProcessSummary<'_> {
+    /// The longest time that one of its threads waited for the collector.
+    pub fn longest_wait_ms(&self) -> Option<f64> {
+        let waits = self.blocked.iter().map(|blocked| blocked.times.longest_ms);
+        waits.reduce(f64::max)
     }
 }
 

@@ -15,6 +15,8 @@ use std::collections::BTreeMap;
 
 /// With less than this sampled, the share that threads stood still is mostly rounding.
 const LEAST_EVIDENCE_US: i64 = 100_000;
+/// A profiler that works takes a sample in this much CPU time.
+const SURELY_SAMPLED_MS: u64 = 1000;
 
 /// Times are in milliseconds.
 #[derive(Default)]
@@ -39,6 +41,8 @@ pub struct Measured {
     pub work: BTreeMap<Owner, f64>,
     /// Set where the run is compared on an unsteady machine.
     pub pace: Option<Pace>,
+    /// The wall time of each task on the critical chain, by its path.
+    pub critical: BTreeMap<String, f64>,
     pub owners_by_phase: BTreeMap<(Phase, Owner), f64>,
     pub findings: Vec<Finding>,
     /// Each method's own CPU time and waits.
@@ -48,8 +52,10 @@ pub struct Measured {
     pub spots: BTreeMap<Spot, f64>,
     /// What should be the same in runs that are compared.
     pub conditions: BTreeMap<&'static str, String>,
-    /// What was missing or damaged.
-    pub warnings: Vec<String>,
+    /// The files that were missing or damaged.
+    pub damage: Vec<String>,
+    /// A daemon has no samples, although it worked long enough for some.
+    pub lacks_samples: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -93,7 +99,14 @@ impl Measured {
         self.is_shared = all.recorded.is_shared;
         self.failed |= matches!(report.outcome, Outcome::Failure | Outcome::Cancelled);
         self.kind = (self.kind).or(all.recorded.processes[0].profile.default_kind());
-        self.warnings.extend(all.recorded.warnings.iter().cloned());
+        self.damage.extend(all.recorded.warnings.iter().cloned());
+        let details = &all.recorded.processes[0].details;
+        let is_too_short =
+            details.samples == Some(0) && details.cpu_ms.unwrap_or(0) < SURELY_SAMPLED_MS;
+        self.lacks_samples |= self.kind.is_none() && !is_too_short;
+        for link in &report.critical_chain {
+            *self.critical.entry(link.task.clone()).or_default() += link.wall_ms as f64;
+        }
         for phase in &report.phases {
             *self.phases.entry(phase.name).or_default() += phase.wall_ms as f64;
         }

@@ -101,7 +101,8 @@ impl Args {
         note(format_args!(
             "compare another benchmark with this one: gprof diff {argument} OTHER"
         ));
-        Ok(ExitCode::from(code))
+        let is_damaged = runs.iter().any(|run| !run.damage.is_empty());
+        Ok(ExitCode::from(code.max(is_damaged.into())))
     }
 
     fn warm_up(&self, bench: &mut Bench, progress: &mut Progress) -> Result<()> {
@@ -127,11 +128,13 @@ impl Args {
             let mut attempt = self.attempt(bench, &format!("run {number} of {}", self.runs))?;
             let default = || format!("bench-{}", bench.id().unwrap_or(0));
             progress.label = self.wrapped.label.clone().unwrap_or_else(default);
-            let label = (attempt.code == 0).then_some(progress.label.as_str());
+            // A run that lost one of its builds would look quick.
+            let is_good = attempt.code == 0 && attempt.recorded.warnings.is_empty();
+            let label = is_good.then_some(progress.label.as_str());
             bench.mark(&mut attempt.recorded.builds, label, false)?;
-            match attempt.code {
-                0 => progress.runs.push(attempt.recorded.builds),
-                _ => progress.failed += 1,
+            match is_good {
+                true => progress.runs.push(attempt.recorded.builds),
+                false => progress.failed += 1,
             }
             ensure!(
                 progress.failed < MOST_FAILURES,

@@ -1,11 +1,12 @@
 use super::exit::Usage;
 use super::fleet::LabelArgs;
 use super::output;
-use super::profiles::{self, EventArg, Input, NameArgs};
+use super::profiles::{self, EventArg, NameArgs};
 use crate::formats::pprof::Pprof;
 use crate::formats::{ReadOptions, collapsed, perfetto, speedscope, svg};
 use crate::profile::{CallTree, FrameStyle};
 use crate::report::html::flame_graph;
+use crate::store::SampleFile;
 use anyhow::{Result, ensure};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ pub struct Args {
     #[arg(value_name = "FILE|BUILD")]
     input: PathBuf,
     /// The format to write [default: what the output's name says, else collapsed]
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    #[arg(long, value_name = "FORMAT")]
     to: Option<Target>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
@@ -83,8 +84,11 @@ impl Target {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let target = self.target()?;
-        let (name, inputs) = Input::select(Some(&self.input))?;
-        output::refuse_to_overwrite(inputs.iter().flat_map(Input::files), self.output.as_deref())?;
+        let (name, inputs) = profiles::select(Some(&self.input))?;
+        output::refuse_to_overwrite(
+            inputs.iter().flat_map(SampleFile::files),
+            self.output.as_deref(),
+        )?;
         let options = ReadOptions {
             times: matches!(target, Target::Speedscope | Target::Perfetto),
             positions: self.names.style().parameters

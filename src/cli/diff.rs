@@ -141,6 +141,7 @@ impl Args {
                     }
                     runs.push(run);
                 }
+                runs[0].damage.extend(side.damage.iter().cloned());
                 Ok((runs, flames))
             },
         )

@@ -1,13 +1,13 @@
 //! A pprof export whose samples say which build, task and owner they are of.
 
-use super::profiles::{self, Input};
+use super::profiles;
 use crate::analysis::attribute::Attribution;
 use crate::analysis::labels::{self, Labels};
 use crate::analysis::sanitize;
 use crate::config::Config;
 use crate::formats::pprof::Pprof;
 use crate::profile::{Profile, Sample};
-use crate::store::Folder;
+use crate::store::{Folder, SampleFile};
 use anyhow::Result;
 
 #[derive(clap::Args)]
@@ -34,13 +34,13 @@ impl LabelArgs {
     pub fn add(
         &self,
         pprof: &mut Pprof,
-        inputs: &[Input],
+        inputs: &[SampleFile],
         merged: &Profile,
         clean: bool,
     ) -> Result<()> {
-        let stored = inputs.first().filter(|input| input.name().is_some());
-        let Some(build) =
-            stored.and_then(|input| Folder::build_of(&input.path, &mut Vec::new()).ok()?)
+        let Some((build, _)) = inputs
+            .iter()
+            .find_map(|one| Folder::recording_of(&one.path))
         else {
             pprof.add(merged, &self.over(Vec::new()), |_| Vec::new());
             return Ok(());
@@ -53,7 +53,7 @@ impl LabelArgs {
         for (at, recording) in build.recordings.iter().enumerate() {
             let Some(input) = inputs
                 .iter()
-                .find(|input| input.name() == Some(recording.name))
+                .find(|input| input.recording.iter().any(|own| own.name == recording.name))
             else {
                 continue;
             };
@@ -69,7 +69,11 @@ impl LabelArgs {
                 ))
             });
             if let Some(rules) = &rules {
-                profile = sanitize::sanitize_alone(&profile, rules, input.script_names());
+                profile = sanitize::sanitize_alone(
+                    &profile,
+                    rules,
+                    sanitize::ScriptNames::of_paths(&input.scripts()),
+                );
             }
             let own = |sample: &Sample| {
                 labels::of_sample(&all, &all.samples(at)[sample.time_ns.unwrap_or(0) as usize])

@@ -44,11 +44,17 @@ impl Args {
         let selection = input::select(self.source.as_deref())?;
         output::refuse_to_overwrite(selection.files(), self.output.as_deref())?;
         let mut log = output::with_progress("Reading collections", || match &selection {
-            Selection::Build(build) => Ok(build.gc_log()),
+            Selection::Build(build) => Ok(build.gc_log(None)),
             Selection::File(path) => {
                 read(path).with_context(|| format!("can't read {}", input::name(path)))
             }
         })?;
+        ensure!(
+            log.damage.is_empty() || log.processes.iter().any(|one| one.records_collections),
+            "the collections of {} are lost: {}; record it again",
+            selection.name(),
+            log.damage.join("; ")
+        );
         log.notes.extend(missing_from_jvm(&log));
         let summary = gc::summarize(&log, self.process.as_deref())?;
         if let Some(name) = self
@@ -98,20 +104,21 @@ impl Args {
                 passed = false;
             }
         }
+        ensure!(
+            !passed
+                || summary.log.damage.is_empty()
+                || (self.fail_above, self.fail_stall) == (None, None),
+            "the limit can't be checked, because collections may be missing: {}; restore the files, or record again",
+            summary.log.damage.join("; ")
+        );
         Ok(passed)
     }
 }
 
 fn read(path: &Path) -> Result<GcLog> {
     // A build's collections are spread over its files, so any of them stands for that process.
-    if let Ok(Some(mut build)) = Folder::build_of(path, &mut Vec::new()) {
-        let stem = path.file_stem();
-        build
-            .recordings
-            .retain(|recording| recording.path("details").file_stem() == stem);
-        if !build.recordings.is_empty() {
-            return Ok(build.gc_log());
-        }
+    if let Some((build, at)) = Folder::recording_of(path) {
+        return Ok(build.gc_log(Some(at)));
     }
     unpack::open(path, |input| {
         let (start, mut input) = unpack::peek(input)?;

@@ -1,10 +1,11 @@
 use super::output::{self, TextOrJson};
-use super::profiles::{self, EventArg, Input, NameArgs};
+use super::profiles::{self, EventArg, NameArgs};
 use crate::analysis::hot::{Hot, Row};
 use crate::formats::{ReadOptions, jfr};
 use crate::profile::details::Role;
 use crate::profile::{FrameStyle, Profile, Sample, Unit};
 use crate::report::hot::Report;
+use crate::store::SampleFile;
 use anyhow::{Result, ensure};
 use regex::{Regex, RegexBuilder};
 use std::cmp::Reverse;
@@ -69,8 +70,11 @@ fn regex(text: &str) -> Result<Regex, regex::Error> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (name, mut inputs) = Input::select(self.input.as_deref())?;
-        output::refuse_to_overwrite(inputs.iter().flat_map(Input::files), self.output.as_deref())?;
+        let (name, mut inputs) = profiles::select(self.input.as_deref())?;
+        output::refuse_to_overwrite(
+            inputs.iter().flat_map(SampleFile::files),
+            self.output.as_deref(),
+        )?;
         if let Some(role) = self.role {
             inputs.retain(|input| input.role() == Some(role));
             ensure!(!inputs.is_empty(), "{name} has no {role} process");
@@ -80,6 +84,10 @@ impl Args {
             positions: true,
         };
         let (profile, any_text) = profiles::read_all(&inputs, options, &self.event, self.sanitize)?;
+        ensure!(
+            profile.default_kind().is_some() || inputs[0].recording.is_some(),
+            "{name} has no samples; record it again"
+        );
         let kind = self
             .event
             .choose(&name, &profile.kinds().collect::<Vec<_>>())?;

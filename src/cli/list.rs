@@ -1,7 +1,7 @@
 use super::output::{self, TextOrJson};
 use crate::config::Config;
 use crate::report::{builds, json};
-use crate::store::Folder;
+use crate::store::{Folder, Name};
 use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,35 +27,43 @@ impl Args {
             None => Folder::new(Config::here()?.profiler_output_location),
         };
         let mut warnings = Vec::new();
-        let listed = folder
-            .builds(&mut warnings)?
-            .into_iter()
-            .map(|build| builds::Entry {
-                build: build.number,
-                kind: build.kind(),
-                outcome: build.outcome(),
-                wall_ms: build.wall_ms(),
-                started: build
-                    .span_ms()
-                    .and_then(|(start, _)| jiff::Timestamp::from_millisecond(start).ok()),
-                label: build.label().map(str::to_owned),
-                tasks: build.details().tasks.clone(),
-                backend: build.details().backend,
-                size_bytes: build.size_bytes(),
-                processes: build
-                    .recordings
-                    .iter()
-                    .map(|one| builds::Process {
-                        role: one.name.role,
-                        pid: one.details.pid,
-                        samples: one.details.samples,
-                    })
-                    .collect(),
-            });
+        let builds = folder.builds(&mut warnings)?;
+        let orphans = folder.orphans(&builds);
+        let listed = builds.iter().map(|build| builds::Entry {
+            build: build.number,
+            kind: build.kind(),
+            outcome: build.outcome(),
+            wall_ms: build.lost_details().is_none().then(|| build.wall_ms()),
+            damage: build.visible_damage(&orphans),
+            started: build
+                .span_ms()
+                .and_then(|(start, _)| jiff::Timestamp::from_millisecond(start).ok()),
+            label: build.label().map(str::to_owned),
+            tasks: build.details().tasks.clone(),
+            backend: build.details().backend,
+            size_bytes: build.size_bytes(),
+            processes: build
+                .recordings
+                .iter()
+                .map(|one| builds::ProcessEntry {
+                    role: one.name.role,
+                    pid: one.details.pid,
+                    samples: one.details.samples,
+                })
+                .collect(),
+        });
         let listing = builds::Listing {
             builds: listed.collect(),
         };
-        warnings.iter().for_each(output::note);
+        // The warnings already name a file that is there but unreadable.
+        let is_unlisted = |name: &Name| {
+            builds.iter().all(|build| build.number != name.number)
+                && !folder.file(*name, "details").exists()
+        };
+        let unlisted = orphans.iter().filter(|(name, _)| is_unlisted(name));
+        (warnings.iter().chain(unlisted.map(|(_, why)| why)))
+            .chain(listing.builds.iter().flat_map(|entry| &entry.damage))
+            .for_each(output::note);
         if listing.builds.is_empty() {
             let folder = folder.path().display();
             output::note(format_args!(

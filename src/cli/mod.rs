@@ -39,6 +39,7 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "gprof", version, max_term_width = 100)]
 #[command(after_help = "Example:\n  gprof run -- ./gradlew assemble")]
+#[command(mut_subcommands = any_case)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -67,6 +68,15 @@ enum Command {
     Man(man::Args),
     #[command(hide = true)]
     Hook(hook::Args),
+}
+
+/// Lets every flag with a fixed set of values take them in any letter case.
+fn any_case(command: clap::Command) -> clap::Command {
+    let relax = |arg: clap::Arg| match arg.get_action().takes_values() {
+        true => arg.ignore_case(true),
+        false => arg,
+    };
+    command.mut_args(relax).mut_subcommands(any_case)
 }
 
 impl Cli {

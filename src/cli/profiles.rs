@@ -1,21 +1,19 @@
-//! What `convert`, `hot` and `sanitize` share: their flags, and reading files with what the
-//! profile folder knows about them.
+//! What `convert`, `hot` and `sanitize` share: their flags, and telling the user about their input.
 
 use super::{input, output};
 use crate::analysis::sanitize::{self, Action, Rules, ScriptNames};
 use crate::config::Config;
-use crate::formats::{self, ReadOptions, Source, collapsed};
-use crate::profile::details::Role;
+use crate::formats::ReadOptions;
 use crate::profile::{FrameStyle, Kind, Measure, Profile, Unit};
-use crate::store::{Folder, Name, Recording, Selection};
-use anyhow::{Context, Result, bail};
+use crate::store::{SampleFile, Samples, Selection};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct EventArg {
     /// The kind of sample [default: cpu or, where there is none, the kind that there is]
-    #[arg(short, long, value_name = "KIND", ignore_case = true, value_parser = kinds())]
+    #[arg(short, long, value_name = "KIND", value_parser = kinds())]
     pub event: Option<Kind>,
 }
 
@@ -74,112 +72,61 @@ impl NameArgs {
     }
 }
 
-/// A file of samples, and the stored recording that it is part of.
-pub struct Input {
-    pub path: PathBuf,
-    recording: Option<Recording>,
+/// The name of what a `BUILD|FILE` argument selects, and its files.
+pub fn select(argument: Option<&Path>) -> Result<(String, Vec<SampleFile>)> {
+    let selection = input::select(argument)?;
+    if let Selection::Build(build) = &selection {
+        build.damaged_details().iter().for_each(output::note);
+    }
+    Ok((selection.name(), selection.sample_files()))
 }
 
-impl Input {
-    pub fn file(path: &Path) -> Self {
-        // Details only add to a file, so one can be read without them.
-        let build = Folder::build_of(path, &mut Vec::new()).ok().flatten();
-        let is_it = |r: &Recording| r.path("details").file_stem() == path.file_stem();
-        Self {
-            path: path.to_owned(),
-            recording: build.and_then(|build| build.recordings.into_iter().find(is_it)),
+/// Prints the warnings. Collapsed stacks that have no details are of the `assumed` kind.
+pub fn read(file: &SampleFile, options: ReadOptions, assumed: Option<Kind>) -> Result<Samples> {
+    let name = input::name(&file.path);
+    let mut samples = output::with_progress(&format!("Reading {name}"), || file.read(options))?;
+    (samples.damage.iter().chain(&samples.notes)).for_each(output::note);
+    if let Some(kind) = assumed.filter(|_| samples.is_collapsed && file.recording.is_none()) {
+        let unit = match kind {
+            Kind::Alloc => Unit::Bytes,
+            Kind::Lock => Unit::Nanoseconds,
+            _ => Unit::Samples,
+        };
+        if unit != Unit::Samples {
+            output::note(format_args!(
+                "{name}: its counts are taken to be totals, as gprof and `asprof --total` write them"
+            ));
         }
+        samples.profile.interpret_as(kind, Measure::of(unit));
     }
-
-    /// What a `BUILD|FILE` argument names: a file, or each process of a build. With its name.
-    pub fn select(argument: Option<&Path>) -> Result<(String, Vec<Self>)> {
-        match input::select(argument)? {
-            Selection::File(path) => Ok((input::name(&path), vec![Self::file(&path)])),
-            Selection::Build(build) => {
-                let input = |recording: Recording| {
-                    let path = recording.samples_file()?;
-                    let recording = Some(recording);
-                    Some(Self { path, recording })
-                };
-                let inputs = build.recordings.into_iter().filter_map(input).collect();
-                Ok((format!("build {}", build.number), inputs))
-            }
-        }
-    }
-
-    /// The recording that it is part of, if it is stored.
-    pub fn name(&self) -> Option<Name> {
-        Some(self.recording.as_ref()?.name)
-    }
-
-    /// Its own, and the others of its recording.
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.recording
-            .iter()
-            .flat_map(Recording::files)
-            .chain([self.path.clone()])
-    }
-
-    pub fn role(&self) -> Option<Role> {
-        Some(Name::parse(self.path.file_name()?.to_str()?)?.role)
-    }
-
-    pub fn script_names(&self) -> ScriptNames {
-        let timeline = self
-            .recording
-            .as_ref()
-            .and_then(|r| r.timeline(&mut Vec::new()));
-        timeline.map_or_else(ScriptNames::default, |t| ScriptNames::of_paths(&t.scripts))
-    }
-
-    /// Prints the warnings. A collapsed file's kind is what its details say, else `assumed`.
-    pub fn read(&self, options: ReadOptions, assumed: Option<Kind>) -> Result<(Profile, Source)> {
-        let name = input::name(&self.path);
-        let read = || formats::read(&self.path, options);
-        let mut reading = output::with_progress(&format!("Reading {name}"), read)?;
-        for warning in &reading.warnings {
-            output::note(format_args!("{name}: {warning}"));
-        }
-        if reading.source == Source::Collapsed {
-            let stated = self
-                .recording
-                .as_ref()
-                .map(|r| collapsed::meaning(&r.details));
-            let assume = |kind| match kind {
-                Kind::Alloc => (kind, Measure::of(Unit::Bytes)),
-                Kind::Lock => (kind, Measure::of(Unit::Nanoseconds)),
-                _ => (kind, Measure::default()),
-            };
-            if stated.is_none() && matches!(assumed, Some(Kind::Alloc | Kind::Lock)) {
-                output::note(format_args!(
-                    "{name}: its counts are taken to be totals, as gprof and `asprof --total` write them"
-                ));
-            }
-            if let Some((kind, measure)) = stated.or(assumed.map(assume)) {
-                reading.profile.interpret_as(kind, measure);
-            }
-        }
-        Ok((reading.profile, reading.source))
-    }
+    Ok(samples)
 }
 
-/// All inputs as one profile, cleaned if asked, and whether any was collapsed text.
+/// All files as one profile, cleaned if asked, and whether any was collapsed text.
 pub fn read_all(
-    inputs: &[Input],
+    files: &[SampleFile],
     options: ReadOptions,
     event: &EventArg,
     clean: bool,
 ) -> Result<(Profile, bool)> {
     let rules = clean.then(rules).transpose()?;
-    let (mut all, mut any_text) = (Profile::default(), false);
-    for input in inputs {
-        let (mut profile, source) = input.read(options, event.event)?;
-        if let Some(rules) = &rules {
-            profile = sanitize::sanitize_alone(&profile, rules, input.script_names());
-        }
-        any_text |= source == Source::Collapsed;
-        all.merge(profile);
+    let (mut all, mut any_text, mut is_whole) = (Profile::default(), false, true);
+    for file in files {
+        let samples = read(file, options, event.event)?;
+        any_text |= samples.is_collapsed;
+        is_whole &= samples.damage.is_empty();
+        all.merge(match &rules {
+            Some(rules) => {
+                let scripts = ScriptNames::of_paths(&file.scripts());
+                sanitize::sanitize_alone(&samples.profile, rules, scripts)
+            }
+            None => samples.profile,
+        });
     }
+    ensure!(
+        is_whole || all.default_kind().is_some(),
+        "all samples are lost; restore the files, or record the build again"
+    );
     all.sort_by_time();
     Ok((all, any_text))
 }

@@ -68,6 +68,7 @@ impl Args {
                 output::write_text(path, |out| Ok(build::write_markdown(out, &report)?))
             }
         }?;
+        selection.require_samples(&recorded)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,12 +1,12 @@
 use super::exit::Usage;
-use super::profiles::{self, EventArg, Input};
+use super::profiles::{self, EventArg};
 use super::{input, output};
-use crate::analysis::sanitize::Merger;
+use crate::analysis::sanitize::{Merger, ScriptNames};
 use crate::config::Config;
 use crate::formats::{ReadOptions, collapsed};
 use crate::profile::{CallTree, Kind, Measure, Unit};
 use crate::report::terminal;
-use crate::store::Folder;
+use crate::store::{Folder, SampleFile};
 use anyhow::{Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -64,8 +64,8 @@ impl Args {
         let mut merger = Merger::new(&rules, !self.no_jvm_threads);
         let mut read = Vec::new();
         for input in &inputs {
-            let profile = match input.read(ReadOptions::default(), self.event.event) {
-                Ok((profile, _)) => profile,
+            let profile = match profiles::read(input, ReadOptions::default(), self.event.event) {
+                Ok(samples) => samples.profile,
                 // One broken file in the folder needn't keep the user from all the others.
                 Err(error) if self.inputs.is_empty() && inputs.len() > 1 => {
                     output::note(format_args!("{error:#}; it is left out"));
@@ -73,7 +73,11 @@ impl Args {
                 }
                 Err(error) => return Err(error),
             };
-            merger.add(input.role(), &profile, &input.script_names());
+            merger.add(
+                input.role(),
+                &profile,
+                &ScriptNames::of_paths(&input.scripts()),
+            );
             let holding = |kind| Holding {
                 kind,
                 measure: profile.measure(kind),
@@ -99,7 +103,7 @@ impl Args {
     }
 
     /// Each profile once, and never the output itself unless it is named.
-    fn files(&self) -> Result<(Vec<Input>, Option<PathBuf>)> {
+    fn files(&self) -> Result<(Vec<SampleFile>, Option<PathBuf>)> {
         let mut destination = self.output.clone();
         let (mut folders, mut inputs) = (Vec::new(), Vec::new());
         if self.inputs.is_empty() {
@@ -114,7 +118,7 @@ impl Args {
         for argument in &self.inputs {
             match argument.is_dir() {
                 true => folders.push(Folder::at(argument)),
-                false => inputs.extend(Input::select(Some(argument))?.1),
+                false => inputs.extend(profiles::select(Some(argument))?.1),
             }
         }
         let is_output = |path: &Path| {
@@ -126,10 +130,13 @@ impl Args {
             let found = folder
                 .profile_files()?
                 .into_iter()
-                .map(|path| Input::file(&path));
+                .map(|path| SampleFile::at(&path));
             inputs.extend(found.filter(|input| input.role().is_some() || !is_output(&input.path)));
         }
-        output::refuse_to_overwrite(inputs.iter().flat_map(Input::files), destination.as_deref())?;
+        output::refuse_to_overwrite(
+            inputs.iter().flat_map(SampleFile::files),
+            destination.as_deref(),
+        )?;
         let inputs = without_twins(inputs);
         if let (Some(folder), true) = (folders.first(), inputs.is_empty()) {
             let folder = folder.path().display();
@@ -185,7 +192,7 @@ impl Args {
 }
 
 /// Without files that are named twice, or are the collapsed form of a recording that is there.
-fn without_twins(mut inputs: Vec<Input>) -> Vec<Input> {
+fn without_twins(mut inputs: Vec<SampleFile>) -> Vec<SampleFile> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let all: std::collections::HashSet<_> = inputs.iter().map(|i| real(&i.path)).collect();
     let mut seen = std::collections::HashSet::new();

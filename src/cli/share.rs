@@ -54,7 +54,9 @@ impl Args {
         with_progress("Writing the archive", || {
             let shared = anonymise(&recorded, &mut aliases);
             key.add(&aliases.given)?;
-            output::write_bytes(Some(&self.output), |out| archive::write(out, &shared))
+            output::write_bytes(Some(&self.output), |out| {
+                archive::write(out, &shared, !recorded.is_whole())
+            })
         })?;
         note(format_args!(
             "wrote {}, with {} replaced; `gprof report` on it shows what others will see\nThe key is {}. Keep it to yourself.",

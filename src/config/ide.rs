@@ -21,7 +21,7 @@ pub struct IdeRule {
 pub struct MethodRule {
     pub class: String,
     pub method: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::any_case")]
     pub marks: Marks,
     /// Ways to the project's path, as `arg0` or `this.getPath`. The first that gives text wins.
     #[serde(default)]

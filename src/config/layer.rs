@@ -22,6 +22,7 @@ pub struct Layer {
     #[serde(alias = "profilerOutputLocation")]
     pub profiler_output_location: Option<PathBuf>,
     pub jattach_location: Option<PathBuf>,
+    #[serde(deserialize_with = "backend")]
     pub backend: Option<BackendChoice>,
     pub keep: Option<usize>,
     pub keep_size: Option<ByteSize>,
@@ -55,6 +56,7 @@ impl Layer {
         let backend = |text: &str| {
             BackendChoice::from_str(text, true).or(Err("use auto, async-profiler or jfr"))
         };
+        let switch = |text: &str| text.to_lowercase().parse().or(Err("use true or false"));
         let layer = Self {
             async_profiler_location: variable("ASYNC_PROFILER_LOCATION", str::parse)?,
             async_profiler_parameters: variable("ASYNC_PROFILER_PARAMETERS", str::parse)?,
@@ -65,8 +67,8 @@ impl Layer {
             keep_size: variable("KEEP_SIZE", |text| {
                 text.parse().or(Err("use a size, as 1GB"))
             })?,
-            timeline: variable("TIMELINE", str::parse)?,
-            forks: variable("FORKS", str::parse)?,
+            timeline: variable("TIMELINE", switch)?,
+            forks: variable("FORKS", switch)?,
             ..Self::default()
         };
         Ok(layer.anchored(project_root))
@@ -98,6 +100,10 @@ impl Layer {
         self.profiler_output_location = self.profiler_output_location.map(expand);
         self
     }
+}
+
+fn backend<'de, D: Deserializer<'de>>(from: D) -> Result<Option<BackendChoice>, D::Error> {
+    super::any_case(from).map(Some)
 }
 
 fn variable<T, E: std::fmt::Display>(
@@ -182,6 +188,23 @@ mod tests {
         assert_eq!(layer.async_profiler_location, Some("a".into()));
         assert_eq!(layer.async_profiler_parameters.unwrap().0, ["-e", "alloc"]);
         assert_eq!(layer.profiler_output_location, Some("b".into()));
+    }
+
+    #[test]
+    fn named_values_may_have_any_letter_case() {
+        let text =
+            "backend = 'JFR'\n[[ide]]\nmethods = [{ class = 'A', method = 'b', marks = 'Start' }]";
+        let layer = Layer::parse(text).unwrap();
+        assert_eq!(layer.backend, Some(BackendChoice::Jfr));
+        assert_eq!(
+            layer.ide[0].methods[0].marks,
+            crate::config::ide::Marks::Start
+        );
+        let error = Layer::parse("\nbackend = 'perf'").unwrap_err();
+        assert!(
+            error.starts_with("2: ") && error.contains("`jfr`"),
+            "{error}"
+        );
     }
 
     #[test]

@@ -32,6 +32,9 @@ struct Index {
     /// The paths of the build logic's files, and the file of each class that they declare.
     files: Vec<String>,
     classes: BTreeMap<String, String>,
+    /// Files of the recording were missing or damaged when it was shared.
+    #[serde(default)]
+    partial: bool,
 }
 
 fn entry(at: usize, role: Role, extension: &str) -> String {
@@ -39,7 +42,7 @@ fn entry(at: usize, role: Role, extension: &str) -> String {
 }
 
 /// Writes no source text. The collapsed stacks are for readers who have no gprof.
-pub fn write(out: &mut dyn Write, recorded: &Recorded) -> Result<()> {
+pub fn write(out: &mut dyn Write, recorded: &Recorded, partial: bool) -> Result<()> {
     let index = Index {
         format: FORMAT,
         build: recorded.number,
@@ -54,6 +57,7 @@ pub fn write(out: &mut dyn Write, recorded: &Recorded) -> Result<()> {
             .collect(),
         files: recorded.sources.files.keys().cloned().collect(),
         classes: recorded.sources.declared.clone(),
+        partial,
     };
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, write: &dyn Fn(&mut dyn Write) -> Result<()>| -> Result<()> {
@@ -99,7 +103,7 @@ pub fn is_archive(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<Recorded> {
-    let read = || Reader::new(BufReader::new(File::open(path)?))?.recorded();
+    let read = || Reader::new(BufReader::new(File::open(path)?))?.recorded(path);
     read().with_context(|| {
         format!(
             "can't read the archive {}; write it again with `gprof share`",
@@ -136,7 +140,7 @@ impl<R: Read + Seek> Reader<R> {
         parse(&bytes).with_context(damaged)
     }
 
-    fn recorded(mut self) -> Result<Recorded> {
+    fn recorded(mut self, path: &Path) -> Result<Recorded> {
         let index: serde_json::Value =
             self.entry(INDEX, |bytes| Ok(serde_json::from_slice(bytes)?))?;
         let format = index["format"].as_u64().unwrap_or(0);
@@ -154,6 +158,11 @@ impl<R: Read + Seek> Reader<R> {
             let profile = self.entry(&entry(at, role, "samples"), samples::read)?;
             processes.push(Process::new(role, details, profile, timeline));
         }
+        // An archive of the first release has no such mark, but a cut timeline still shows.
+        let is_cut = |one: &Process| one.details.format.is_some() && !one.timeline.complete;
+        let has_no_leader = !matches!(processes[0].role, Role::Daemon | Role::Ide);
+        let damage = (index.partial || has_no_leader || processes.iter().any(is_cut))
+            .then(|| format!("{} was made from a damaged recording", path.display()));
         Ok(Recorded {
             number: index.build,
             kind: index.kind,
@@ -174,7 +183,7 @@ impl<R: Read + Seek> Reader<R> {
                 declared: index.classes,
                 ..Sources::default()
             },
-            warnings: Vec::new(),
+            warnings: Vec::from_iter(damage),
         })
     }
 }

@@ -68,6 +68,13 @@ pub enum Warning {
     },
 }
 
+impl Warning {
+    /// Whether samples are lost, rather than only less exact.
+    pub fn is_damage(&self) -> bool {
+        !matches!(self, Self::RoundedCounts | Self::IntervalsVary { .. })
+    }
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -31,6 +31,8 @@ pub struct GcLog {
     pub skipped: u64,
     /// What the source lacks, and how to get it.
     pub notes: Vec<String>,
+    /// Files that are missing, cut or damaged, so that collections may be too.
+    pub damage: Vec<String>,
 }
 
 #[derive(Default)]

@@ -27,7 +27,6 @@ pub struct Recorded {
 
 impl Recorded {
     /// Whether every file that was recorded could be read in full.
-    #[allow(dead_code)]
     pub fn is_whole(&self) -> bool {
         self.warnings.is_empty()
     }

@@ -17,17 +17,20 @@ pub struct Entry {
     pub build: u32,
     pub kind: BuildKind,
     pub outcome: Outcome,
-    pub wall_ms: u64,
+    /// `None` where the details that hold it are lost.
+    pub wall_ms: Option<u64>,
     pub started: Option<Timestamp>,
     pub label: Option<String>,
     pub tasks: Vec<String>,
     pub backend: Option<Backend>,
     pub size_bytes: u64,
-    pub processes: Vec<Process>,
+    pub processes: Vec<ProcessEntry>,
+    /// The files that are missing or cut short.
+    pub damage: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub struct Process {
+pub struct ProcessEntry {
     pub role: Role,
     pub pid: Option<u32>,
     pub samples: Option<u64>,
@@ -47,17 +50,13 @@ pub fn write(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
         vec![
             entry.build.to_string(),
             entry.started.map(local).unwrap_or_default(),
-            terminal::duration(entry.wall_ms as f64),
+            (entry.wall_ms).map_or_else(String::new, |ms| terminal::duration(ms as f64)),
             entry.outcome.to_string(),
-            samples
-                .map(|n| {
-                    if n == 0 {
-                        "empty".into()
-                    } else {
-                        terminal::count(n)
-                    }
-                })
-                .unwrap_or_default(),
+            match samples {
+                _ if !entry.damage.is_empty() => "damaged".into(),
+                Some(0) => "empty".into(),
+                samples => samples.map(terminal::count).unwrap_or_default(),
+            },
             match entry.kind {
                 BuildKind::Sync => "(sync)".into(),
                 BuildKind::Build => entry.tasks.join(" "),

@@ -1,6 +1,6 @@
 //! A stored build or sync, and the recordings of its processes.
 
-use super::Name;
+use super::{Folder, Name};
 use crate::formats;
 use crate::profile::details::{BuildKind, Details, Outcome, Role};
 use crate::profile::timeline::Timeline;
@@ -9,7 +9,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// The `.details` file comes first: without it the others do not count as a recording.
-const EXTENSIONS: [&str; 4] = ["details", "collapsed", "jfr", "timeline"];
+pub(super) const EXTENSIONS: [&str; 4] = ["details", "collapsed", "jfr", "timeline"];
 
 /// One process's files.
 #[derive(Clone, Debug)]
@@ -35,16 +35,9 @@ impl Recording {
         self.details_file.with_extension(extension)
     }
 
-    /// The richest file of samples that it has: the `.jfr`, else the `.collapsed`.
-    pub fn samples_file(&self) -> Option<PathBuf> {
-        ["jfr", "collapsed"]
-            .map(|e| self.path(e))
-            .into_iter()
-            .find(|path| path.is_file())
-    }
-
-    /// The timeline if there is one. Damage to it is added to `warnings`.
+    /// The timeline if there is one. Its loss, or damage to it, is added to `warnings`.
     pub fn timeline(&self, warnings: &mut Vec<String>) -> Option<Timeline> {
+        warnings.extend(self.missing("timeline"));
         let path = Some(self.path("timeline")).filter(|path| path.is_file())?;
         let read = |path: &Path| formats::timeline::read(File::open(path)?);
         let (timeline, warning) = match read(&path) {
@@ -75,6 +68,10 @@ impl Build {
     /// The details of the first Gradle build or, where a sync ran none, of the IDE.
     pub fn details(&self) -> &Details {
         &self.recordings[0].details
+    }
+
+    pub fn folder(&self) -> Folder {
+        Folder::new(self.recordings[0].details_file.with_file_name(""))
     }
 
     pub fn of_role(&self, role: Role) -> impl Iterator<Item = &Recording> {

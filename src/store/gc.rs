@@ -9,33 +9,34 @@ use crate::profile::timeline::Timeline;
 const MS: i64 = 1_000_000;
 
 impl Build {
-    pub fn gc_log(&self) -> GcLog {
-        let mut notes = Vec::new();
-        let processes = self
-            .recordings
-            .iter()
-            .map(|recording| recording.gc(&mut notes))
-            .collect();
-        let start = self.span_ms().map(|(start, _)| start.saturating_mul(MS));
-        GcLog {
+    /// The collections of the recording at this index or, for `None`, of all.
+    pub fn gc_log(&self, only: Option<usize>) -> GcLog {
+        let (recordings, damage) = match only {
+            Some(at) => (&self.recordings[at..=at], Vec::new()),
+            None => (&self.recordings[..], self.damaged_details()),
+        };
+        let mut log = GcLog {
             source: Source::Build,
-            processes,
-            start,
+            processes: Vec::new(),
+            start: self.span_ms().map(|(start, _)| start.saturating_mul(MS)),
             skipped: 0,
-            notes,
-        }
+            notes: Vec::new(),
+            damage,
+        };
+        log.processes = recordings.iter().map(|one| one.gc(&mut log)).collect();
+        log
     }
 }
 
 impl Recording {
-    fn gc(&self, notes: &mut Vec<String>) -> Process {
+    fn gc(&self, log: &mut GcLog) -> Process {
         let timeline = self
-            .timeline(notes)
+            .timeline(&mut log.damage)
             .filter(|timeline| timeline.process.gc_recorded);
-        let events = self.gc_events(notes);
+        let events = self.gc_events(log);
         let mut process = match (events, &timeline) {
             (Some(events), _) if !events.collections.is_empty() => events,
-            (_, Some(timeline)) => self.gc_counters(timeline, notes),
+            (_, Some(timeline)) => self.gc_counters(timeline, &mut log.notes),
             (events, None) => events.unwrap_or_default(),
         };
         if let Some(Timeline {
@@ -52,21 +53,23 @@ impl Recording {
         process
     }
 
-    fn gc_events(&self, notes: &mut Vec<String>) -> Option<Process> {
+    fn gc_events(&self, log: &mut GcLog) -> Option<Process> {
         // async-profiler's files hold none, unless it was told to run Flight Recorder too.
         let may_hold_events = self.details.backend != Some(Backend::AsyncProfiler)
             || self.details.parameters.contains("jfrsync");
+        log.damage
+            .extend(self.missing("jfr").filter(|_| may_hold_events));
         let path = Some(self.path("jfr")).filter(|path| may_hold_events && path.is_file())?;
-        match unpack::open(&path, jfr::read_gc) {
-            Ok(mut log) => {
-                notes.append(&mut log.notes);
-                log.processes.pop()
+        let (events, damage) = match unpack::open(&path, jfr::read_gc) {
+            Ok(mut own) => {
+                log.notes.append(&mut own.notes);
+                (own.processes.pop(), own.damage)
             }
-            Err(error) => {
-                notes.push(format!("Can't read {}: {error:#}.", path.display()));
-                None
-            }
-        }
+            Err(error) => (None, vec![format!("{error:#}")]),
+        };
+        let name = |cause| format!("{}: {cause}", path.display());
+        log.damage.extend(damage.iter().map(name));
+        events
     }
 
     fn gc_counters(&self, timeline: &Timeline, notes: &mut Vec<String>) -> Process {

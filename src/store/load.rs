@@ -1,14 +1,13 @@
 //! From a stored build or a bare file to the whole of it in memory.
 
-use super::{Build, Folder, Recording, Selection, sources};
-use crate::formats::{self, ReadOptions, Source, archive, collapsed, unpack};
-use crate::profile::Profile;
+use super::{Build, Folder, Recording, SampleFile, Selection, sources};
+use crate::formats::{ReadOptions, archive};
 use crate::profile::details::{BuildKind, CacheState, Details, Outcome, Role};
 use crate::profile::recorded::{Earlier, Process, Recorded};
 use crate::profile::timeline::Timeline;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const MS: i64 = 1_000_000;
 /// With the build itself, enough to tell a habit from an accident.
@@ -17,25 +16,42 @@ const EARLIER_BUILDS: usize = 2;
 impl Selection {
     /// Any file of a stored build stands for that build. `project_root` is where its sources are,
     /// unless the build lies in the `.profiles` of another project.
+    ///
+    /// Fails where too little is left to tell anything. Lesser damage is in the warnings.
     pub fn load(&self, project_root: &Path) -> Result<Recorded> {
-        let path = match self {
-            Self::Build(build) => return Ok(build.load(project_root)),
-            Self::File(path) if archive::is_archive(path) => return archive::read(path),
-            Self::File(path) => path,
+        let load_build = |build: &Build| match build.lost_details() {
+            Some(why) => bail!("{why}; restore it, or record the build again"),
+            None => Ok(build.load(project_root)),
         };
-        let is_own = |file: PathBuf| file.file_name() == path.file_name();
-        match Folder::build_of(path, &mut Vec::new()) {
-            Ok(Some(build))
-                if build
-                    .recordings
-                    .iter()
-                    .flat_map(Recording::files)
-                    .any(is_own) =>
-            {
-                Ok(build.load(project_root))
-            }
-            _ => load_file(path),
+        let recorded = match self {
+            Self::Build(build) => load_build(build),
+            Self::File(path) if archive::is_archive(path) => archive::read(path),
+            Self::File(path) => match Folder::recording_of(path) {
+                Some((build, _)) => load_build(&build),
+                None => load_file(path),
+            },
+        }?;
+        let has_operations = |process: &Process| !process.timeline.operations.is_empty();
+        if !recorded.processes.iter().any(has_operations) {
+            self.require_samples(&recorded)?;
         }
+        Ok(recorded)
+    }
+
+    /// Fails if `recorded`, which was loaded from here, has lost all its samples.
+    pub fn require_samples(&self, recorded: &Recorded) -> Result<()> {
+        let mut profiles = recorded.processes.iter().map(|process| &process.profile);
+        let details = &recorded.processes[0].details;
+        let had_none = details.format.is_some() && details.samples.unwrap_or(0) == 0;
+        if !had_none && profiles.all(|profile| profile.default_kind().is_none()) {
+            let causes: String = recorded
+                .warnings
+                .iter()
+                .map(|w| format!("\n  {w}"))
+                .collect();
+            bail!("{} has no samples; record it again{causes}", self.name());
+        }
+        Ok(())
     }
 }
 
@@ -65,7 +81,7 @@ impl Build {
             processes,
             earlier,
             is_shared: false,
-            warnings: warnings.concat(),
+            warnings: [self.damaged_details(), warnings.concat()].concat(),
         }
     }
 
@@ -102,12 +118,12 @@ impl Build {
 
 impl Recording {
     fn load(&self) -> (Process, Vec<String>) {
-        let (mut warnings, mut damage) = (Vec::new(), Vec::new());
-        let (mut profile, timeline) = rayon::join(
-            || self.profile(&mut warnings),
+        let mut damage = Vec::new();
+        let (samples, timeline) = rayon::join(
+            || self.samples(ReadOptions::EVERYTHING),
             || self.timeline(&mut damage),
         );
-        warnings.append(&mut damage);
+        let (mut profile, warnings) = (samples.profile, [samples.damage, damage].concat());
         // An IDE is recorded until it is known to be quiet, which is after its sync ended.
         if let (Role::Ide, Some(end)) = (self.name.role, self.details.end_ms()) {
             let within = |time: i64| time / MS <= end;
@@ -126,45 +142,16 @@ impl Recording {
         );
         (process, warnings)
     }
-
-    fn profile(&self, warnings: &mut Vec<String>) -> Profile {
-        let files = ["jfr", "collapsed"].map(|extension| self.path(extension));
-        for path in files.iter().filter(|path| path.is_file()) {
-            match read(path, warnings) {
-                Ok((mut profile, Source::Collapsed)) => {
-                    let (kind, measure) = collapsed::meaning(&self.details);
-                    profile.interpret_as(kind, measure);
-                    return profile;
-                }
-                Ok((profile, Source::Jfr)) => return profile,
-                Err(error) => warnings.push(format!("{error:#}")),
-            }
-        }
-        if self.samples_file().is_none() {
-            warnings.push(format!(
-                "{} has no .jfr or .collapsed file, so it has no samples",
-                self.name
-            ));
-        }
-        Profile::default()
-    }
-}
-
-fn read(path: &Path, warnings: &mut Vec<String>) -> Result<(Profile, Source)> {
-    let reading = formats::read(path, ReadOptions::EVERYTHING)?;
-    warnings.extend(
-        reading
-            .warnings
-            .iter()
-            .map(|warning| format!("{}: {warning}", unpack::name(path))),
-    );
-    Ok((reading.profile, reading.source))
 }
 
 /// Someone else's file says nothing of this project, so no sources are read for it.
 fn load_file(path: &Path) -> Result<Recorded> {
-    let mut warnings = Vec::new();
-    let (profile, _) = read(path, &mut warnings)?;
+    let samples = SampleFile::at(path).read(ReadOptions::EVERYTHING)?;
+    let profile = samples.profile;
+    let details = Details {
+        notes: samples.notes,
+        ..Details::default()
+    };
     let span_ms = profile.span_ns.map(|(start, end)| (start / MS, end / MS));
     Ok(Recorded {
         number: None,
@@ -174,13 +161,13 @@ fn load_file(path: &Path) -> Result<Recorded> {
         wall_ms: span_ms.map(|(start, end)| end.abs_diff(start)),
         processes: vec![Process::new(
             Role::Daemon,
-            Details::default(),
+            details,
             profile,
             Timeline::default(),
         )],
         earlier: Vec::new(),
         is_shared: false,
         sources: Default::default(),
-        warnings,
+        warnings: samples.damage,
     })
 }

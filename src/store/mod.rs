@@ -2,12 +2,14 @@
 
 pub mod atomic;
 mod build;
+mod damage;
 mod folder;
 mod gc;
 mod load;
 mod name;
 mod retention;
 mod runs;
+mod samples;
 mod select;
 mod share_key;
 mod sources;
@@ -16,5 +18,6 @@ pub use build::{Build, Recording};
 pub use folder::Folder;
 pub use name::Name;
 pub use runs::Runs;
+pub use samples::{SampleFile, Samples};
 pub use select::Selection;
 pub use share_key::ShareKey;

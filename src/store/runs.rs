@@ -10,6 +10,15 @@ pub struct Runs {
     pub name: String,
     /// Never empty. A run is the builds of one command, and nearly always just one.
     pub runs: Vec<Vec<Selection>>,
+    /// Why builds that may belong to it could not be considered.
+    pub damage: Vec<String>,
+}
+
+impl Runs {
+    fn new(name: String, runs: Vec<Vec<Selection>>) -> Self {
+        let damage = Vec::new();
+        Self { name, runs, damage }
+    }
 }
 
 impl Folder {
@@ -18,19 +27,31 @@ impl Folder {
         let text = argument.to_string_lossy();
         let labelled = self.labelled(&text)?;
         if !labelled.is_empty() {
-            return Ok(comparable(text.into(), labelled, warnings));
+            return Ok(self.checked(comparable(text.into(), labelled, warnings)));
         }
         let is_build = |number| matches!(self.build(number, &mut Vec::new()), Ok(Some(_)));
         if argument.is_dir() && !text.parse().is_ok_and(is_build) {
-            return Self::at(argument).latest_runs(&text, warnings);
+            let folder = Self::at(argument);
+            return Ok(folder.checked(folder.latest_runs(&text, warnings)?));
         }
         let selection = self.select(Some(argument), warnings)?;
         let name = match &selection {
             Selection::Build(build) if !argument.is_file() => format!("build {}", build.number),
             _ => text.into(),
         };
-        let runs = vec![vec![selection]];
-        Ok(Runs { name, runs })
+        Ok(Runs::new(name, vec![vec![selection]]))
+    }
+
+    /// A later build that lost its details may be the run that a label or a folder should stand for.
+    fn checked(&self, mut side: Runs) -> Runs {
+        if let Selection::Build(first) = &side.runs[0][0] {
+            let lost = self.unidentified(first.details().benchmark.unwrap_or(first.number));
+            let describe = |(number, why)| {
+                format!("{why}, so gprof can't tell whether build {number} is one of the runs")
+            };
+            side.damage = lost.into_iter().map(describe).collect();
+        }
+        side
     }
 
     fn latest_runs(&self, name: &str, warnings: &mut Vec<String>) -> Result<Runs> {
@@ -53,10 +74,8 @@ impl Folder {
         let build = builds.pop().with_context(|| {
             format!("{name} holds no build; fill it with `gprof bench -- ./gradlew TASK`, or fetch it from the job that did")
         })?;
-        Ok(Runs {
-            name: format!("{name} (build {})", build.number),
-            runs: vec![vec![Selection::Build(build)]],
-        })
+        let name = format!("{name} (build {})", build.number);
+        Ok(Runs::new(name, vec![vec![Selection::Build(build)]]))
     }
 }
 
@@ -99,6 +118,5 @@ fn comparable(name: String, builds: Vec<Build>, warnings: &mut Vec<String>) -> R
         });
     }
     let select = |run: &[Build]| run.iter().cloned().map(Selection::Build).collect();
-    let runs = runs.into_iter().map(select).collect();
-    Runs { name, runs }
+    Runs::new(name, runs.into_iter().map(select).collect())
 }

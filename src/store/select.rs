@@ -1,6 +1,7 @@
 //! What a `BUILD` argument names.
 
-use super::{Build, Folder, Name};
+use super::{Build, Folder, Name, Recording};
+use crate::formats::unpack;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,14 @@ pub enum Selection {
 }
 
 impl Selection {
+    /// As messages name it.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Build(build) => format!("build {}", build.number),
+            Self::File(path) => unpack::name(path),
+        }
+    }
+
     pub fn files(&self) -> Vec<PathBuf> {
         match self {
             Self::Build(build) => build
@@ -29,15 +38,15 @@ impl Folder {
     pub fn select(&self, argument: Option<&Path>, warnings: &mut Vec<String>) -> Result<Selection> {
         let folder = self.path().display();
         let Some(argument) = argument else {
-            return self
-                .builds(warnings)?
-                .pop()
-                .map(Selection::Build)
-                .with_context(|| {
-                    format!(
-                        "{folder} holds no build; record one with `gprof run -- ./gradlew TASK`"
-                    )
-                });
+            let latest = self.builds(warnings)?.pop();
+            let next = latest.as_ref().map_or(0, |b| b.number.saturating_add(1));
+            // An older build must not be taken for the latest.
+            if let Some((_, why)) = self.unidentified(next).pop_last() {
+                bail!("{why}; restore it, delete that build's other files, or name another build");
+            }
+            return latest.map(Selection::Build).with_context(|| {
+                format!("{folder} holds no build; record one with `gprof run -- ./gradlew TASK`")
+            });
         };
         let text = argument.to_string_lossy();
         if text == "-" {
@@ -55,6 +64,9 @@ impl Folder {
             return Self::at(argument).select(None, warnings);
         }
         if !argument.exists() {
+            if let Some(why) = (text.parse().ok()).and_then(|n| self.unidentified(n).remove(&n)) {
+                bail!("{why}; restore it, or record the build again");
+            }
             bail!("`{text}` is no file, and no build or label in {folder}; see `gprof list`");
         }
         if argument
@@ -82,8 +94,15 @@ impl Folder {
         Ok(builds)
     }
 
-    /// The stored build that this file is part of.
-    pub fn build_of(file: &Path, warnings: &mut Vec<String>) -> Result<Option<Build>> {
+    /// The stored build that this file is part of, and the index of the file's recording in it.
+    pub fn recording_of(file: &Path) -> Option<(Build, usize)> {
+        let build = Self::build_of(file, &mut Vec::new()).ok()??;
+        let is_it = |one: &Recording| one.files().any(|own| own.file_name() == file.file_name());
+        let at = build.recordings.iter().position(is_it)?;
+        Some((build, at))
+    }
+
+    fn build_of(file: &Path, warnings: &mut Vec<String>) -> Result<Option<Build>> {
         let file = std::path::absolute(file)?;
         let name = file
             .file_name()

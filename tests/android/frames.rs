@@ -165,6 +165,25 @@ fn hidden_windows_are_left_out_until_asked_for() {
     );
     piped("frames", &text).says(0, "hidden windows: 5");
     piped("frames --window nope", &text).says(1, "a/Main");
+
+    let left = dump_of(&window("a/Main", 8, &table(NEWEST, 0..10)));
+    assert_eq!(
+        counts(&piped("frames --format json", &left).json()),
+        [(10, 1)]
+    );
+    piped("frames --format html", &left).says(0, "a/Main (hidden)");
+}
+
+#[test]
+fn the_user_is_no_part_of_the_package_and_a_frozen_app_is_named() {
+    let header = "** Graphics info for pid 7 [org.acme.shop] (user 10) **\n";
+    let counted = format!("{header}\nTotal frames rendered: 50\nJanky frames: 5 (10.00%)\n");
+    let report = piped("frames --format json", &counted).json();
+    assert_eq!(report["processes"][0]["package"], "org.acme.shop");
+    let frozen = format!("{header}  Skipped: process is frozen\n");
+    let advice = "org.acme.shop was frozen in the background; bring it to the foreground";
+    piped("frames", &frozen).says(1, advice);
+    piped("frames", &(frozen + &counted)).says(0, advice);
 }
 
 #[test]

@@ -456,3 +456,22 @@ fn public_logs_and_traces_give_what_their_lines_say() {
     );
     assert_eq!(perfetto["notes"], json!([]));
 }
+
+#[test]
+fn a_page_starts_with_the_total_and_the_longest_wait_of_all_processes() {
+    let collection = |pid: u32, pause: &str| {
+        format!(
+            "01-02 10:00:00.000  {pid}  9 I app: Background concurrent copying GC freed 1(1KB) AllocSpace objects, 0(0B) LOS objects, 9% free, 5MB/6MB, paused {pause} total 120ms\n"
+        )
+    };
+    let wait = "01-02 10:00:04.000  8  8 I app: WaitForGcToComplete blocked Alloc on Background for 2.500s\n";
+    let log = collection(7, "500us") + &collection(8, "200us") + wait;
+    let page = piped("gc - --format html", &log).out;
+    let first_figures = page.split("</dl>").next().unwrap();
+    for figure in [
+        "paused</dt><dd>0.700 ms",
+        "longest wait of a thread</dt><dd>2.50 s",
+    ] {
+        assert!(first_figures.contains(figure), "{first_figures}");
+    }
+}

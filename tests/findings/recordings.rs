@@ -266,7 +266,7 @@ fn bare_stacks_support_only_what_they_show() {
     project.write("empty.collapsed", "");
     project
         .run("report empty.collapsed")
-        .exited(0)
+        .exited(1)
         .says("no samples");
     project.run("report 9").exited(1).says("gprof list");
 }

@@ -36,6 +36,11 @@ impl Project {
         fs::write(self.path(path), text).unwrap();
     }
 
+    fn edit(&self, path: &str, from: &str, to: &str) {
+        let text = fs::read_to_string(self.path(path)).unwrap();
+        self.write(path, &text.replace(from, to));
+    }
+
     fn runs(&self, label: &str, times_ms: impl IntoIterator<Item = u64>) {
         for ms in times_ms {
             self.record(":slow", ms, &format!("Label: {label}"));
@@ -103,10 +108,10 @@ impl Project {
                 &format!("{name}.timeline"),
                 &(timeline + "{\"complete\":true}\n"),
             );
-            let details = fs::read_to_string(self.path(&format!("{name}.details"))).unwrap();
-            self.write(
+            self.edit(
                 &format!("{name}.details"),
-                &details.replace("in 2000 ", &format!("in {end} ")),
+                "in 2000 ",
+                &format!("in {end} "),
             );
         }
     }
@@ -185,9 +190,17 @@ fn the_machines_pace_neither_fails_the_gate_nor_hides_a_slower_task() {
     project.paced_runs("regressed", quick, 600);
     project.paced_runs("doubled", slow.map(|pace| pace * 2), 0);
     let same = project.diff("quick slow --fail-above 5%").exited(0);
-    same.says("Inconclusive")
-        .says("speed varied")
+    let headline = "By the clock: 4.10 s → 5.90 s, +1.80 s (+43.9%). Inconclusive at the machine's usual speed";
+    assert_eq!(
+        same.says("speed varied").stdout.lines().next(),
+        Some(headline)
+    );
+    project.diff("quick slow --format markdown").says(headline);
+    project
+        .diff("quick slow --format html")
         .says("By the clock: 4.10 s → 5.90 s");
+    // The work shrank, but the user waited longer.
+    assert_eq!(project.json("regressed slow")["verdict"], "inconclusive");
     project
         .diff("slow regressed --fail-above 5%")
         .exited(3)
@@ -200,6 +213,39 @@ fn the_machines_pace_neither_fails_the_gate_nor_hides_a_slower_task() {
         .diff("steady all-slower --fail-above 5%")
         .exited(3)
         .never_says("speed varied");
+}
+
+#[test]
+fn a_task_off_the_critical_chain_is_no_cause() {
+    let project = Project::new();
+    for (number, slow_ms, beside_ms) in [(1, 4000, 500), (2, 4300, 3500), (3, 4000, 5000)] {
+        project.record(":slow", slow_ms, "");
+        let (from, to) = (START_MS + 2000, START_MS + 2000 + beside_ms);
+        let task = json!({"operation": {"id": 4, "kind": "task", "name": ":beside", "thread": 2, "start_ms": from, "end_ms": to}});
+        let wait = json!({"wait": {"thread": 2, "start_ms": from, "end_ms": to, "state": "waiting", "stack": 0}});
+        let name = format!(".profiles/gradle-profile-{number}");
+        project.edit(
+            &format!("{name}.timeline"),
+            "{\"complete",
+            &format!("{task}\n{wait}\n{{\"complete"),
+        );
+        let wall = |task_ms: u64| format!("in {} ", 2000 + task_ms);
+        project.edit(
+            &format!("{name}.details"),
+            &wall(slow_ms),
+            &wall(slow_ms.max(beside_ms)),
+        );
+    }
+    let causes = |sides: &str| {
+        let causes = project.json(sides)["causes"].as_array().unwrap().clone();
+        Vec::from_iter(causes.iter().map(|cause| cause["name"].clone()))
+    };
+    assert_eq!(
+        [causes("1 2"), causes("2 1"), causes("1 3")],
+        [[":slow"], [":slow"], [":beside"]]
+    );
+    let gate = project.diff("1 2 --fail-above 1%").exited(3);
+    gate.says("Cause: task :slow, +300 ms");
 }
 
 #[test]
@@ -292,6 +338,14 @@ fn no_gate_passes_for_want_of_evidence() {
         .diff("1 2")
         .says("only one side has a whole timeline");
     project.write("gprof.toml", "[budget.phases]\nexecution = '5s'");
+    project
+        .diff("1 2")
+        .exited(1)
+        .says("gradle-profile-2.timeline is missing");
+    project.write(
+        ".profiles/gradle-profile-2.timeline",
+        "{\"complete\":true}\n",
+    );
     project.diff("1 2").exited(1).says("lacks its timeline");
 }
 

@@ -4,6 +4,8 @@
 mod support;
 
 mod builds;
+mod command_line;
+mod damage;
 mod made_up;
 mod recipes;
 mod sharing;

@@ -70,7 +70,7 @@ const tabs = [
   },
 ];
 const tabBar = h("nav", { className: "tabs", ariaLabel: "Views" });
-const verdict = h("span", `badge ${data.verdict}`, `${SIGNS[data.verdict] ?? "?"} ${data.verdict}`);
+const verdict = h("span", `badge ${data.verdict}`, `${SIGNS[data.verdict] ?? "?"} ${data.badge}`);
 const header = h(
   "header",
   {},

@@ -123,6 +123,7 @@ export interface Report extends Profile {
 
 export interface Comparison extends Profile {
   verdict: string;
+  badge: string;
   summary: string;
   warnings: string[];
   tables: { title: string; changes: Change[] }[];

@@ -1,8 +1,8 @@
 //! Which owners explain a change, and where in them it is.
 
-use super::{Change, FindingChange, Sides};
+use super::{Basis, Change, FindingChange, Sides};
 use crate::analysis::attribute::{Location, Owner, OwnerKind};
-use crate::analysis::measured::Spot;
+use crate::analysis::measured::{Measured, Spot};
 use crate::analysis::origin::JvmWork;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -31,6 +31,7 @@ pub struct Cause {
 /// Each sample has one owner, so no cause comes again under its phase or its callers.
 pub fn explain(
     sides: Sides,
+    basis: Basis,
     owners: &[(Owner, Change)],
     whole: &Change,
     findings: &[FindingChange],
@@ -42,6 +43,7 @@ pub fn explain(
             && change.delta_ms * sign >= smallest
             && !change.may_be_noise()
             && !runs_beside(owner)
+            && on_critical_chain(sides, basis, owner).is_none_or(|time| time.delta_ms * sign > 0.0)
     };
     let causes = owners.iter().filter(explains).take(MOST_CAUSES);
     causes
@@ -49,7 +51,16 @@ pub fn explain(
         .collect()
 }
 
-/// The build doesn't wait for the JIT compiler, whose work swings widely as a daemon warms.
+/// A task's wall time on the critical chain, which is all that it adds to the build's. `None` for
+/// other owners, and where wall time is not what is compared.
+pub fn on_critical_chain(sides: Sides, basis: Basis, owner: &Owner) -> Option<Change> {
+    let time = |run: &Measured| run.critical.get(&owner.name).copied().unwrap_or(0.0);
+    (owner.kind == OwnerKind::Task && basis != Basis::Sampled)
+        .then(|| sides.change(|run| basis.corrected(run, time(run))))
+}
+
+/// Whether the build never waits for this owner. The JIT compiler's work, for one, varies widely
+/// while a daemon warms up, but it runs on threads of its own.
 pub fn runs_beside(owner: &Owner) -> bool {
     *owner == Owner::gprof()
         || owner.kind == OwnerKind::Jvm && JvmWork::Jit.label().contains(&owner.name)

@@ -96,22 +96,28 @@ pub(super) fn check(diff: &mut Diff, sides: Sides, budgets: &Budgets) -> Result<
     for (id, &limit) in &budgets.findings {
         checks.push(finding(diff, sides, id, limit)?);
     }
-    let needs_timeline =
-        !(budgets.phases.is_empty() && budgets.owners.is_empty() && budgets.findings.is_empty());
+    let by_owner = !(budgets.owners.is_empty() && budgets.findings.is_empty());
+    let by_part = by_owner || !budgets.phases.is_empty();
     for (side, runs) in [(&diff.base, sides.base), (&diff.new, sides.new)] {
-        // A build that stopped early is quick, and must not pass or set the bar for that.
+        let name = &side.name;
+        let damage: String = (runs.iter().flat_map(|run| &run.damage))
+            .map(|why| format!("\n  {why}"))
+            .collect();
+        // Lost samples look like time saved.
+        ensure!(
+            damage.is_empty() || budgets.total.is_none() && !by_part,
+            "{name} is incomplete, so it can't be held against a limit:{damage}\n\
+             Restore its files, or delete them and record it again; {WITHOUT}"
+        );
+        // A build that stopped early is quick, and must neither pass nor serve as a baseline.
         ensure!(
             checks.is_empty() || runs.iter().all(|run| !run.failed),
-            "{} failed or was cancelled, so its time can't be held against a limit; {WITHOUT}",
-            side.name
+            "{name} failed or was cancelled, so its time can't be held against a limit; {WITHOUT}"
         );
         ensure!(
-            !needs_timeline
-                || runs
-                    .iter()
-                    .all(|run| run.has_timeline() && run.kind.is_some()),
-            "{} lacks its timeline or its samples, which the budgets of phases, owners and findings need; {WITHOUT}",
-            side.name
+            (runs.iter())
+                .all(|run| (run.has_timeline() || !by_part) && !(run.lacks_samples && by_owner)),
+            "{name} lacks its timeline or its samples, which the budgets of phases, owners and findings need; {WITHOUT}"
         );
     }
     let runs = |side: &[Measured]| {
@@ -149,7 +155,7 @@ fn total(diff: &Diff, sides: Sides, limit: Limit) -> Check {
         false => diff
             .causes
             .first()
-            .filter(|_| change.delta_ms > 0.0)
+            .filter(|cause| cause.change.delta_ms > 0.0)
             .cloned(),
     };
     let mut check = Check::new(Subject::Total, "total", limit, change, cause);
@@ -171,10 +177,10 @@ fn phase(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check> {
         .collect();
     let cause = match limit.is_ceiling() {
         true => largest(diff, sides, owners),
-        false => (cause::explain(sides, &owners, &change, &diff.findings).into_iter())
+        false => (cause::explain(sides, basis, &owners, &change, &diff.findings).into_iter())
             .find(|_| change.delta_ms > 0.0),
     };
-    let mut check = Check::new(Subject::Phase, name, limit, change, cause);
+    let mut check = Check::new(Subject::Phase, phase.name(), limit, change, cause);
     check.basis = Some(basis);
     Ok(check)
 }
@@ -197,7 +203,7 @@ fn owner(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check, S
 }
 
 fn finding(diff: &Diff, sides: Sides, id: &str, limit: Limit) -> Result<Check> {
-    position("finding", id, IDS)?;
+    let id = IDS[position("finding", id, IDS)?];
     let (counted, borderline): (Vec<_>, Vec<_>) = (diff.findings.iter())
         .filter(|one| one.id == id)
         .partition(|one| limit.is_ceiling() || !one.borderline);
@@ -228,7 +234,10 @@ fn finding(diff: &Diff, sides: Sides, id: &str, limit: Limit) -> Result<Check> {
 fn largest(diff: &Diff, sides: Sides, owners: Vec<(Owner, Change)>) -> Option<Cause> {
     let owners = owners
         .into_iter()
-        .filter(|(owner, _)| !cause::runs_beside(owner));
+        .filter(|(owner, _)| !cause::runs_beside(owner))
+        .filter(|(owner, _)| {
+            cause::on_critical_chain(sides, diff.basis, owner).is_none_or(|time| time.new_ms > 0.0)
+        });
     let (owner, change) = owners.max_by(|a, b| a.1.new_ms.total_cmp(&b.1.new_ms))?;
     Some(Cause::new(sides, &owner, change, &diff.findings))
 }
@@ -237,7 +246,7 @@ fn largest(diff: &Diff, sides: Sides, owners: Vec<(Owner, Change)>) -> Option<Ca
 fn position(what: &str, name: &str, known: &[&str]) -> Result<usize> {
     known
         .iter()
-        .position(|other| *other == name)
+        .position(|other| other.eq_ignore_ascii_case(name))
         .ok_or_else(|| {
             let nearest = known
                 .iter()

@@ -57,7 +57,7 @@ pub struct Diff {
     /// The time that `basis` names.
     pub total: Change,
     pub wall: Option<Change>,
-    /// The owners that explain the total's change, largest first.
+    /// The owners that explain the change, largest first.
     pub causes: Vec<Cause>,
     /// Owners, by falling size of their change, as in the lists that follow.
     pub changes: Vec<OwnerChange>,
@@ -150,8 +150,14 @@ impl Diff {
             |(owner, _): &(Owner, Change)| (owner.clone(), sides.change(|run| run.paced(owner)));
         let mut suspects: Vec<_> = owners.iter().map(paced).collect();
         suspects.sort_by(|a, b| b.1.delta_ms.abs().total_cmp(&a.1.delta_ms.abs()));
+        let is_whole = sides.all().all(|run| run.damage.is_empty());
+        // A correction may excuse a build that took longer by the clock, but never praise it.
+        let waited_longer = wall.filter(|wall| wall.delta_ms > 0.0 && total.delta_ms < 0.0);
+        let (explained, change) = waited_longer.map_or((basis, total), |wall| (Basis::Wall, wall));
         let mut diff = Self {
             verdict: match (verdict(&total), wall.as_ref().map(verdict)) {
+                _ if !is_whole => Verdict::Inconclusive,
+                (Verdict::Faster, _) if waited_longer.is_some() => Verdict::Inconclusive,
                 // A change that slows all work alike looks just like the machine.
                 (Verdict::Unchanged, Some(Verdict::Slower | Verdict::Faster))
                     if basis == Basis::Paced =>
@@ -165,7 +171,7 @@ impl Diff {
             basis,
             total,
             wall,
-            causes: cause::explain(sides, &suspects, &total, &findings),
+            causes: cause::explain(sides, explained, &suspects, &change, &findings),
             changes: (owners.iter())
                 .map(|(owner, change)| OwnerChange {
                     kind: owner.kind,
@@ -189,6 +195,9 @@ impl Diff {
             diff.warnings
                 .push(format!("Owners can't be matched: {why}."));
         }
+        if !is_whole {
+            diff.causes.clear();
+        }
         gate::check(&mut diff, sides, budgets)?;
         Ok(diff)
     }
@@ -204,6 +213,8 @@ impl Basis {
             _ if sides.all().any(|run| run.wall_ms.is_none()) => Self::Sampled,
             // A bare file spans its samples, which begin later than a build does.
             _ if sides.differ_in(|run| run.builds.is_empty()) => Self::Sampled,
+            // The corrections rest on the samples and the timeline.
+            _ if sides.all().any(|run| !run.damage.is_empty()) => Self::Wall,
             _ if sides.all().all(|run| run.pace.is_some()) => Self::Paced,
             [Some(base), Some(new)] if base.max(new) >= CROWDED => Self::Uncrowded,
             _ => Self::Wall,
@@ -349,13 +360,13 @@ fn warnings([base, new]: [&str; 2], sides: Sides) -> Vec<String> {
                 "The build failed or was cancelled ({name}), so it did not do all its work."
             ));
         }
-        if runs.iter().any(|run| run.kind.is_none()) {
+        if runs.iter().any(|run| run.lacks_samples) {
             warnings.push(format!(
                 "A run has no samples ({name}), so owners and frames are incomplete."
             ));
         }
+        let damage = runs.iter().flat_map(|run| &run.damage);
+        warnings.extend(damage.map(|why| format!("The evidence is incomplete ({name}): {why}.")));
     }
-    let damage: BTreeSet<_> = sides.all().flat_map(|run| &run.warnings).collect();
-    warnings.extend(damage.into_iter().cloned());
     warnings
 }

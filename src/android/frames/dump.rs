@@ -7,6 +7,7 @@ use crate::android::lines;
 use crate::formats::text;
 use anyhow::{Result, bail};
 use foldhash::{HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::io::Read;
 
 const ROOT_VIEW: &str = "android.view.ViewRootImpl@";
@@ -14,17 +15,19 @@ const HOW_TO_DUMP: &str = "`adb shell dumpsys gfxinfo PACKAGE framestats`";
 
 #[derive(Default)]
 pub struct Dumps {
-    pub processes: Vec<Process>,
+    pub processes: Vec<AppProcess>,
     pub windows: Vec<Window>,
     /// Rows that were cut short, were not numbers or had no header.
     pub unreadable_rows: u64,
     /// What the device said instead of dumping a process.
     pub refusals: Vec<String>,
+    /// The packages that gave no dump because Android had frozen them.
+    pub frozen: BTreeSet<String>,
     process_places: HashMap<(u32, String), usize>,
     window_places: HashMap<(Option<usize>, String), usize>,
 }
 
-pub struct Process {
+pub struct AppProcess {
     pub pid: Option<u32>,
     pub package: Option<String>,
     pub device: Option<DeviceSummary>,
@@ -73,6 +76,9 @@ impl Dumps {
                 understood: true, ..
             } => Ok(()),
             Position {
+                frozen: Some(app), ..
+            } => bail!(frozen(&app)),
+            Position {
                 refusal: Some(refusal),
                 ..
             } => {
@@ -101,6 +107,11 @@ impl Dumps {
     }
 }
 
+/// Why a frozen app has no frames, and what to do.
+pub fn frozen(package: &str) -> String {
+    format!("{package} was frozen in the background; bring it to the foreground and dump it again")
+}
+
 #[derive(Default)]
 enum Table {
     #[default]
@@ -124,6 +135,7 @@ struct Position {
     understood: bool,
     headless_rows: bool,
     refusal: Option<String>,
+    frozen: Option<String>,
 }
 
 struct Reader<'a> {
@@ -203,6 +215,11 @@ impl Reader<'_> {
                 self.leave_window();
                 self.start_window(line);
             }
+        } else if line.contains("process is frozen") {
+            let package = |at: usize| self.dumps.processes[at].package.clone();
+            let app = (self.at.process.and_then(package)).unwrap_or("the app".to_owned());
+            self.dumps.frozen.insert(app.clone());
+            self.at.frozen = Some(app);
         } else if refusals.iter().any(|start| line.starts_with(start)) {
             self.at.refusal = Some(line.to_owned());
             if !self.dumps.refusals.iter().any(|said| said == line)
@@ -242,7 +259,9 @@ impl Reader<'_> {
 
     fn start_process(&mut self, title: &str) {
         let (pid, rest) = title.split_once(' ').unwrap_or((title, ""));
-        let package = rest.trim_matches(['[', ']', '*', ' ']).to_owned();
+        // The user may follow the brackets, as in `[com.example.app] (user 0) **`.
+        let package = rest.split_once(']').map_or(rest, |(package, _)| package);
+        let package = package.trim_matches(['[', '*', ' ']).to_owned();
         let Dumps {
             processes,
             process_places,
@@ -250,7 +269,7 @@ impl Reader<'_> {
         } = self.dumps;
         let key = (pid.parse().unwrap_or(0), package.clone());
         self.at.process = Some(*process_places.entry(key).or_insert_with(|| {
-            processes.push(Process {
+            processes.push(AppProcess {
                 pid: pid.parse().ok(),
                 package: Some(package),
                 device: None,
@@ -322,7 +341,7 @@ impl Reader<'_> {
                 .iter()
                 .position(|process| process.package.is_none())
                 .unwrap_or_else(|| {
-                    processes.push(Process {
+                    processes.push(AppProcess {
                         pid: None,
                         package: None,
                         device: None,

@@ -1,7 +1,7 @@
 //! What the frames of the chosen windows come to.
 
 use super::device::{self, Bucket, DeviceSummary};
-use super::dump::{Dumps, Window};
+use super::dump::{Dumps, Window, frozen};
 use super::frame::{Frame, Stage, ms};
 use super::refresh;
 use anyhow::{Result, bail};
@@ -106,10 +106,15 @@ pub struct Comparison {
 
 pub fn summarize<'a>(dumps: &'a Dumps, options: &Options) -> Result<Summary<'a>> {
     let wanted = options.window.as_ref().map(|part| part.to_lowercase());
+    let has_frames = |window: &Window| !(window.rows.is_empty() && window.legacy.is_empty());
+    // An app that was left before the dump has its frames in hidden windows only.
+    let shows_frames = |window: &Window| window.visible && has_frames(window);
+    let only_hidden =
+        dumps.windows.iter().any(has_frames) && !dumps.windows.iter().any(shows_frames);
     let (chosen, others): (Vec<_>, Vec<_>) =
         dumps.windows.iter().partition(|window| match &wanted {
             Some(part) => window.name.to_lowercase().contains(part),
-            None => window.visible || options.all_windows,
+            None => window.visible || options.all_windows || only_hidden,
         });
     if let (Some(part), true) = (&options.window, chosen.is_empty()) {
         let names: Vec<_> = others
@@ -149,6 +154,12 @@ pub fn summarize<'a>(dumps: &'a Dumps, options: &Options) -> Result<Summary<'a>>
         .iter()
         .map(|said| format!("The device said \"{said}\"."))
         .collect();
+    notes.extend(
+        dumps
+            .frozen
+            .iter()
+            .map(|app| format!("Left out: {}.", frozen(app))),
+    );
     if dumps.unreadable_rows > 0 {
         notes.push(format!(
             "Rows skipped as cut short or unreadable: {}.",
@@ -164,7 +175,10 @@ pub fn summarize<'a>(dumps: &'a Dumps, options: &Options) -> Result<Summary<'a>>
         .iter()
         .map(|window| window.rows.len() + window.legacy.len())
         .sum();
-    if hidden > 0 && wanted.is_none() {
+    if only_hidden && wanted.is_none() && !options.all_windows {
+        notes
+            .push("No visible window has frames, so those of hidden windows are shown.".to_owned());
+    } else if hidden > 0 && wanted.is_none() {
         notes.push(format!(
             "Frames left out, in hidden windows: {hidden}. --all-windows includes them."
         ));

@@ -157,6 +157,7 @@ impl Messages {
             start,
             skipped: skipped + dalvik,
             notes: vec![ONLY_SLOW.to_owned()],
+            damage: Vec::new(),
         })
     }
 

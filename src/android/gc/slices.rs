@@ -294,6 +294,7 @@ impl Slices {
             start: self.span.map(|(start, _)| start),
             skipped,
             notes,
+            damage: Vec::new(),
         }
     }
 }

@@ -5,7 +5,7 @@ use super::metadata::Metadata;
 use crate::formats::Warning;
 use crate::formats::unpack::{self, Input};
 use anyhow::{Result, bail, ensure};
-use std::io::Read;
+use std::io::{self, Read, Seek, SeekFrom};
 
 pub const MAGIC: &[u8] = b"FLR\0";
 pub const HEADER_BYTES: usize = 68;
@@ -91,6 +91,20 @@ impl Header {
         ensure!(event.type_id == 0, "its metadata is missing");
         Metadata::parse(event.fields)
     }
+}
+
+/// Whether the file is one or more whole chunks, going by their headers alone.
+pub fn ends_with_a_chunk(file: &mut (impl Read + Seek)) -> io::Result<bool> {
+    let (length, mut at, mut header) = (file.seek(SeekFrom::End(0))?, 0, [0; HEADER_BYTES]);
+    while at + HEADER_BYTES as u64 <= length {
+        file.seek(SeekFrom::Start(at))?;
+        file.read_exact(&mut header)?;
+        match Header::parse(&header) {
+            Ok(header) => at += header.size as u64,
+            Err(_) => return Ok(false),
+        }
+    }
+    Ok(at > 0 && at == length)
 }
 
 pub struct Event<'a> {

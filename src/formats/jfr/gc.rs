@@ -77,9 +77,10 @@ pub fn read(input: Input) -> Result<GcLog> {
         .iter()
         .map(|(start, length)| (*start, start.saturating_add(*length)));
     process.watched = Some(covered(chunk_spans));
-    let mut notes: Vec<_> = warnings
+    let mut notes = Vec::new();
+    let damage = warnings
         .iter()
-        .map(|warning| format!("In the recording, {warning}."))
+        .map(|warning| format!("in the recording, {warning}"))
         .collect();
     pids.sort_unstable();
     pids.dedup();
@@ -96,6 +97,7 @@ pub fn read(input: Input) -> Result<GcLog> {
     }
     Ok(GcLog {
         source: Source::Jfr,
+        damage,
         processes: vec![process],
         start: chunks.keys().next().copied(),
         skipped: 0,

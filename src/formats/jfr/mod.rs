@@ -16,7 +16,7 @@ mod scrub;
 mod settings;
 mod stack_traces;
 
-pub use chunk::MAGIC;
+pub use chunk::{MAGIC, ends_with_a_chunk};
 pub use events::{Object, visit_events};
 pub use gc::read as read_gc;
 pub use inlining::read_inlining;

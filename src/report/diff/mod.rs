@@ -61,7 +61,7 @@ fn tables(diff: &Diff) -> [Table; 4] {
 
 pub fn page(diff: &Diff) -> Page {
     let mut blocks = vec![
-        Block::Heading(format!("{}: {}", words::verdict(diff), words::total(diff))),
+        Block::Heading(words::headline(diff)),
         Block::Text(words::title(diff)),
     ];
     blocks.extend(words::certainty(diff).into_iter().map(Block::Text));
@@ -165,13 +165,14 @@ pub fn write_html(out: &mut dyn Write, diff: &Diff, flames: &[Profile; 2]) -> Re
         title: title.into(),
         changes: rows.into_iter().map(change).collect(),
     };
-    let mut summary = vec![format!("{}.", words::total(diff))];
+    let mut summary = vec![format!("{}.", words::headline(diff))];
     summary.extend(words::certainty(diff));
     let cause = diff.causes.first().filter(|_| !causes(diff).is_empty());
     summary.extend(cause.map(|cause| format!("The largest part: {}.", words::cause(cause))));
     let comparison = Comparison {
         title: words::title(diff),
         verdict: words::verdict(diff).to_lowercase(),
+        badge: words::qualified_verdict(diff).to_lowercase(),
         summary: summary.join(" "),
         warnings: diff
             .failures()

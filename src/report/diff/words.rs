@@ -50,16 +50,62 @@ pub fn verdict(diff: &Diff) -> &'static str {
     }
 }
 
-pub fn total(diff: &Diff) -> String {
-    format!("{}, {}", from_to(&diff.total), delta(&diff.total))
+fn figures(change: &Change) -> String {
+    format!("{}, {}", from_to(change), delta(change))
+}
+
+/// What a time is, where it is not the clock's.
+fn qualifier(basis: Basis) -> &'static str {
+    match basis {
+        Basis::Wall => "",
+        Basis::Uncrowded => " without the waits for a core",
+        Basis::Paced => " at the machine's usual speed",
+        Basis::Sampled => " in sampled time",
+    }
+}
+
+/// The verdict, and what it leaves out.
+pub fn qualified_verdict(diff: &Diff) -> String {
+    format!("{}{}", verdict(diff), qualifier(diff.basis))
+}
+
+/// Its figures are the clock's wherever there is one, since that is what the user waited.
+pub fn headline(diff: &Diff) -> String {
+    match (diff.basis, &diff.wall) {
+        (Basis::Uncrowded | Basis::Paced, Some(wall)) => {
+            format!(
+                "By the clock: {}. {}",
+                figures(wall),
+                qualified_verdict(diff)
+            )
+        }
+        _ => format!("{}: {}", qualified_verdict(diff), figures(&diff.total)),
+    }
 }
 
 /// How sure the total is, and what it is of.
 pub fn certainty(diff: &Diff) -> Vec<String> {
     let total = &diff.total;
-    let mut lines = vec![match (total.interval_ms, total.confidence, total.p_value) {
+    let [base, new] = [&diff.base, &diff.new].map(|side| side.crowded_percent.unwrap_or(0.0));
+    let basis = match diff.basis {
+        Basis::Wall => None,
+        Basis::Uncrowded => Some(format!(
+            "The machine was busy: waiting for a core took {base}% → {new}% of the time. Without it: {}.",
+            figures(total)
+        )),
+        Basis::Paced => Some(format!(
+            "The machine's speed varied. Scaled to its usual one: {}. A change that slows all work alike can hide in that.",
+            figures(total)
+        )),
+        Basis::Sampled => Some(
+            "A side has no build's wall time, so these are sampled times, summed over threads."
+                .into(),
+        ),
+    };
+    let interval = match (total.interval_ms, total.confidence, total.p_value) {
         (Some([low, high]), Some(confidence), Some(p)) if total.is_tested() => format!(
-            "The change is between {} and {} ({:.0}% interval; rank test, p {}).",
+            "The change{} is between {} and {} ({:.0}% interval; rank test, p {}).",
+            qualifier(diff.basis),
             signed(low),
             signed(high),
             (confidence * 100.0).round().min(95.0),
@@ -73,25 +119,8 @@ pub fn certainty(diff: &Diff) -> Vec<String> {
             "With {} on a side gprof can't tell noise from change; `gprof bench` measures more.",
             plural(diff.base.runs.min(diff.new.runs), "run")
         ),
-    }];
-    match (diff.basis, &diff.wall) {
-        (Basis::Uncrowded, Some(wall)) => {
-            let [base, new] =
-                [&diff.base, &diff.new].map(|side| side.crowded_percent.unwrap_or(0.0));
-            lines.push(format!("The machine was busy, so these times leave out waiting for a core ({base}% → {new}%)."));
-            lines.push(format!("By the clock: {}, {}.", from_to(wall), delta(wall)));
-        }
-        (Basis::Paced, Some(wall)) => {
-            lines.push("The machine's speed varied, so these times are scaled to its usual one. A change that slows all work alike can hide in that.".into());
-            lines.push(format!("By the clock: {}, {}.", from_to(wall), delta(wall)));
-        }
-        (Basis::Sampled, _) => lines.push(
-            "A side has no build's wall time, so these are sampled times, summed over threads."
-                .into(),
-        ),
-        _ => {}
-    }
-    lines
+    };
+    basis.into_iter().chain([interval]).collect()
 }
 
 /// `task :app:jar`.
@@ -123,10 +152,11 @@ pub fn check(check: &Check) -> String {
         Subject::Owner => check.name.clone(),
         Subject::Finding => format!("the finding {}", check.name),
     };
+    let basis = check.basis.map_or("", qualifier);
     let limit = match check.limit {
         Limit::AtMostMs(ms) => {
             return format!(
-                "{subject} took {}; the limit is {}",
+                "{subject} took {}{basis}; the limit is {}",
                 precise(check.change.new_ms),
                 precise(ms)
             );
@@ -138,11 +168,6 @@ pub fn check(check: &Check) -> String {
         ", which may be noise"
     } else {
         ""
-    };
-    let basis = match check.basis {
-        Some(Basis::Uncrowded) => " without its waits for a core",
-        Some(Basis::Paced) => " at the machine's usual speed",
-        _ => "",
     };
     format!(
         "{subject} changed by {}{basis}{doubt}; the limit is {limit}",

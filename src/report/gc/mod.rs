@@ -28,6 +28,9 @@ pub fn page(summary: &Summary) -> Page {
             "No collections or waits for them were found.".to_owned(),
         ));
     }
+    if busy.len() > 1 {
+        blocks.extend(totals(summary, &busy));
+    }
     for process in busy.iter().take(MOST_PROCESSES) {
         blocks.extend(of_process(process, summary, is_jvm));
     }
@@ -78,6 +81,45 @@ pub fn page(summary: &Summary) -> Page {
     }
 }
 
+fn totals(summary: &Summary, processes: &[&ProcessSummary]) -> [Block; 2] {
+    let longest = |figure: fn(&ProcessSummary) -> Option<f64>| {
+        let all = processes.iter().filter_map(|process| figure(process));
+        all.reduce(f64::max)
+    };
+    [
+        Block::Heading(format!("All {} processes", processes.len())),
+        Block::Figures(figures(
+            summary.log.source,
+            summary.collections,
+            [
+                summary.pause_ms,
+                longest(|process| process.longest_pause_ms),
+                longest(|process| process.longest_wait_ms()),
+            ],
+        )),
+    ]
+}
+
+fn figures(
+    source: Source,
+    collections: Option<u64>,
+    ms: [Option<f64>; 3],
+) -> Vec<(String, String)> {
+    let name = match source {
+        Source::Logcat => "logged collections",
+        _ => "collections",
+    };
+    let collections = collections.map_or("not recorded".to_owned(), count);
+    let times = ["paused", "longest pause", "longest wait of a thread"]
+        .into_iter()
+        .zip(ms);
+    let times = times.filter_map(|(name, ms)| Some((name.to_owned(), time(ms?))));
+    [(name.to_owned(), collections)]
+        .into_iter()
+        .chain(times)
+        .collect()
+}
+
 /// ART's pauses are often far below a millisecond.
 fn time(ms: f64) -> String {
     match ms {
@@ -125,29 +167,19 @@ fn title(process: &ProcessSummary) -> String {
 }
 
 fn of_process(process: &ProcessSummary, summary: &Summary, is_jvm: bool) -> Vec<Block> {
-    let (collections, heap) = match summary.log.source {
-        Source::Logcat => ("logged collections", "Heap after collections"),
-        _ => ("collections", "Heap"),
+    let heap = match summary.log.source {
+        Source::Logcat => "Heap after collections",
+        _ => "Heap",
     };
-    let mut figures = vec![(
-        collections.to_owned(),
-        process.collections.map_or("not recorded".to_owned(), count),
-    )];
-    if let Some(paused) = process.pause_ms.filter(|_| !process.causes.is_empty()) {
-        figures.push(("paused".to_owned(), time(paused)));
-        figures.extend(
-            process
-                .longest_pause_ms
-                .map(|longest| ("longest pause".to_owned(), time(longest))),
-        );
-        if let Some((share, all)) = process.pause_percent.zip(process.recorded_ms) {
-            let share = if share < 0.05 {
-                "under 0.1%".to_owned()
-            } else {
-                format!("{share:.1}%")
-            };
-            figures.push(("share".to_owned(), format!("{share} of {}", duration(all))));
-        }
+    let paused = process.pause_ms.filter(|_| !process.causes.is_empty());
+    let times = [paused, process.longest_pause_ms, process.longest_wait_ms()];
+    let mut figures = figures(summary.log.source, process.collections, times);
+    if let Some((share, all)) = paused.and(process.pause_percent).zip(process.recorded_ms) {
+        let share = match share < 0.05 {
+            true => "under 0.1%".to_owned(),
+            false => format!("{share:.1}%"),
+        };
+        figures.push(("share".to_owned(), format!("{share} of {}", duration(all))));
     }
     let mut blocks = vec![Block::Heading(title(process)), Block::Figures(figures)];
     for (name, usage) in [(heap, &process.heap), ("Metaspace", &process.metaspace)] {

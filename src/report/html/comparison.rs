@@ -15,6 +15,8 @@ pub struct Comparison {
     pub title: String,
     /// `slower`, `faster`, `unchanged` or `inconclusive`.
     pub verdict: String,
+    /// The verdict, with what it leaves out.
+    pub badge: String,
     /// A sentence with the size of the change and how sure it is.
     pub summary: String,
     /// Why the two sides may not be comparable, and gates that failed.
