@@ -285,17 +285,6 @@ fn crowded_ms(all: &Attribution, report: &Report) -> Option<f64> {
 }
 
 fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)> {
-    let tasks = || (all.views.iter()).flat_map(|view| view.operations.of_kind(OperationKind::Task));
-    let with = |outcome| {
-        tasks()
-            .filter(|(_, task)| task.outcome.as_deref() == Some(outcome))
-            .count()
-    };
-    let work = format!(
-        "{} ran, {} from the build cache",
-        with("executed") + with("failed"),
-        with("from-cache")
-    );
     let warmth = |is_new| if is_new { "new" } else { "warm" }.to_owned();
     let known = [
         (
@@ -317,7 +306,7 @@ fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)>
             "configuration cache",
             report.configuration_cache.map(|state| state.to_string()),
         ),
-        ("work of the tasks", tasks().next().map(|_| work)),
+        ("work of the tasks", task_counts(all, report)),
         (
             "profiler",
             report.backend.map(|backend| backend.to_string()),
@@ -334,6 +323,43 @@ fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)>
         .into_iter()
         .filter_map(|(name, value)| Some((name, value?)))
         .collect()
+}
+
+/// Counts as Gradle's own summary does: only tasks that have actions, and before Gradle 7.1 only
+/// those of the root build.
+fn task_counts(all: &Attribution, report: &Report) -> Option<String> {
+    let of_kind = |kind| {
+        let found = all
+            .views
+            .iter()
+            .flat_map(move |view| view.operations.of_kind(kind));
+        found.map(|(_, operation)| operation)
+    };
+    of_kind(OperationKind::Task).next()?;
+    let version = report
+        .gradle_version
+        .as_deref()
+        .unwrap_or("")
+        .split(['.', '-']);
+    let version: Vec<u32> = version.map_while(|part| part.parse().ok()).collect();
+    let is_root_only = !version.is_empty() && version < vec![7, 1];
+    let uncounted: Vec<_> = of_kind(OperationKind::LoadBuild)
+        .filter(|build| is_root_only && build.name != ":")
+        .map(|build| format!("{}:", build.name))
+        .collect();
+    let (mut ran, mut cached) = (0, 0);
+    for task in of_kind(OperationKind::Task) {
+        // The first release did not record this, but Gradle gives no reason to run a task without actions.
+        let has_actions = task.actionable.unwrap_or(!task.reasons.is_empty());
+        match task.outcome.as_deref() {
+            _ if uncounted.iter().any(|build| task.name.starts_with(build)) => {}
+            Some("executed") if has_actions => ran += 1,
+            Some("failed") => ran += 1,
+            Some("from-cache") => cached += 1,
+            _ => {}
+        }
+    }
+    Some(format!("{ran} ran, {cached} from the build cache"))
 }
 
 /// The distinct values of a condition among the runs, in their order.

@@ -84,10 +84,6 @@ impl Args {
             positions: true,
         };
         let (profile, any_text) = profiles::read_all(&inputs, options, &self.event, self.sanitize)?;
-        ensure!(
-            profile.default_kind().is_some() || inputs[0].recording.is_some(),
-            "{name} has no samples; record it again"
-        );
         let kind = self
             .event
             .choose(&name, &profile.kinds().collect::<Vec<_>>())?;

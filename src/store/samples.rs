@@ -120,6 +120,11 @@ fn read(path: &Path, details: Option<&Details>, options: ReadOptions) -> Result<
         notes: describe(notes),
     };
     let Some(details) = details else {
+        // Collapsed stacks may rightly be empty, but a JFR file always has a header.
+        let is_jfr = path.extension().is_some_and(|end| end == "jfr");
+        if is_jfr && samples.is_collapsed && count(&samples.profile) == 0 {
+            samples.damage.push(format!("{name} is empty"));
+        }
         return Ok(samples);
     };
     if samples.is_collapsed {

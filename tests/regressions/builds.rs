@@ -61,6 +61,7 @@ fn from_a_benchmark_to_a_failed_gate() {
     );
 
     a_failed_build_leaves_its_reports(&sandbox, &new);
+    tasks_are_counted_as_gradle_counts_them(&sandbox);
     an_interrupted_benchmark_keeps_its_runs(&sandbox, &base);
     a_cold_benchmark_stops_only_its_own_daemon(&sandbox, &base);
 }
@@ -82,6 +83,22 @@ fn a_failed_build_leaves_its_reports(sandbox: &Sandbox, project: &Path) {
     );
     assert!(read("out/r.html").contains("build.gradle:8"));
     assert!(read("summary.md").contains("build.gradle:8"));
+}
+
+fn tasks_are_counted_as_gradle_counts_them(sandbox: &Sandbox) {
+    let script = "['a', 'b'].each { tasks.register(it) { doLast {} } }\n\
+                  tasks.register('both') { dependsOn 'a', 'b' }";
+    let project = sandbox.project("counted", script);
+    sandbox
+        .profiled(&project, "a")
+        .succeeds()
+        .says("1 actionable task: 1 executed");
+    sandbox
+        .profiled(&project, "both")
+        .succeeds()
+        .says("2 actionable tasks: 2 executed");
+    let diff = sandbox.gprof(&project, "diff 1 2").succeeds();
+    diff.says("1 ran, 0 from the build cache (build 1); 2 ran, 0");
 }
 
 fn an_interrupted_benchmark_keeps_its_runs(sandbox: &Sandbox, project: &Path) {

@@ -415,6 +415,32 @@ fn unlike_conditions_are_named() {
 }
 
 #[test]
+fn old_recordings_count_tasks_as_their_gradle_did() {
+    let project = Project::new();
+    for (number, version) in [(1, "7.0.2"), (2, "7.1")] {
+        project.record(":buildSrc:jar", 2000, &format!("Gradle version: {version}"));
+        let timeline = format!(".profiles/gradle-profile-{number}.timeline");
+        project.edit(
+            &timeline,
+            "\"outcome\"",
+            "\"reasons\":[\"No history\"],\"outcome\"",
+        );
+        let operation = |kind: &str, name: &str| json!({"operation": {"kind": kind, "name": name, "outcome": "executed", "start_ms": START_MS, "end_ms": START_MS}});
+        let (nested, lifecycle) = (
+            operation("load-build", ":buildSrc"),
+            operation("task", ":assemble"),
+        );
+        project.edit(
+            &timeline,
+            "{\"complete",
+            &format!("{nested}\n{lifecycle}\n{{\"complete"),
+        );
+    }
+    let diff = project.diff("1 2").exited(0);
+    diff.says("1 ran, 0 from the build cache (build 1); 2 ran, 0");
+}
+
+#[test]
 fn bare_profiles_are_compared_in_absolute_time() {
     let project = Project::new();
     project.write("a.collapsed", "main;a/B.same 100\nmain;a/B.grows 100\n");
