@@ -65,10 +65,17 @@ pub fn find(case: &mut Case) {
             (Purpose::RemoteCache, _) => vec![Group::new(Owner::gradle(), moments)],
             _ => vec![case.as_one(moments)],
         };
-        for group in groups {
-            if case.stands_out(&group, Bar::FAULT) {
-                report(case, purpose, group);
+        for mut group in groups {
+            if !case.stands_out(&group, Bar::FAULT) {
+                continue;
             }
+            // Unpacking the JDK goes with fetching it.
+            if purpose == Purpose::Toolchain {
+                let installing =
+                    (case.open()).filter(|(_, _, facts)| facts.all.has(Sign::Toolchain));
+                group.moments = installing.map(|(at, ..)| at).collect();
+            }
+            report(case, purpose, group);
         }
     }
 }

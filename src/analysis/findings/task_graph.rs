@@ -59,10 +59,6 @@ pub fn find(case: &mut Case) {
             "Don't finalize every task. Finalize only the last one, or do the clean-up in a build service's close().",
         )
     } else {
-        case.point_at(
-            &mut group,
-            case.only_line(r"\b(finalizedBy|mustRunAfter|shouldRunAfter)\b"),
-        );
         (
             "Planning the tasks is slow",
             "Cut the number of edges: look for finalizedBy, mustRunAfter or dependsOn between whole collections of tasks, and let them meet in one lifecycle task.",
