@@ -38,10 +38,14 @@ conda_environment() {
 maven_artifact() {
   local group artifact version packaging classifier
   IFS=: read -r group artifact version packaging classifier <<<"$1"
-  local file="$artifact-$version${classifier:+-$classifier}.${packaging:-jar}"
-  [ -e "$HOME/.m2/repository/${group//.//}/$artifact/$version/$file" ] && return
+  local stem="$HOME/.m2/repository/${group//.//}/$artifact/$version/$artifact-$version"
+  local mark="$GPROF_TEST_TOOLS/maven/${1//:/_}"
+  # Another program may have left the file there without its POM or its dependencies.
+  [ -e "$mark" ] && [ -e "$stem.pom" ] && [ -e "$stem${classifier:+-$classifier}.${packaging:-jar}" ] && return
   echo "Resolving $1" >&2
   mvn --batch-mode --quiet dependency:get -Dartifact="$1" >&2
+  mkdir -p "$(dirname "$mark")"
+  touch "$mark"
 }
 
 # node_packages: installs the front end's checkers and browser driver in web/node_modules.

@@ -2,6 +2,7 @@
 
 use crate::recordings::{ASYNC, JDK};
 use crate::support::*;
+use crate::total;
 use std::io::{Cursor, Write};
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -26,14 +27,15 @@ fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
-fn converted(bytes: &[u8]) -> Ran {
-    Sandbox::new().run_with_input("convert -", bytes)
+fn converted(bytes: &[u8]) -> Finished {
+    Scratch::new().run_with_input("convert -", bytes)
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn packing_changes_nothing() {
     for plain in [&ASYNC[..], b"a;b 1\na;c 2\n"] {
-        let expected = converted(plain).out;
+        let expected = converted(plain).stdout;
         let (start, end) = plain.split_at(plain.len() / 2);
         for packed in [
             gzip(plain),
@@ -47,24 +49,26 @@ fn packing_changes_nothing() {
             ]),
         ] {
             let ran = converted(&packed);
-            assert_eq!((&*ran.err, &ran.out), ("", &expected));
+            assert_eq!((&*ran.stderr, &ran.stdout), ("", &expected));
         }
     }
     let two = zip(&[("a.jfr", &ASYNC), ("b.jfr", &ASYNC)]);
-    assert_has(&converted(&two).err, "holds 2 files");
+    assert_has(&converted(&two).stderr, "holds 2 files");
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn joined_writers_add_up_on_one_scale() {
-    let [fine, coarse] = [&ASYNC, &JDK].map(|bytes| total(&converted(bytes).out));
+    let [fine, coarse] = [&ASYNC, &JDK].map(|bytes| total(&converted(bytes).stdout));
     let ran = converted(&[&ASYNC[..], &JDK, &ASYNC].concat());
-    assert_eq!(total(&ran.out), 2 * fine + 2 * coarse);
-    assert_has(&ran.err, "counts are rescaled to 5 ms");
+    assert_eq!(total(&ran.stdout), 2 * fine + 2 * coarse);
+    assert_has(&ran.stderr, "counts are rescaled to 5 ms");
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn what_is_whole_is_kept_and_the_rest_is_reported() {
-    let whole = converted(&ASYNC).out;
+    let whole = converted(&ASYNC).stdout;
     let half = &ASYNC[..ASYNC.len() / 2];
     // As async-profiler leaves a chunk when its JVM is killed.
     let mut unfinished = ASYNC.to_vec();
@@ -82,17 +86,17 @@ fn what_is_whole_is_kept_and_the_rest_is_reported() {
         (&broken, "is damaged"),
     ] {
         let ran = converted(&[&ASYNC[..], tail].concat());
-        assert_eq!((ran.code, &ran.out), (Some(0), &whole));
-        assert_has(&ran.err, warning);
+        assert_eq!((ran.code, &ran.stdout), (Some(0), &whole));
+        assert_has(&ran.stderr, warning);
         let alone = converted(tail);
-        assert_eq!((alone.code, &*alone.out), (Some(1), ""));
-        assert_has(&alone.err, warning.split(';').next().unwrap());
+        assert_eq!((alone.code, &*alone.stdout), (Some(1), ""));
+        assert_has(&alone.stderr, warning.split(';').next().unwrap());
     }
     for pack in [gzip, lz4] {
         let second = pack(&ASYNC);
         let ran = converted(&[&pack(&ASYNC), &second[..second.len() / 2]].concat());
-        assert_eq!(ran.out, whole, "{}", ran.err);
-        assert_has(&ran.err, "cut short");
+        assert_eq!(ran.stdout, whole, "{}", ran.stderr);
+        assert_has(&ran.stderr, "cut short");
     }
 }
 
@@ -101,12 +105,13 @@ fn lz4_that_is_cut_between_blocks_says_so() {
     let whole = lz4(b"a;b 1\n");
     for missing in 1..=4 {
         let ran = converted(&whole[..whole.len() - missing]);
-        assert_eq!(ran.out, "a;b 1\n");
-        assert_has(&ran.err, "cut short");
+        assert_eq!(ran.stdout, "a;b 1\n");
+        assert_has(&ran.stderr, "cut short");
     }
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn constant_pools_that_end_early_are_damage() {
     let mut shifted = ASYNC.to_vec();
     let mut at = u64::from_be_bytes(*ASYNC[16..].first_chunk().unwrap()) as usize;
@@ -115,38 +120,41 @@ fn constant_pools_that_end_early_are_damage() {
         at += 1 + ASYNC[at..].iter().take_while(|byte| **byte > 0x7f).count();
     }
     shifted[at] -= 1;
-    assert_has(&converted(&shifted).err, "don't fill their stated size");
+    assert_has(&converted(&shifted).stderr, "don't fill their stated size");
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn a_chunk_that_the_jdk_is_still_writing_is_read() {
     let mut live = JDK.to_vec();
     live[64] = 3;
     live.extend([7; 100]);
     let ran = converted(&live);
-    assert_eq!(ran.out, converted(&JDK).out);
-    assert_has(&ran.err, "unfinished");
+    assert_eq!(ran.stdout, converted(&JDK).stdout);
+    assert_has(&ran.stderr, "unfinished");
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn limits_refuse_with_their_value() {
     let mut huge = ASYNC.to_vec();
     huge[8] = 0x7f;
-    assert_has(&converted(&huge).err, "limit of 1 GiB");
-    assert_has(&converted(&gzip(&vec![0; 1 << 20])).err, "binary format");
+    assert_has(&converted(&huge).stderr, "limit of 1 GiB");
+    assert_has(&converted(&gzip(&vec![0; 1 << 20])).stderr, "binary format");
     assert_has(
-        &converted(&vec![b'a'; 17 << 20]).err,
+        &converted(&vec![b'a'; 17 << 20]).stderr,
         "line 1 is longer than the limit",
     );
     let stack = |depth: usize| format!("{}a 1\n", "a;".repeat(depth - 1));
-    assert_eq!(converted(stack(65_536).as_bytes()).out, stack(65_536));
+    assert_eq!(converted(stack(65_536).as_bytes()).stdout, stack(65_536));
     assert_has(
-        &converted(stack(65_537).as_bytes()).err,
+        &converted(stack(65_537).as_bytes()).stderr,
         "limit of 65536 frames",
     );
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn corruption_gives_a_result_or_an_error() {
     let mut seed = 1u64;
     let mut random = |below: usize| {
@@ -159,9 +167,9 @@ fn corruption_gives_a_result_or_an_error() {
         for _ in 0..1 + random(12) {
             bytes[random(ASYNC.len())] = [0, 0x7f, 0x80, 0xff][random(4)];
         }
-        let ran = Sandbox::new().run_with_input("hot -", &bytes);
-        assert!(matches!(ran.code, Some(0 | 1)), "{}", ran.err);
-        damaged += usize::from(ran.err.contains("damaged"));
+        let ran = Scratch::new().run_with_input("hot -", &bytes);
+        assert!(matches!(ran.code, Some(0 | 1)), "{}", ran.stderr);
+        damaged += usize::from(ran.stderr.contains("damaged"));
     }
     assert!(damaged > 0);
 }

@@ -2,36 +2,38 @@
 
 use crate::recordings::ASYNC;
 use crate::support::*;
+use crate::{own_tool, stacks};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::process::Command;
 
 const AWKWARD: &str = "main;<b>&\"x\u{1b};GC 1 30\nmain;work 70\n";
 
 /// The document once Chromium has run its scripts.
-fn in_browser(sandbox: &Sandbox, url: &str) -> String {
+fn in_browser(scratch: &Scratch, url: &str) -> String {
     let mut chromium = Command::new("chromium");
-    chromium.env("HOME", sandbox.path("home"));
+    chromium.env("HOME", scratch.path("home"));
     chromium.args(["--headless", "--no-sandbox", "--enable-unsafe-swiftshader"]);
     chromium.args([
         "--disable-background-networking",
         "--virtual-time-budget=5000",
     ]);
-    stdout_of(chromium.arg("--dump-dom").arg(url))
+    chromium.arg("--dump-dom").arg(url).succeeds().stdout
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn go_reads_pprof_with_its_units_lines_and_labels() {
-    let sandbox = Sandbox::with(&*ASYNC);
+    let scratch = Scratch::with(&*ASYNC);
     let pprof = |flags: &str| {
         let mut go = Command::new("go");
-        stdout_of(
-            go.args(["tool", "pprof"])
-                .args(flags.split(' '))
-                .arg(sandbox.path("out.pb.gz")),
-        )
+        go.args(["tool", "pprof"])
+            .args(flags.split(' '))
+            .arg(scratch.path("out.pb.gz"))
+            .succeeds()
+            .stdout
     };
-    sandbox.out("convert in -o out.pb.gz");
-    let spin = &sandbox.json("hot in --method Workload.spin")["methods"][0];
+    scratch.out("convert in -o out.pb.gz");
+    let spin = &scratch.json("hot in --method Workload.spin")["methods"][0];
     let top = pprof("-top -unit=ms");
     assert_has(&top, "Type: cpu");
     let row = top
@@ -49,53 +51,56 @@ fn go_reads_pprof_with_its_units_lines_and_labels() {
     assert_has(&tags, "thread:");
     assert_has(&tags, "(  100%): cpu");
 
-    sandbox.out("convert in -e alloc -o out.pb.gz");
-    let bytes = &sandbox.json("hot in -e alloc")["bytes"];
+    scratch.out("convert in -e alloc -o out.pb.gz");
+    let bytes = &scratch.json("hot in -e alloc")["bytes"];
     assert_has(&pprof("-top -unit=byte"), &format!("of {bytes}B total"));
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn perfettos_classes_read_samples_and_slices() {
-    let sandbox = Sandbox::with(&*ASYNC);
+    let scratch = Scratch::with(&*ASYNC);
     for kind in ["cpu", "wall", "alloc"] {
-        sandbox.out(&format!("convert in -e {kind} -o out.pftrace"));
+        scratch.out(&format!("convert in -e {kind} -o out.pftrace"));
         let mut python = Command::new(tool("perfetto/bin/python"));
-        let read = stdout_of(
-            python
-                .arg(own_tool("read_perfetto.py"))
-                .arg(sandbox.path("out.pftrace")),
-        );
+        let read = python
+            .arg(own_tool("read_perfetto.py"))
+            .arg(scratch.path("out.pftrace"))
+            .succeeds()
+            .stdout;
         assert_eq!(
             stacks(&read),
-            stacks(&sandbox.out(&format!("convert in -e {kind}")))
+            stacks(&scratch.out(&format!("convert in -e {kind}")))
         );
     }
 }
 
 #[test]
+#[ignore = "needs Chromium: run scripts/test"]
 fn speedscope_opens_the_export() {
-    let sandbox = Sandbox::with(AWKWARD);
-    let json = BASE64_STANDARD.encode(sandbox.out("convert in --to speedscope"));
-    sandbox.write(
+    let scratch = Scratch::with(AWKWARD);
+    let json = BASE64_STANDARD.encode(scratch.out("convert in --to speedscope"));
+    scratch.write(
         "load.js",
         format!("speedscope.loadFileFromBase64('a.json', '{json}')"),
     );
     let page = tool("speedscope/node_modules/speedscope/dist/release/index.html");
-    let script = sandbox.path("load.js");
+    let script = scratch.path("load.js");
     let url = format!(
         "file://{}#localProfilePath={}&view=sandwich",
         page.display(),
         script.display()
     );
-    let document = in_browser(&sandbox, &url);
+    let document = in_browser(&scratch, &url);
     assert_has(&document, "in (cpu) - speedscope");
     assert_has(&document, "70 (70%)");
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn speedscopes_samples_are_those_of_the_recording() {
-    let sandbox = Sandbox::with(&*ASYNC);
-    let file: serde_json::Value = sandbox.out("convert in --to speedscope").parse().unwrap();
+    let scratch = Scratch::with(&*ASYNC);
+    let file: serde_json::Value = scratch.out("convert in --to speedscope").parse().unwrap();
     let name = |frame: &serde_json::Value| {
         let frame = &file["shared"]["frames"][frame.as_u64().unwrap() as usize];
         format!(";{}", frame["name"].as_str().unwrap()).replace(";[no stack]", "")
@@ -110,16 +115,17 @@ fn speedscopes_samples_are_those_of_the_recording() {
             lines += &format!("{root}{frames} {samples}\n");
         }
     }
-    assert_eq!(stacks(&lines), stacks(&sandbox.out("convert in")));
+    assert_eq!(stacks(&lines), stacks(&scratch.out("convert in")));
 }
 
 #[test]
+#[ignore = "needs Chromium: run scripts/test"]
 fn a_browser_draws_the_svg_with_names_as_text() {
-    let sandbox = Sandbox::with(AWKWARD);
-    sandbox.out("convert in -o out.svg");
+    let scratch = Scratch::with(AWKWARD);
+    scratch.out("convert in -o out.svg");
     let document = in_browser(
-        &sandbox,
-        &format!("file://{}", sandbox.path("out.svg").display()),
+        &scratch,
+        &format!("file://{}", scratch.path("out.svg").display()),
     );
     assert!(!document.contains("parsererror"), "{document}");
     assert_has(&document, "&lt;b&gt;&amp;\"x\u{fffd} (30 samples, 30.00%)");
@@ -130,7 +136,7 @@ fn a_browser_draws_the_svg_with_names_as_text() {
 fn a_large_svg_says_what_it_leaves_out_and_keeps_its_total() {
     let narrow: String = (0..30_000).map(|n| format!("main;f{n} 1\n")).collect();
     let svg =
-        Sandbox::with(format!("{narrow}main;wide 10000\nalone 1\n")).out("convert in --to svg");
+        Scratch::with(format!("{narrow}main;wide 10000\nalone 1\n")).out("convert in --to svg");
     assert_has(&svg, "Frames of fewer than 2 samples are not drawn");
     assert_has(&svg, "all (40,001 samples");
     assert_has(&svg, "main (40,000 samples");

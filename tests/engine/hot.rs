@@ -21,13 +21,13 @@ Self     %  Total     %  Interp.  Method
    0   0.0      8  80.0     100%  a.App.main
 and 1 more; see --limit
 ";
-    assert_eq!(Sandbox::with(STACKS).out("hot in -n 4"), expected);
+    assert_eq!(Scratch::with(STACKS).out("hot in -n 4"), expected);
 }
 
 #[test]
 fn filters_choose_threads_and_methods() {
-    let sandbox = Sandbox::with(STACKS);
-    let result = sandbox.json("hot in --thread ^io$ --match a/(io|app) --sort total --simple");
+    let scratch = Scratch::with(STACKS);
+    let result = scratch.json("hot in --thread ^io$ --match a/(io|app) --sort total --simple");
     let expected = json!([
         {"name": "Io.run", "self_samples": 0, "total_samples": 2, "interpreted_percent": 100.0},
         {"name": "App.fib", "self_samples": 1, "total_samples": 1, "interpreted_percent": 100.0},
@@ -36,18 +36,18 @@ fn filters_choose_threads_and_methods() {
         (&result["samples"], &result["methods"]),
         (&json!(2), &expected)
     );
-    assert_has(&sandbox.run("hot in --thread nobody").err, "no thread");
-    assert_has(&sandbox.run("hot in --match nothing").err, "no method");
+    assert_has(&scratch.run("hot in --thread nobody").stderr, "no thread");
+    assert_has(&scratch.run("hot in --match nothing").stderr, "no method");
     assert_has(
-        &sandbox.error("hot in --method ib"),
+        &scratch.error("hot in --method ib"),
         "no samples in a method `ib`",
     );
-    assert_eq!(sandbox.run("hot in --match (").code, Some(2));
+    assert_eq!(scratch.run("hot in --match (").code, Some(2));
 }
 
 #[test]
 fn one_method_has_its_callers_and_lines() {
-    let fib = &Sandbox::with(STACKS).json("hot in --method App.fib")["methods"][0];
+    let fib = &Scratch::with(STACKS).json("hot in --method App.fib")["methods"][0];
     let totals = |list: &str, key: &str| {
         let entries = fib[list].as_array().unwrap().iter();
         json!(
@@ -69,17 +69,19 @@ fn one_method_has_its_callers_and_lines() {
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn the_jits_refusals_are_shown_where_they_were_recorded() {
-    let text = Sandbox::with(&*JDK).out("hot in --method Workload.callOften");
+    let text = Scratch::with(&*JDK).out("hot in --method Workload.callOften");
     assert_has(&text, "Workload.neverInlined into Workload.callOften");
     assert_has(&text, "disallowed by CompileCommand");
-    let without = Sandbox::with(&*ASYNC).json("hot in --method Workload.spin");
+    let without = Scratch::with(&*ASYNC).json("hot in --method Workload.spin");
     assert!(without["methods"][0]["inlining_refusals"].is_null());
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn allocations_belong_to_the_method_that_made_them() {
-    let top = &Sandbox::with(&*ASYNC).json("hot in -e alloc")["methods"][0];
+    let top = &Scratch::with(&*ASYNC).json("hot in -e alloc")["methods"][0];
     assert_eq!(top["name"], "Workload.main");
     // 20,000 arrays of 8 KiB.
     let share = top["self_bytes"].as_f64().unwrap() / (20_000.0 * 8192.0);
@@ -88,18 +90,18 @@ fn allocations_belong_to_the_method_that_made_them() {
 
 #[test]
 fn a_build_is_all_its_processes_in_true_time() {
-    let sandbox = Sandbox::new();
+    let scratch = Scratch::new();
     for (name, interval) in [("gradle-profile-3", "10ms"), ("test-profile-3-99", "2ms")] {
         let details = format!(
             "Gradle finished in 9 milliseconds\nPID: 1\nAsync profiler parameters: -i {interval}\n"
         );
-        sandbox.write(&format!(".profiles/{name}.details"), details);
-        sandbox.write(&format!(".profiles/{name}.collapsed"), STACKS);
+        scratch.write(&format!(".profiles/{name}.details"), details);
+        scratch.write(&format!(".profiles/{name}.collapsed"), STACKS);
     }
-    assert_eq!(sandbox.json("hot")["ms"], 120.0);
-    assert_eq!(sandbox.json("hot 3 --role test")["ms"], 20.0);
+    assert_eq!(scratch.json("hot")["ms"], 120.0);
+    assert_eq!(scratch.json("hot 3 --role test")["ms"], 20.0);
     assert_has(
-        &sandbox.error("hot 3 --role ide"),
+        &scratch.error("hot 3 --role ide"),
         "build 3 has no ide process",
     );
 }

@@ -2,6 +2,7 @@
 
 use crate::recordings::{self, ASYNC, JDK, java, maven_jar};
 use crate::support::*;
+use crate::{own_tool, stacks};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
@@ -27,12 +28,12 @@ fn repair_name(text: &str) -> String {
 
 /// Compares every kind in full detail, and returns the kinds that there were.
 fn check_against_jdk(recording: &[u8]) -> BTreeSet<String> {
-    let sandbox = Sandbox::with(recording);
-    let found = stdout_of(
-        java(25)
-            .arg(own_tool("Oracle.java"))
-            .arg(sandbox.path("in")),
-    );
+    let scratch = Scratch::with(recording);
+    let found = java(25)
+        .arg(own_tool("Oracle.java"))
+        .arg(scratch.path("in"))
+        .succeeds()
+        .stdout;
     let found = repair_name(&found);
     let mut by_kind = BTreeMap::<_, String>::new();
     for (kind, line) in found.lines().map(|line| line.split_once('\t').unwrap()) {
@@ -42,7 +43,7 @@ fn check_against_jdk(recording: &[u8]) -> BTreeSet<String> {
             .extend([line, "\n"]);
     }
     for (kind, theirs) in &by_kind {
-        let ours = sandbox.out(&format!(
+        let ours = scratch.out(&format!(
             "convert in -e {kind} --parameters --lines --types"
         ));
         let [ours, theirs] = [&ours, theirs].map(|text| stacks(&text.replace('/', ".")));
@@ -53,23 +54,22 @@ fn check_against_jdk(recording: &[u8]) -> BTreeSet<String> {
 
 /// `kinds` are ours, added up; `flags` ask jfrconv for the same.
 fn check_against_jfrconv(recording: &[u8], kinds: &str, flags: &str) {
-    let sandbox = Sandbox::new();
-    sandbox.write("in.jfr", recording);
+    let scratch = Scratch::new();
+    scratch.write("in.jfr", recording);
     let mut jfrconv = java(21);
     jfrconv
-        .current_dir(sandbox.path(""))
+        .current_dir(scratch.path(""))
         .arg("-jar")
         .arg(maven_jar("jfr-converter"));
-    stdout_of(
-        jfrconv
-            .args(flags.split_whitespace())
-            .args(["-t", "in.jfr", "out.collapsed"]),
-    );
-    let theirs = repair_name(&sandbox.read("out.collapsed"));
+    jfrconv
+        .args(flags.split_whitespace())
+        .args(["-t", "in.jfr", "out.collapsed"])
+        .succeeds();
+    let theirs = repair_name(&scratch.text("out.collapsed"));
     let theirs = Regex::new(r"_\[[01ijk]\]")
         .unwrap()
         .replace_all(&theirs, "");
-    let convert = |kind| sandbox.out(&format!("convert in.jfr -e {kind}"));
+    let convert = |kind| scratch.out(&format!("convert in.jfr -e {kind}"));
     let ours: String = kinds.split(' ').map(convert).collect();
     // jfrconv leaves semicolons in names, which splits their frames.
     let ours = ours.replace("[unknown]", "unknown").replace('|', ";");
@@ -84,8 +84,8 @@ fn check_workload(recording: &[u8], further_kinds: &[&str]) {
     for kind in ["cpu", "alloc", "lock"].iter().chain(further_kinds) {
         assert!(kinds.contains(*kind), "no {kind} in {kinds:?}");
     }
-    let sandbox = Sandbox::with(recording);
-    let text = sandbox.out("convert in --parameters");
+    let scratch = Scratch::with(recording);
+    let text = scratch.out("convert in --parameters");
     for part in [
         "put(String, int)",
         "put(long[][])",
@@ -94,30 +94,35 @@ fn check_workload(recording: &[u8], further_kinds: &[&str]) {
     ] {
         assert_has(&text, part);
     }
-    assert_eq!(sandbox.json("hot in")["interval_ms"], 10.0);
+    assert_eq!(scratch.json("hot in")["interval_ms"], 10.0);
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn jdk_8() {
     check_workload(&recordings::flight_recorder(8, ""), &[]);
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn jdk_11() {
     check_workload(&recordings::flight_recorder(11, ""), &[]);
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn jdk_17() {
     check_workload(&recordings::flight_recorder(17, ""), &[]);
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn jdk_21() {
     check_workload(&JDK, &[]);
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 #[cfg(target_os = "linux")]
 fn jdk_25_with_cpu_time_samples_beside_the_others() {
     let recording = recordings::flight_recorder(25, ",jdk.CPUTimeSample#enabled=true");
@@ -125,36 +130,39 @@ fn jdk_25_with_cpu_time_samples_beside_the_others() {
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn async_profiler_keeps_four_kinds_apart() {
     check_against_jfrconv(&ASYNC, "cpu", "--cpu");
     check_against_jfrconv(&ASYNC, "wall", "--wall");
     check_against_jfrconv(&ASYNC, "alloc", "--alloc --total");
     check_against_jfrconv(&ASYNC, "lock", "--lock --total");
-    let sandbox = Sandbox::with(&*ASYNC);
-    assert_eq!(sandbox.json("hot in")["interval_ms"], 5.0);
-    assert_eq!(sandbox.json("hot in -e wall")["interval_ms"], 20.0);
+    let scratch = Scratch::with(&*ASYNC);
+    assert_eq!(scratch.json("hot in")["interval_ms"], 5.0);
+    assert_eq!(scratch.json("hot in -e wall")["interval_ms"], 20.0);
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn a_file_without_cpu_samples_gives_what_it_has() {
-    let sandbox = Sandbox::with(recordings::async_profiler("event=wall,nobatch"));
-    let ran = sandbox.run("convert in");
-    assert_has(&ran.err, "in has no cpu samples; using its wall samples");
-    assert_has(&ran.out, "Workload.spin");
+    let scratch = Scratch::with(recordings::async_profiler("event=wall,nobatch"));
+    let ran = scratch.run("convert in");
+    assert_has(&ran.stderr, "in has no cpu samples; using its wall samples");
+    assert_has(&ran.stdout, "Workload.spin");
     assert_has(
-        &sandbox.error("convert in -e cpu"),
+        &scratch.error("convert in -e cpu"),
         "no cpu samples, only wall",
     );
 }
 
-fn unpacked(name: &str) -> Option<Vec<u8>> {
-    let bytes = public_sample(&format!("jfr/{name}"))?;
+fn unpacked(name: &str) -> Vec<u8> {
+    let bytes = public_sample(&format!("jfr/{name}"));
     let mut plain = Vec::new();
     let unzipped = flate2::read::GzDecoder::new(&bytes[..]).read_to_end(&mut plain);
-    Some(unzipped.map_or(bytes.clone(), |_| plain))
+    unzipped.map_or(bytes.clone(), |_| plain)
 }
 
 #[test]
+#[ignore = "needs the public samples: run scripts/test"]
 fn public_recordings_of_the_jdk() {
     for name in [
         "grafana-cpool-uint64-constant-index.jfr.gz",
@@ -162,19 +170,14 @@ fn public_recordings_of_the_jdk() {
         "jmc-hotmethods.jfr",
         "jmc-jdk21.jfr",
     ] {
-        if let Some(recording) = unpacked(name) {
-            assert!(!check_against_jdk(&recording).is_empty());
-        }
+        assert!(!check_against_jdk(&unpacked(name)).is_empty());
     }
-    if let Some(oracle_jdk_8) = public_sample("jfr/jmc-8u60.jfr") {
-        assert_has(
-            &Sandbox::with(oracle_jdk_8).error("convert in"),
-            "JFR format 0.9",
-        );
-    }
+    let oracle_jdk_8 = Scratch::with(public_sample("jfr/jmc-8u60.jfr"));
+    assert_has(&oracle_jdk_8.error("convert in"), "JFR format 0.9");
 }
 
 #[test]
+#[ignore = "needs the public samples: run scripts/test"]
 fn public_recordings_of_async_profiler() {
     let allocations = ("alloc", "--alloc --total");
     for (name, checks) in [
@@ -193,9 +196,7 @@ fn public_recordings_of_async_profiler() {
         ("grafana-wall.jfr.gz", vec![("wall", "")]),
         ("jfrs-profiler-multichunk.jfr", vec![("wall", "")]),
     ] {
-        let Some(recording) = unpacked(name) else {
-            continue;
-        };
+        let recording = unpacked(name);
         for (kinds, flags) in checks {
             check_against_jfrconv(&recording, kinds, flags);
         }

@@ -1,6 +1,7 @@
 //! Real recordings of `tools/Workload.java` and of Gradle, each made once for all tests.
 
-use crate::support::{Sandbox, own_tool, stdout_of, tool};
+use crate::own_tool;
+use crate::support::{Run, Scratch, eventually, maven_repository, tool};
 use std::io::Read;
 use std::path::PathBuf;
 use std::process::Command;
@@ -22,37 +23,35 @@ pub fn java(version: u32) -> Command {
 }
 
 pub fn maven_jar(artifact: &str) -> PathBuf {
-    let jar = format!(".m2/repository/tools/profiler/{artifact}/4.5/{artifact}-4.5.jar");
-    env::home_dir().unwrap().join(jar)
+    maven_repository().join(format!("tools/profiler/{artifact}/4.5/{artifact}-4.5.jar"))
 }
 
-fn record(version: u32, sandbox: &Sandbox, options: &[&str]) -> Vec<u8> {
+fn record(version: u32, scratch: &Scratch, options: &[&str]) -> Vec<u8> {
     static CLASS: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        let sandbox = Sandbox::new();
+        let scratch = Scratch::new();
         let mut javac = Command::new(java_home(8).join("bin/javac"));
-        stdout_of(
-            javac
-                .arg("-d")
-                .arg(sandbox.path(""))
-                .arg(own_tool("Workload.java")),
-        );
-        fs::read(sandbox.path("Workload.class")).unwrap()
+        javac
+            .arg("-d")
+            .arg(scratch.path(""))
+            .arg(own_tool("Workload.java"))
+            .succeeds();
+        fs::read(scratch.path("Workload.class")).unwrap()
     });
-    sandbox.write("Workload.class", &*CLASS);
+    scratch.write("Workload.class", &*CLASS);
     let mut java = java(version);
-    java.current_dir(sandbox.path("")).args(options);
+    java.current_dir(scratch.path("")).args(options);
     java.arg("-XX:CompileCommand=dontinline,Workload::neverInlined");
-    stdout_of(java.args(["-cp", ".", "Workload"]));
-    fs::read(sandbox.path("out.jfr")).unwrap()
+    java.args(["-cp", ".", "Workload"]).succeeds();
+    fs::read(scratch.path("out.jfr")).unwrap()
 }
 
 /// `settings` are further `,key=value` options.
 pub fn flight_recorder(version: u32, settings: &str) -> Vec<u8> {
     let start = format!("-XX:StartFlightRecording=filename=out.jfr,settings=profile{settings}");
-    record(version, &Sandbox::new(), &[&start])
+    record(version, &Scratch::new(), &[&start])
 }
 
-fn agent(sandbox: &Sandbox, options: &str) -> String {
+fn agent(scratch: &Scratch, options: &str) -> String {
     let entry = match (env::consts::OS, env::consts::ARCH) {
         ("macos", _) => "macos/libasyncProfiler.so",
         (_, "aarch64") => "linux-arm64/libasyncProfiler.so",
@@ -64,8 +63,8 @@ fn agent(sandbox: &Sandbox, options: &str) -> String {
         .unwrap()
         .read_to_end(&mut library)
         .unwrap();
-    sandbox.write("agent.so", library);
-    let [library, file] = ["agent.so", "out.jfr"].map(|name| sandbox.path(name));
+    scratch.write("agent.so", library);
+    let [library, file] = ["agent.so", "out.jfr"].map(|name| scratch.path(name));
     format!(
         "-agentpath:{}=start,{options},file={}",
         library.display(),
@@ -74,8 +73,8 @@ fn agent(sandbox: &Sandbox, options: &str) -> String {
 }
 
 pub fn async_profiler(options: &str) -> Vec<u8> {
-    let sandbox = Sandbox::new();
-    record(21, &sandbox, &[&agent(&sandbox, options)])
+    let scratch = Scratch::new();
+    record(21, &scratch, &[&agent(&scratch, options)])
 }
 
 /// Flight Recorder on JDK 21 at 10 ms, with the JIT's inlining decisions.
@@ -86,25 +85,24 @@ pub static JDK: LazyLock<Vec<u8>> =
 pub static ASYNC: LazyLock<Vec<u8>> =
     LazyLock::new(|| async_profiler("event=itimer,interval=5ms,wall=20ms,alloc=256k,lock=1ms"));
 
-/// A Gradle process that runs the build in this sandbox.
-pub fn gradle(sandbox: &Sandbox, task: &str) -> Vec<u8> {
-    let agent = agent(sandbox, "event=itimer,interval=10ms");
-    sandbox.write("gradle.properties", format!("org.gradle.jvmargs={agent}"));
+/// A Gradle process that runs the build in this scratch.
+pub fn gradle(scratch: &Scratch, task: &str) -> Vec<u8> {
+    let agent = agent(scratch, "event=itimer,interval=10ms");
+    scratch.write("gradle.properties", format!("org.gradle.jvmargs={agent}"));
     let mut gradle = Command::new(tool("gradle-8.11.1/bin/gradle"));
     gradle
         .env("JAVA_HOME", java_home(17))
-        .env("HOME", sandbox.path("home"));
+        .env("HOME", scratch.path("home"));
     gradle
-        .current_dir(sandbox.path(""))
+        .current_dir(scratch.path(""))
         .arg("-g")
-        .arg(sandbox.path("home/gradle"));
-    stdout_of(gradle.args(["--no-daemon", "--no-watch-fs", "--offline", task]));
+        .arg(scratch.path("home/gradle"));
+    gradle
+        .args(["--no-daemon", "--no-watch-fs", "--offline", task])
+        .succeeds();
     // The recording ends as the single-use daemon exits, a little after its client.
-    for _ in 0..300 {
-        if sandbox.run("hot out.jfr").code == Some(0) {
-            break;
-        }
-        std::thread::sleep(std::time::Duration::from_millis(100));
-    }
-    fs::read(sandbox.path("out.jfr")).unwrap()
+    eventually("the recording to end", || {
+        scratch.run("hot out.jfr").code == Some(0)
+    });
+    fs::read(scratch.path("out.jfr")).unwrap()
 }

@@ -1,5 +1,6 @@
 use crate::recordings::{self, ASYNC};
 use crate::support::*;
+use crate::{stacks, total};
 
 const APP: &str = "build_1f6rjycwrh60jpgudu468w9sa";
 const LIB: &str = "build_9zzrjycwrh60jpgudu468w0bc";
@@ -7,8 +8,8 @@ const LIB: &str = "build_9zzrjycwrh60jpgudu468w0bc";
 /// Also checks that a second pass changes nothing.
 #[track_caller]
 fn cleaned(text: &str) -> String {
-    let once = Sandbox::with(text).out("sanitize in");
-    assert_eq!(Sandbox::with(&once).out("sanitize in"), once);
+    let once = Scratch::with(text).out("sanitize in");
+    assert_eq!(Scratch::with(&once).out("sanitize in"), once);
     once
 }
 
@@ -59,23 +60,23 @@ fn the_jvms_threads_fold_or_are_left_out() {
     let once = cleaned(raw);
     assert_eq!(once, format!("{own}[GC] 4\n[JIT compiler] 7\n[JVM] 1\n"));
     for text in [raw, &once] {
-        assert_eq!(Sandbox::with(text).out("sanitize in --no-jvm-threads"), own);
+        assert_eq!(Scratch::with(text).out("sanitize in --no-jvm-threads"), own);
     }
 }
 
 #[test]
 fn scripts_line_up_between_checkouts_and_stay_distinct() {
-    let sandbox = Sandbox::new();
-    sandbox.write("here", format!("{APP}.run 1"));
-    sandbox.write("there", format!("{LIB}.run 2"));
+    let scratch = Scratch::new();
+    scratch.write("here", format!("{APP}.run 1"));
+    scratch.write("there", format!("{LIB}.run 2"));
     let both = format!("{APP}.run 1\n{LIB}.run 2\n");
-    assert_eq!(sandbox.out("sanitize here there"), "build_gradle.run 3\n");
+    assert_eq!(scratch.out("sanitize here there"), "build_gradle.run 3\n");
     assert_eq!(cleaned(&both), both);
 }
 
 #[test]
 fn the_folder_is_merged_once_by_role_and_on_one_scale() {
-    let sandbox = Sandbox::new();
+    let scratch = Scratch::new();
     for (name, parameters) in [
         (".profiles/gradle-profile-1", "-e cpu -i 10ms"),
         (".profiles/gradle-profile-2", "-e cpu -i 15ms"),
@@ -83,33 +84,34 @@ fn the_folder_is_merged_once_by_role_and_on_one_scale() {
         (".profiles/idea-profile-1", ""),
         (".gradle-profiles/profile-1", ""),
     ] {
-        sandbox.write(&format!("{name}.details"), details(parameters));
-        sandbox.write(&format!("{name}.collapsed"), "a/B.run 1\n");
+        scratch.write(&format!("{name}.details"), details(parameters));
+        scratch.write(&format!("{name}.collapsed"), "a/B.run 1\n");
     }
     for _ in 0..2 {
-        let ran = sandbox.run("sanitize");
+        let ran = scratch.run("sanitize");
         assert_has(
-            &ran.err,
+            &ran.stderr,
             "gradle-profile-3.collapsed is left out: it has no cpu samples",
         );
-        assert_has(&ran.err, "rescaled to 5 ms");
-        let merged = sandbox.read(".profiles/sanitized.collapsed");
+        assert_has(&ran.stderr, "rescaled to 5 ms");
+        let merged = scratch.text(".profiles/sanitized.collapsed");
         assert_eq!(merged, "[daemon];a/B.run 7\n[ide];a/B.run 2\n");
     }
-    assert_eq!(sandbox.out("sanitize -e alloc -o -"), "a/B.run 1\n");
+    assert_eq!(scratch.out("sanitize -e alloc -o -"), "a/B.run 1\n");
 }
 
 #[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
 fn a_recording_and_its_collapsed_twin_count_once() {
-    let sandbox = Sandbox::new();
-    assert_has(&sandbox.error("sanitize"), "holds no profile");
+    let scratch = Scratch::new();
+    assert_has(&scratch.error("sanitize"), "holds no profile");
     let stem = ".profiles/gradle-profile-1";
-    sandbox.write(&format!("{stem}.jfr"), &*ASYNC);
-    let plain = sandbox.out(&format!("convert {stem}.jfr"));
-    sandbox.write(&format!("{stem}.collapsed"), &plain);
+    scratch.write(&format!("{stem}.jfr"), &*ASYNC);
+    let plain = scratch.out(&format!("convert {stem}.jfr"));
+    scratch.write(&format!("{stem}.collapsed"), &plain);
     for arguments in ["-o -".into(), format!("{stem}.collapsed {stem}.jfr")] {
         assert_eq!(
-            total(&sandbox.out(&format!("sanitize {arguments}"))),
+            total(&scratch.out(&format!("sanitize {arguments}"))),
             total(&plain)
         );
     }
@@ -122,29 +124,30 @@ fn dotted_and_slashed_files_line_up() {
 
 #[test]
 fn the_configuration_adds_rules() {
-    let sandbox = Sandbox::with("java/lang/Thread.run;acme/Retry.call;acme/Bus.post;acme/A.go 1");
+    let scratch = Scratch::with("java/lang/Thread.run;acme/Retry.call;acme/Bus.post;acme/A.go 1");
     let rules = "[sanitize]\nkeep = ['java.lang.Thread.*']\ndrop = ['acme.Retry.*']\n\
         dynamic = ['acme/Bus.*']";
-    sandbox.write("gprof.toml", rules);
+    scratch.write("gprof.toml", rules);
     let expected = "java/lang/Thread.run;dynamic invocation;acme/A.go 1\n";
-    assert_eq!(sandbox.out("sanitize in"), expected);
-    assert_has(&sandbox.out("sanitize --rules"), "hide     acme.Retry.*");
-    sandbox.write("gprof.toml", "[sanitize]\ndorp = []");
-    assert_has(&sandbox.error("sanitize in"), "did you mean `drop`");
+    assert_eq!(scratch.out("sanitize in"), expected);
+    assert_has(&scratch.out("sanitize --rules"), "hide     acme.Retry.*");
+    scratch.write("gprof.toml", "[sanitize]\ndorp = []");
+    assert_has(&scratch.error("sanitize in"), "did you mean `drop`");
 }
 
 #[test]
+#[ignore = "needs Gradle: run scripts/test"]
 fn a_real_build_keeps_its_samples_and_scripts_in_under_30_percent_of_its_frames() {
-    let sandbox = Sandbox::new();
+    let scratch = Scratch::new();
     let burn =
         "def end = System.nanoTime() + 3e8; while (System.nanoTime() < end) project.file('x')";
-    sandbox.write("settings.gradle", "rootProject.name = 'sample'");
-    sandbox.write("release.gradle", burn);
+    scratch.write("settings.gradle", "rootProject.name = 'sample'");
+    scratch.write("release.gradle", burn);
     let build =
         format!("apply from: 'release.gradle'\ntasks.register('go') {{ doLast {{ {burn} }} }}");
-    sandbox.write("build.gradle", build);
-    sandbox.write("in", recordings::gradle(&sandbox, "go"));
-    let (raw, clean) = (sandbox.out("convert in"), sandbox.out("sanitize in"));
+    scratch.write("build.gradle", build);
+    scratch.write("in", recordings::gradle(&scratch, "go"));
+    let (raw, clean) = (scratch.out("convert in"), scratch.out("sanitize in"));
     assert_eq!(cleaned(&raw), clean);
     assert_eq!(total(&clean), total(&raw));
     let frames = |text| -> u64 {

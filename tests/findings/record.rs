@@ -58,6 +58,11 @@ fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
     };
     let (mut modified_ms, mut planted_ms) = (Map::new(), faults::expected(fault).cost_ms);
     let private = private_text(bench);
+    // For a plugin or a Kotlin script Gradle first generates jars, which would dwarf the fault.
+    let needs_jars = |(path, _): &(String, _)| path.contains("/src/") || path.ends_with(".kts");
+    if faults::sources(fault).iter().any(needs_jars) {
+        bench.build(fault, false);
+    }
     for (side, planted) in [("planted", true), ("twin", false)] {
         let (project, output) = bench.build(fault, planted);
         let measured = Regex::new(r"planted (\d+) ms")

@@ -18,7 +18,7 @@ pub use files::{files_below, fixtures, public_sample};
 pub use golden::check_golden;
 pub use laws::{check_laws, sum};
 pub use profiles::Profiles;
-pub use running::{Finished, Run, Running, eventually};
+pub use running::{Finished, Run, Running, assert_has, eventually};
 pub use sandbox::{Sandbox, java_home, maven_repository, tool};
 pub use scratch::Scratch;
 

@@ -13,14 +13,14 @@ const MARK: &str = "GPROF_TEST_SANDBOX";
 /// Halves what a short-lived JVM costs.
 const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 
-/// A conda environment that `scripts/install-test-tools` made.
+/// A file or folder that `scripts/install-test-tools` made.
 pub fn tool(name: &str) -> PathBuf {
     let default = || env::home_dir().unwrap().join(".cache/gprof-test-tools");
     let path = env::var_os("GPROF_TEST_TOOLS")
         .map_or_else(default, PathBuf::from)
         .join(name);
     assert!(
-        path.is_dir(),
+        path.exists(),
         "{} is missing: run scripts/test",
         path.display()
     );
