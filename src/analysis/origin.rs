@@ -49,6 +49,7 @@ const PACKAGES: &[(Origin, &[&str])] = &[
             "org.jetbrains.kotlin.gradle.",
             "org.jetbrains.kotlin.compilerRunner.",
             "org.jetbrains.kotlin.tooling.",
+            "org.jetbrains.kotlin.idea.",
         ],
     ),
     (

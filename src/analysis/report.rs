@@ -27,6 +27,9 @@ pub struct Report {
     pub java_version: Option<String>,
     pub backend: Option<Backend>,
     pub new_daemon: Option<bool>,
+    /// How many builds of the same tasks, just before this one, also started a daemon.
+    #[serde(skip)]
+    pub earlier_new_daemons: usize,
     pub configuration_cache: Option<CacheState>,
     /// Collapsed stacks alone don't say.
     pub wall_ms: Option<u64>,
@@ -49,6 +52,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What is missing or less exact.
     pub notes: Vec<String>,
+    /// Every file that was recorded could be read in full.
+    #[serde(skip)]
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -56,6 +62,8 @@ pub struct Cores {
     pub available: u32,
     /// The recorded JVMs' CPU time for each second that was sampled.
     pub busy: f64,
+    /// The share of their time in which the daemon's working threads had no core.
+    pub waited_for_core: Option<f64>,
     pub max_workers: Option<u32>,
     pub parallel: Option<bool>,
     /// How many tasks ran at once, on average while any did.
@@ -133,6 +141,9 @@ impl Report {
             java_version: details.java_version.clone(),
             backend: details.backend,
             new_daemon: details.new_daemon,
+            earlier_new_daemons: (recorded.earlier.iter())
+                .take_while(|build| build.details.new_daemon == Some(true))
+                .count(),
             configuration_cache: details.configuration_cache,
             wall_ms: recorded.wall_ms,
             before_ms: details.before_ms,
@@ -158,6 +169,7 @@ impl Report {
                 .collect(),
             findings: findings::find(attribution),
             notes: notes(attribution),
+            is_whole: recorded.is_whole(),
         }
     }
 }
@@ -267,6 +279,7 @@ fn cores(attribution: &Attribution) -> Option<Cores> {
     Some(Cores {
         available: daemon.cores?,
         busy: ratio(cpu_ms as f64, sampled_ms).filter(|_| cpu_ms > 0)?,
+        waited_for_core: (attribution.share_without_a_core()).and_then(|share| ratio(share, 1)),
         max_workers: daemon.max_workers,
         parallel: daemon.parallel,
         tasks_at_once: ratio(together as f64, any),
@@ -321,6 +334,20 @@ fn notes(attribution: &Attribution) -> Vec<String> {
             role => format!("{role}: {note}"),
         };
         notes.extend(process.details.notes.iter().map(about));
+        let shared = attribution
+            .samples(at)
+            .iter()
+            .filter(|moment| moment.is_shared);
+        let shared_ms = millis(
+            shared
+                .map(|moment| moment.cpu_us)
+                .fold(0, i64::saturating_add),
+        );
+        if shared_ms >= findings::LEAST_COST_MS {
+            notes.push(about(&format!(
+                "{shared_ms} ms of CPU time could not be tied to one task, and is shared equally by the tasks that may have caused it"
+            )));
+        }
         if process.role != Role::Daemon {
             continue;
         }
@@ -351,7 +378,7 @@ fn notes(attribution: &Attribution) -> Vec<String> {
         }
         if process.details.backend == Some(Backend::Jfr) && profile.default_kind().is_some() {
             note(
-                "Flight Recorder samples Java code only, so owners' CPU times leave out native code, JIT compilation and GC",
+                "Flight Recorder samples Java code only, so owners' CPU times leave out most native code, JIT compilation and GC",
             );
         }
         // Only a recording that sampled time has native samples, which idle threads always give.
@@ -373,6 +400,8 @@ fn notes(attribution: &Attribution) -> Vec<String> {
             (None, Some(kind)) if kind != Kind::Native => note(&format!(
                 "the profile has {kind} samples only, so CPU time is unknown"
             )),
+            // A build can be over before its first sample is due.
+            (_, None) if process.details.samples == Some(0) => {}
             (_, None) if process.details.notes.is_empty() => note("the profile has no samples"),
             _ => {}
         }

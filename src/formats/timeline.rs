@@ -1,6 +1,6 @@
 //! `.timeline`: a JSON object a line, so that a cut file keeps all but its last record.
 
-use crate::profile::timeline::{Collection, Operation, Process, Timeline, Wait, WaitFrame};
+use crate::profile::timeline::{Collection, Operation, Process, Run, Timeline, Wait, WaitFrame};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -31,6 +31,7 @@ enum Record<'a> {
     Frame(Cow<'a, WaitFrame>),
     Stack(Cow<'a, [u32]>),
     Wait(Cow<'a, Wait>),
+    Run(Cow<'a, Run>),
     Collection(Cow<'a, Collection>),
     CacheMissReason(Cow<'a, str>),
     Complete(bool),
@@ -81,6 +82,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
             .map(|stack| Record::Stack(stack.into())),
     )
     .chain(timeline.waits.iter().map(Borrowed).map(Record::Wait))
+    .chain(timeline.runs.iter().map(Borrowed).map(Record::Run))
     .chain(
         timeline
             .collections
@@ -118,12 +120,14 @@ pub fn read(bytes: impl Read) -> Result<(Timeline, Option<String>)> {
         };
         if let Some(cause) = damage {
             timeline.complete = false;
+            timeline.cut_waits();
             return Ok((
                 timeline,
                 Some(format!("line {number}: {cause}; the rest is left out")),
             ));
         }
     }
+    timeline.cut_waits();
     let warning = (!timeline.complete).then(|| "it ends before the build did".to_owned());
     Ok((timeline, warning))
 }
@@ -166,6 +170,13 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
                 return Err("it names a stack that is not there");
             }
             timeline.waits.push(wait.into_owned());
+        }
+        Record::Run(run) => {
+            span(run.start_ms, run.end_ms)?;
+            if run.stack as usize >= timeline.stacks.len() {
+                return Err("it names a stack that is not there");
+            }
+            timeline.runs.push(run.into_owned());
         }
         Record::Collection(collection) => {
             let end = collection

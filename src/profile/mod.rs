@@ -24,6 +24,7 @@ mod call_tree;
 mod frames;
 mod inlining;
 mod interner;
+mod missed_runs;
 pub mod naming;
 mod samples;
 mod stack_profile;

@@ -58,7 +58,8 @@ impl Process {
                 profile.stacks.push(parent, frame)
             })
         };
-        let wait_stacks = timeline.stacks.iter().map(add_stack).collect();
+        let wait_stacks: Vec<_> = timeline.stacks.iter().map(add_stack).collect();
+        profile.add_missed_runs(&timeline, &wait_stacks);
         Self {
             role,
             details,

@@ -4,7 +4,7 @@
 //! Paths inside the project are relative to its root. Only a daemon has operations and waits.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
@@ -20,11 +20,58 @@ pub struct Timeline {
     /// Indexes into `frames`, root first.
     pub stacks: Vec<Vec<u32>>,
     pub waits: Vec<Wait>,
+    /// Looks at running threads, taken where Flight Recorder is known to miss them.
+    pub runs: Vec<Run>,
     pub collections: Vec<Collection>,
     /// Why the configuration cache was not reused, in Gradle's words.
     pub cache_miss_reason: Option<String>,
     /// False where the file or the process ended early.
     pub complete: bool,
+}
+
+/// A wait is dated from the look before the one that saw it, so it can start this much too early.
+const WAIT_TICK_MS: i64 = 25;
+
+impl Timeline {
+    /// Cuts waits where their thread went from one owner's operation to another's. The sampler
+    /// takes two tasks that wait in the same call, one after the other, for one wait.
+    pub fn cut_waits(&mut self) {
+        use OperationKind::{Plugin, Project, Script, Task, Transform, Work};
+        let mut edges: BTreeMap<u64, BTreeSet<i64>> = BTreeMap::new();
+        for one in &self.operations {
+            if let (Some(thread), Task | Work | Transform | Project | Script | Plugin) =
+                (one.thread, one.kind)
+            {
+                edges
+                    .entry(thread)
+                    .or_default()
+                    .extend([one.start_ms, one.end_ms]);
+            }
+        }
+        let mut reached = BTreeMap::new();
+        let mut waits = std::mem::take(&mut self.waits);
+        waits.sort_by_key(|wait| (wait.end_ms, wait.start_ms));
+        for wait in waits {
+            let previous_end = reached.insert(wait.thread, wait.end_ms).unwrap_or(0);
+            let start = wait.start_ms.max(previous_end).min(wait.end_ms);
+            let edges = edges
+                .get(&wait.thread)
+                .into_iter()
+                .flat_map(|all| all.range(start..wait.end_ms));
+            let mut start_ms = start;
+            for &end_ms in edges.chain([&wait.end_ms]) {
+                let is_too_early = end_ms < wait.end_ms && end_ms - start <= WAIT_TICK_MS;
+                if !is_too_early {
+                    self.waits.push(Wait {
+                        start_ms,
+                        end_ms,
+                        ..wait
+                    });
+                }
+                start_ms = end_ms;
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -168,6 +215,19 @@ pub struct Wait {
     pub stack: u32,
 }
 
+/// A thread that ran Groovy code when it was looked at.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub thread: u64,
+    /// The times of the look before, and of this one.
+    pub start_ms: i64,
+    pub end_ms: i64,
+    /// What the thread used between the two.
+    pub cpu_us: u32,
+    /// An index into `Timeline::stacks`.
+    pub stack: u32,
+}
+
 /// What one collector did between two readings of the JVM's counters: nearly always one pause.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -184,4 +244,34 @@ pub struct Collection {
     /// In use at the reading after the pause, so a little above what the collection left.
     pub heap_bytes: u64,
     pub metaspace_bytes: u64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_cut_between_tasks_and_loses_only_what_was_dated_too_early() {
+        let task = |(start_ms, end_ms)| Operation {
+            kind: OperationKind::Task,
+            thread: Some(1),
+            start_ms,
+            end_ms,
+            ..Operation::default()
+        };
+        let wait = |(start_ms, end_ms)| Wait {
+            thread: 1,
+            start_ms,
+            end_ms,
+            state: WaitState::Waiting,
+            stack: 0,
+        };
+        let mut timeline = Timeline {
+            operations: [(0, 100), (100, 900), (900, 1700)].map(task).into(),
+            waits: vec![wait((90, 1690))],
+            ..Timeline::default()
+        };
+        timeline.cut_waits();
+        assert_eq!(timeline.waits, [(100, 900), (900, 1690)].map(wait));
+    }
 }

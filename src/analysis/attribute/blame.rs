@@ -2,6 +2,7 @@
 
 use super::classes::{Classes, is_gprofs_script, is_gradles_plugin};
 use super::operations::Operations;
+use super::signs::Sign;
 use super::stacks::StackFacts;
 use crate::analysis::origin::groovy_script_stem;
 use crate::profile::StackId;
@@ -18,11 +19,12 @@ pub enum OwnerKind {
     Script,
     Gradle,
     Jvm,
+    Transform,
 }
 
 impl fmt::Display for OwnerKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(["task", "plugin", "script", "gradle", "jvm"][*self as usize])
+        f.pad(["task", "plugin", "script", "gradle", "jvm", "transform"][*self as usize])
     }
 }
 
@@ -87,10 +89,31 @@ pub struct Setting<'a, 'v> {
 
 impl Setting<'_, '_> {
     pub fn owner(self, stack: StackId) -> Owner {
-        match self.task {
-            Some(task) => Owner::new(OwnerKind::Task, &task.name),
-            None => self.author(stack).unwrap_or_else(Owner::gradle),
+        let operations = &self.view.operations;
+        let transform = || operations.enclosing(self.operation, OperationKind::Transform);
+        if let Some(task) = self.task {
+            Owner::new(OwnerKind::Task, &task.name)
+        } else if let Some(at) = transform() {
+            Owner::new(OwnerKind::Transform, &operations.all[at].name)
+        } else {
+            let author = self.author(stack).or_else(|| self.model_builder(stack));
+            author.unwrap_or_else(Owner::gradle)
         }
+    }
+
+    /// An IDE brings its builders on an init script's class path, so they are of no known plugin.
+    /// One of them calls the others, and the innermost is the one that works.
+    fn model_builder(self, stack: StackId) -> Option<Owner> {
+        let (stacks, profile) = (&self.view.stacks, &self.view.process.profile);
+        let callers = std::iter::successors(Some(stack), |&stack| {
+            Some(profile.stacks.node(stack)?.parent)
+        });
+        let mut in_model = callers.take_while(|&stack| stacks.of(stack).all.has(Sign::Model));
+        in_model.find_map(|stack| {
+            let (class, frame) = (stacks.class(stack)?, profile.stacks.node(stack)?.frame);
+            (&profile.frames[profile.frames.method_of(frame).name] == "buildAll")
+                .then(|| Owner::new(OwnerKind::Plugin, &class.name))
+        })
     }
 
     /// The plugin or script whose code is innermost.

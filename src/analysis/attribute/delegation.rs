@@ -1,118 +1,206 @@
-//! Ties work on other threads and in forked JVMs to the operation that waits for it.
+//! Ties work on other threads and in forked JVMs to the operation that it was done for.
 
 use super::blame::View;
-use super::operations::{changes, span};
+use super::operations::span;
+use super::remote_calls;
 use super::signs::Sign;
-use super::spans::micros;
-use crate::profile::StackId;
+use super::spans::{Span, micros};
 use crate::profile::details::Role;
 use crate::profile::timeline::{Operation, OperationKind};
+use crate::profile::{StackId, ThreadId};
+use foldhash::HashMap;
 
-/// Operations of daemons, to be looked up by time. Where several are open the latest begun wins.
+/// A daemon's index among the processes, and an operation's in its timeline.
+pub type OperationRef = (usize, usize);
+
+const ALWAYS: Span = (0, i64::MAX);
+
+/// The operations that one process's threads can have worked for.
 #[derive(Default)]
-pub struct Errands {
-    /// Each with its process and index.
-    operations: Vec<(usize, usize)>,
-    changes: Vec<(i64, Option<usize>)>,
+pub struct Delegation {
+    /// Threads whose calls from a daemon are known.
+    by_thread: HashMap<ThreadId, Clients>,
+    /// For any thread, the most certain first.
+    clients: Vec<Clients>,
 }
 
-impl Errands {
-    fn new(errands: impl Iterator<Item = (usize, usize, (i64, i64))>) -> Self {
-        let stand_in = |(start, end): (i64, i64)| Operation {
-            start_ms: start / 1000,
-            end_ms: end / 1000,
-            ..Operation::default()
-        };
-        let (operations, times): (Vec<_>, Vec<_>) = errands
-            .map(|(process, at, span)| ((process, at), stand_in(span)))
-            .unzip();
-        Self {
-            changes: changes(&times, (0..times.len()).collect()),
-            operations,
-        }
-    }
-
-    pub fn at(&self, time: i64) -> Option<(usize, usize)> {
-        let latest =
-            self.changes[..self.changes.partition_point(|(since, _)| *since <= time)].last()?;
-        Some(self.operations[latest.1?])
-    }
-
-    /// For a daemon, its operations while their code waits for other threads. For a forked JVM,
-    /// those that it can have worked for, the most certain first.
-    pub fn of(views: &[View], process: usize) -> Vec<Self> {
-        let view = &views[process];
-        let matching = |wanted: &dyn Fn(&View, usize) -> bool| {
-            let all = views.iter().enumerate().flat_map(|(index, daemon)| {
-                (0..daemon.operations.all.len()).map(move |at| (index, at))
-            });
-            Self::new(
-                all.filter(|&(index, at)| wanted(&views[index], at))
-                    .map(|(index, at)| (index, at, span(&views[index].operations.all[at]))),
-            )
-        };
-        let is = |daemon: &View, at: usize, kind| daemon.operations.all[at].kind == kind;
-        let is_kotlin = |daemon: &View, at: usize| {
-            let class = daemon.operations.all[at].class.as_deref();
-            class.is_some_and(|class| class.starts_with("org.jetbrains.kotlin."))
-                && daemon.operations.all[at].kind != OperationKind::Plugin
-        };
-        match view.process.role {
-            Role::Daemon => vec![Self::waiting(views, process..process + 1, |view, stack| {
-                let facts = view.stacks.of(stack);
-                facts.inner.has(Sign::Join) && facts.code != StackId::ROOT
-            })],
-            Role::Test => {
-                let own = matching(&|daemon, at| {
-                    is(daemon, at, OperationKind::TestProcess)
-                        && Some(&daemon.operations.all[at].name)
-                            == view.process.details.name.as_ref()
+impl Delegation {
+    pub fn of(views: &[View], process: usize) -> Self {
+        let clients = |spans| Clients::new(views, spans);
+        let own = views[process].process;
+        let mut this = Self::default();
+        this.clients = match own.role {
+            Role::Daemon => {
+                let mut joining = waiting(views, |view, stack| {
+                    let facts = view.stacks.of(stack);
+                    facts.inner.has(Sign::Join) && facts.code != StackId::ROOT
                 });
-                // A test JVM serves one task, also while it starts and stops.
-                let always = own
-                    .operations
-                    .first()
-                    .map(|&(index, at)| (index, at, (0, micros(i64::MAX))));
-                let is_test = |daemon: &View, at: usize| {
-                    is(daemon, at, OperationKind::Task)
-                        && daemon.operations.all[at]
-                            .class
-                            .as_ref()
-                            .is_some_and(|class| class.ends_with("Test"))
-                };
-                vec![Self::new(always.into_iter()), matching(&is_test)]
+                joining.retain(|((daemon, _), _)| *daemon == process);
+                vec![clients(joining)]
             }
-            Role::KotlinDaemon => vec![
-                matching(&|daemon, at| {
-                    is(daemon, at, OperationKind::Work) && is_kotlin(daemon, at)
-                }),
-                matching(&is_kotlin),
-            ],
-            Role::Worker => vec![
-                Self::waiting(views, 0..views.len(), |view, stack| {
-                    view.stacks.of(stack).all.has(Sign::WorkerProcess)
-                }),
-                matching(&|daemon, at| {
-                    is(daemon, at, OperationKind::Work) && !is_kotlin(daemon, at)
-                }),
-            ],
+            Role::Test => vec![clients(test_tasks(views, own.details.name.as_ref()))],
+            Role::Worker => work_items(views, process)
+                .into_iter()
+                .map(clients)
+                .collect(),
+            Role::KotlinDaemon => {
+                let work = matching(views, |one| {
+                    one.kind == OperationKind::Work && is_kotlin(one)
+                });
+                for (thread, calls) in remote_calls::by_thread(views, process, &work) {
+                    this.by_thread.insert(thread, clients(calls));
+                }
+                let tasks = matching(views, |one| {
+                    one.kind == OperationKind::Task && is_kotlin(one)
+                });
+                vec![clients(work), clients(tasks)]
+            }
             Role::Ide => Vec::new(),
-        }
+        };
+        this
     }
 
-    fn waiting(
-        views: &[View],
-        processes: std::ops::Range<usize>,
-        wanted: impl Fn(&View, StackId) -> bool + Copy,
-    ) -> Self {
-        Self::new(processes.flat_map(|index| {
-            let view = &views[index];
-            view.process.timeline.waits.iter().filter_map(move |wait| {
-                let span = (micros(wait.start_ms), micros(wait.end_ms));
-                let stack = *view.process.wait_stacks.get(wait.stack as usize)?;
-                let operation = view.operations.at(wait.thread, span.0.midpoint(span.1))?;
-                wanted(view, stack).then_some((index, operation, span))
-            })
-        }))
+    /// One operation for each task that this thread may have been serving.
+    pub fn at(&self, thread: Option<ThreadId>, time: i64) -> &[OperationRef] {
+        let known = thread.and_then(|thread| self.by_thread.get(&thread));
+        let mut open = known
+            .into_iter()
+            .chain(&self.clients)
+            .map(|all| all.at(time));
+        open.find(|open| !open.is_empty()).unwrap_or_default()
     }
+}
+
+/// Operations, to be looked up by time.
+struct Clients(Vec<(i64, Vec<OperationRef>)>);
+
+impl Clients {
+    fn new(views: &[View], spans: Vec<(OperationRef, Span)>) -> Self {
+        let edges = |&(one, (start, end)): &(_, Span)| [(start, true, one), (end, false, one)];
+        let lasting = spans.iter().filter(|(_, (start, end))| start < end);
+        let mut edges: Vec<_> = lasting.flat_map(edges).collect();
+        edges.sort_unstable();
+        let task = |&(daemon, at): &OperationRef| {
+            let task = views[daemon]
+                .operations
+                .enclosing(Some(at), OperationKind::Task);
+            (daemon, task.unwrap_or(at))
+        };
+        let mut open = Vec::new();
+        let change = |(time, starts, one)| {
+            if starts {
+                open.push(one);
+            } else if let Some(at) = open.iter().position(|other| *other == one) {
+                open.remove(at);
+            }
+            let mut distinct = open.clone();
+            distinct.sort_by_cached_key(task);
+            distinct.dedup_by_key(|one| task(one));
+            (time, distinct)
+        };
+        Self(edges.into_iter().map(change).collect())
+    }
+
+    fn at(&self, time: i64) -> &[OperationRef] {
+        let passed = &self.0[..self.0.partition_point(|(since, _)| *since <= time)];
+        passed.last().map_or(&[], |(_, open)| open)
+    }
+}
+
+fn is_kotlin(operation: &Operation) -> bool {
+    (operation.class.as_deref()).is_some_and(|class| class.starts_with("org.jetbrains.kotlin."))
+}
+
+/// The worker's own items of work or, where Gradle did not say, those that may be its own.
+fn work_items(views: &[View], worker: usize) -> Vec<Vec<(OperationRef, Span)>> {
+    let details = &views[worker].process.details;
+    let mut own = matching(views, |one| {
+        one.worker.is_some() && one.worker == details.name
+    });
+    let Some(((daemon, at), first)) = own.iter_mut().min_by_key(|(_, span)| *span) else {
+        let is_unnamed = |&((daemon, at), _): &(OperationRef, Span)| {
+            views[daemon].operations.all[at].worker.is_none()
+        };
+        let mut sent = waiting(views, |view, stack| {
+            view.stacks.of(stack).all.has(Sign::WorkerProcess)
+        });
+        sent.retain(is_unnamed);
+        let mut any = matching(views, |one| {
+            one.kind == OperationKind::Work && !is_kotlin(one)
+        });
+        any.retain(is_unnamed);
+        return vec![sent, any];
+    };
+    // Starting up is the worker's own cost: any task that came first would have waited for it.
+    if details.new_daemon == Some(true) {
+        let class = views[*daemon].operations.all[*at].class.as_deref();
+        let began = class.and_then(|class| first_sample_in(&views[worker], class));
+        first.0 = began
+            .filter(|&time| time < first.1)
+            .unwrap_or(first.0)
+            .max(first.0);
+    }
+    vec![own]
+}
+
+/// When the action of this class of work was first seen to run.
+fn first_sample_in(worker: &View, class: &str) -> Option<i64> {
+    let (profile, class) = (&worker.process.profile, class.replace('.', "/"));
+    let is_action = |frame| {
+        let method = profile.frames.method_of(frame);
+        matches!(&profile.frames[method.name], "execute" | "run")
+            && profile.frames[method.class] == class
+    };
+    let mut samples = profile.samples().iter();
+    let first = samples.find(|sample| profile.stacks.frames(sample.stack).any(is_action))?;
+    Some(first.time_ns? / 1000)
+}
+
+/// A test JVM serves one task, also while it starts and stops.
+fn test_tasks(views: &[View], name: Option<&String>) -> Vec<(OperationRef, Span)> {
+    let mut tasks = matching(views, |one| {
+        one.kind == OperationKind::Task && one.class.as_ref().is_some_and(|c| c.ends_with("Test"))
+    });
+    let executors = matching(views, |one| {
+        one.kind == OperationKind::TestProcess && Some(&one.name) == name
+    });
+    let Some(&((daemon, at), (start, end))) = executors.first() else {
+        return tasks;
+    };
+    match views[daemon]
+        .operations
+        .enclosing(Some(at), OperationKind::Task)
+    {
+        Some(task) => vec![((daemon, task), ALWAYS)],
+        // The first release did not record the operation between the two.
+        None => {
+            tasks.retain(|(_, task)| task.0 <= start && end <= task.1);
+            tasks.into_iter().map(|(task, _)| (task, ALWAYS)).collect()
+        }
+    }
+}
+
+fn matching(views: &[View], wanted: impl Fn(&Operation) -> bool) -> Vec<(OperationRef, Span)> {
+    let all = views.iter().enumerate().flat_map(|(daemon, view)| {
+        let operations = view.operations.all.iter().enumerate();
+        operations.map(move |(at, one)| ((daemon, at), one))
+    });
+    let found = all.filter(|(_, one)| wanted(one));
+    found.map(|(place, one)| (place, span(one))).collect()
+}
+
+/// Each wait with a wanted stack, and the operation that waits.
+pub fn waiting(
+    views: &[View],
+    wanted: impl Fn(&View, StackId) -> bool + Copy,
+) -> Vec<(OperationRef, Span)> {
+    let waits = views.iter().enumerate().flat_map(|(daemon, view)| {
+        view.process.timeline.waits.iter().filter_map(move |wait| {
+            let span = (micros(wait.start_ms), micros(wait.end_ms));
+            let stack = *view.process.wait_stacks.get(wait.stack as usize)?;
+            let operation = view.operations.at(wait.thread, span.0.midpoint(span.1))?;
+            wanted(view, stack).then_some(((daemon, operation), span))
+        })
+    });
+    waits.collect()
 }

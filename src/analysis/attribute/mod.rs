@@ -3,10 +3,13 @@
 mod blame;
 mod classes;
 mod clock;
+mod crowding;
 mod delegation;
 mod inlined;
+mod laws;
 pub mod operations;
 mod phases;
+mod remote_calls;
 mod signs;
 pub mod spans;
 mod stacks;
@@ -18,12 +21,12 @@ pub use signs::Sign;
 pub use stacks::Facts;
 
 use crate::analysis::origin::JvmWork;
-use crate::profile::StackId;
 use crate::profile::details::Role;
 use crate::profile::recorded::Recorded;
 use crate::profile::timeline::{Operation, OperationKind};
+use crate::profile::{StackId, ThreadId};
 use classes::Classes;
-use delegation::Errands;
+use delegation::Delegation;
 use foldhash::HashMap;
 use operations::Operations;
 use rayon::prelude::*;
@@ -62,6 +65,8 @@ pub struct Moment {
     pub wait_us: i64,
     /// Its thread was at work. Of work in native code, Flight Recorder tells no CPU time.
     pub running: bool,
+    /// It may have been done for any of several tasks, which take such samples in turn.
+    pub is_shared: bool,
     /// It was done for a thread that waited meanwhile.
     delegated: bool,
     spans: Range<u32>,
@@ -111,6 +116,9 @@ impl<'a> Attribution<'a> {
         }
         this.time_waits();
         this.name_owners();
+        if cfg!(debug_assertions) {
+            this.check_laws();
+        }
         this
     }
 
@@ -167,47 +175,52 @@ impl<'a> Attribution<'a> {
     }
 
     fn add_moments(&mut self, process: usize) {
-        let (views, errands) = (&self.views, Errands::of(&self.views, process));
+        let (views, delegation) = (&self.views, Delegation::of(&self.views, process));
         let view = &views[process];
         let (profile, is_daemon) = (&view.process.profile, view.process.role == Role::Daemon);
-        let moment = |source, stack, thread: Option<u64>, time_us: Option<i64>| {
-            let facts = view.stacks.of(stack);
-            let own = thread
-                .zip(time_us)
-                .and_then(|(thread, time)| view.operations.at(thread, time));
-            let can_be_lent = own.is_none() && (!is_daemon || facts.code != StackId::ROOT);
-            let lent = time_us
-                .filter(|_| can_be_lent)
-                .and_then(|time| errands.iter().find_map(|errands| errands.at(time)));
-            let served = own.map(|at| (process, at)).or(lent);
-            let task = served.and_then(|(daemon, at)| {
-                Some((
-                    daemon,
-                    views[daemon]
-                        .operations
-                        .enclosing(Some(at), OperationKind::Task)?,
-                ))
-            });
-            let phase = time_us.and_then(|time| self.phases.at(time));
-            Moment {
-                process,
-                source,
-                stack,
-                time_us,
-                phase: phase
-                    .filter(|&phase| phase != Phase::Gradle)
-                    .or_else(|| shown_phase(facts))
-                    .or(phase),
-                owner: 0,
-                operation: served.filter(|_| is_daemon).map(|(_, at)| at),
-                task,
-                cpu_us: 0,
-                wait_us: 0,
-                running: false,
-                delegated: lent.is_some() && facts.jvm_work.is_none(),
-                spans: 0..0,
-            }
-        };
+        let mut turn = 0;
+        let mut moment =
+            |source, stack, (id, thread): (Option<ThreadId>, Option<u64>), time_us: Option<i64>| {
+                let facts = view.stacks.of(stack);
+                let own = thread
+                    .zip(time_us)
+                    .and_then(|(thread, time)| view.operations.at(thread, time));
+                let can_be_lent = own.is_none() && (!is_daemon || facts.code != StackId::ROOT);
+                let clients = time_us
+                    .filter(|_| can_be_lent)
+                    .map_or(&[][..], |time| delegation.at(id, time));
+                turn += usize::from(clients.len() > 1);
+                let lent = clients.get(turn % clients.len().max(1)).copied();
+                let served = own.map(|at| (process, at)).or(lent);
+                let task = served.and_then(|(daemon, at)| {
+                    Some((
+                        daemon,
+                        views[daemon]
+                            .operations
+                            .enclosing(Some(at), OperationKind::Task)?,
+                    ))
+                });
+                let phase = time_us.and_then(|time| self.phases.at(time));
+                Moment {
+                    process,
+                    source,
+                    stack,
+                    time_us,
+                    phase: phase
+                        .filter(|&phase| phase != Phase::Gradle)
+                        .or_else(|| shown_phase(facts))
+                        .or(phase),
+                    owner: 0,
+                    operation: served.filter(|_| is_daemon).map(|(_, at)| at),
+                    task,
+                    cpu_us: 0,
+                    wait_us: 0,
+                    running: false,
+                    is_shared: clients.len() > 1,
+                    delegated: lent.is_some() && facts.jvm_work.is_none(),
+                    spans: 0..0,
+                }
+            };
         for (at, sample) in profile.samples().iter().enumerate() {
             let thread = sample.thread.and_then(|id| profile.thread(id).java_id);
             let (cpu_us, wait_us) = clock::worth(view, sample);
@@ -216,7 +229,12 @@ impl<'a> Attribution<'a> {
                 cpu_us,
                 wait_us,
                 running: cpu_us > 0,
-                ..moment(Source::Sample(at), sample.stack, thread, time)
+                ..moment(
+                    Source::Sample(at),
+                    sample.stack,
+                    (sample.thread, thread),
+                    time,
+                )
             });
         }
         for (at, wait) in view.process.timeline.waits.iter().enumerate() {
@@ -230,7 +248,7 @@ impl<'a> Attribution<'a> {
             self.moments.push(moment(
                 Source::Wait(at),
                 stack,
-                Some(wait.thread),
+                (None, Some(wait.thread)),
                 Some(middle),
             ));
         }

@@ -4,7 +4,8 @@ use super::operations::{changes, span};
 use super::spans::{self, Span, micros};
 use crate::profile::details::Role;
 use crate::profile::recorded::{Process, Recorded};
-use crate::profile::timeline::OperationKind;
+use crate::profile::timeline::{Operation, OperationKind};
+use foldhash::HashSet;
 
 /// In the order that they usually happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +16,7 @@ pub enum Phase {
     /// The build waits for gprof to start recording.
     Profiler,
     Settings,
+    /// buildSrc, and the included builds that make plugins.
     BuildSrc,
     Configuration,
     TaskGraph,
@@ -170,6 +172,10 @@ pub fn process_span(process: &Process) -> Option<Span> {
     ))
 }
 
+fn is_within(operation: &Operation, union: &[Span]) -> bool {
+    spans::inside(span(operation), union).next() == Some(span(operation))
+}
+
 /// Each phase of one Gradle build with the time that it gave way to the next.
 fn ends(process: &Process) -> Vec<(i64, Phase)> {
     let all = &process.timeline.operations;
@@ -184,11 +190,27 @@ fn ends(process: &Process) -> Vec<(i64, Phase)> {
     };
     let wholes =
         [OperationKind::BuildSrc, OperationKind::CacheLoad].map(|kind| (kind, whole(kind)));
+    // Only the builds of plugins run tasks while another build is being configured.
+    let configuring = [OperationKind::Settings, OperationKind::Configuration].map(whole);
+    let configuring = spans::union(configuring.concat());
+    let early_tasks =
+        (all.iter()).filter(|one| one.kind == OperationKind::Task && is_within(one, &configuring));
+    let logic: HashSet<_> = early_tasks
+        .filter_map(|task| task.name.split(':').nth(1))
+        .collect();
+    let phase_of = |one: &Operation| {
+        let build = one.name.split(':').nth(1);
+        match build.is_some_and(|build| logic.contains(build)) {
+            true => Phase::of(one.kind).and(Some(Phase::BuildSrc)),
+            false if one.kind == OperationKind::Execution && is_within(one, &configuring) => {
+                Some(Phase::BuildSrc)
+            }
+            false => Phase::of(one.kind),
+        }
+    };
     let counts = |&at: &usize| {
         let one = &all[at];
-        let holds = |(kind, spans): &(_, Vec<Span>)| {
-            *kind != one.kind && spans::inside(span(one), spans).next() == Some(span(one))
-        };
+        let holds = |(kind, spans): &(_, Vec<Span>)| *kind != one.kind && is_within(one, spans);
         Phase::of(one.kind).is_some()
             && (one.kind == OperationKind::Profiler || !wholes.iter().any(holds))
     };
@@ -208,7 +230,7 @@ fn ends(process: &Process) -> Vec<(i64, Phase)> {
     for (time, operation) in changes {
         ends.push((time, phase));
         phase = operation
-            .and_then(|at| Phase::of(all[at].kind))
+            .and_then(|at| phase_of(&all[at]))
             .unwrap_or(between);
     }
     ends.push((i64::MAX, between));

@@ -42,6 +42,7 @@ impl Group {
             (OwnerKind::Task, 1) => format!("Task {}", self.owner.name),
             (OwnerKind::Task, count) => format!("Code that {count} tasks share"),
             (OwnerKind::Plugin, _) => format!("Plugin {}", self.owner.name),
+            (OwnerKind::Transform, _) => format!("Transform {}", self.owner.name),
             (OwnerKind::Script, _) => "A script".to_owned(),
             (OwnerKind::Gradle | OwnerKind::Jvm, _) => "Gradle".to_owned(),
         }

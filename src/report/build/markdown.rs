@@ -8,7 +8,11 @@ use std::io::{self, Write};
 
 pub fn write_markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let mut blocks = vec![Block::Heading(words::headline(report))];
-    let about = [words::sync(report), words::cold(report)];
+    let about = [
+        words::sync(report),
+        words::cold(report),
+        words::own_cost(report),
+    ];
     blocks.extend(about.into_iter().flatten().map(Block::Text));
     if !report.phases.is_empty() {
         let rows = (report.phases.iter())
@@ -31,7 +35,7 @@ pub fn write_markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         ("Fix", Left),
     ];
     blocks.push(match report.findings.is_empty() {
-        true => Block::Text(words::NOTHING.into()),
+        true => Block::Text(words::nothing(report).into()),
         false => Block::Table(columns, rows.collect()),
     });
     blocks.extend(words::caveats(report).map(Block::Note));

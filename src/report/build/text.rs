@@ -34,9 +34,13 @@ pub fn write_summary(
     text.top()?;
     text.findings(SUMMARY_FINDINGS, false)?;
     text.sentences(
-        [words::cold(report), words::outside(report)]
-            .into_iter()
-            .flatten(),
+        [
+            words::cold(report),
+            words::own_cost(report),
+            words::outside(report),
+        ]
+        .into_iter()
+        .flatten(),
         PLAIN,
     )
 }
@@ -52,6 +56,7 @@ pub fn write_text(
     text.findings(usize::MAX, true)?;
     let about = [
         words::cold(report),
+        words::own_cost(report),
         words::cores(report),
         words::outside(report),
     ];
@@ -121,7 +126,7 @@ impl<'a> Text<'a> {
         let all = &self.report.findings;
         let shown = &all[..all.len().min(most)];
         let Some(costs) = shown.iter().map(|one| time(one.cost_ms).len()).max() else {
-            return writeln!(self.out, "\n  {}", words::NOTHING);
+            return writeln!(self.out, "\n  {}", words::nothing(self.report));
         };
         let ranks = shown.len().to_string().len();
         for (rank, finding) in (1..).zip(shown) {

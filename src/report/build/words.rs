@@ -6,9 +6,12 @@ use crate::analysis::report::Report;
 use crate::profile::details::{BuildKind, Outcome, Role, Trigger};
 use crate::report::terminal::duration;
 
-pub const NOTHING: &str = "Nothing stands out.";
+/// A shorter start of gprof's is not worth a sentence.
+const SLOW_START_MS: u64 = 1000;
 /// Below this many tasks at once, a build of several projects runs them in single file.
 const SINGLE_FILE: f64 = 1.2;
+/// A smaller share of time without a core may be the samples' error.
+const CROWDED: f64 = 0.25;
 
 pub fn time(ms: u64) -> String {
     duration(ms as f64)
@@ -62,6 +65,7 @@ pub fn phase(phase: Phase) -> &'static str {
         Phase::IdeBefore => "IDE before",
         Phase::IdeBetween => "IDE between",
         Phase::IdeAfter => "IDE after",
+        Phase::BuildSrc => "build logic",
         Phase::TaskGraph => "task graph",
         Phase::CacheStore => "cache store",
         Phase::CacheLoad => "cache load",
@@ -102,19 +106,56 @@ pub fn sync(report: &Report) -> Option<String> {
 }
 
 pub fn cold(report: &Report) -> Option<String> {
-    let text = "The daemon was cold: it had classes to load and compile, so the next build will be faster.";
+    let text = match report.earlier_new_daemons {
+        0 => {
+            "The daemon was cold: it had classes to load and compile. A build that reuses a daemon is spared that."
+        }
+        _ => {
+            "The daemon was cold, as it was the last time these tasks ran. Look for --no-daemon, org.gradle.daemon=false, or a JDK or JVM options that change."
+        }
+    };
     (report.new_daemon == Some(true)).then(|| text.to_owned())
+}
+
+/// What stands in place of findings where there are none.
+pub fn nothing(report: &Report) -> &'static str {
+    match report.is_whole {
+        true => "Nothing stands out.",
+        false => "Part of the recording is missing, so there may be findings that gprof can't see.",
+    }
+}
+
+pub fn own_cost(report: &Report) -> Option<String> {
+    let start = (report.phases.iter()).find(|phase| phase.name == Phase::Profiler)?;
+    (start.wall_ms >= SLOW_START_MS).then(|| {
+        format!(
+            "Starting gprof took {}. It is slowest in a new daemon, and when Gradle first compiles gprof's init script.",
+            time(start.wall_ms)
+        )
+    })
 }
 
 pub fn cores(report: &Report) -> Option<String> {
     let cores = report.cores.as_ref()?;
-    let mut text = format!("{:.1} of {} cores were busy", cores.busy, cores.available);
+    let mut text = format!(
+        "The build used {:.1} of {} cores",
+        cores.busy, cores.available
+    );
     if let Some(tasks) = cores.tasks_at_once {
         text += &format!(", with {tasks:.1} tasks at once");
         let projects = (report.critical_chain.iter()).filter_map(|link| link.task.rsplit_once(':'));
         let projects: foldhash::HashSet<_> = projects.map(|(project, _)| project).collect();
         if cores.parallel == Some(false) && tasks < SINGLE_FILE && projects.len() > 2 {
             text += "; org.gradle.parallel is off";
+        }
+    }
+    if let Some(share) = cores.waited_for_core.filter(|&share| share >= CROWDED) {
+        text += &format!(
+            ". Its threads waited for a core {:.0}% of the time",
+            share * 100.0
+        );
+        if cores.busy < f64::from(cores.available) * (1.0 - CROWDED) {
+            text += ", so other programs or a CPU limit held it back";
         }
     }
     Some(text + ".")

@@ -9,6 +9,8 @@ final class BusyThread {
     final AtomicInteger operations = new AtomicInteger();
 
     long cpuNanos = -1;
+    /** What it used between the last two looks, or -1. */
+    long usedNanos = -1;
     /** The stack of the wait that it is in, or -1. */
     int stack = -1;
     String state;

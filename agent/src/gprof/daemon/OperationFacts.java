@@ -16,8 +16,7 @@ import java.util.Locale;
 final class OperationFacts {
     private OperationFacts() {}
 
-    /** Returns false if the operation is not worth a record after all. */
-    static boolean add(OperationKind kind, Object operation, Object event, Json record, Timeline timeline) {
+    static void add(OperationKind kind, Object operation, Object event, Json record, Timeline timeline) {
         Object details = get(operation, "getDetails");
         Object result = get(event, "getResult");
         switch (kind) {
@@ -67,16 +66,18 @@ final class OperationFacts {
                 record.put("name", text(details, "getTransformerName"));
                 break;
             case TEST_PROCESS:
-                String name = text(details, "getTestDescriptor", "getName");
-                record.put("name", name);
-                return name != null && name.startsWith("Gradle Test Executor");
+                record.put("name", testName(operation));
+                break;
             case MODEL:
                 record.put("name", text(operation, "getDisplayName"));
                 break;
             default:
                 break;
         }
-        return true;
+    }
+
+    static String testName(Object operation) {
+        return String.valueOf(text(operation, "getDetails", "getTestDescriptor", "getName"));
     }
 
     private static void script(Object details, Json record, Timeline timeline) {

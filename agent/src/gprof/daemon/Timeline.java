@@ -31,13 +31,19 @@ final class Timeline {
         Long parentId;
         OperationKind kind;
         BusyThread thread;
+        /** The operation of the task that it is or belongs to. */
+        Object task;
+        /** Gradle reports tests from another JVM, on whichever thread hears of them. */
+        boolean isTest;
         volatile boolean hasRecordedChild;
     }
 
     final long startMs = System.currentTimeMillis();
     final Map<Thread, BusyThread> threads = new ConcurrentHashMap<>();
     volatile boolean sawScripts;
+    volatile boolean hasFlightRecorder;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
+    private final WorkerProcesses workers = new WorkerProcesses();
     private final Set<String> scripts = ConcurrentHashMap.newKeySet();
     private final Queue<Json> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger started = new AtomicInteger();
@@ -51,6 +57,8 @@ final class Timeline {
     }
 
     synchronized boolean open(File path) {
+        // The hook keeps Flight Recorder's settings in the recording's folder.
+        hasFlightRecorder = new File(path.getParentFile(), "samples.jfc").exists();
         try {
             file = new BufferedWriter(new OutputStreamWriter(new FileOutputStream(path), StandardCharsets.UTF_8), 1 << 16);
         } catch (IOException unwritable) {
@@ -116,9 +124,12 @@ final class Timeline {
     /** Returns how many operations have started. */
     int started(Object operation) {
         Open entry = describe(operation);
-        if (entry.kind != OperationKind.TEST_PROCESS) {
+        if (!entry.isTest) {
             entry.thread = currentThread();
             entry.thread.operations.incrementAndGet();
+        }
+        if (entry.kind == OperationKind.WORK) {
+            workers.started(entry.id, Reflect.get(operation, "getDetails"), entry.task);
         }
         tasksBegan |= entry.kind == OperationKind.TASK;
         sawScripts |= entry.kind == OperationKind.PROJECT;
@@ -145,11 +156,13 @@ final class Timeline {
         Json record = new Json().put("id", entry.id).put("parent", entry.parentId).put("kind", entry.kind.label)
             .put("thread", entry.thread == null ? null : (Long) entry.thread.id)
             .put("start_ms", start).put("end_ms", end);
-        if (OperationFacts.add(entry.kind, operation, event, record, this)) {
-            add("operation", record);
-            if (entry.parent != null) {
-                entry.parent.hasRecordedChild = true;
-            }
+        if (entry.kind == OperationKind.WORK) {
+            record.put("worker", workers.finished(entry.id));
+        }
+        OperationFacts.add(entry.kind, operation, event, record, this);
+        add("operation", record);
+        if (entry.parent != null) {
+            entry.parent.hasRecordedChild = true;
         }
     }
 
@@ -169,11 +182,24 @@ final class Timeline {
         Open entry = new Open();
         entry.id = Reflect.number(operation, "getId", "getId");
         entry.kind = OperationKind.of(operation);
+        entry.isTest = entry.kind == OperationKind.TEST_PROCESS;
+        // This is settled before it has children, so that they name a parent that is recorded.
+        if (entry.isTest && !OperationFacts.testName(operation).startsWith("Gradle Test Executor")) {
+            entry.kind = null;
+        }
         entry.parentId = Reflect.number(operation, "getParentId", "getId");
         Open parent = entry.parentId == null ? null : open.get(entry.parentId);
         if (parent != null) {
             entry.parent = parent.kind == null ? parent.parent : parent;
             entry.parentId = parent.kind == null ? parent.parentId : parent.id;
+            entry.task = parent.task;
+        }
+        if (entry.kind == OperationKind.TASK) {
+            entry.task = operation;
+        }
+        // A brief parent is dropped unless it knows of a child, and this one may outlive it.
+        if (entry.parent != null && entry.kind != null && !entry.kind.skippedWhenBrief) {
+            entry.parent.hasRecordedChild = true;
         }
         return entry;
     }

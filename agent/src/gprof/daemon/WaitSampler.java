@@ -5,6 +5,7 @@ import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadInfo;
 import java.lang.management.ThreadMXBean;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -15,6 +16,9 @@ import java.util.Set;
  * Records what busy threads wait for, without signals: those would kill Gradle's file watcher.
  * Walking a stack stops the whole JVM for a moment, so it is done only for a thread that does not
  * run, and not again while that thread's CPU time stands still.
+ *
+ * <p>Flight Recorder can't walk most stacks of Groovy code that only the quick compiler has
+ * compiled. In such a JVM, threads that run Groovy are recorded here too.
  */
 final class WaitSampler {
     private static final long TICK_NANOS = 20_000_000;
@@ -23,9 +27,13 @@ final class WaitSampler {
     private static final int COST_DIVISOR = 50;
     private static final long SCRIPT_SEARCH_MS = 200;
     private static final int MOST_FRAMES = 2048;
+    private static final int GROOVY_FRAMES_SEARCHED = 40;
+    /** Stacks are kept in the daemon's heap, at about a kilobyte each. */
+    private static final int MOST_STACKS_FOR_RUNS = 5000;
 
     private final ThreadMXBean jvm = ManagementFactory.getThreadMXBean();
     private final Timeline timeline;
+    private final boolean recordsRuns;
     private final Map<StackTraceElement, Integer> frames = new HashMap<>();
     private final Map<List<Integer>, Integer> stacks = new HashMap<>();
     private long previousMs = System.currentTimeMillis();
@@ -35,6 +43,8 @@ final class WaitSampler {
 
     WaitSampler(Timeline timeline) {
         this.timeline = timeline;
+        recordsRuns = timeline.hasFlightRecorder && ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+            .anyMatch(argument -> argument.matches("-XX:TieredStopAtLevel=[1-3]"));
     }
 
     /** Returns the nanoseconds until the next tick. */
@@ -57,12 +67,13 @@ final class WaitSampler {
             long cpu = jvm.getThreadCpuTime(busy.id);
             long used = cpu < 0 || busy.cpuNanos < 0 ? Long.MAX_VALUE : cpu - busy.cpuNanos;
             busy.cpuNanos = cpu;
+            busy.usedNanos = used == Long.MAX_VALUE ? -1 : used;
             if (used < (now - previousMs) * 250_000) {
                 stalled.add(busy);
             }
             if (used == 0 && busy.stack >= 0) {
                 busy.waitEndMs = now;
-            } else if (searchScripts || busy.thread.getState() != Thread.State.RUNNABLE
+            } else if (searchScripts || recordsRuns || busy.thread.getState() != Thread.State.RUNNABLE
                     || stalled.contains(busy) && isInNative(busy)) {
                 toWalk.add(busy);
             } else {
@@ -103,8 +114,17 @@ final class WaitSampler {
                 busy.waitStartMs = previousMs;
             }
             busy.waitEndMs = now;
+            if (state == null && recordsRuns && busy.usedNanos > 0 && stacks.size() < MOST_STACKS_FOR_RUNS && isGroovy(trace)) {
+                timeline.add("run", new Json().put("thread", busy.id).put("start_ms", previousMs).put("end_ms", now)
+                    .put("cpu_us", Math.min(busy.usedNanos / 1000, Integer.MAX_VALUE)).put("stack", intern(trace)));
+            }
         }
         return cost;
+    }
+
+    private static boolean isGroovy(StackTraceElement[] leafFirst) {
+        return Arrays.stream(leafFirst).limit(GROOVY_FRAMES_SEARCHED).map(StackTraceElement::getClassName)
+            .anyMatch(name -> name.startsWith("org.codehaus.groovy.") || name.startsWith("groovy."));
     }
 
     private boolean isInNative(BusyThread busy) {
