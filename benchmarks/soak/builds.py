@@ -3,22 +3,52 @@
 
 import random
 import re
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from lab import Project, open_lab, usage, wait_for
+from lab import QUICK_JVM, REPOSITORY, ROOT, SCRIPT, Project, Running, open_lab, usage, wait_for
 
-STEPS = {"edit": 30, "no-op": 15, "cached": 25, "cached edit": 15, "broken": 6, "cancelled": 5, "continuous": 4}
+STEPS = {
+    **{"edit": 30, "no-op": 15, "cached": 25, "cached edit": 15, "broken": 6, "cancelled": 5, "continuous": 4},
+    **{"whole folder": 8, "whole folder, continuous": 3, "environment": 5, "self-profiling": 3, "run, then enable": 2},
+}
 RESULT = re.compile(r"^(BUILD \w+|\d+ actionable tasks?:.*|Configuration cache entry \w+)", re.MULTILINE)
+BUILD_SCRIPT = f"""{SCRIPT}
+tasks.register('sources', Zip) {{
+    from fileTree('.') {{ exclude '.gradle/**', 'build/**' }}
+    archiveFileName = 'sources.zip'
+    destinationDirectory = file('build/libs')
+    preserveFileTimestamps = false
+    reproducibleFileOrder = true
+}}
+tasks.register('listEnvironment') {{
+    def names = System.getenv().keySet().size()
+    doLast {{ assert names > 0 }}
+}}
+dependencies {{
+    testImplementation files([
+        'junit/junit/4.13.2/junit-4.13.2', 'org/hamcrest/hamcrest-core/1.3/hamcrest-core-1.3',
+        'tools/profiler/async-profiler/4.5/async-profiler-4.5'].collect {{ "{REPOSITORY}/${{it}}.jar" }})
+}}
+test.outputs.upToDateWhen {{ false }}
+"""
+SELF_PROFILING_TEST = ROOT / "fixtures/self-profiling/src/asprof/java/StartsAsyncProfiler.java"
+# How many of a step's builds run under `gprof run`, which records a project that is not enabled too.
+WRAPPED = {"environment": 2, "run, then enable": 1}
 
 
-def perform(project: Project, step: str, number: int) -> tuple[int, list[str], dict[str, str]]:
-    """The exit status, what Gradle says that it did, and the outputs."""
+def perform(project: Project, step: str, number: int) -> tuple[int, list[str], dict[str, str], list[str]]:
+    """The exit status, what Gradle says that it did, the outputs, and the files in the project's root."""
+
+    def wrapped(*words: str) -> Running:
+        is_twin = project.home.parent.name == "plain"
+        return project.gradle(*words) if is_twin else project.gprof("run", "--", project.launcher, *words)
 
     def edit(text: str) -> None:
         project.write("src/main/java/Main.java", f"class Main {{ int value = {text}; }}")
 
-    if step in ("edit", "cached edit", "continuous"):
+    if step in ("edit", "cached edit", "continuous", "whole folder, continuous"):
         edit(str(number))
     if step == "broken":
         edit("")
@@ -27,21 +57,37 @@ def perform(project: Project, step: str, number: int) -> tuple[int, list[str], d
         wait_for("the task to start", (project.path / "holding").exists)
         (project.path / "holding").unlink()
         build.process.terminate()
-    elif step == "continuous":
-        build = project.gradle("jar", "--continuous")
+    elif "continuous" in step:
+        build = project.gradle("sources" if "whole" in step else "jar", "--continuous")
         wait_for("the first build", lambda: "Waiting for changes" in build.output())
         edit(f"-{number} - 1")
         wait_for("the second build", lambda: build.output().count("Waiting for changes") > 1)
+        # Time for a third build to start, if gprof's files were to trigger one.
+        time.sleep(1.5)
         build.process.terminate()
+    elif step == "whole folder":
+        project.gradle("sources").succeeds()
+        build = project.gradle("sources")
+    elif step == "environment":
+        wrapped("listEnvironment", "--configuration-cache").succeeds()
+        build = wrapped("listEnvironment", "--configuration-cache")
+    elif step == "self-profiling":
+        project.write(f"src/test/java/{SELF_PROFILING_TEST.name}", SELF_PROFILING_TEST.read_text())
+        build = project.gradle("test")
+    elif step == "run, then enable":
+        # Options that no running daemon has, so that `gprof run` starts the one that both builds use.
+        fresh = (f"-Dorg.gradle.jvmargs=-Xmx{600 + number}m {QUICK_JVM}", "-Dorg.gradle.daemon.idletimeout=20000")
+        wrapped("help", *fresh).succeeds()
+        build = project.gradle("help", *fresh)
     else:
         build = project.gradle("jar", *(["--configuration-cache"] if "cached" in step else []))
     status = build.finish()
-    # A cache hit can be over before the first sample, and says so.
-    said = build.output().replace(str(project.lab.folder), "").replace("gprof: the profile is empty", "")
-    assert "gprof" not in said, build.output()
+    said = build.output().replace(str(project.lab.folder), "")
+    assert step == "environment" or "gprof" not in said, said
     if step == "broken":
         edit("0")
-    return status, RESULT.findall(build.output()), project.outputs()
+    files = sorted(path.name for path in project.path.iterdir() if path.name != ".profiles")
+    return status, RESULT.findall(said), project.outputs(), files
 
 
 def round_of(project: Project, twin: Project, enabled: bool, step: str, number: int) -> None:
@@ -50,14 +96,19 @@ def round_of(project: Project, twin: Project, enabled: bool, step: str, number: 
     assert result == expected, (project.path.name, step, result, expected)
     new = project.recordings()[before:]
     outcomes = [re.findall(r"Outcome: (\w+)", details.read_text())[0] for details in new]
-    wanted = {"broken": ["failure"], "cancelled": ["cancelled"], "continuous": ["success"] * 2}.get(step, ["success"])
-    assert outcomes == (wanted if enabled else []), (project.path.name, step, outcomes)
+    builds = 2 if step in WRAPPED or "continuous" in step or "whole" in step else 1
+    recorded = builds if enabled else WRAPPED.get(step, 0)
+    wanted = {"broken": "failure", "cancelled": "cancelled"}.get(step, "success")
+    assert outcomes == [wanted] * recorded, (project.path.name, step, outcomes)
 
 
 def main() -> None:
     with open_lab(__doc__, 300) as (lab, rounds):
         versions = {"a": "9.3.1", "b": "8.11.1", "c": "7.4.2", "not-enabled": "9.3.1"}
-        pairs = {name: (lab.project(name, version), lab.project(name, version, "plain")) for name, version in versions.items()}
+        pairs = {
+            name: (lab.project(name, version, script=BUILD_SCRIPT), lab.project(name, version, "plain", BUILD_SCRIPT))
+            for name, version in versions.items()
+        }
         for name in "abc":
             pairs[name][0].gprof("enable").succeeds()
         chance, steps = random.Random(1), Counter[str]()

@@ -3,6 +3,7 @@
 use super::conversation::{self, release, say, send};
 use super::forks::Forks;
 use super::harvest::{self, Harvest};
+use super::home::GradleHome;
 use super::profiler::{FALLBACK, Profiler};
 use super::recorder::{self, Raw, Recorder, Subject};
 use super::run::Membership;
@@ -24,6 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 #[serde(default)]
 pub(super) struct Start {
     pub root: PathBuf,
+    gradle_home: Option<PathBuf>,
     pub tasks: Vec<String>,
     pub start_ms: i64,
     gradle_version: Option<String>,
@@ -83,6 +85,10 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
     );
     let folder = Folder::new(&config.profiler_output_location);
     folder.prepare()?;
+    if let Some(home) = start.gradle_home.clone() {
+        // Without this the folder is not hidden, which `check_tasks_saw` reports if it matters.
+        let _ = GradleHome::new(home).add_output_folder(folder.path());
+    }
 
     let first_in_daemon = !runtime::jvm_file(daemon, "lock")?.exists();
     let label = run.as_ref().and_then(|run| run.label());
@@ -143,6 +149,7 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
         note_exit(&mut raw);
     }
 
+    check_tasks_saw(&folder, &raw);
     let number = store(&folder, raw, forked)?;
     if let Some(run) = run {
         run.report(folder.path(), number);
@@ -206,6 +213,25 @@ fn describe_while_running(raw: &mut Raw, ticket: &Result<Option<Ticket>>) {
     let _ = raw.save();
 }
 
+/// Tells the user and the agent if Gradle names one of gprof's files as its reason to run a task.
+fn check_tasks_saw(folder: &Folder, daemon: &Raw) {
+    let path = folder.path().display().to_string();
+    let pattern = format!(
+        r"{}/([a-z-]+-profile-\d+[-.]|\.last-number)",
+        regex::escape(&path)
+    );
+    let timeline = std::fs::read(daemon.timeline_file()).unwrap_or_default();
+    if memchr::memmem::find(&timeline, path.as_bytes()).is_some()
+        && regex::bytes::Regex::new(&pattern).is_ok_and(|file| file.is_match(&timeline))
+    {
+        say(format_args!(
+            "a task ran because gprof's files in {path} changed, and they can't be hidden from it; \
+             set profiler_output_location in gprof.toml to a folder outside the project"
+        ));
+        send("output-is-input");
+    }
+}
+
 /// A daemon that is told to stop in mid-build runs its exit hooks, and those finish the file.
 fn note_exit(raw: &mut Raw) {
     let orderly = Harvest::is_whole(&raw.samples_file());
@@ -229,6 +255,7 @@ fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
     daemon.subject.number = Some(number);
     let _ = daemon.save();
     for mut raw in forked {
+        say_clash(&raw);
         raw.subject.details.kind = daemon.subject.details.kind;
         // A further build of a sync may use a JVM again, and must not replace its files.
         raw.take_free_name(number);
@@ -241,6 +268,7 @@ fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
         }
         raw.discard();
     }
+    say_clash(&daemon);
     daemon.publish(number)?;
     // Some of a sync's builds are rightly over before the first sample.
     let details = &daemon.subject.details;
@@ -250,4 +278,18 @@ fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
     }
     daemon.discard();
     Ok(number)
+}
+
+fn say_clash(raw: &Raw) {
+    let details = &raw.subject.details;
+    for note in details
+        .notes
+        .iter()
+        .filter(|note| note.starts_with(recorder::CLASH))
+    {
+        say(format_args!(
+            "{}: {note}",
+            details.name.as_deref().unwrap_or("the daemon")
+        ));
+    }
 }

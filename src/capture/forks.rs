@@ -6,9 +6,9 @@
 use super::now_ms;
 use super::profiler::Profiler;
 use super::recorder::{Raw, Recorder, Subject};
-use crate::jvm::Jvm;
 use crate::jvm::process::Process;
-use crate::profile::details::{Details, Role};
+use crate::jvm::{Jvm, own_profiler};
+use crate::profile::details::{Backend, Details, Role};
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -26,6 +26,8 @@ const FOREIGN_AFTER: Duration = Duration::from_secs(1);
 /// those that live long are worth it.
 const EAGERLY_ATTACHED: usize = 8;
 const LONG_LIVED: Duration = Duration::from_secs(4);
+/// Looking for a JVM's own async-profiler takes a millisecond or two, so not every poll does it.
+const POLLS_PER_CHECK: u32 = 5;
 
 pub struct Forks {
     end: mpsc::Sender<i64>,
@@ -42,6 +44,7 @@ impl Forks {
             earlier: Process::all_ids().into_iter().collect(),
             examined: HashMap::new(),
             forks: Vec::new(),
+            polls: 0,
         };
         let thread = std::thread::spawn(move || {
             loop {
@@ -89,6 +92,7 @@ struct Tracker {
     /// Processes that are settled (`None`), or may yet become a JVM (since when).
     examined: HashMap<u32, Option<Instant>>,
     forks: Vec<Fork>,
+    polls: u32,
 }
 
 impl Tracker {
@@ -146,6 +150,7 @@ impl Tracker {
     }
 
     fn advance(&mut self) {
+        self.polls += 1;
         for index in 0..self.forks.len() {
             let state = std::mem::replace(&mut self.forks[index].state, State::Unused);
             self.forks[index].state = self.next_state(&self.forks[index], state);
@@ -182,8 +187,25 @@ impl Tracker {
             State::Recording(recorder) if !fork.process.is_alive() => {
                 stopped(recorder.stop(now_ms()))
             }
+            State::Recording(recorder) if self.polls.is_multiple_of(POLLS_PER_CHECK) => {
+                self.give_way(recorder)
+            }
             settled => settled,
         }
+    }
+
+    /// Stops recording a JVM that has loaded async-profiler itself, in case that is still in time.
+    fn give_way(&self, mut recorder: Box<Recorder>) -> State {
+        let subject = &recorder.raw.subject;
+        let library = self.profiler.library().ok().flatten();
+        if subject.details.backend == Some(Backend::AsyncProfiler)
+            && subject.role != Role::KotlinDaemon
+            && own_profiler::loaded_async_profiler(subject.process, library.as_deref())
+        {
+            recorder.raw.note_clash();
+            return stopped(recorder.stop(now_ms()));
+        }
+        State::Recording(recorder)
     }
 
     /// One Kotlin daemon serves all of a user's Gradle daemons.
@@ -210,10 +232,14 @@ impl Tracker {
         }
     }
 
-    fn finish(self, end_ms: i64) -> (Vec<Raw>, Vec<String>) {
+    fn finish(mut self, end_ms: i64) -> (Vec<Raw>, Vec<String>) {
         let (mut recordings, mut missed) = (Vec::new(), Vec::new());
-        for fork in self.forks {
+        for fork in std::mem::take(&mut self.forks) {
             let state = match fork.state {
+                State::Recording(recorder) => self.give_way(recorder),
+                other => other,
+            };
+            let state = match state {
                 State::Recording(recorder) => stopped(recorder.stop(end_ms)),
                 State::Due => {
                     State::Missed("the build ended before it could be attached to".into())
@@ -298,6 +324,7 @@ mod tests {
             earlier: HashSet::new(),
             examined: HashMap::new(),
             forks: Vec::new(),
+            polls: 0,
         };
 
         output.read_exact(&mut [0]).unwrap();

@@ -2,6 +2,7 @@
 
 use super::redact;
 use crate::formats::{self, ReadOptions, Reading, Warning};
+use crate::jvm::asprof::Parameters;
 use crate::profile::details::{Backend, Details};
 use crate::profile::{Kind, Profile};
 use memmap2::{MmapMut, MmapOptions};
@@ -37,7 +38,7 @@ impl Harvest {
             false => reading.warnings.iter().map(Warning::to_string).collect(),
         };
         let profile = reading.profile;
-        if kind(&profile).is_none() {
+        if kind(&profile).is_none() && !too_brief_for_a_sample(details) {
             let cause = match details.parameters.as_str() {
                 "none" => "no Java code was caught running".into(),
                 parameters => {
@@ -69,6 +70,20 @@ impl Harvest {
     }
 }
 
+/// A cache hit can end before any thread has run for a whole interval, and that is no fault.
+fn too_brief_for_a_sample(details: &Details) -> bool {
+    let cpu_ms = details.cpu_ms.unwrap_or(details.wall_ms);
+    match details.backend {
+        // It samples Java code only, and its own start counts as the process's CPU time.
+        Some(Backend::Jfr) => cpu_ms < 1_500,
+        _ => {
+            let words: Vec<_> = details.parameters.split(' ').map(String::from).collect();
+            let parameters = Parameters::parse(&words);
+            cpu_ms < 400 && parameters.is_ok_and(|parameters| parameters.samples_cpu())
+        }
+    }
+}
+
 /// What the `.collapsed` file holds. Native samples alone would show mostly idle threads.
 pub fn kind(profile: &Profile) -> Option<Kind> {
     profile.kinds().find(|&kind| kind != Kind::Native)
@@ -97,4 +112,32 @@ fn shortfall(profile: &Profile, details: &Details) -> Option<String> {
     (percent < 80).then(|| {
         format!("the samples hold only {percent}% of the CPU time that the process used; was the machine overloaded?")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_samples_are_a_fault_only_where_some_were_due() {
+        for (backend, parameters, cpu_ms, is_fine) in [
+            (Backend::AsyncProfiler, "-e ctimer -i 10ms -t", 50, true),
+            (Backend::AsyncProfiler, "-e ctimer -i 10ms -t", 900, false),
+            (Backend::AsyncProfiler, "--lock 100s -t", 50, false),
+            (Backend::Jfr, "none", 900, true),
+            (Backend::Jfr, "none", 5_000, false),
+        ] {
+            let details = Details {
+                backend: Some(backend),
+                parameters: parameters.into(),
+                cpu_ms: Some(cpu_ms),
+                ..Details::default()
+            };
+            assert_eq!(
+                too_brief_for_a_sample(&details),
+                is_fine,
+                "{parameters} {cpu_ms}"
+            );
+        }
+    }
 }

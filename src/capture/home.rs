@@ -11,6 +11,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 const INIT_SCRIPT: &str = "init.d/gprof.gradle";
+const OUTPUTS: &str = "gprof/outputs";
 
 /// The init script comes last, so that Gradle never finds it without what it loads.
 const FILES: [(&str, &[u8]); 4] = [
@@ -114,6 +115,23 @@ impl GradleHome {
         let mut roots: Vec<_> = markers.filter_map(root).collect();
         roots.sort();
         roots
+    }
+
+    /// The output folders that builds have written to. The agent's `OutputFolders` reads this list.
+    pub fn output_folders(&self) -> Vec<PathBuf> {
+        let list = fs::read_to_string(self.path.join(OUTPUTS)).unwrap_or_default();
+        let folders = list.lines().map(PathBuf::from);
+        folders.filter(|folder| folder.is_dir()).collect()
+    }
+
+    pub fn add_output_folder(&self, folder: &Path) -> Result<()> {
+        if !self.output_folders().iter().any(|known| known == folder) {
+            let _lock = self.lock()?;
+            let folders = [self.output_folders(), vec![folder.into()]].concat();
+            let lines = folders.iter().map(|path| format!("{}\n", path.display()));
+            atomic::write(&self.path.join(OUTPUTS), lines.collect::<String>())?;
+        }
+        Ok(())
     }
 
     /// The agent's `Switch` computes the same name, so one `stat` tells it to stay out.

@@ -9,7 +9,7 @@ mod conversation;
 mod forks;
 mod git;
 pub mod gradle_command;
-mod harvest;
+pub mod harvest;
 pub mod home;
 pub mod profiler;
 mod publish;

@@ -5,9 +5,10 @@ use super::gradle_command::GradleCommand;
 use crate::config::{BackendChoice, Config};
 use crate::jvm::asprof::Parameters;
 use crate::jvm::async_profiler::{self, LIBRARY_FILE};
+use crate::jvm::own_profiler::{self, Tool};
 use crate::jvm::{Jvm, NoAnswer, flight_recorder, subprocess};
-use crate::profile::details::{Backend, Details};
-use anyhow::{Context, Result, anyhow, ensure};
+use crate::profile::details::{Backend, Details, Role};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::env;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -87,13 +88,25 @@ impl Profiler {
         ))
     }
 
-    /// Starts recording to `file`, and says in `details` how.
-    pub fn start(&self, jvm: &Jvm, file: &Path, details: &mut Details) -> Result<()> {
+    /// Starts recording to `file`, and says in `details` how. A test or worker JVM runs the
+    /// user's code, so it is left alone if it may use the same profiler itself.
+    pub fn start(&self, jvm: &Jvm, role: Role, file: &Path, details: &mut Details) -> Result<()> {
+        let leave_alone_if_it_uses = |tool, library: Option<&Path>| {
+            let runs_users_code = matches!(role, Role::Test | Role::Worker);
+            match runs_users_code.then(|| own_profiler::expected(jvm, tool, library)) {
+                Some(Some(reason)) => bail!("{reason}, so it is left alone"),
+                _ => Ok(()),
+            }
+        };
         if self.config.backend != BackendChoice::Jfr {
             let library = match async_profiler::loaded_in(jvm.process) {
                 Some(loaded) => Some(loaded),
                 None => self.library()?,
             };
+            if library.is_some() {
+                let own = self.library().ok().flatten();
+                leave_alone_if_it_uses(Tool::AsyncProfiler, own.as_deref())?;
+            }
             let started = library
                 .ok_or_else(|| {
                     anyhow!("async-profiler is not installed; `gprof enable` fetches it")
@@ -103,8 +116,8 @@ impl Profiler {
             let can_fall_back = |error: &anyhow::Error| {
                 self.config.backend == BackendChoice::Auto
                     && !error.is::<async_profiler::Busy>()
- // A JVM that was slow to answer still starts it.
- && !error.is::<NoAnswer>()
+                    // A JVM that was slow to answer still starts it.
+                    && !error.is::<NoAnswer>()
                     && (!error.is::<async_profiler::Rejected>()
                         || self.config.async_profiler_parameters.is_empty())
             };
@@ -121,6 +134,7 @@ impl Profiler {
                 Err(error) => return Err(error),
             }
         }
+        leave_alone_if_it_uses(Tool::FlightRecorder, None)?;
         let started = flight_recorder::start(jvm, &self.parameters, file).map_err(|error| {
             match details.notes.iter().find(|note| note.starts_with(FALLBACK)) {
                 Some(why) => error.context(why.clone()),

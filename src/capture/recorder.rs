@@ -5,7 +5,7 @@ use super::profiler::Profiler;
 use super::{now_ms, recovery, runtime, timestamp};
 use crate::formats;
 use crate::jvm::process::Process;
-use crate::jvm::{Jvm, async_profiler, flight_recorder};
+use crate::jvm::{Jvm, async_profiler, flight_recorder, own_profiler};
 use crate::profile::details::{Backend, Details, Role};
 use crate::profile::timeline::Timeline;
 use crate::store::atomic;
@@ -20,6 +20,9 @@ pub const FOLDER_PREFIX: &str = "recording-";
 const STATE_FILE: &str = "state.json";
 /// How long a JVM that is going down gets to finish its file.
 const EXIT_LIMIT: Duration = Duration::from_secs(3);
+
+/// Starts the note of a recording during which the JVM used the same profiler itself.
+pub const CLASH: &str = "this JVM used a profiler of its own while gprof recorded it";
 
 /// What is recorded, and where it is to go. A later version must be able to read it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -113,6 +116,17 @@ impl Raw {
         Ok(())
     }
 
+    /// Notes that the JVM's own profiling met gprof's, and names the setting that prevents it.
+    pub fn note_clash(&mut self) {
+        self.subject.details.notes.push(format!(
+            "{CLASH}; if that failed or has extra events, gprof was the cause: {}",
+            match self.subject.role {
+                Role::Test | Role::Worker => "set forks = false in gprof.toml",
+                _ => "set backend in gprof.toml to the other profiler",
+            }
+        ));
+    }
+
     /// Says that no recovery is needed, though the files are still wanted.
     pub fn mark_stored(&self) {
         let _ = fs::remove_file(self.folder.join(STATE_FILE));
@@ -167,7 +181,7 @@ impl Recorder {
         let collections = CollectionWatch::start(process);
         if let Err(error) = raw
             .save()
-            .and_then(|()| profiler.start(&jvm, &file, &mut raw.subject.details))
+            .and_then(|()| profiler.start(&jvm, raw.subject.role, &file, &mut raw.subject.details))
         {
             // An answer that came too late may have left it running.
             match process.has_open(&file) || error.is::<crate::jvm::NoAnswer>() {
@@ -207,6 +221,11 @@ impl Recorder {
         let _ = self.raw.save();
         let halted = self.raw.halt(self.jattach.as_deref());
         halted.context("the profiler did not stop; the next build recovers its recording")?;
+        if self.raw.subject.details.backend == Some(Backend::Jfr)
+            && own_profiler::shared_flight_recorder(&self.raw.samples_file())
+        {
+            self.raw.note_clash();
+        }
         Ok(self.raw)
     }
 }

@@ -2,8 +2,12 @@
 //!
 //! A variable in its environment names a private folder. The daemon hands each build its client's
 //! environment, so the hook finds the folder, and reports there what it recorded.
+//!
+//! A script that lists the environment makes that variable an input of the configuration cache. So
+//! a project's runs use the same name, unless they overlap.
 
 use super::{home, now_ms, own_binary, runtime};
+use crate::config::project;
 use crate::store::{Build, Folder};
 use anyhow::Result;
 use nix::libc;
@@ -57,7 +61,9 @@ pub struct Recorded {
 
 impl Run {
     pub fn new(label: Option<&str>) -> Result<Self> {
-        let (folder, lock) = runtime::claim_folder("run-")?;
+        let project = project::root_or_folder(&std::env::current_dir().unwrap_or_default());
+        let key = crc32fast::hash(project.as_os_str().as_encoded_bytes());
+        let (folder, lock) = runtime::claim_numbered_folder(&format!("run-{key:08x}-"))?;
         let run = Self {
             folder,
             _owner_lock: lock,
@@ -202,6 +208,8 @@ pub(super) struct Membership {
 impl Membership {
     pub fn from_environment() -> Option<Self> {
         let folder = PathBuf::from(std::env::var_os(VARIABLE)?);
+        let is_a_run = |folder: &PathBuf| folder.is_absolute() && folder.join("binary").exists();
+        let folder = Some(folder).filter(is_a_run)?;
         let report = File::create_new(folder.join(format!("hook-{}", std::process::id()))).ok()?;
         report.lock().ok()?;
         Some(Self { folder, report })

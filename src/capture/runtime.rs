@@ -6,6 +6,7 @@
 use crate::jvm::process::Process;
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, DirBuilder, File};
+use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -39,6 +40,30 @@ pub fn claim_folder(prefix: &str) -> Result<(PathBuf, File)> {
     let lock = File::open(&path)?;
     lock.lock()?;
     Ok((path, lock))
+}
+
+/// As `claim_folder`, but the name is the same each time: `prefix` and the lowest free number.
+pub fn claim_numbered_folder(prefix: &str) -> Result<(PathBuf, File)> {
+    let parent = folder()?;
+    let claim = || {
+        let one_at_a_time = File::open(&parent)?;
+        one_at_a_time.lock()?;
+        let mut number = 0;
+        loop {
+            let path = parent.join(format!("{prefix}{number}"));
+            if let Some(_abandoned) = try_lock(&path) {
+                fs::remove_dir_all(&path)?;
+            }
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+                made => {
+                    let lock = made.and_then(|()| File::open(&path))?;
+                    return lock.lock().map(|()| (path, lock));
+                }
+            }
+        }
+    };
+    claim().with_context(|| format!("can't write in {}", parent.display()))
 }
 
 /// The entries whose name starts with `prefix`.
@@ -104,7 +129,9 @@ pub fn sweep() {
     };
     for (prefix, seconds) in [("run-", 60), ("recording-", 7 * 24 * 3600)] {
         for path in entries(prefix) {
-            if age(&path).is_some_and(|age| age.as_secs() > seconds) && try_lock(&path).is_some() {
+            if age(&path).is_some_and(|age| age.as_secs() > seconds)
+                && let Some(_lock) = try_lock(&path)
+            {
                 let _ = fs::remove_dir_all(path);
             }
         }

@@ -18,6 +18,7 @@ enum Job {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        forget_empty_variables();
         match self.job {
             Job::Build => build_hook::record(),
             Job::Halt => build_hook::halt(),
@@ -25,5 +26,15 @@ impl Args {
             Job::Sync => sync::server::serve()?,
         }
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A daemon passes on a variable that only an earlier build's client had, with an empty value.
+fn forget_empty_variables() {
+    for (name, _) in std::env::vars_os().filter(|(_, value)| value.is_empty()) {
+        if !name.as_encoded_bytes().contains(&b'=') {
+            // SAFETY: no other thread has been started yet.
+            unsafe { std::env::remove_var(name) };
+        }
     }
 }

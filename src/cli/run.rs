@@ -2,6 +2,7 @@ use super::output::{self, columns, note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
 use super::{ci, profiles};
 use crate::analysis::{attribute::Attribution, report::Report};
+use crate::capture::harvest;
 use crate::capture::run::{self, Exit, Run};
 use crate::config::Config;
 use crate::profile::recorded::Recorded;
@@ -108,7 +109,8 @@ impl Args {
         let errors = errors
             .inspect(|error| note(format_args!("{error:#}")))
             .count();
-        errors == 0 && recorded.warnings.is_empty() && report.processes[0].samples > 0
+        let is_empty = |note: &String| note.starts_with(harvest::EMPTY);
+        errors == 0 && recorded.warnings.is_empty() && !build.details().notes.iter().any(is_empty)
     }
 }
 

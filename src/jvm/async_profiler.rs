@@ -25,9 +25,11 @@ pub struct Rejected(String);
 
 /// The copy that this JVM has loaded. A second one beside it can crash the JVM.
 pub fn loaded_in(process: Process) -> Option<PathBuf> {
-    process
-        .library("asyncProfiler")
-        .or_else(|| process.library("async-profiler"))
+    copies_in(process).next()
+}
+
+pub(super) fn copies_in(process: Process) -> impl Iterator<Item = PathBuf> {
+    process.libraries(&["asyncProfiler", "async-profiler"])
 }
 
 /// Records to `file`, which is also finished if the JVM exits. Returns the parameters in use.
@@ -44,6 +46,7 @@ pub fn start(
         option_value(file)?
     );
     let options = format!("{options},{}", parameters.agent_options());
+    fs::write(file.with_extension("library"), utf8(library)?)?;
     match (
         execute(jvm, library, &options, file),
         parameters.with_itimer(),
@@ -59,7 +62,11 @@ pub fn start(
 /// Leaves the profiler alone unless it still writes `file`: it may be someone else's by now.
 pub fn stop(jvm: &Jvm, file: &Path) -> Result<()> {
     match loaded_in(jvm.process) {
-        Some(library) if jvm.process.has_open(file) => execute(jvm, &library, "stop", file),
+        Some(loaded) if jvm.process.has_open(file) => {
+            // If the JVM has loaded a second copy since, that one is not ours to stop.
+            let started_with = fs::read_to_string(file.with_extension("library"));
+            execute(jvm, &started_with.map_or(loaded, Into::into), "stop", file)
+        }
         _ => Ok(()),
     }
 }

@@ -120,6 +120,19 @@ impl Jvm {
         self.send("jcmd", &[command])
     }
 
+    /// The entries of its class path and module path.
+    pub fn class_path(&self) -> Result<Vec<PathBuf>> {
+        let properties = self.send("properties", &[])?;
+        let paths = properties.lines().filter_map(|line| {
+            let (name, value) = line.split_once('=')?;
+            ["java.class.path", "jdk.module.path"]
+                .contains(&name)
+                .then(|| unescape(value))
+        });
+        let entries = paths.flat_map(|path| std::env::split_paths(&path).collect::<Vec<_>>());
+        Ok(entries.filter(|entry| entry.is_absolute()).collect())
+    }
+
     /// The whole names of its Java threads. The JVM pauses briefly for this.
     pub fn thread_names(&self) -> Result<Vec<String>> {
         let name = |line: &str| Some(line.strip_prefix('"')?.rsplit_once("\" #")?.0.to_owned());
@@ -211,6 +224,21 @@ fn socket(process: Process) -> PathBuf {
     jvm_temp_folder().join(format!(".java_pid{}", process.pid))
 }
 
+/// Reads a value that `java.util.Properties` wrote.
+fn unescape(value: &str) -> String {
+    let (mut units, mut characters) = (Vec::new(), value.chars());
+    while let Some(character) = characters.next() {
+        match (character == '\\').then(|| characters.next()).flatten() {
+            Some('u') => {
+                let digits: String = characters.by_ref().take(4).collect();
+                units.extend(u16::from_str_radix(&digits, 16));
+            }
+            escaped => units.extend(&*escaped.unwrap_or(character).encode_utf16(&mut [0; 2])),
+        }
+    }
+    String::from_utf16_lossy(&units)
+}
+
 pub(super) fn utf8(path: &Path) -> Result<&str> {
     path.to_str()
         .with_context(|| format!("{} is not UTF-8", path.display()))
@@ -218,4 +246,13 @@ pub(super) fn utf8(path: &Path) -> Result<&str> {
 
 pub(super) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_class_path_is_read_as_java_wrote_it() {
+        let written = r"/gr\u00F6\u00DFer/a.jar\:/\uD83D\uDE00 b\\c\=";
+        assert_eq!(super::unescape(written), r"/größer/a.jar:/😀 b\c=");
+    }
 }

@@ -4,6 +4,7 @@ pub mod asprof;
 pub mod async_profiler;
 mod attach;
 pub mod flight_recorder;
+pub mod own_profiler;
 pub mod perf_data;
 pub mod process;
 pub mod subprocess;

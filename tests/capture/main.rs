@@ -12,6 +12,7 @@ mod forks;
 mod safety;
 mod settings;
 mod stand_in_syncs;
+mod unnoticed;
 mod versions;
 
 /// Tasks for builds that need no Java: `work` burns 200 ms of CPU, and `hold` runs until a file

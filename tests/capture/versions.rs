@@ -42,6 +42,7 @@ fn all_steps(version: &str) {
     if version != "5.3.1" {
         plain_and_profiled_builds_share_a_cache_entry(&sandbox, &small);
     }
+    crate::unnoticed::all_steps(&sandbox, version);
     a_cancelled_build_keeps_its_profile(&sandbox, &small);
     eventually("the hooks to end", || {
         sandbox.processes(" hook ").is_empty()

@@ -47,6 +47,15 @@ public final class Reflect {
         return value instanceof Iterable ? (Iterable<?>) value : java.util.Collections.emptyList();
     }
 
+    /** Replaces a field's value, if there is such a field and it takes the value. */
+    public static void set(Object owner, String name, Object value) {
+        try {
+            ((Field) find(owner.getClass(), name)).set(owner, value);
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError unwritable) {
+            // The program goes on as it would without us.
+        }
+    }
+
     private static Object step(Object owner, String name) {
         try {
             Map<String, Optional<AccessibleObject>> members = MEMBERS.get(owner.getClass());

@@ -77,6 +77,7 @@ pub fn options_files() -> Vec<PathBuf> {
     let named = ["IDEA_VM_OPTIONS", "STUDIO_VM_OPTIONS"]
         .iter()
         .filter_map(std::env::var_os)
+        .filter(|path| !path.is_empty())
         .map(PathBuf::from);
     let (base, suffix) = match cfg!(target_os = "macos") {
         true => (

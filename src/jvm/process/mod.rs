@@ -81,8 +81,21 @@ impl Process {
 
     /// The mapped library whose file name contains `name`.
     pub fn library(self, name: &str) -> Option<PathBuf> {
-        // Java 8 maps its jars too.
-        self.mapped(|file| file.contains(name) && (file.contains(".so") || file.contains(".dylib")))
+        self.libraries(&[name]).next()
+    }
+
+    /// The mapped libraries whose file name contains one of `names`.
+    pub fn libraries(self, names: &[&str]) -> impl Iterator<Item = PathBuf> {
+        os::mapped_files(self.pid).into_iter().filter(|path| {
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            // Java 8 maps its jars too.
+            names.iter().any(|name| file.contains(name))
+                && (file.contains(".so") || file.contains(".dylib"))
+        })
+    }
+
+    pub fn open_files(self) -> Vec<PathBuf> {
+        os::open_files(self.pid)
     }
 
     pub fn mapped(self, is_its_name: impl Fn(&str) -> bool) -> Option<PathBuf> {

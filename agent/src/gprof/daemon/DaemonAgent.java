@@ -14,6 +14,8 @@ import java.util.function.BiConsumer;
 public final class DaemonAgent extends Thread implements BiConsumer<String, Object> {
     private final GradleInternals gradle;
     private final OperationListener listener = new OperationListener(this);
+    private final OutputFolders outputs;
+    private final LoopGuard loopGuard = new LoopGuard();
     private volatile Recording recording;
     /** A daemon replaces its system properties for each build, so they tell builds apart. */
     private Object startedWith;
@@ -22,6 +24,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     private DaemonAgent(ThreadGroup group, ClassLoader gradleLoader) {
         super(group, "gprof");
         gradle = new GradleInternals(gradleLoader);
+        outputs = new OutputFolders(gradle);
         setDaemon(true);
         setContextClassLoader(null);
     }
@@ -37,8 +40,17 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         try {
             if (event.equals("configure")) {
                 gradle.learnFrom(subject);
+                gradle.omitFromCacheReport(subject);
+                outputs.hideFrom(gradle.service(subject, "org.gradle.api.tasks.util.internal.PatternSpecFactory"));
+            } else if (event.equals("files")) {
+                // On a configuration cache hit, only a file collection leads to that service.
+                Object patterns = Reflect.get(subject, "patternSetFactory");
+                Object set = Reflect.get(patterns, "createPatternSet");
+                outputs.hideFrom(Reflect.get(set != null ? set : Reflect.get(patterns, "create"), "patternSpecFactory"));
             } else if (event.equals("start")) {
                 startBuild((List<?>) subject);
+            } else if (event.equals("settings")) {
+                checkProjects(Reflect.get(subject, "getRootProject"));
             } else if (recording != null && event.equals("failure")) {
                 recording.noteFailure();
             } else if (recording != null && event.equals("stop") && !listener.isInstalled()) {
@@ -63,14 +75,19 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         startedWith = System.getProperties();
         builds++;
         File root = Switch.projectOf(new File(words.get(1).toString()).getCanonicalFile());
-        File binary = Switch.binaryFor(new File(words.get(0).toString()), root);
+        File home = new File(words.get(0).toString());
+        File wanted = Switch.binaryFor(home, root);
+        File binary = wanted != null && loopGuard.allows(startedWith) ? wanted : null;
         Timeline timeline = listener.claim(binary != null);
         if (binary == null) {
+            outputs.refresh(home, root);
             gradle.forgetBuild();
             return;
         }
         boolean newDaemon = builds == 1 && gradle.buildsSoFar() <= 1;
-        recording = Recording.start(binary, root, words.subList(2, words.size()), newDaemon, gradle, timeline);
+        recording = Recording.start(binary, home, root, words.subList(2, words.size()), newDaemon, gradle, timeline);
+        // The hook has listed this build's folder by now.
+        outputs.refresh(home, root);
         if (recording != null && recording.hasTimeline()) {
             // gprof's own script was applied before anything listened, and must not pass for the user's.
             timeline.noteScripts(new Throwable().getStackTrace());
@@ -79,6 +96,18 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         } else {
             listener.claim(false);
             forgetUnrecordedBuild();
+        }
+    }
+
+    /** A settings script that lists folders uses no file tree, so nothing can be hidden from it. */
+    private void checkProjects(Object parent) {
+        for (Object project : Reflect.each(parent, "getChildren")) {
+            Object folder = Reflect.get(project, "getProjectDir");
+            if (folder instanceof File && outputs.contains((File) folder)) {
+                Recording.say("the settings script takes " + folder + " for a project, which can fail the build, but that folder "
+                    + "is gprof's; delete it and " + Recording.HOW_TO_MOVE + ", or have the script skip it");
+            }
+            checkProjects(project);
         }
     }
 
@@ -94,7 +123,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         Recording finished = recording;
         recording = null;
         if (finished != null) {
-            finished.finish(Reflect.number(end, "getStartTime"), Reflect.get(end, "getFailure"), gradle);
+            loopGuard.recorded(finished.finish(Reflect.number(end, "getStartTime"), Reflect.get(end, "getFailure"), gradle));
             gradle.forgetBuild();
         }
     }

@@ -2,6 +2,7 @@ package gprof.daemon;
 
 import gprof.Reflect;
 import java.lang.reflect.Field;
+import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.ArrayDeque;
@@ -17,6 +18,7 @@ import java.util.regex.Pattern;
 /** What we need of Gradle beyond its public API. Whatever is missing is null. */
 final class GradleInternals {
     private static final String MANAGER = "org.gradle.internal.operations.BuildOperationListenerManager";
+    private static final String REGISTRY = "org.gradle.internal.service.ServiceRegistry";
     private static final Pattern ON_THE_WAY_TO_THE_MANAGER =
         Pattern.compile("org\\.gradle\\.internal\\.(logging|operations|event|dispatch)\\..*");
     private static final int MOST_OBJECTS_SEARCHED = 20_000;
@@ -56,6 +58,35 @@ final class GradleInternals {
             : Reflect.is(parameters, "getConfigurationCache", "get") || Reflect.is(parameters, "configurationCache");
     }
 
+    /**
+     * Gradle 7 prints "0 problems were found" and a link if the configuration cache has any input
+     * to report. This keeps gprof's value source out of that report. It stays in the fingerprint.
+     */
+    void omitFromCacheReport(Object gradle) {
+        if (!Boolean.TRUE.equals(cacheRequested) || !String.valueOf(version()).startsWith("7.")) {
+            return;
+        }
+        String prefix = "org.gradle.configurationcache.fingerprint.ConfigurationCacheFingerprint";
+        try {
+            Object registry = Reflect.get(gradle, "getServices");
+            ClassLoader plugins = (ClassLoader) Reflect.get(service(gradle, "org.gradle.initialization.ClassLoaderRegistry"), "getPluginsClassLoader");
+            Object controller = type(REGISTRY).getMethod("get", Class.class).invoke(registry, plugins.loadClass(prefix + "Controller"));
+            Object writer = Reflect.get(controller, "writingState", "fingerprintWriter");
+            Object host = Reflect.get(writer, "host");
+            Class<?>[] types = {plugins.loadClass(prefix + "Writer$Host")};
+            Reflect.set(writer, "host", Proxy.newProxyInstance(plugins, types, (proxy, method, arguments) -> {
+                boolean ours = method.getName().equals("reportInput") && String.valueOf(arguments[0]).contains("GprofStart");
+                try {
+                    return ours ? null : method.invoke(host, arguments);
+                } catch (InvocationTargetException thrown) {
+                    throw thrown.getCause();
+                }
+            }));
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError otherVersion) {
+            // Gradle then prints its line, and nothing else changes.
+        }
+    }
+
     void forgetBuild() {
         cancellation = null;
         maxWorkers = null;
@@ -83,10 +114,10 @@ final class GradleInternals {
         return manager;
     }
 
-    private Object service(Object gradle, String name) {
+    Object service(Object gradle, String name) {
         try {
             Object registry = Reflect.get(gradle, "getServices");
-            return type("org.gradle.internal.service.ServiceRegistry").getMethod("get", Class.class).invoke(registry, type(name));
+            return type(REGISTRY).getMethod("get", Class.class).invoke(registry, type(name));
         } catch (ReflectiveOperationException | RuntimeException | LinkageError missing) {
             return null;
         }

@@ -9,9 +9,13 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /** One profiled build: the conversation with its hook, which `capture/build_hook.rs` answers. */
 final class Recording {
+    static final String HOW_TO_MOVE = "set profiler_output_location in gprof.toml to a folder outside the project";
+    private static final Pattern OUTPUT_FILE = Pattern.compile("-profile-[-\\d]+\\.(details|collapsed|jfr|timeline)|\\.last-number");
     private static final int START_SECONDS = 15;
     private static final int STOP_SECONDS = 30;
 
@@ -29,10 +33,11 @@ final class Recording {
     }
 
     /** Null if the hook does not record; the user has been told why. */
-    static Recording start(File binary, File root, List<?> tasks, boolean newDaemon, GradleInternals gradle, Timeline timeline) {
+    static Recording start(File binary, File home, File root, List<?> tasks, boolean newDaemon, GradleInternals gradle, Timeline timeline) {
         long start = System.currentTimeMillis();
         Json request = new Json()
             .put("root", root)
+            .put("gradle_home", home)
             .put("tasks", tasks)
             .put("start_ms", timeline.startMs)
             .put("gradle_version", gradle.version())
@@ -74,15 +79,18 @@ final class Recording {
         return waits == null ? 0 : waits.tick();
     }
 
-    /** Without `startMs`, the root operation's, the outcome is known only if a task failed. */
-    void finish(Long startMs, Object failure, GradleInternals gradle) {
+    /**
+     * Without `startMs`, the root operation's, the outcome is known only if a task failed. Returns
+     * whether a task ran because gprof's files had changed.
+     */
+    boolean finish(Long startMs, Object failure, GradleInternals gradle) {
         long end = System.currentTimeMillis();
         if (waits != null) {
             waits.finish();
         }
         timeline.close();
         String outcome = failure != null || failed ? "failure" : startMs != null ? "success" : "unknown";
-        boolean cancelled = gradle.wasCancelled() || isCancellation(failure, 0);
+        boolean cancelled = gradle.wasCancelled() || hasCause(failure, 0, cause -> cause.getClass().getName().endsWith("BuildCancelledException"));
         hook.finish(new Json()
             .put("start_ms", startMs)
             .put("end_ms", end)
@@ -91,7 +99,15 @@ final class Recording {
             .put("cores", Runtime.getRuntime().availableProcessors())
             .put("max_workers", gradle.maxWorkers)
             .put("parallel", gradle.parallel));
-        await(hook, STOP_SECONDS, binary);
+        List<String> answer = await(hook, STOP_SECONDS, binary);
+        if (hasCause(failure, 0, cause -> OUTPUT_FILE.matcher(String.valueOf(cause.getMessage())).find())) {
+            say("the build's failure names one of gprof's files; delete them and " + HOW_TO_MOVE);
+        }
+        if (hasCause(failure, 0, cause -> "Profiler already started".equals(cause.getMessage()))) {
+            say("the build could not start async-profiler, and gprof was the cause; in gprof.toml, set "
+                + "backend = \"jfr\" if it starts it in the daemon, or forks = false if in a worker");
+        }
+        return answer != null && answer.contains("output-is-input");
     }
 
     private static List<String> await(Hook hook, int seconds, File binary) {
@@ -133,15 +149,15 @@ final class Recording {
         System.err.println("gprof: " + message);
     }
 
-    private static boolean isCancellation(Object failure, int depth) {
+    private static boolean hasCause(Object failure, int depth, Predicate<Throwable> wanted) {
         if (!(failure instanceof Throwable) || depth > 20) {
             return false;
         }
-        boolean found = failure.getClass().getName().endsWith("BuildCancelledException");
+        boolean found = wanted.test((Throwable) failure);
         for (Object cause : Reflect.each(failure, "getCauses")) {
-            found = found || isCancellation(cause, depth + 5);
+            found = found || hasCause(cause, depth + 5, wanted);
         }
-        return found || isCancellation(((Throwable) failure).getCause(), depth + 1);
+        return found || hasCause(((Throwable) failure).getCause(), depth + 1, wanted);
     }
 
     private static boolean hasThread(String prefix) {

@@ -21,7 +21,7 @@ final class Switch {
     /** The link to the gprof that wants this build, or null if none does. */
     static File binaryFor(File gradleHome, File root) {
         String run = System.getenv("GPROF_RUN");
-        if (run != null && new File(run).isDirectory()) {
+        if (run != null && new File(run).isAbsolute() && new File(run).isDirectory()) {
             return new File(run, "binary");
         }
         String key = Digest.of("SHA-256", root.getPath()).setBit(256).toString(16).substring(1);

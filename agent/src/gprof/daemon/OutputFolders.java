@@ -1,0 +1,136 @@
+package gprof.daemon;
+
+import gprof.Reflect;
+import java.io.File;
+import java.io.IOException;
+import java.lang.reflect.Constructor;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * Hides gprof's output folders from Gradle's file trees, in profiled and plain builds alike.
+ *
+ * Ant's list of default excludes can't do that: it matches a name at any depth, Gradle fails a
+ * build in which it changes, and later versions deprecate it. So this extends the filter that
+ * Gradle makes from that list, and matches whole paths.
+ */
+final class OutputFolders implements Predicate<Object> {
+    private final GradleInternals gradle;
+    private Constructor<?> newSpec;
+    private volatile File installation;
+    private volatile Set<File> folders = Collections.emptySet();
+    private volatile Set<String> names = Collections.emptySet();
+
+    OutputFolders(GradleInternals gradle) {
+        this.gradle = gradle;
+    }
+
+    /** Reads the list that `capture/home.rs` keeps, and adds the default folder of this build. */
+    void refresh(File gradleHome, File root) {
+        installation = new File(gradleHome, "gprof");
+        List<String> listed = lines(new File(installation, "outputs"));
+        if (new File(root, ".profiles/.last-number").exists()) {
+            listed.add(new File(root, ".profiles").getPath());
+        }
+        Set<File> found = new HashSet<>();
+        Set<String> foundNames = new HashSet<>();
+        for (String path : listed) {
+            // gprof writes this file only into a folder that holds nothing of the user's.
+            if (lines(new File(path, ".gitignore")).equals(Collections.singletonList("*"))) {
+                found.add(canonical(new File(path)));
+                Collections.addAll(foundNames, new File(path).getName(), canonical(new File(path)).getName());
+            }
+        }
+        folders = found;
+        names = foundNames;
+    }
+
+    boolean contains(File folder) {
+        return names.contains(folder.getName()) && folders.contains(canonical(folder)) && installation.exists();
+    }
+
+    /** Extends the excludes of a `PatternSpecFactory` and of the shared one. Both last as long as the daemon. */
+    void hideFrom(Object factory) {
+        try {
+            if (newSpec == null) {
+                URLClassLoader own = (URLClassLoader) getClass().getClassLoader();
+                ClassLoader below = new URLClassLoader(own.getURLs(), gradle.type("org.gradle.api.specs.Spec").getClassLoader());
+                newSpec = below.loadClass("gprof.daemon.ExcludeSpec").getConstructors()[0];
+            }
+            extend(factory);
+            extend(gradle.type("org.gradle.api.tasks.util.internal.PatternSpecFactory").getField("INSTANCE").get(null));
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError otherVersion) {
+            // The hook tells the user if a task then sees the folder.
+        }
+    }
+
+    private void extend(Object factory) {
+        for (String field : new String[] {"defaultExcludeSpecCache", "defaultExcludeSpecs"}) {
+            Object specs = Reflect.get(factory, field);
+            if (specs instanceof Map && !(specs instanceof ExtendedSpecs)) {
+                Reflect.set(factory, field, new ExtendedSpecs((Map<?, ?>) specs));
+            }
+        }
+    }
+
+    /** Takes a `FileTreeElement`. Names come first, because asking an archive's entry for its file unpacks it. */
+    @Override
+    public boolean test(Object element) {
+        Object path = Reflect.get(element, "getRelativePath", "getSegments");
+        String[] segments = path instanceof String[] ? (String[]) path : new String[0];
+        for (int i = 0; i < segments.length; i++) {
+            if (names.contains(segments[i]) && !element.getClass().getName().contains(".archive.")) {
+                File folder = (File) Reflect.get(element, "getFile");
+                for (int below = i + 1; below < segments.length && folder != null; below++) {
+                    folder = folder.getParentFile();
+                }
+                if (folder != null && contains(folder)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    private static List<String> lines(File file) {
+        try {
+            return file.isFile() ? new ArrayList<>(Files.readAllLines(file.toPath())) : new ArrayList<>();
+        } catch (IOException | RuntimeException unreadable) {
+            return new ArrayList<>();
+        }
+    }
+
+    private static File canonical(File file) {
+        try {
+            return file.getCanonicalFile();
+        } catch (IOException unresolvable) {
+            return file;
+        }
+    }
+
+    /** Gradle refills its map when a settings script changes the excludes, so each read is extended. */
+    @SuppressWarnings("serial")
+    private final class ExtendedSpecs extends HashMap<Object, Object> {
+        ExtendedSpecs(Map<?, ?> specs) {
+            super(specs);
+        }
+
+        @Override
+        public Object get(Object key) {
+            Object spec = super.get(key);
+            try {
+                return spec == null || folders.isEmpty() ? spec : newSpec.newInstance(spec, OutputFolders.this);
+            } catch (ReflectiveOperationException | RuntimeException otherVersion) {
+                return spec;
+            }
+        }
+    }
+}
