@@ -10,6 +10,7 @@ mod jvm;
 mod profile;
 mod report;
 mod store;
+mod workflow;
 
 use clap::Parser;
 use std::process::ExitCode;

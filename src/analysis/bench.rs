@@ -1,4 +1,4 @@
-//! What a benchmark's runs say together.
+//! The summary of a benchmark's runs.
 
 use super::attribute::Phase;
 use super::diff::CROWDED;
@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 /// Warm-ups have settled when this many in a row are no quicker than the best before them.
 const STEADY_RUNS: usize = 2;
-/// What counts as quicker.
+/// A warm-up counts as quicker when it gains this share.
 const GAIN: f64 = 0.03;
 /// An interval that reaches further from the median can hide a change that a gate should catch.
 const NOISY: f64 = 0.1;
@@ -27,6 +27,8 @@ pub struct Benchmark {
     /// How much of the wall time went to waiting for a core that other processes had.
     pub crowded_percent: Option<f64>,
     pub noisy: bool,
+    /// Whether every recording could be read in full.
+    pub complete: bool,
     /// Each phase's median.
     pub phases: Vec<PhaseMedian>,
     pub warnings: Vec<String>,
@@ -105,6 +107,7 @@ impl Benchmark {
             confidence: interval.map(|interval| interval.confidence),
             crowded_percent: crowding.map(|share| (share * 100.0).round()),
             noisy,
+            complete: runs.iter().all(|run| run.damage.is_empty()),
             phases: phases.into_iter().map(phase).collect(),
             warnings,
         }

@@ -1,7 +1,9 @@
-//! What a GC log comes to. A figure that the source does not record is `None`, never zero.
+//! The summary of a GC log. A figure that the source does not record is `None`, never zero.
 
 use crate::profile::details::Role;
-use crate::profile::gc::{GcLog, Memory, Process, STALL_NS, Source, Tally, Thread, WaitKind};
+use crate::profile::gc::{
+    GcLog, Memory, Phase, ProcessGc, STALL_NS, Source, Tally, Thread, WaitKind, ms,
+};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -12,12 +14,12 @@ pub const NEAR_LIMIT_PERCENT: f64 = 90.0;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
-    pub source: &'static str,
+    pub source: Source,
     pub collections: Option<u64>,
     pub pause_ms: Option<f64>,
     /// Waits for reference processing, main threads first, then by falling length.
-    pub reference_blocks: Vec<Block>,
-    /// The shorter ones, where a process had too many to list.
+    pub reference_blocks: Vec<WaitSummary>,
+    /// How many shorter waits are left out because a process had too many to list.
     pub reference_blocks_omitted: u64,
     pub processes: Vec<ProcessSummary<'a>>,
     pub skipped_lines: u64,
@@ -41,9 +43,9 @@ pub struct ProcessSummary<'a> {
     pub metaspace: Option<Usage>,
     pub references: Option<References<'a>>,
     /// Main thread first.
-    pub blocked: Vec<Blocked>,
+    pub blocked: Vec<WaitTotal>,
     /// Waits of any kind over 10 ms, main thread first.
-    pub stalls: Vec<Block>,
+    pub stalls: Vec<WaitSummary>,
     pub distress: &'a BTreeMap<&'static str, u64>,
 }
 
@@ -77,28 +79,18 @@ pub struct Point {
 pub struct References<'a> {
     pub found: &'a BTreeMap<String, u64>,
     pub time_ms: Option<f64>,
-    pub phases: Vec<Phase<'a>>,
+    pub phases: Vec<NamedPhase<'a>>,
 }
 
 #[derive(Serialize)]
-pub struct Phase<'a> {
+pub struct NamedPhase<'a> {
     pub name: &'a str,
     #[serde(flatten)]
-    pub times: Times,
-    pub references: Option<u64>,
-    pub examined: Option<u64>,
+    pub phase: &'a Phase,
 }
 
 #[derive(Serialize)]
-pub struct Times {
-    pub count: u64,
-    pub total_ms: f64,
-    pub longest_ms: f64,
-    pub over_10_ms: u64,
-}
-
-#[derive(Serialize)]
-pub struct Who {
+pub struct Waiter {
     pub thread: String,
     pub tid: Option<u32>,
     pub main: bool,
@@ -106,26 +98,22 @@ pub struct Who {
 }
 
 #[derive(Serialize)]
-pub struct Blocked {
+pub struct WaitTotal {
     #[serde(flatten)]
-    pub who: Who,
+    pub waiter: Waiter,
     #[serde(flatten)]
-    pub times: Times,
+    pub times: Tally,
 }
 
 #[derive(Serialize)]
-pub struct Block {
+pub struct WaitSummary {
     #[serde(flatten)]
-    pub who: Who,
+    pub waiter: Waiter,
     pub duration_ms: f64,
     pub stall: bool,
     pub pid: Option<u32>,
-    /// Its start, since that of the source.
+    /// When it began, counted from the start of the source.
     pub at_ms: Option<f64>,
-}
-
-fn ms(ns: i64) -> f64 {
-    ns as f64 / 1e6
 }
 
 /// `wanted` is a pid, or part of a name or role.
@@ -144,13 +132,15 @@ pub fn summarize<'a>(log: &'a GcLog, wanted: Option<&str>) -> Result<Summary<'a>
     }
     if log.source != Source::Build {
         chosen.sort_by_cached_key(|process| {
-            let on_main = sum(process
+            let is_main = |(key, _): &(&(Thread, _), _)| matches!(key.0, Thread::Main(_));
+            let on_main: Tally = process
                 .waits
                 .iter()
-                .filter(|((thread, _), _)| matches!(thread, Thread::Main(_)))
-                .map(|(_, tally)| tally));
+                .filter(is_main)
+                .map(|(_, tally)| tally)
+                .sum();
             (
-                Reverse((on_main.total, pauses(process).total, process.heap.peak)),
+                Reverse((on_main.total, process.pauses().total, process.heap.peak)),
                 process.pid,
             )
         });
@@ -159,13 +149,11 @@ pub fn summarize<'a>(log: &'a GcLog, wanted: Option<&str>) -> Result<Summary<'a>
         .iter()
         .flat_map(|process| blocks(process, log))
         .collect();
-    reference_blocks.retain(|block| block.who.kind.is_for_references());
+    reference_blocks.retain(|block| block.waiter.kind.is_for_references());
     sort(&mut reference_blocks);
     let waits = chosen.iter().flat_map(|process| &process.waits);
-    let all_blocks = sum(waits
-        .filter(|((_, kind), _)| kind.is_for_references())
-        .map(|(_, tally)| tally))
-    .count;
+    let for_references = waits.filter(|((_, kind), _)| kind.is_for_references());
+    let all_blocks: u64 = for_references.map(|(_, tally)| tally.count).sum();
 
     let processes: Vec<_> = chosen
         .iter()
@@ -176,18 +164,10 @@ pub fn summarize<'a>(log: &'a GcLog, wanted: Option<&str>) -> Result<Summary<'a>
         .iter()
         .filter_map(|process| process.collections)
         .sum();
-    let all_pauses = sum(chosen
-        .iter()
-        .flat_map(|process| &process.collections)
-        .map(|group| &group.pauses));
+    let groups = chosen.iter().flat_map(|process| &process.collections);
+    let all_pauses: Tally = groups.map(|group| &group.pauses).sum();
     Ok(Summary {
-        source: match log.source {
-            Source::Build => "build",
-            Source::Jfr => "jfr",
-            Source::Logcat => "logcat",
-            Source::Atrace => "atrace",
-            Source::Perfetto => "perfetto",
-        },
+        source: log.source,
         collections: recorded.then_some(collections),
         pause_ms: (recorded && (collections == 0 || all_pauses.count > 0))
             .then(|| ms(all_pauses.total)),
@@ -224,12 +204,12 @@ impl Summary<'_> {
 impl ProcessSummary<'_> {
     /// The longest time that one of its threads waited for the collector.
     pub fn longest_wait_ms(&self) -> Option<f64> {
-        let waits = self.blocked.iter().map(|blocked| blocked.times.longest_ms);
+        let waits = self.blocked.iter().map(|blocked| ms(blocked.times.longest));
         waits.reduce(f64::max)
     }
 }
 
-fn is_called(process: &Process, wanted: &str) -> bool {
+fn is_called(process: &ProcessGc, wanted: &str) -> bool {
     if let Ok(pid) = wanted.parse() {
         return process.pid == Some(pid);
     }
@@ -244,17 +224,7 @@ fn is_called(process: &Process, wanted: &str) -> bool {
             .any(fits)
 }
 
-fn sum<'a>(tallies: impl Iterator<Item = &'a Tally>) -> Tally {
-    let mut sum = Tally::default();
-    tallies.for_each(|tally| sum.merge(*tally));
-    sum
-}
-
-fn pauses(process: &Process) -> Tally {
-    sum(process.collections.iter().map(|group| &group.pauses))
-}
-
-fn of_process<'a>(process: &'a Process, log: &GcLog) -> ProcessSummary<'a> {
+fn of_process<'a>(process: &'a ProcessGc, log: &GcLog) -> ProcessSummary<'a> {
     let total = |tally: &Tally| (tally.count > 0).then(|| ms(tally.total));
     let longest = |tally: &Tally| (tally.count > 0).then(|| ms(tally.longest));
     let mut groups: Vec<_> = process.collections.iter().collect();
@@ -267,7 +237,7 @@ fn of_process<'a>(process: &'a Process, log: &GcLog) -> ProcessSummary<'a> {
         longest_pause_ms: longest(&group.pauses),
         duration_ms: total(&group.durations),
     });
-    let pause_ms = total(&pauses(process))
+    let pause_ms = total(&process.pauses())
         .or((process.records_collections && groups.is_empty()).then_some(0.0));
     let recorded_ms = process.watched.filter(|ns| *ns > 0).map(ms);
 
@@ -279,12 +249,7 @@ fn of_process<'a>(process: &'a Process, log: &GcLog) -> ProcessSummary<'a> {
     sort(&mut stalls);
 
     let references = &process.references;
-    let phases = references.phases.iter().map(|(name, phase)| Phase {
-        name,
-        times: times(&phase.time),
-        references: phase.references,
-        examined: phase.examined,
-    });
+    let phases = (references.phases.iter()).map(|(name, phase)| NamedPhase { name, phase });
     ProcessSummary {
         pid: process.pid,
         name: process.name.as_deref(),
@@ -293,7 +258,7 @@ fn of_process<'a>(process: &'a Process, log: &GcLog) -> ProcessSummary<'a> {
             .records_collections
             .then(|| groups.iter().map(|group| group.count).sum()),
         pause_ms,
-        longest_pause_ms: longest(&pauses(process)),
+        longest_pause_ms: longest(&process.pauses()),
         recorded_ms,
         pause_percent: pause_ms
             .zip(recorded_ms)
@@ -310,9 +275,9 @@ fn of_process<'a>(process: &'a Process, log: &GcLog) -> ProcessSummary<'a> {
         }),
         blocked: waits
             .iter()
-            .map(|((thread, kind), tally)| Blocked {
-                who: who(thread, *kind),
-                times: times(tally),
+            .map(|((thread, kind), tally)| WaitTotal {
+                waiter: waiter(thread, *kind),
+                times: **tally,
             })
             .collect(),
         stalls,
@@ -320,16 +285,7 @@ fn of_process<'a>(process: &'a Process, log: &GcLog) -> ProcessSummary<'a> {
     }
 }
 
-fn times(tally: &Tally) -> Times {
-    Times {
-        count: tally.count,
-        total_ms: ms(tally.total),
-        longest_ms: ms(tally.longest),
-        over_10_ms: tally.stalls,
-    }
-}
-
-fn who(thread: &Thread, kind: WaitKind) -> Who {
+fn waiter(thread: &Thread, kind: WaitKind) -> Waiter {
     let (name, tid) = match thread {
         Thread::Main(tid) => ("main".to_owned(), Some(*tid)),
         Thread::All => ("all threads".to_owned(), None),
@@ -340,7 +296,7 @@ fn who(thread: &Thread, kind: WaitKind) -> Who {
         Thread::Other { tid: Some(tid), .. } => (format!("thread {tid}"), Some(*tid)),
         Thread::Other { .. } => ("unknown thread".to_owned(), None),
     };
-    Who {
+    Waiter {
         thread: name,
         tid,
         main: matches!(thread, Thread::Main(_)),
@@ -352,11 +308,11 @@ fn since_start(time: Option<i64>, log: &GcLog) -> Option<f64> {
     Some(ms(time?.saturating_sub(log.start?)))
 }
 
-fn blocks(process: &Process, log: &GcLog) -> impl Iterator<Item = Block> {
+fn blocks(process: &ProcessGc, log: &GcLog) -> impl Iterator<Item = WaitSummary> {
     let mut waits: Vec<_> = process.longest_waits().collect();
     waits.sort_by_key(|wait| (wait.start, &wait.thread, wait.kind));
-    waits.into_iter().map(|wait| Block {
-        who: who(&wait.thread, wait.kind),
+    waits.into_iter().map(|wait| WaitSummary {
+        waiter: waiter(&wait.thread, wait.kind),
         duration_ms: ms(wait.duration),
         stall: wait.duration > STALL_NS,
         pid: process.pid,
@@ -364,11 +320,11 @@ fn blocks(process: &Process, log: &GcLog) -> impl Iterator<Item = Block> {
     })
 }
 
-fn sort(blocks: &mut [Block]) {
+fn sort(blocks: &mut [WaitSummary]) {
     blocks.sort_by(|a, b| {
-        b.who
+        b.waiter
             .main
-            .cmp(&a.who.main)
+            .cmp(&a.waiter.main)
             .then(b.duration_ms.total_cmp(&a.duration_ms))
     });
 }

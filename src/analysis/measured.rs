@@ -13,7 +13,7 @@ use crate::profile::{FrameStyle, Kind, Measure, Profile, Sample, StackId, Unit};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 
-/// With less than this sampled, the share that threads stood still is mostly rounding.
+/// With less sampled time than this, the estimate of waiting for a core is mostly rounding error.
 const LEAST_EVIDENCE_US: i64 = 100_000;
 /// A profiler that works takes a sample in this much CPU time.
 const SURELY_SAMPLED_MS: u64 = 1000;
@@ -27,7 +27,7 @@ pub struct Measured {
     pub is_shared: bool,
     /// What the daemon's samples are.
     pub kind: Option<Kind>,
-    /// Collapsed stacks alone don't say.
+    /// `None` for collapsed stacks, which have no times.
     pub wall_ms: Option<f64>,
     /// The part of the wall time in which the build's threads waited for a core that something
     /// else had. `None` where the samples can't tell.
@@ -49,8 +49,8 @@ pub struct Measured {
     pub frames: BTreeMap<String, f64>,
     /// The bytes that each method allocated.
     pub allocations: BTreeMap<String, f64>,
-    pub spots: BTreeMap<Spot, f64>,
-    /// What should be the same in runs that are compared.
+    pub sites: BTreeMap<CodeSite, f64>,
+    /// Facts that should be equal in runs that are compared, such as the Gradle version.
     pub conditions: BTreeMap<&'static str, String>,
     /// The files that were missing or damaged.
     pub damage: Vec<String>,
@@ -68,7 +68,7 @@ pub struct Pace {
 
 /// A place inside an owner.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Spot {
+pub struct CodeSite {
     pub owner: Owner,
     /// The innermost method of a script, plugin or task; empty where there is none.
     pub code: String,
@@ -131,7 +131,7 @@ impl Measured {
         }
     }
 
-    /// Without one, all time is Gradle's, whatever the phase or the task.
+    /// Without a timeline, all time falls in the phase `Gradle`.
     pub fn has_timeline(&self) -> bool {
         !self.phases.is_empty() && self.phases.get(&Phase::Gradle).is_none_or(|ms| *ms == 0.0)
     }
@@ -171,7 +171,7 @@ impl Measured {
         scripts.add_unambiguous([&ScriptClasses::of(&raw.frames)]);
         let mut cleaned = CleanedStacks::new(raw, rules, &scripts);
         let mut profile = Profile::default();
-        let mut spots: HashMap<_, i64> = HashMap::default();
+        let mut sites: HashMap<_, i64> = HashMap::default();
         for moment in all.samples(at).iter().chain(all.waits(at)) {
             let sample = match moment.source {
                 Source::Sample(index) => Some(raw.samples()[index]),
@@ -206,29 +206,29 @@ impl Measured {
             if time_us > 0 {
                 let code = cleaned.clean(None, all.facts(moment).code).stack;
                 let location = all.setting(moment).location(moment.stack);
-                let sum = spots
+                let sum = sites
                     .entry((moment.phase, moment.owner, code, stack, location))
                     .or_default();
                 *sum = sum.saturating_add(time_us);
             }
         }
         (profile.frames, profile.stacks) = (cleaned.frames, cleaned.stacks);
-        for ((phase, owner, code, stack, location), time_us) in spots {
+        for ((phase, owner, code, stack, location), time_us) in sites {
             let ms = time_us as f64 / 1000.0;
-            let spot = Spot {
+            let site = CodeSite {
                 owner: all.owners[owner].clone(),
                 code: method(&profile, code).unwrap_or_default(),
                 leaf: method(&profile, stack).unwrap_or_else(|| "[unknown]".into()),
                 location,
             };
-            *self.frames.entry(spot.leaf.clone()).or_default() += ms;
+            *self.frames.entry(site.leaf.clone()).or_default() += ms;
             if let Some(phase) = phase {
                 *self
                     .owners_by_phase
-                    .entry((phase, spot.owner.clone()))
+                    .entry((phase, site.owner.clone()))
                     .or_default() += ms;
             }
-            *self.spots.entry(spot).or_default() += ms;
+            *self.sites.entry(site).or_default() += ms;
         }
         for sample in profile.samples_of(Kind::Alloc) {
             let name = method(&profile, sample.stack).unwrap_or_default();

@@ -8,7 +8,6 @@ pub mod diff;
 pub mod findings;
 pub mod gc;
 pub mod hot;
-pub mod labels;
 pub mod measured;
 pub mod origin;
 pub mod report;

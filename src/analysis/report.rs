@@ -120,7 +120,7 @@ impl Report {
         let all_details = || recorded.processes.iter().map(|process| &process.details);
         let (owners, phases) = (owners(attribution), phases(attribution));
         let start_ms = recorded.span_ms.map_or(0, |(start, _)| start);
-        let chain = |(at, process): (usize, &crate::profile::recorded::Process)| {
+        let chain = |(at, process): (usize, &crate::profile::recorded::RecordedProcess)| {
             critical_chain(&process.timeline, at, start_ms)
         };
         let cpu_ms = owners

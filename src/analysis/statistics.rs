@@ -15,11 +15,11 @@ pub struct Interval {
     pub confidence: f64,
 }
 
-/// How far one set of runs lies above another.
+/// The difference between two sets of runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shift {
     pub interval: Interval,
-    /// Two-sided.
+    /// Of the two-sided test.
     pub p_value: f64,
 }
 

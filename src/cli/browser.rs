@@ -1,13 +1,49 @@
-//! Showing a page in the user's browser.
+//! Where a report goes that can also be shown in the user's browser.
 
-use super::output;
+use super::exit::Usage;
+use super::output::{self, PageFormat};
 use anyhow::{Context, Result};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Destination {
+    /// [default: as the output's name suggests, else text]
+    #[arg(long, value_enum, default_value_if("open", "true", "html"))]
+    format: Option<PageFormat>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Show the HTML report in a browser
+    #[arg(long)]
+    open: bool,
+}
+
+impl Destination {
+    pub fn check(&self) -> Result<(PageFormat, Option<&Path>)> {
+        let path = self.output.as_deref();
+        let format = output::format(self.format, path);
+        if self.open && (format != PageFormat::Html || path == Some(Path::new("-"))) {
+            return Err(Usage("--open needs the HTML format, and a file to write".into()).into());
+        }
+        Ok((format, path))
+    }
+
+    pub fn write_html(
+        &self,
+        profiles: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        match self.open {
+            true => show(self.output.as_deref(), profiles, write),
+            false => output::write_bytes(self.output.as_deref(), write),
+        }
+    }
+}
 
 /// Writes the page to `path`, else into the folder of profiles, else to a temporary file.
 /// Sandboxed browsers can read a project's files, but often not temporary ones.
-pub fn show(
+fn show(
     path: Option<&Path>,
     profiles: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,

@@ -1,6 +1,6 @@
 //! What gprof tells a CI service: GitHub's step summary and annotations.
 
-use crate::report::workflow::{self, Annotation};
+use crate::report::github::{self, Annotation};
 use anyhow::{Context, Result};
 use std::env;
 use std::fs::OpenOptions;
@@ -67,7 +67,7 @@ pub fn annotate(project_root: &Path, annotations: impl Iterator<Item = Annotatio
 /// Text for the job's log, in which no name can pass for a workflow command.
 pub fn defused(text: Vec<u8>) -> Vec<u8> {
     match is_github() {
-        true => workflow::defused(&String::from_utf8_lossy(&text)).into(),
+        true => github::defused(&String::from_utf8_lossy(&text)).into(),
         false => text,
     }
 }

@@ -1,12 +1,13 @@
 use super::exit::Usage;
-use super::fleet::LabelArgs;
 use super::output;
 use super::profiles::{self, EventArg, NameArgs};
+use crate::config::Config;
 use crate::formats::pprof::Pprof;
 use crate::formats::{ReadOptions, collapsed, perfetto, speedscope, svg};
-use crate::profile::{CallTree, FrameStyle};
+use crate::profile::{CallTree, FrameStyle, Profile};
 use crate::report::html::flame_graph;
-use crate::store::SampleFile;
+use crate::store::{Folder, SampleFile};
+use crate::workflow::fleet;
 use anyhow::{Result, ensure};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -36,8 +37,9 @@ pub struct Args {
     /// Join all threads' stacks, without a root frame for each thread
     #[arg(long)]
     no_threads: bool,
-    #[command(flatten)]
-    labels: LabelArgs,
+    /// With pprof: add or replace a label of every sample, as branch=main
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
+    labels: Vec<(String, String)>,
     #[command(flatten)]
     names: NameArgs,
     /// Write packages with dots: java.util.HashMap.put
@@ -78,6 +80,18 @@ impl Target {
             Some("pftrace" | "perfetto-trace") => Self::Perfetto,
             Some(_) => return None,
         })
+    }
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    let is_name =
+        |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    match text.split_once('=').filter(|(key, _)| is_name(key)) {
+        Some(("task" | "owner" | "thread" | "event", _)) => {
+            Err("each sample has that label already")
+        }
+        Some((key, value)) => Ok((key.into(), value.into())),
+        None => Err("expected KEY=VALUE, with a key of letters, digits and _"),
     }
 }
 
@@ -125,12 +139,9 @@ impl Args {
                 Target::Collapsed => collapsed::write_tree(out, &tree(), None)?,
                 Target::Svg => svg::write(out, &tree(), &title)?,
                 Target::Html => flame_graph::write(out, &profile, kind, style, threads, &title)?,
-                Target::Pprof => {
-                    let mut pprof = Pprof::new(kind, style);
-                    self.labels
-                        .add(&mut pprof, &inputs, &profile, self.sanitize)?;
-                    pprof.write(out)?
-                }
+                Target::Pprof => self
+                    .pprof(Pprof::new(kind, style), &inputs, &profile)?
+                    .write(out)?,
                 Target::Speedscope => {
                     speedscope::write(out, &profile, kind, style, threads, &title)?
                 }
@@ -149,6 +160,27 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// `merged` holds the samples of all the files, and serves where they are of no build.
+    fn pprof(&self, mut pprof: Pprof, files: &[SampleFile], merged: &Profile) -> Result<Pprof> {
+        let labels = self
+            .labels
+            .iter()
+            .map(|(key, value)| (&**key, value.clone()));
+        let labels: Vec<_> = labels.collect();
+        match files.iter().find_map(|one| Folder::recording_of(&one.path)) {
+            Some((build, _)) => {
+                let root = Config::here().map_or(".".into(), |config| config.project_root);
+                let rules = self.sanitize.then(profiles::rules).transpose()?;
+                fleet::add_build(&mut pprof, &build, files, &root, rules.as_ref(), &labels);
+            }
+            None => {
+                let samples = merged.samples().iter().map(|sample| (sample, Vec::new()));
+                pprof.add(merged, &labels, samples);
+            }
+        }
+        Ok(pprof)
+    }
+
     fn target(&self) -> Result<Target, Usage> {
         let by_name = || {
             self.output
@@ -157,7 +189,7 @@ impl Args {
         };
         let target = self.to.or_else(by_name);
         let target = target.ok_or(Usage("the output's name gives no format; add --to".into()))?;
-        if target != Target::Pprof && !self.labels.labels.is_empty() {
+        if target != Target::Pprof && !self.labels.is_empty() {
             return Err(Usage("only pprof has labels; add --to pprof".into()));
         }
         let binary = matches!(target, Target::Pprof | Target::Perfetto);

@@ -1,5 +1,7 @@
 //! Where commands read: a file, or standard input for `-`.
 
+pub use crate::formats::unpack::name;
+
 use super::output;
 use crate::config::Config;
 use crate::store::{Folder, Selection};
@@ -49,12 +51,4 @@ pub fn seekable(path: &Path) -> Result<BufReader<File>> {
     );
     copy.rewind()?;
     Ok(BufReader::new(copy))
-}
-
-/// The input as a message names it.
-pub fn name(path: &Path) -> String {
-    match path == Path::new("-") {
-        true => "standard input".to_owned(),
-        false => path.display().to_string(),
-    }
 }

@@ -11,7 +11,6 @@ mod diff;
 mod disable;
 mod enable;
 pub mod exit;
-mod fleet;
 mod frames;
 mod gc;
 mod gradle_home;

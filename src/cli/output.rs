@@ -75,7 +75,7 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
         .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-/// No output holds all that its input does.
+/// Refuses to write over an input, because no output holds all that its input does.
 pub fn refuse_to_overwrite(
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
     output: Option<&Path>,

@@ -118,7 +118,7 @@ pub fn read_all(
         all.merge(match &rules {
             Some(rules) => {
                 let scripts = ScriptNames::of_paths(&file.scripts());
-                sanitize::sanitize_alone(&samples.profile, rules, scripts)
+                sanitize::sanitize_alone(&samples.profile, rules, scripts, drop)
             }
             None => samples.profile,
         });

@@ -38,7 +38,7 @@ pub struct Args {
 }
 
 /// What one input holds of a kind.
-struct Holding {
+struct Content {
     kind: Kind,
     measure: Measure,
     /// Its frames, each counted as often as it was sampled.
@@ -78,14 +78,14 @@ impl Args {
                 &profile,
                 &ScriptNames::of_paths(&input.scripts()),
             );
-            let holding = |kind| Holding {
+            let content = |kind| Content {
                 kind,
                 measure: profile.measure(kind),
                 frames: profile.sampled_frames(kind, !self.no_threads),
             };
             read.push((
                 input::name(&input.path),
-                profile.kinds().map(holding).collect(),
+                profile.kinds().map(content).collect(),
             ));
         }
         ensure!(!read.is_empty(), "none of the profiles could be read");
@@ -149,7 +149,7 @@ impl Args {
     }
 
     /// The kind to write and what the inputs hold of it. Tells the user what is not merged as is.
-    fn choose<'a>(&self, read: &'a [(String, Vec<Holding>)]) -> Result<(Kind, Vec<&'a Holding>)> {
+    fn choose<'a>(&self, read: &'a [(String, Vec<Content>)]) -> Result<(Kind, Vec<&'a Content>)> {
         let of = |kind| {
             read.iter()
                 .flat_map(|(_, held)| held)
@@ -167,13 +167,13 @@ impl Args {
             .iter()
             .filter(|(_, held)| held.iter().all(|h| h.kind != kind))
         {
-            if let Some(other) = held.first().map(|holding| holding.kind) {
+            if let Some(other) = held.first().map(|content| content.kind) {
                 output::note(format_args!(
                     "{name} is left out: it has no {kind} samples; see --event {other}"
                 ));
             }
         }
-        let measures = || of(kind).map(|holding| holding.measure);
+        let measures = || of(kind).map(|content| content.measure);
         let merged = measures().reduce(Measure::and).unwrap_or_default();
         if merged.unit == Unit::Samples && measures().any(|m| m.unit != Unit::Samples) {
             ensure!(
@@ -215,24 +215,23 @@ fn without_twins(mut inputs: Vec<SampleFile>) -> Vec<SampleFile> {
 fn summary(
     path: &Path,
     kind: Kind,
-    used: &[&Holding],
+    used: &[&Content],
     trees: &[(Option<String>, CallTree)],
 ) -> String {
-    let plural = if used.len() == 1 { "" } else { "s" };
     let samples = trees
         .iter()
         .map(|(_, tree)| tree.sample_count())
         .fold(0, u64::saturating_add);
-    let before: f64 = used.iter().map(|holding| holding.frames).sum();
+    let before: f64 = used.iter().map(|content| content.frames).sum();
     let rooted = |(root, tree): &(Option<String>, CallTree)| {
         tree.sampled_frames() + root.as_ref().map_or(0.0, |_| tree.sample_count() as f64)
     };
     let share = 100.0 * trees.iter().map(rooted).sum::<f64>() / before.max(1.0);
     format!(
-        "wrote {}: {} {kind} samples from {} profile{plural}, with {:.0}% of their frames",
+        "wrote {}: {} {kind} samples from {}, with {:.0}% of their frames",
         path.display(),
         terminal::count(samples),
-        used.len(),
+        terminal::plural(used.len(), "profile"),
         share.abs(),
     )
 }

@@ -3,7 +3,7 @@ use super::output::{self, note, with_progress};
 use crate::analysis::anonymise::{Aliases, anonymise};
 use crate::config::{self, Config};
 use crate::formats::archive;
-use crate::report::diff::plural;
+use crate::report::terminal::plural;
 use crate::store::{Folder, ShareKey};
 use anyhow::{Context, Result};
 use std::io::{self, IsTerminal};

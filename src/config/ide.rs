@@ -23,10 +23,10 @@ pub struct MethodRule {
     pub method: String,
     #[serde(default, deserialize_with = "super::any_case")]
     pub marks: Marks,
-    /// Ways to the project's path, as `arg0` or `this.getPath`. The first that gives text wins.
+    /// Expressions for the project's path, such as `arg0` or `this.getPath`. The first that gives text wins.
     #[serde(default)]
     pub project: Vec<String>,
-    /// Conditions, as `this.isPreview=false`. One whose way leads nowhere holds.
+    /// Conditions, as `this.isPreview=false`. One that can't be evaluated counts as true.
     #[serde(default)]
     pub only_if: Vec<String>,
 }

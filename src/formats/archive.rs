@@ -2,7 +2,7 @@
 
 use super::{collapsed, details, samples, timeline};
 use crate::profile::details::{BuildKind, Outcome, Role};
-use crate::profile::recorded::{Process, Recorded};
+use crate::profile::recorded::{Recorded, RecordedProcess};
 use crate::profile::sources::Sources;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -156,10 +156,10 @@ impl<R: Read + Seek> Reader<R> {
             let (timeline, _) =
                 self.entry(&entry(at, role, "timeline"), |bytes| timeline::read(bytes))?;
             let profile = self.entry(&entry(at, role, "samples"), samples::read)?;
-            processes.push(Process::new(role, details, profile, timeline));
+            processes.push(RecordedProcess::new(role, details, profile, timeline));
         }
         // An archive of the first release has no such mark, but a cut timeline still shows.
-        let is_cut = |one: &Process| one.details.format.is_some() && !one.timeline.complete;
+        let is_cut = |one: &RecordedProcess| one.details.format.is_some() && !one.timeline.complete;
         let has_no_leader = !matches!(processes[0].role, Role::Daemon | Role::Ide);
         let damage = (index.partial || has_no_leader || processes.iter().any(is_cut))
             .then(|| format!("{} was made from a damaged recording", path.display()));

@@ -47,12 +47,13 @@ impl Pprof {
         pprof
     }
 
-    /// Each sample gets `thread` and `event` labels, the profile's, and those of its own.
+    /// Adds samples of `profile`. Each gets `thread` and `event` labels, the profile's, and its own.
+    /// Of the profile's labels with the same key, the last one counts.
     pub fn add<'a>(
         &mut self,
         profile: &Profile,
         profile_labels: &[(&'a str, String)],
-        mut sample_labels: impl FnMut(&Sample) -> Labels<'a>,
+        samples: impl Iterator<Item = (&'a Sample, Labels<'a>)>,
     ) {
         if !profile.has(self.kind) {
             return;
@@ -62,8 +63,7 @@ impl Pprof {
         let spans = self.span_ns.into_iter().chain(profile.span_ns);
         self.span_ns = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let mut sums = BTreeMap::<_, [i64; 2]>::new();
-        for sample in profile.samples_of(self.kind) {
-            let mut labels = sample_labels(sample);
+        for (sample, mut labels) in samples.filter(|(sample, _)| sample.kind == self.kind) {
             labels.extend(
                 sample
                     .thread
@@ -75,7 +75,12 @@ impl Pprof {
             }
         }
         let mut location_ids = vec![0; profile.frames.ids().len()];
-        let event = [("event", self.kind.name().to_owned())];
+        let mut shared = Labels::new();
+        for (key, value) in profile_labels {
+            shared.retain(|(other, _)| other != key);
+            shared.push((key, value.clone()));
+        }
+        shared.push(("event", self.kind.name().to_owned()));
         for ((stack, labels), values) in sums {
             let location = |frame: FrameId| {
                 if location_ids[frame.index()] == 0 {
@@ -84,7 +89,7 @@ impl Pprof {
                 location_ids[frame.index()]
             };
             let location_id = profile.stacks.frames(stack).map(location).collect();
-            let labels = labels.iter().chain(profile_labels).chain(&event);
+            let labels = labels.iter().chain(&shared);
             let label = labels
                 .filter(|(_, value)| !value.is_empty())
                 .map(|(key, value)| Label {

@@ -52,7 +52,7 @@ pub fn peek<R: Read>(mut input: R) -> io::Result<(Vec<u8>, impl Read + use<R>)> 
     Ok((start.clone(), Cursor::new(start).chain(input)))
 }
 
-/// Whether the error says that the bytes ran out or made no sense, so that those before stand.
+/// Whether the input was cut short, in which case the bytes read so far are still valid.
 pub fn is_damage(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::UnexpectedEof
 }

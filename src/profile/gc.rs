@@ -4,6 +4,8 @@
 //! nanoseconds on the source's own clock.
 
 use super::details::Role;
+use super::timeline::Collection;
+use serde::{Serialize, Serializer};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
@@ -13,7 +15,8 @@ pub const STALL_NS: i64 = 10_000_000;
 const KEPT_WAITS: usize = 1000;
 const SERIES_BUCKETS: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Source {
     Build,
     Jfr,
@@ -24,7 +27,7 @@ pub enum Source {
 
 pub struct GcLog {
     pub source: Source,
-    pub processes: Vec<Process>,
+    pub processes: Vec<ProcessGc>,
     /// The earliest time in the source.
     pub start: Option<i64>,
     /// Lines or events about collection that could not be read.
@@ -35,8 +38,9 @@ pub struct GcLog {
     pub damage: Vec<String>,
 }
 
+/// The collections, memory and blocked threads of one process, whatever their source.
 #[derive(Default)]
-pub struct Process {
+pub struct ProcessGc {
     pub pid: Option<u32>,
     pub name: Option<String>,
     pub role: Option<Role>,
@@ -66,13 +70,32 @@ pub struct Collections {
     pub durations: Tally,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Tally {
     pub count: u64,
+    #[serde(rename = "total_ms", serialize_with = "as_ms")]
     pub total: i64,
+    #[serde(rename = "longest_ms", serialize_with = "as_ms")]
     pub longest: i64,
     /// How many were over `STALL_NS`.
+    #[serde(rename = "over_10_ms")]
     pub stalls: u64,
+}
+
+pub fn ms(ns: i64) -> f64 {
+    ns as f64 / 1e6
+}
+
+fn as_ms<S: Serializer>(ns: &i64, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_f64(ms(*ns))
+}
+
+impl<'a> std::iter::Sum<&'a Tally> for Tally {
+    fn sum<I: Iterator<Item = &'a Tally>>(tallies: I) -> Self {
+        let mut sum = Self::default();
+        tallies.for_each(|tally| sum.merge(*tally));
+        sum
+    }
 }
 
 impl Tally {
@@ -114,7 +137,7 @@ impl Thread {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WaitKind {
     /// `Reference.get` waited for reference processing.
@@ -155,8 +178,9 @@ pub struct References {
     pub phases: BTreeMap<String, Phase>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Phase {
+    #[serde(flatten)]
     pub time: Tally,
     pub references: Option<u64>,
     /// Of finalizers, how many were looked at to find `references`.
@@ -224,7 +248,36 @@ impl Memory {
     }
 }
 
-impl Process {
+impl ProcessGc {
+    /// From the readings of a JVM's counters that a timeline stores.
+    pub fn of_counters<'a>(readings: impl IntoIterator<Item = &'a Collection>) -> Self {
+        let mut process = Self {
+            records_collections: true,
+            ..Self::default()
+        };
+        for reading in readings.into_iter().filter(|reading| reading.count > 0) {
+            let (count, total) = (reading.count, (reading.pause_ms * 1e6) as i64);
+            // The counters say `No GC` during a pause that has no cause of its own.
+            let cause = Some(&*reading.cause).filter(|cause| *cause != "No GC");
+            let group = process.collections_of(cause.unwrap_or("unknown"), &reading.collector);
+            group.count += u64::from(count);
+            group.pauses.merge(Tally {
+                count: count.into(),
+                total,
+                longest: total / i64::from(count),
+                stalls: 0,
+            });
+            let time = Some(reading.start_ms.saturating_mul(1_000_000));
+            process.heap.add(time, reading.heap_bytes);
+            process.metaspace.add(time, reading.metaspace_bytes);
+        }
+        process
+    }
+
+    pub fn pauses(&self) -> Tally {
+        self.collections.iter().map(|group| &group.pauses).sum()
+    }
+
     pub fn collections_of(&mut self, cause: &str, collector: &str) -> &mut Collections {
         // Runtimes have a few dozen; the bound keeps a damaged file from making this slow.
         let (cause, collector) = match self.collections.len() {

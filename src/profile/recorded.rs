@@ -12,10 +12,10 @@ pub struct Recorded {
     pub outcome: Outcome,
     /// The first start and last end of Gradle and the IDE, in milliseconds since the epoch.
     pub span_ms: Option<(i64, i64)>,
-    /// Collapsed stacks alone don't say.
+    /// `None` for collapsed stacks, which have no times.
     pub wall_ms: Option<u64>,
     /// Never empty. Gradle's builds come first, in their order.
-    pub processes: Vec<Process>,
+    pub processes: Vec<RecordedProcess>,
     /// A few builds of the same tasks before this one, latest first.
     pub earlier: Vec<Earlier>,
     pub sources: Sources,
@@ -37,7 +37,7 @@ pub struct Earlier {
     pub timeline: Timeline,
 }
 
-pub struct Process {
+pub struct RecordedProcess {
     pub role: Role,
     pub details: Details,
     /// With times and lines where the file has them, and also holding the stacks of waits.
@@ -48,7 +48,7 @@ pub struct Process {
     pub wait_stacks: Vec<StackId>,
 }
 
-impl Process {
+impl RecordedProcess {
     pub fn new(role: Role, details: Details, mut profile: Profile, timeline: Timeline) -> Self {
         let add = |frame| add_frame(&mut profile, frame);
         let frames: Vec<_> = timeline.frames.iter().map(add).collect();

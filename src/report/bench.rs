@@ -1,9 +1,10 @@
 //! A benchmark's result.
 
 use super::build::words;
-use super::diff::{plural, precise};
+use super::diff::precise;
 use super::page::{Block, Page};
 use super::terminal::Align::{Left, Right};
+use super::terminal::plural;
 use crate::analysis::bench::{Benchmark, PhaseMedian};
 
 pub fn page(result: &Benchmark) -> Page {

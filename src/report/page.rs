@@ -106,13 +106,8 @@ impl Page {
 
     pub fn write_html(&self, out: &mut dyn Write) -> io::Result<()> {
         let (title, style) = (self.title, include_str!("page.css"));
-        writeln!(
-            out,
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-             <title>{title}</title>\n<style>\n{style}</style>\n<main>\n<h1>{title}</h1>"
-        )?;
+        start_html(out, title, "")?;
+        writeln!(out, "<style>\n{style}</style>\n<main>\n<h1>{title}</h1>")?;
         for block in &self.blocks {
             match block {
                 Block::Heading(text) => writeln!(out, "<h2>{}</h2>", html(text))?,
@@ -165,6 +160,18 @@ impl Page {
     }
 }
 
+/// Starts any HTML file. Its policy allows inline styles and what `also_allowed` adds, and no request.
+pub(super) fn start_html(out: &mut dyn Write, title: &str, also_allowed: &str) -> io::Result<()> {
+    writeln!(
+        out,
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';style-src 'unsafe-inline'{also_allowed}\">\n\
+         <title>{}</title>",
+        html(title)
+    )
+}
+
 pub(super) fn html(text: &str) -> String {
     inert(text)
         .replace('&', "&amp;")
@@ -182,6 +189,20 @@ fn markdown(text: &str) -> String {
         escaped.push(c);
     }
     escaped
+}
+
+/// A chart's labelled horizontal lines, from 0 to `top`. `y` places a value.
+pub fn grid((left, width): (f64, f64), top: f64, unit: &str, y: impl Fn(f64) -> f64) -> String {
+    let step = axis_step(top);
+    let line = |mark: f64| {
+        let (x, y) = (left - 6.0, y(mark));
+        format!(
+            "<path class=\"grid\" d=\"M{left} {y:.1}h{width}\"/><text x=\"{x}\" y=\"{y:.1}\" dy=\"4\" text-anchor=\"end\">{mark} {unit}</text>"
+        )
+    };
+    (0..=(top / step) as u32)
+        .map(|n| line(f64::from(n) * step))
+        .collect()
 }
 
 /// A round distance between the marks of an axis that reaches `top`.

@@ -3,7 +3,7 @@
 use super::{Build, Recording};
 use crate::formats::{jfr, unpack};
 use crate::profile::details::Backend;
-use crate::profile::gc::{GcLog, Process, Source, Tally};
+use crate::profile::gc::{GcLog, ProcessGc, Source};
 use crate::profile::timeline::Timeline;
 
 const MS: i64 = 1_000_000;
@@ -29,7 +29,7 @@ impl Build {
 }
 
 impl Recording {
-    fn gc(&self, log: &mut GcLog) -> Process {
+    fn gc(&self, log: &mut GcLog) -> ProcessGc {
         let timeline = self
             .timeline(&mut log.damage)
             .filter(|timeline| timeline.process.gc_recorded);
@@ -53,7 +53,7 @@ impl Recording {
         process
     }
 
-    fn gc_events(&self, log: &mut GcLog) -> Option<Process> {
+    fn gc_events(&self, log: &mut GcLog) -> Option<ProcessGc> {
         // async-profiler's files hold none, unless it was told to run Flight Recorder too.
         let may_hold_events = self.details.backend != Some(Backend::AsyncProfiler)
             || self.details.parameters.contains("jfrsync");
@@ -72,47 +72,17 @@ impl Recording {
         events
     }
 
-    fn gc_counters(&self, timeline: &Timeline, notes: &mut Vec<String>) -> Process {
+    fn gc_counters(&self, timeline: &Timeline, notes: &mut Vec<String>) -> ProcessGc {
         // A new daemon has worked for seconds before its counters are first read.
         let sampled = self.details.end_ms().zip(self.details.sampled_from);
         let sampled_ms = sampled.map(|(end, from)| end.saturating_sub(from.as_millisecond()));
         let watched_ms = sampled_ms.or(self.details.wall_ms.try_into().ok());
-        let watched = watched_ms.map(|ms| ms.saturating_mul(MS));
-        let mut process = Process {
-            records_collections: true,
-            watched,
-            ..Process::default()
-        };
-        let (mut longest_known, mut longest_possible) = (0, 0);
-        for reading in timeline
-            .collections
-            .iter()
-            .filter(|reading| reading.count > 0)
-        {
-            let (count, total) = (reading.count, (reading.pause_ms * MS as f64) as i64);
-            let longest = total / i64::from(count);
-            (longest_known, longest_possible) =
-                (longest.max(longest_known), total.max(longest_possible));
-            // What the JVM's counters say during a pause that has no cause of its own.
-            let cause = if reading.cause == "No GC" {
-                "unknown"
-            } else {
-                &reading.cause
-            };
-            let group = process.collections_of(cause, &reading.collector);
-            group.count += u64::from(count);
-            group.pauses.merge(Tally {
-                count: count.into(),
-                total,
-                longest,
-                stalls: 0,
-            });
-            let time = Some(reading.start_ms.saturating_mul(MS));
-            process.heap.add(time, reading.heap_bytes);
-            process.metaspace.add(time, reading.metaspace_bytes);
-        }
-        if longest_possible > longest_known {
-            let (role, most) = (self.name.role, longest_possible / MS + 1);
+        let mut process = ProcessGc::of_counters(&timeline.collections);
+        process.watched = watched_ms.map(|ms| ms.saturating_mul(MS));
+        let readings = timeline.collections.iter().filter(|one| one.count > 0);
+        let longest_possible = readings.map(|one| (one.pause_ms * MS as f64) as i64).max();
+        if let Some(ns) = longest_possible.filter(|ns| *ns > process.pauses().longest) {
+            let (role, most) = (self.name.role, ns / MS + 1);
             notes.push(format!("Some pauses of the {role} were read together, so its longest may be up to {most} ms."));
         }
         process

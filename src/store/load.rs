@@ -3,7 +3,7 @@
 use super::{Build, Folder, Recording, SampleFile, Selection, sources};
 use crate::formats::{ReadOptions, archive};
 use crate::profile::details::{BuildKind, CacheState, Details, Outcome, Role};
-use crate::profile::recorded::{Earlier, Process, Recorded};
+use crate::profile::recorded::{Earlier, Recorded, RecordedProcess};
 use crate::profile::timeline::Timeline;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
@@ -31,7 +31,7 @@ impl Selection {
                 None => load_file(path),
             },
         }?;
-        let has_operations = |process: &Process| !process.timeline.operations.is_empty();
+        let has_operations = |process: &RecordedProcess| !process.timeline.operations.is_empty();
         if !recorded.processes.iter().any(has_operations) {
             self.require_samples(&recorded)?;
         }
@@ -117,7 +117,7 @@ impl Build {
 }
 
 impl Recording {
-    fn load(&self) -> (Process, Vec<String>) {
+    fn load(&self) -> (RecordedProcess, Vec<String>) {
         let mut damage = Vec::new();
         let (samples, timeline) = rayon::join(
             || self.samples(ReadOptions::EVERYTHING),
@@ -134,7 +134,7 @@ impl Recording {
                     .then_some((sample, measure))
             });
         }
-        let process = Process::new(
+        let process = RecordedProcess::new(
             self.name.role,
             self.details.clone(),
             profile,
@@ -159,7 +159,7 @@ fn load_file(path: &Path) -> Result<Recorded> {
         outcome: Outcome::Unknown,
         span_ms,
         wall_ms: span_ms.map(|(start, end)| end.abs_diff(start)),
-        processes: vec![Process::new(
+        processes: vec![RecordedProcess::new(
             Role::Daemon,
             details,
             profile,

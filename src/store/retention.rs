@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-/// A partial file this old has lost its writer.
+/// A partial file this old is no longer being written, and is deleted.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
 impl Folder {

@@ -180,6 +180,8 @@ fn the_user_is_no_part_of_the_package_and_a_frozen_app_is_named() {
     let counted = format!("{header}\nTotal frames rendered: 50\nJanky frames: 5 (10.00%)\n");
     let report = piped("frames --format json", &counted).json();
     assert_eq!(report["processes"][0]["package"], "org.acme.shop");
+    let pasted = piped("frames --format json", counted.replace(' ', "\u{a0}"));
+    assert_eq!(pasted.json(), report);
     let frozen = format!("{header}  Skipped: process is frozen\n");
     let advice = "org.acme.shop was frozen in the background; bring it to the foreground";
     piped("frames", &frozen).says(1, advice);

@@ -310,8 +310,11 @@ test("a sync has the IDE above the daemon", () => {
 });
 
 test("an empty profile and a single sample give sensible pages", async () => {
-  writeFileSync(join(out, "empty.collapsed"), "");
-  await visit(browser, report("empty.html", out, "empty.collapsed"), async (page) => {
+  const short = copyOf("short", []);
+  const details = "Gradle finished in 4 milliseconds\nFormat: 1\nSamples: 0\nOutcome: success\n";
+  writeFileSync(join(short, ".profiles/gradle-profile-1.details"), details);
+  writeFileSync(join(short, ".profiles/gradle-profile-1.timeline"), '{"complete":true}\n');
+  await visit(browser, report("empty.html", short), async (page) => {
     assert.deepEqual(await tour(page), ["Overview"]);
     assert.equal(await page.textContent("h3"), "This recording has no samples");
   });
@@ -323,6 +326,17 @@ test("an empty profile and a single sample give sensible pages", async () => {
     assert.deepEqual(await column(page, 4), ["10 ms", "10 ms"], "recursion counts once");
     await page.getByRole("button", { name: "B.g" }).click();
     assert.equal(await page.textContent(".matched"), "Matched 10 ms (100.0%)");
+  });
+});
+
+test("a comparison has its verdict, its tables and a flame graph", async () => {
+  writeFileSync(join(out, "before.collapsed"), "a/B.f;a/B.g 10\n");
+  writeFileSync(join(out, "after.collapsed"), "a/B.f;a/B.g 30\n");
+  gprof(out, "diff", "before.collapsed", "after.collapsed", "-o", "diff.html");
+  await visit(browser, join(out, "diff.html"), async (page) => {
+    assert.equal(await page.textContent(".badge"), "? inconclusive in sampled time");
+    assert.deepEqual(await tour(page), ["Owners", "Frames", "Flame graph"]);
+    assert.match(await page.textContent(".summary"), /100 ms → 300 ms/);
   });
 });
 

@@ -9,7 +9,7 @@ mod public;
 pub use aliases::Aliases;
 
 use crate::profile::details::Details;
-use crate::profile::recorded::{Process, Recorded};
+use crate::profile::recorded::{Recorded, RecordedProcess};
 use crate::profile::sources::Sources;
 use crate::profile::timeline::{Operation, OperationKind, Timeline, WaitFrame};
 use crate::profile::{Code, Frame, Method, Profile, Sample, StackId, Thread};
@@ -19,8 +19,8 @@ use std::sync::LazyLock;
 pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
     let classes = recorded.sources.classes();
     aliases.own_classes = classes.keys().cloned().collect();
-    let process = |process: &Process| {
-        Process::new(
+    let process = |process: &RecordedProcess| {
+        RecordedProcess::new(
             process.role,
             details(&process.details, aliases),
             profile(&process.profile, aliases),

@@ -6,7 +6,7 @@ use super::signs::Sign;
 use super::stacks::StackFacts;
 use crate::analysis::origin::groovy_script_stem;
 use crate::profile::StackId;
-use crate::profile::recorded::Process;
+use crate::profile::recorded::RecordedProcess;
 use crate::profile::timeline::{Operation, OperationKind};
 use serde::Serialize;
 use std::fmt;
@@ -73,7 +73,7 @@ impl Serialize for Location {
 
 /// One process, with what its stacks and operations show.
 pub struct View<'a> {
-    pub process: &'a Process,
+    pub process: &'a RecordedProcess,
     pub stacks: StackFacts<'a>,
     pub operations: Operations<'a>,
 }

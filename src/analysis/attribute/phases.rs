@@ -3,7 +3,7 @@
 use super::operations::{changes, span};
 use super::spans::{self, Span, micros};
 use crate::profile::details::Role;
-use crate::profile::recorded::{Process, Recorded};
+use crate::profile::recorded::{Recorded, RecordedProcess};
 use crate::profile::timeline::{Operation, OperationKind};
 use foldhash::HashSet;
 
@@ -165,7 +165,7 @@ impl Phases {
     }
 }
 
-pub fn process_span(process: &Process) -> Option<Span> {
+pub fn process_span(process: &RecordedProcess) -> Option<Span> {
     Some((
         micros(process.details.start_ms()?),
         micros(process.details.end_ms()?),
@@ -177,7 +177,7 @@ fn is_within(operation: &Operation, union: &[Span]) -> bool {
 }
 
 /// Each phase of one Gradle build with the time that it gave way to the next.
-fn ends(process: &Process) -> Vec<(i64, Phase)> {
+fn ends(process: &RecordedProcess) -> Vec<(i64, Phase)> {
     let all = &process.timeline.operations;
     // These keep their time, though they hold operations of other phases.
     let whole = |kind| {

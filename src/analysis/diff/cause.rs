@@ -2,7 +2,7 @@
 
 use super::{Basis, Change, FindingChange, Sides};
 use crate::analysis::attribute::{Location, Owner, OwnerKind};
-use crate::analysis::measured::{Measured, Spot};
+use crate::analysis::measured::{CodeSite, Measured};
 use crate::analysis::origin::JvmWork;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 const MOST_CAUSES: usize = 3;
 /// Two samples at the usual interval.
 const SMALLEST_MS: f64 = 20.0;
-/// Of the change that is to be explained.
+/// A cause makes up at least this share of the change.
 const SMALLEST_SHARE: f64 = 0.15;
 
 #[derive(Clone, Serialize)]
@@ -19,16 +19,16 @@ pub struct Cause {
     pub name: String,
     #[serde(flatten)]
     pub change: Change,
-    /// The line of the user's that holds most of the change.
+    /// The line of the user's code that holds most of the change.
     pub location: Option<Location>,
-    /// The method that does.
+    /// The method that holds most of the change.
     pub frame: Option<String>,
     /// The owner's finding that changed with it.
     pub finding: Option<String>,
     pub advice: Option<String>,
 }
 
-/// Each sample has one owner, so no cause comes again under its phase or its callers.
+/// The owners that explain the `whole` change. Each sample has one owner, so causes never overlap.
 pub fn explain(
     sides: Sides,
     basis: Basis,
@@ -68,7 +68,7 @@ pub fn runs_beside(owner: &Owner) -> bool {
 
 impl Cause {
     pub fn new(sides: Sides, owner: &Owner, change: Change, findings: &[FindingChange]) -> Self {
-        let spot = spot(sides, owner, &change);
+        let site = site(sides, owner, &change);
         let goes_with_it = |finding: &&FindingChange| {
             finding.owner == owner.name && finding.change.delta_ms / change.delta_ms >= 0.5
         };
@@ -77,9 +77,9 @@ impl Cause {
             kind: owner.kind,
             name: owner.name.clone(),
             change,
-            location: (spot.and_then(|(_, location)| location.cloned()))
+            location: (site.and_then(|(_, location)| location.cloned()))
                 .or_else(|| finding?.location.clone()),
-            frame: spot.map(|(frame, _)| frame.to_owned()),
+            frame: site.map(|(frame, _)| frame.to_owned()),
             finding: finding.map(|finding| finding.title.clone()),
             advice: (finding.filter(|_| change.delta_ms > 0.0))
                 .map(|finding| finding.advice.clone()),
@@ -91,7 +91,7 @@ impl Cause {
 ///
 /// An edit moves the lines below it, which then look new. So what grew is decided by method, and
 /// only that growth is shared among the method's lines.
-fn spot<'a>(
+fn site<'a>(
     sides: Sides<'a>,
     owner: &Owner,
     change: &Change,
@@ -99,16 +99,16 @@ fn spot<'a>(
     let sign = change.delta_ms.signum();
     let mut methods: BTreeMap<(&str, &str), BTreeMap<Option<&Location>, f64>> = BTreeMap::new();
     for (runs, sign) in [(sides.base, -sign), (sides.new, sign)] {
-        let spots = runs.iter().flat_map(|run| &run.spots);
+        let sites = runs.iter().flat_map(|run| &run.sites);
         for (
-            Spot {
+            CodeSite {
                 code,
                 leaf,
                 location,
                 ..
             },
             ms,
-        ) in spots.filter(|(spot, _)| spot.owner == *owner)
+        ) in sites.filter(|(site, _)| site.owner == *owner)
         {
             let lines = methods.entry((code, leaf)).or_default();
             *lines.entry(location.as_ref()).or_default() += sign * ms / runs.len() as f64;

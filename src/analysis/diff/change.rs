@@ -1,11 +1,11 @@
-//! One figure on both sides.
+//! How one figure changed between the two sides of a comparison.
 
 use crate::analysis::measured::Measured;
 use crate::analysis::statistics::{median, shift};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Three runs a side reach this, and no fewer.
+/// A rank test needs three runs a side to reach this confidence.
 const LEAST_CONFIDENCE: f64 = 0.899;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]

@@ -29,9 +29,9 @@ pub struct Check {
     pub passed: bool,
     #[serde(flatten)]
     pub change: Change,
-    /// Which time of the build or a phase this is.
+    /// For the build or a phase, whether its time is by the clock or corrected.
     pub basis: Option<Basis>,
-    /// Only of a check that failed: the largest owner over a ceiling, else one whose growth stands out.
+    /// Set when the check failed: the largest owner for a ceiling, else the one that grew most.
     pub cause: Option<Cause>,
     /// Where no owner explains the total's growth, the phase that grew most.
     pub phase: Option<Named<Phase>>,
@@ -139,7 +139,7 @@ pub(super) fn check(diff: &mut Diff, sides: Sides, budgets: &Budgets) -> Result<
     Ok(())
 }
 
-/// A ceiling is a promise about the clock, whatever else the machine did.
+/// A ceiling is checked against wall time, with no correction for a busy machine.
 fn basis(diff: &Diff, limit: Limit) -> Basis {
     match diff.basis {
         Basis::Uncrowded | Basis::Paced if limit.is_ceiling() => Basis::Wall,
@@ -185,7 +185,7 @@ fn phase(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check> {
     Ok(check)
 }
 
-/// The error is a warning: a task that is up to date, or not part of this build, has no time.
+/// The error is only a warning, because a task that is up to date or not in this build has no time.
 fn owner(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check, String> {
     let owners = || sides.all().flat_map(|run| run.owners.keys());
     let Some(owner) = owners().find(|owner| owner.name == name) else {
@@ -230,7 +230,7 @@ fn finding(diff: &Diff, sides: Sides, id: &str, limit: Limit) -> Result<Check> {
     Ok(Check::new(Subject::Finding, id, limit, change, cause))
 }
 
-/// What a broken ceiling blames: there may be no growth to explain.
+/// The owner to name for a broken ceiling. It is the largest one, since none need have grown.
 fn largest(diff: &Diff, sides: Sides, owners: Vec<(Owner, Change)>) -> Option<Cause> {
     let owners = owners
         .into_iter()
@@ -242,7 +242,7 @@ fn largest(diff: &Diff, sides: Sides, owners: Vec<(Owner, Change)>) -> Option<Ca
     Some(Cause::new(sides, &owner, change, &diff.findings))
 }
 
-/// A misspelt name would otherwise pass for ever.
+/// Finds a name among the known ones. A misspelt name is an error, or its budget would always pass.
 fn position(what: &str, name: &str, known: &[&str]) -> Result<usize> {
     known
         .iter()

@@ -16,13 +16,13 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A change that is surely smaller than this share of the build is no change.
+/// The verdict is `unchanged` when the whole interval is within this share of the build.
 const MARGIN: f64 = 0.05;
-/// The rank test also finds drifts that nobody would act on.
+/// A change below this share of the build is ignored, even if the rank test finds it.
 const NEGLIGIBLE: f64 = 0.02;
-/// From this share of waiting for a core on, wall time says more of the machine than of the build.
+/// The machine counts as busy when waiting for a core takes this share of the wall time.
 pub const CROWDED: f64 = 0.1;
-/// An owner that changed by less than this share of a new finding had that cost before.
+/// A new finding is borderline if its owner's time changed by less than this share of its cost.
 const BORDERLINE: f64 = 0.25;
 const MOST_FRAMES: usize = 200;
 
@@ -42,7 +42,7 @@ pub enum Basis {
     Wall,
     /// Wall time without the waits for a core that other processes had.
     Uncrowded,
-    /// As one of those, had the processor kept its usual speed.
+    /// Either of those, scaled to the processor's usual speed.
     Paced,
     /// CPU time and waits over all threads, where a side has no build's wall time.
     Sampled,
@@ -151,7 +151,7 @@ impl Diff {
         let mut suspects: Vec<_> = owners.iter().map(paced).collect();
         suspects.sort_by(|a, b| b.1.delta_ms.abs().total_cmp(&a.1.delta_ms.abs()));
         let is_whole = sides.all().all(|run| run.damage.is_empty());
-        // A correction may excuse a build that took longer by the clock, but never praise it.
+        // A build that took longer by the clock is never called faster, whatever the correction.
         let waited_longer = wall.filter(|wall| wall.delta_ms > 0.0 && total.delta_ms < 0.0);
         let (explained, change) = waited_longer.map_or((basis, total), |wall| (Basis::Wall, wall));
         let mut diff = Self {
@@ -228,7 +228,7 @@ impl Basis {
         }
     }
 
-    /// A stretch of the run's wall time, less its part of what the machine did to the run.
+    /// Applies the run's correction for a busy or slow machine to a part of its wall time.
     fn corrected(self, run: &Measured, ms: f64) -> f64 {
         match (self, run.crowded_ms.zip(run.wall_ms)) {
             (Self::Uncrowded, Some((crowded, wall))) => ms * (1.0 - crowded / wall.max(1.0)),

@@ -1,7 +1,8 @@
-//! Takes a shared processor's changing speed out of the runs' times.
+//! Corrects the runs' times for a shared processor whose speed varies.
 //!
-//! A neighbour on the same core slows all of a build's work alike, and no wait shows it. A
-//! regression slows some owners. So the owners that did not change tell each run's pace.
+//! Another program on the same core slows all of a build's work alike, without any visible wait. A
+//! regression slows only some owners. So the owners that did not change serve as controls: their
+//! times show how fast the processor was in each run.
 
 use super::{Basis, Sides, cause};
 use crate::analysis::attribute::Owner;
@@ -9,14 +10,14 @@ use crate::analysis::measured::{Measured, Pace};
 use crate::analysis::statistics::median;
 
 const LEAST_RUNS: usize = 3;
-/// With fewer, the one that changed can't be told from those that didn't.
-const LEAST_WITNESSES: usize = 3;
-const SMALLEST_WITNESS_MS: f64 = 50.0;
-/// An owner that moved this much against the others has changed, and is no witness.
+/// With fewer controls, an owner that changed can't be told from those that did not.
+const LEAST_CONTROLS: usize = 3;
+const SMALLEST_CONTROL_MS: f64 = 50.0;
+/// An owner that moved this much against the others has changed, and is not used as a control.
 const CHANGED: f64 = 1.15;
 /// Runs of one side whose paces differ by less than this show a steady machine.
 const UNSTEADY: f64 = 1.1;
-/// A pace is believed only if it shrinks the scatter among each side's runs to this share.
+/// The correction is used only if it shrinks the scatter among each side's runs to this share.
 const LEFT_SCATTER: f64 = 0.75;
 
 /// Each run's pace, the base's first. `None` where the machine was steady, or the runs can't tell.
@@ -25,10 +26,10 @@ pub fn of(sides: Sides, basis: Basis) -> Option<Vec<Pace>> {
     if split.min(sides.new.len()) < LEAST_RUNS || basis == Basis::Sampled {
         return None;
     }
-    let mut slowness = slowness(&witnesses(sides, basis)?, split);
+    let mut slowness = slowness(&controls(sides, basis)?, split);
     let (base, new) = slowness.split_at_mut(split);
     let swing = range(base).max(range(new));
-    // The machine is blamed for no more than it was seen to do to runs of one side.
+    // The correction between the sides is limited to the variation seen within one side.
     let between = median(new) / median(base);
     let excess = between / between.clamp(1.0 / swing, swing);
     new.iter_mut().for_each(|slowness| *slowness /= excess);
@@ -46,8 +47,8 @@ pub fn of(sides: Sides, basis: Basis) -> Option<Vec<Pace>> {
     (swing >= UNSTEADY && scatter(&after) < LEFT_SCATTER * scatter(&before)).then_some(paces)
 }
 
-/// The work of each owner that every run has, by run.
-fn witnesses(sides: Sides, basis: Basis) -> Option<Vec<Vec<f64>>> {
+/// For each owner that works in every run, its work in each run.
+fn controls(sides: Sides, basis: Basis) -> Option<Vec<Vec<f64>>> {
     let by_run = |owner: &Owner| -> Vec<f64> {
         let work =
             |run: &Measured| basis.corrected(run, run.work.get(owner).copied().unwrap_or(0.0));
@@ -55,21 +56,22 @@ fn witnesses(sides: Sides, basis: Basis) -> Option<Vec<Vec<f64>>> {
     };
     let is_regular = |work: &Vec<f64>| {
         let usual = median(work);
-        usual >= SMALLEST_WITNESS_MS && work.iter().all(|ms| *ms >= usual / 3.0)
+        usual >= SMALLEST_CONTROL_MS && work.iter().all(|ms| *ms >= usual / 3.0)
     };
     let owners = sides.base[0]
         .work
         .keys()
         .filter(|owner| !cause::runs_beside(owner));
-    let witnesses: Vec<_> = owners.map(by_run).filter(is_regular).collect();
-    (witnesses.len() >= LEAST_WITNESSES).then_some(witnesses)
+    let controls: Vec<_> = owners.map(by_run).filter(is_regular).collect();
+    (controls.len() >= LEAST_CONTROLS).then_some(controls)
 }
 
-/// The witnesses' median finds those that changed, and the sum of the others is more exact.
-fn slowness(witnesses: &[Vec<f64>], split: usize) -> Vec<f64> {
-    let runs = 0..witnesses[0].len();
-    let usual: Vec<_> = witnesses.iter().map(|work| median(work)).collect();
-    let all = || witnesses.iter().zip(&usual);
+/// How much slower than usual each run was. The median over the controls shows which of them
+/// changed. The result comes from the sum of the others, which is less noisy than that median.
+fn slowness(controls: &[Vec<f64>], split: usize) -> Vec<f64> {
+    let runs = 0..controls[0].len();
+    let usual: Vec<_> = controls.iter().map(|work| median(work)).collect();
+    let all = || controls.iter().zip(&usual);
     let rough: Vec<_> = (runs.clone())
         .map(|run| {
             median(&Vec::from_iter(

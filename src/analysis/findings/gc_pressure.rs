@@ -7,7 +7,7 @@ use crate::analysis::attribute::spans::{self, Span, micros};
 use crate::analysis::attribute::{Moment, Owner, OwnerKind};
 use crate::profile::StackId;
 use crate::profile::details::Role;
-use crate::profile::recorded::Process;
+use crate::profile::recorded::RecordedProcess;
 use crate::profile::timeline::Collection;
 use foldhash::{HashMap, HashSet};
 
@@ -34,7 +34,7 @@ pub struct Pauses {
 }
 
 impl Pauses {
-    pub fn of(process: &Process, wanted: impl Fn(&Collection) -> bool) -> Self {
+    pub fn of(process: &RecordedProcess, wanted: impl Fn(&Collection) -> bool) -> Self {
         let chosen: Vec<_> = process
             .timeline
             .collections
@@ -114,7 +114,7 @@ impl ChargedPauses {
 }
 
 /// The JVM's pauses for its heap, if they stand out.
-fn charged(case: &Case, process: &Process) -> Option<Pauses> {
+fn charged(case: &Case, process: &RecordedProcess) -> Option<Pauses> {
     let is_pressed = metaspace_pressure::charged(case, process).is_some();
     let pauses = Pauses::of(process, |one| {
         !is_pressed || !metaspace_pressure::is_pressed(process, one)
@@ -131,11 +131,11 @@ fn charged(case: &Case, process: &Process) -> Option<Pauses> {
     stands_out.then_some(pauses)
 }
 
-fn is_explicit(process: &Process, pauses: &Pauses) -> bool {
+fn is_explicit(process: &RecordedProcess, pauses: &Pauses) -> bool {
     Pauses::of(process, |one| one.cause == "System.gc()").total_us > pauses.total_us / 2
 }
 
-fn is_roomy(process: &Process) -> bool {
+fn is_roomy(process: &RecordedProcess) -> bool {
     let kept = process
         .timeline
         .collections

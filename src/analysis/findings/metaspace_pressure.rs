@@ -2,7 +2,7 @@
 
 use super::case::{Bar, Case, Words};
 use super::gc_pressure::{self, Pauses, mebibytes};
-use crate::profile::recorded::Process;
+use crate::profile::recorded::RecordedProcess;
 use crate::profile::timeline::Collection;
 
 /// The limit holds for what is committed, which is more than what is used.
@@ -10,7 +10,7 @@ const NEAR_LIMIT_PERCENT: u64 = 80;
 const LEAST_COLLECTIONS: u64 = 3;
 
 /// A young JVM also collects for metaspace, but far below the limit.
-pub fn is_pressed(process: &Process, collection: &Collection) -> bool {
+pub fn is_pressed(process: &RecordedProcess, collection: &Collection) -> bool {
     let jvm = &process.timeline.process;
     let near = |(peak, limit): (u64, u64)| peak >= limit / 100 * NEAR_LIMIT_PERCENT;
     let is_desperate = |one: &Collection| {
@@ -25,7 +25,7 @@ pub fn is_pressed(process: &Process, collection: &Collection) -> bool {
 }
 
 /// The JVM's pauses for metaspace, if they stand out.
-pub fn charged(case: &Case, process: &Process) -> Option<Pauses> {
+pub fn charged(case: &Case, process: &RecordedProcess) -> Option<Pauses> {
     let pauses = Pauses::of(process, |collection| is_pressed(process, collection));
     let bar = Bar {
         cost_ms: 200,

@@ -15,8 +15,8 @@ const DYNAMIC_INVOCATION: &str = "dynamic invocation";
 
 /// What is decided once for each raw method.
 #[derive(Clone, Copy)]
-struct Verdict {
-    /// Under its lasting name.
+struct Treatment {
+    /// The method under its stable name, which is the same in every run.
     method: MethodId,
     /// The same for overloads, which a plain collapsed file can't tell apart.
     identity: FrameId,
@@ -27,11 +27,11 @@ struct Verdict {
     jvm_work: Option<JvmWork>,
 }
 
-/// A raw stack's cleaned form, before its last frame is seen to.
+/// A raw stack's cleaned form, before its last frame is restored.
 #[derive(Clone, Copy, Default)]
 struct State {
     stack: StackId,
-    /// The [`Verdict::identity`] of its last frame, unless a repeat of that frame must stay.
+    /// The [`Treatment::identity`] of its last frame, unless a repeat of that frame must stay.
     last: Option<FrameId>,
     /// The last frame is the user's, or a dynamic invocation that the user's code made.
     in_users_call: bool,
@@ -53,7 +53,7 @@ pub struct CleanedStacks<'a> {
     pub frames: Frames,
     pub stacks: Stacks,
     raw: &'a Profile,
-    verdicts: Vec<Verdict>,
+    treatments: Vec<Treatment>,
     kept: Vec<Option<FrameId>>,
     states: Vec<State>,
     thread_work: Vec<Option<JvmWork>>,
@@ -65,7 +65,7 @@ impl<'a> CleanedStacks<'a> {
         let mut frames = Frames::default();
         let threads = raw.threads().iter();
         let mut this = Self {
-            verdicts: verdicts(&raw.frames, rules, scripts, &mut frames),
+            treatments: treatments(&raw.frames, rules, scripts, &mut frames),
             dynamic: frames.add_label(DYNAMIC_INVOCATION),
             frames,
             stacks: Stacks::default(),
@@ -108,11 +108,11 @@ impl<'a> CleanedStacks<'a> {
 
     #[inline]
     fn step(&mut self, mut state: State, raw: FrameId, is_leaf: bool) -> State {
-        let verdict = self.verdicts[self.raw.frames[raw].method.index()];
-        state.jvm_work = state.jvm_work.max(verdict.jvm_work);
-        state.folded = verdict.jvm_work.is_some() && verdict.origin == Origin::Other;
-        state.has_java |= !matches!(verdict.origin, Origin::Jvm | Origin::Other);
-        let stays = match verdict.action {
+        let treatment = self.treatments[self.raw.frames[raw].method.index()];
+        state.jvm_work = state.jvm_work.max(treatment.jvm_work);
+        state.folded = treatment.jvm_work.is_some() && treatment.origin == Origin::Other;
+        state.has_java |= !matches!(treatment.origin, Origin::Jvm | Origin::Other);
+        let stays = match treatment.action {
             Action::Dynamic => return self.append(state, self.dynamic, self.dynamic),
             Action::Keep => true,
             Action::Drop => is_leaf || state.in_users_call,
@@ -123,16 +123,16 @@ impl<'a> CleanedStacks<'a> {
         }
         let frame = *self.kept[raw.index()].get_or_insert_with(|| {
             self.frames.add(Frame {
-                method: verdict.method,
+                method: treatment.method,
                 ..self.raw.frames[raw]
             })
         });
-        state.in_users_call = verdict.origin.is_users();
-        let mut state = self.append(state, frame, verdict.identity);
+        state.in_users_call = treatment.origin.is_users();
+        let mut state = self.append(state, frame, treatment.identity);
         // Recursion is shown once, but none of the frames that the user wrote goes.
         state
             .last
-            .take_if(|_| state.in_users_call && !verdict.generated);
+            .take_if(|_| state.in_users_call && !treatment.generated);
         state
     }
 
@@ -146,11 +146,16 @@ impl<'a> CleanedStacks<'a> {
     }
 }
 
-fn verdicts(raw: &Frames, rules: &Rules, scripts: &ScriptNames, out: &mut Frames) -> Vec<Verdict> {
-    // Each class's lasting name, the same with dots, its origin, and whether it is generated.
+fn treatments(
+    raw: &Frames,
+    rules: &Rules,
+    scripts: &ScriptNames,
+    out: &mut Frames,
+) -> Vec<Treatment> {
+    // Each class's stable name, the same with dots, its origin, and whether it is generated.
     let mut classes = HashMap::<NameId, (NameId, String, Origin, bool)>::default();
     let mut dotted = String::new();
-    let verdict = |id| {
+    let treatment = |id| {
         let method: Method = raw[id];
         let (class, dotted_class, class_origin, generated) =
             classes.entry(method.class).or_insert_with(|| {
@@ -198,7 +203,7 @@ fn verdicts(raw: &Frames, rules: &Rules, scripts: &ScriptNames, out: &mut Frames
             ..plain
         };
         let identity = out.add_method(plain);
-        Verdict {
+        Treatment {
             method: if full == plain {
                 identity
             } else {
@@ -211,5 +216,5 @@ fn verdicts(raw: &Frames, rules: &Rules, scripts: &ScriptNames, out: &mut Frames
             jvm_work,
         }
     };
-    raw.method_ids().map(verdict).collect()
+    raw.method_ids().map(treatment).collect()
 }

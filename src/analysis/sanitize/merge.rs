@@ -25,7 +25,7 @@ impl<'a> Merger<'a> {
     }
 
     pub fn add(&mut self, role: Option<Role>, raw: &Profile, scripts: &ScriptNames) {
-        let cleaned = sanitize(raw, self.rules, scripts, self.jvm_threads);
+        let cleaned = sanitize(raw, self.rules, scripts, self.jvm_threads, drop);
         self.scripts.push(ScriptClasses::of(&cleaned.frames));
         self.by_role.entry(role).or_default().merge(cleaned);
     }
@@ -38,7 +38,7 @@ impl<'a> Merger<'a> {
         scripts.add_unambiguous(&self.scripts);
         if !scripts.is_empty() {
             for profile in self.by_role.values_mut() {
-                *profile = sanitize(profile, self.rules, &scripts, true);
+                *profile = sanitize(profile, self.rules, &scripts, true, drop);
             }
         }
         let profiles = || self.by_role.values();

@@ -13,8 +13,15 @@ pub use rules::{Action, Rules};
 use crate::profile::{Profile, Sample, Thread};
 
 /// A profile with its stacks cleaned and its pools of threads joined. The JVM's own threads are
-/// folded into a root each or, without `jvm_threads`, left out.
-pub fn sanitize(raw: &Profile, rules: &Rules, scripts: &ScriptNames, jvm_threads: bool) -> Profile {
+/// folded into a root each or, without `jvm_threads`, left out. `each` sees every cleaned sample in
+/// the raw profile's order, before equal ones are summed.
+pub fn sanitize(
+    raw: &Profile,
+    rules: &Rules,
+    scripts: &ScriptNames,
+    jvm_threads: bool,
+    mut each: impl FnMut(Sample),
+) -> Profile {
     let mut stacks = CleanedStacks::new(raw, rules, scripts);
     let mut profile = Profile::default();
     profile.span_ns = raw.span_ns;
@@ -37,6 +44,7 @@ pub fn sanitize(raw: &Profile, rules: &Rules, scripts: &ScriptNames, jvm_threads
             stack,
             ..*sample
         };
+        each(cleaned);
         profile.add_sample(cleaned, raw.measure(sample.kind));
     }
     (profile.frames, profile.stacks) = (stacks.frames, stacks.stacks);
@@ -44,7 +52,12 @@ pub fn sanitize(raw: &Profile, rules: &Rules, scripts: &ScriptNames, jvm_threads
 }
 
 /// As [`sanitize`], for a profile that won't be merged with others.
-pub fn sanitize_alone(raw: &Profile, rules: &Rules, mut scripts: ScriptNames) -> Profile {
+pub fn sanitize_alone(
+    raw: &Profile,
+    rules: &Rules,
+    mut scripts: ScriptNames,
+    each: impl FnMut(Sample),
+) -> Profile {
     scripts.add_unambiguous([&ScriptClasses::of(&raw.frames)]);
-    sanitize(raw, rules, &scripts, true)
+    sanitize(raw, rules, &scripts, true, each)
 }

@@ -75,7 +75,7 @@ pub fn thread(name: &str) -> String {
     }
 }
 
-/// Lasting names for Groovy scripts, whose classes hold a hash of their absolute path.
+/// Stable names for Groovy scripts, whose classes hold a hash of their absolute path.
 #[derive(Clone, Default)]
 pub struct ScriptNames(BTreeMap<String, String>);
 

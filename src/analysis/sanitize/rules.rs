@@ -8,7 +8,7 @@ pub const TABLE: &str = include_str!("rules.txt");
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Keep,
-    /// Unless the user's code called it.
+    /// Hidden, unless the user's code called it.
     Drop,
     Hide,
     Dynamic,

@@ -151,7 +151,8 @@ impl Reader<'_> {
             self.framestats_row(row);
             return Ok(());
         }
-        let line = String::from_utf8_lossy(bytes);
+        // A dump copied from a web page has no-break spaces.
+        let line = String::from_utf8_lossy(bytes).replace('\u{a0}', " ");
         if numeric && !line.contains("percentile") {
             self.other_row(&line, maybe_cut);
         } else if line.contains("PROFILEDATA") {

@@ -1,4 +1,4 @@
-//! What the frames of the chosen windows come to.
+//! The summary of the frames of the chosen windows.
 
 use super::device::{self, Bucket, DeviceSummary};
 use super::dump::{Dumps, Window, frozen};

@@ -3,7 +3,7 @@
 use super::layout::Origin;
 use super::words::{self, duration, size};
 use crate::android::lines;
-use crate::profile::gc::{GcLog, Process, Source, Tally, Thread, Wait, WaitKind};
+use crate::profile::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
@@ -49,7 +49,7 @@ const PHRASES: [(&str, Message); 11] = [
 
 pub struct Messages {
     phrases: AhoCorasick,
-    processes: HashMap<Option<u32>, Process>,
+    processes: HashMap<Option<u32>, ProcessGc>,
     started: HashMap<u32, String>,
     pub skipped: u64,
     dalvik: u64,
@@ -161,7 +161,7 @@ impl Messages {
         })
     }
 
-    pub fn into_processes(mut self) -> Vec<Process> {
+    pub fn into_processes(mut self) -> Vec<ProcessGc> {
         for process in self.processes.values_mut() {
             process.name = process
                 .pid
@@ -251,13 +251,13 @@ impl Messages {
         Some(())
     }
 
-    fn distress(&mut self, origin: &Origin, sign: &'static str) -> &mut Process {
+    fn distress(&mut self, origin: &Origin, sign: &'static str) -> &mut ProcessGc {
         let process = self.process(origin);
         *process.distress.entry(sign).or_default() += 1;
         process
     }
 
-    fn process(&mut self, origin: &Origin) -> &mut Process {
+    fn process(&mut self, origin: &Origin) -> &mut ProcessGc {
         self.processes.entry(origin.pid).or_insert_with(|| {
             let is_name =
                 |name: &&[u8]| !matches!(*name, b"art" | b"?") && !name.starts_with(b"pid-");
@@ -265,14 +265,14 @@ impl Messages {
                 .package
                 .filter(is_name)
                 .or(origin.tag.filter(is_name));
-            Process {
+            ProcessGc {
                 pid: origin.pid,
                 // Without a pid, this stands for every process.
                 name: name
                     .filter(|_| origin.pid.is_some())
                     .map(|name| String::from_utf8_lossy(name).into_owned()),
                 records_collections: true,
-                ..Process::default()
+                ..ProcessGc::default()
             }
         })
     }

@@ -3,7 +3,7 @@
 use super::layout::Origin;
 use super::logcat::{Messages, ONLY_SLOW};
 use super::slices::{Mark, Slices};
-use crate::profile::gc::{GcLog, Process, Source};
+use crate::profile::gc::{GcLog, ProcessGc, Source};
 use anyhow::{Result, bail, ensure};
 use flate2::bufread::ZlibDecoder;
 use foldhash::HashMap;
@@ -108,7 +108,7 @@ struct Reader {
     events: Vec<(i64, u32, u32)>,
     /// Starts with the two marks that nearly all events are.
     marks: Vec<Mark>,
-    /// One for all packets: a new one for each leaves 40 KB holes in the heap.
+    /// Reused for all packets, because a new one for each leaves 40 KB holes in the heap.
     inflater: ZlibDecoder<Cursor<Vec<u8>>>,
     slices: Slices,
     process_names: HashMap<u32, String>,
@@ -254,7 +254,7 @@ impl Reader {
 }
 
 /// Logs repeat what slices say, so they stand in only where a process has none.
-fn add_logged(traced: &mut Vec<Process>, logged: Vec<Process>) -> bool {
+fn add_logged(traced: &mut Vec<ProcessGc>, logged: Vec<ProcessGc>) -> bool {
     let places: HashMap<_, _> = traced
         .iter()
         .enumerate()

@@ -1,7 +1,7 @@
 //! ART's trace slices, which atrace text and Perfetto both carry as `B|pid|name` and `E`.
 
 use super::words::{self, id, number, split};
-use crate::profile::gc::{GcLog, Process, Source, Tally, Thread, Wait, WaitKind};
+use crate::profile::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
 use foldhash::HashMap;
 
 const SOFT_PHASE: &str = "Marking for SoftReferences";
@@ -121,7 +121,7 @@ struct OpenThread {
 #[derive(Default)]
 pub struct Slices {
     threads: HashMap<u32, OpenThread>,
-    processes: HashMap<u32, Process>,
+    processes: HashMap<u32, ProcessGc>,
     /// By thread id. A process has the name of its main thread.
     pub names: HashMap<u32, String>,
     span: Option<(i64, i64)>,
@@ -129,7 +129,7 @@ pub struct Slices {
 }
 
 impl Slices {
-    /// Whether the mark can matter on any thread: most can't, and their headers go unread.
+    /// Whether the mark is of interest on any thread. Most are not, so their headers need no parsing.
     pub fn wants(&self, mark: &Mark) -> bool {
         !self.threads.is_empty() || !matches!(mark, Mark::End | Mark::Begin(_, None))
     }
@@ -250,7 +250,7 @@ impl Slices {
         }
     }
 
-    fn process(&mut self, pid: u32) -> &mut Process {
+    fn process(&mut self, pid: u32) -> &mut ProcessGc {
         self.processes.entry(pid).or_default()
     }
 
@@ -299,7 +299,7 @@ impl Slices {
     }
 }
 
-fn pauses_of<'a>(process: &'a mut Process, thread: &OpenThread) -> &'a mut Tally {
+fn pauses_of<'a>(process: &'a mut ProcessGc, thread: &OpenThread) -> &'a mut Tally {
     let collection = thread.open.iter().find_map(|(slice, ..)| match slice {
         Slice::Collection(names) => Some((names.0.as_str(), names.1.as_str())),
         _ => None,
@@ -309,7 +309,7 @@ fn pauses_of<'a>(process: &'a mut Process, thread: &OpenThread) -> &'a mut Tally
 }
 
 fn add_phase(
-    process: &mut Process,
+    process: &mut ProcessGc,
     name: &str,
     duration: i64,
     references: u64,

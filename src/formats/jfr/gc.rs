@@ -3,7 +3,7 @@
 use super::Object;
 use super::events::visit_stream;
 use crate::formats::unpack::Input;
-use crate::profile::gc::{GcLog, Process, Source, Tally, Thread, Wait, WaitKind};
+use crate::profile::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ struct Span {
 
 #[derive(Default)]
 struct Reader {
-    process: Process,
+    process: ProcessGc,
     /// Each chunk's length by its start.
     chunks: BTreeMap<i64, i64>,
     heap: Vec<(i64, u64)>,
@@ -222,7 +222,7 @@ impl Reader {
 }
 
 /// Phases nest, so their overlaps are taken out. Those of one pause are one wait.
-fn add_reference_time(process: &mut Process, mut spans: Vec<Span>) {
+fn add_reference_time(process: &mut ProcessGc, mut spans: Vec<Span>) {
     spans.sort_by_key(|span| (!span.paused, span.start));
     for run in spans.chunk_by(|a, b| (a.collection, a.paused) == (b.collection, b.paused)) {
         let duration = covered(run.iter().map(|span| (span.start, span.end)));

@@ -33,7 +33,7 @@ impl<'a> Pools<'a> {
                     constants.push(Constant { id, start, end });
                 }
             }
-            // Damage that shifts the values would otherwise give names and stacks that never were.
+            // Damage that shifts the values would otherwise give wrong names and stacks.
             ensure!(
                 cursor.is_at_end(),
                 "its constant pools don't fill their stated size"

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 /// No field that matters comes later in its type. The number at this position stays 0.
 const ABSENT: usize = 8;
-/// Outer ends are remembered every so many frames, up to a depth that bounds the hashing.
+/// The outer part of a stack is cached every so many frames, up to a depth that limits hashing.
 const PART_STEP: usize = 16;
 const DEEPEST_PART: usize = 1024;
 

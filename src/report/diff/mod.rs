@@ -2,14 +2,14 @@
 
 mod words;
 
-pub use words::{failure, plural, precise};
+pub use words::{failure, precise};
 
 use super::build::words::phase;
+use super::github::Annotation;
 use super::html::comparison::{self, Changes, Comparison, Side};
 use super::page::{Block, Page};
 use super::terminal::Align::{Left, Right};
 use super::terminal::bytes;
-use super::workflow::Annotation;
 use crate::analysis::diff::{Change, Diff, Verdict};
 use crate::profile::Profile;
 use anyhow::Result;

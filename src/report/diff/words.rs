@@ -5,22 +5,14 @@ use crate::analysis::diff::gate::{Check, Subject};
 use crate::analysis::diff::{Basis, Cause, Change, Diff, Side, Verdict};
 use crate::config::budget::Limit;
 use crate::report::build::words::phase;
-use crate::report::terminal::duration;
+use crate::report::terminal::{Precision, plural};
 
-/// As `duration`, with the further digit that a difference of short builds needs.
 pub fn precise(ms: f64) -> String {
-    match (999.5..9_995.0).contains(&ms.abs()) {
-        true => format!("{:.2} s", ms / 1000.0),
-        false => duration(ms.round() + 0.0),
-    }
+    Precision::Comparison.duration(ms)
 }
 
 pub fn signed(ms: f64) -> String {
     format!("{}{}", if ms >= 0.5 { "+" } else { "" }, precise(ms))
-}
-
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// `+310 ms (+15.2%)`.

@@ -1,8 +1,9 @@
 //! A stacked bar per frame, under the line of its deadline.
 
+use super::time;
 use crate::android::frames::frame::{Frame, Stage, ms};
 use crate::android::frames::summary::WindowSummary;
-use crate::report::page::axis_step;
+use crate::report::page::{axis_step, grid};
 
 const LEFT: f64 = 52.0;
 const WIDTH: f64 = 1000.0;
@@ -30,14 +31,7 @@ pub fn draw(window: &WindowSummary) -> String {
     let mut svg = String::from(
         "<div class=\"wide\"><svg viewBox=\"0 0 1070 332\" role=\"img\" aria-label=\"Time of each frame by stage, against its deadline\">",
     );
-    let step = axis_step(top);
-    for mark in (0..=(top / step) as u32).map(|n| f64::from(n) * step) {
-        svg += &format!(
-            "<path class=\"grid\" d=\"M{LEFT} {0:.1}h{WIDTH}\"/><text x=\"{1}\" y=\"{0:.1}\" dy=\"4\" text-anchor=\"end\">{mark} ms</text>",
-            y(mark),
-            LEFT - 6.0
-        );
-    }
+    svg += &grid((LEFT, WIDTH), top, "ms", y);
     let label_every = (axis_step(WIDTH / slot) as usize).max(1);
     let (mut deadline, mut pen_down) = (String::new(), false);
     for (place, (number, frame)) in bars.iter().enumerate() {
@@ -118,9 +112,9 @@ fn scale(bars: &[(usize, &Frame)]) -> f64 {
 }
 
 fn tooltip(number: usize, frame: &Frame) -> String {
-    let mut text = format!("Frame {number}: {:.1} ms", ms(frame.elapsed()));
+    let mut text = format!("Frame {number}: {}", time(ms(frame.elapsed())));
     if let Some(budget) = frame.budget {
-        text += &format!(" of {:.1} ms", ms(budget));
+        text += &format!(" of {}", time(ms(budget)));
     }
     if frame.janky {
         text += ", janky";
@@ -129,7 +123,7 @@ fn tooltip(number: usize, frame: &Frame) -> String {
         .into_iter()
         .filter(|stage| ms(frame.time_in(*stage)) >= 0.05)
     {
-        text += &format!("\n{} {:.1} ms", stage.name(), ms(frame.time_in(stage)));
+        text += &format!("\n{} {}", stage.name(), time(ms(frame.time_in(stage))));
     }
     text
 }

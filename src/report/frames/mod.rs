@@ -5,7 +5,7 @@ pub mod tsv;
 
 use super::page::{Block, Page};
 use super::terminal::Align::{Left, Right};
-use super::terminal::count;
+use super::terminal::{Precision, count};
 use crate::android::frames::device::DeviceSummary;
 use crate::android::frames::frame::Stage;
 use crate::android::frames::summary::{Comparison, JudgedBy, Summary, Totals, WindowSummary};
@@ -60,7 +60,7 @@ impl Report<'_> {
 }
 
 fn time(ms: f64) -> String {
-    format!("{ms:.1} ms")
+    Precision::Frame.duration(ms)
 }
 
 fn share(janky: u64, frames: u64) -> String {

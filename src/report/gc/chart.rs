@@ -1,7 +1,7 @@
 //! Memory over time, as a line of blocks and as a drawing.
 
 use crate::analysis::gc::Usage;
-use crate::report::page::axis_step;
+use crate::report::page::grid;
 use crate::report::terminal::duration;
 
 const SPARK_COLUMNS: usize = 24;
@@ -65,14 +65,7 @@ pub fn draw(name: &str, usage: &Usage) -> String {
     let mut svg = format!(
         "<div class=\"wide\"><svg viewBox=\"0 0 1070 184\" role=\"img\" aria-label=\"{name} in use over time\">"
     );
-    let step = axis_step(top);
-    for mark in (0..=(top / step) as u32).map(|n| f64::from(n) * step) {
-        svg += &format!(
-            "<path class=\"grid\" d=\"M{LEFT} {0:.1}h{WIDTH}\"/><text x=\"{1}\" y=\"{0:.1}\" dy=\"4\" text-anchor=\"end\">{mark} MiB</text>",
-            y(mark),
-            LEFT - 6.0
-        );
-    }
+    svg += &grid((LEFT, WIDTH), top, "MiB", y);
     if let Some(limit) = limit {
         svg += &format!(
             "<path class=\"limit\" d=\"M{LEFT} {0:.1}h{WIDTH}\"/><text x=\"{1}\" y=\"{0:.1}\" dy=\"14\">limit</text>",

@@ -4,16 +4,18 @@ mod chart;
 
 use super::page::{Block, Page};
 use super::terminal::Align::{self, Left, Right};
-use super::terminal::{bytes, count, duration};
-use crate::analysis::gc::{NEAR_LIMIT_PERCENT, ProcessSummary, References, Summary, Usage, Who};
-use crate::profile::gc::{Source, WaitKind};
+use super::terminal::{Precision, bytes, count, duration};
+use crate::analysis::gc::{
+    NEAR_LIMIT_PERCENT, NamedPhase, ProcessSummary, References, Summary, Usage, Waiter,
+};
+use crate::profile::gc::{Source, Tally, WaitKind, ms};
 
 /// JSON has all processes and rows; a page only what can be read.
 const MOST_PROCESSES: usize = 12;
 const MOST_ROWS: usize = 12;
 
 pub fn page(summary: &Summary) -> Page {
-    let is_jvm = matches!(summary.log.source, Source::Build | Source::Jfr);
+    let is_jvm = matches!(summary.source, Source::Build | Source::Jfr);
     let has_events = |process: &&ProcessSummary| {
         is_jvm
             || !(process.causes.is_empty()
@@ -89,7 +91,7 @@ fn totals(summary: &Summary, processes: &[&ProcessSummary]) -> [Block; 2] {
     [
         Block::Heading(format!("All {} processes", processes.len())),
         Block::Figures(figures(
-            summary.log.source,
+            summary.source,
             summary.collections,
             [
                 summary.pause_ms,
@@ -120,15 +122,16 @@ fn figures(
         .collect()
 }
 
-/// ART's pauses are often far below a millisecond.
 fn time(ms: f64) -> String {
-    match ms {
-        _ if ms > 0.0 && ms < 0.0005 => "<0.001 ms".to_owned(),
-        _ if (999.5..9995.0).contains(&ms) => format!("{:.2} s", ms / 1000.0),
-        _ if ms > 0.0 && ms < 0.9995 => format!("{ms:.3} ms"),
-        _ if ms < 99.95 && ms.fract() != 0.0 => format!("{ms:.1} ms"),
-        _ => duration(ms),
-    }
+    Precision::Pause.duration(ms)
+}
+
+fn cells(times: &Tally) -> [String; 3] {
+    [
+        count(times.count),
+        time(ms(times.total)),
+        time(ms(times.longest)),
+    ]
 }
 
 fn or_blank<T>(value: Option<T>, spell: fn(T) -> String) -> String {
@@ -167,13 +170,13 @@ fn title(process: &ProcessSummary) -> String {
 }
 
 fn of_process(process: &ProcessSummary, summary: &Summary, is_jvm: bool) -> Vec<Block> {
-    let heap = match summary.log.source {
+    let heap = match summary.source {
         Source::Logcat => "Heap after collections",
         _ => "Heap",
     };
     let paused = process.pause_ms.filter(|_| !process.causes.is_empty());
     let times = [paused, process.longest_pause_ms, process.longest_wait_ms()];
-    let mut figures = figures(summary.log.source, process.collections, times);
+    let mut figures = figures(summary.source, process.collections, times);
     if let Some((share, all)) = paused.and(process.pause_percent).zip(process.recorded_ms) {
         let share = match share < 0.05 {
             true => "under 0.1%".to_owned(),
@@ -212,14 +215,11 @@ fn of_process(process: &ProcessSummary, summary: &Summary, is_jvm: bool) -> Vec<
     blocks.extend(table(columns, rows));
 
     let rows = process.blocked.iter().map(|blocked| {
-        let times = &blocked.times;
-        vec![
-            thread(&blocked.who),
-            reason(blocked.who.kind).to_owned(),
-            count(times.count),
-            time(times.total_ms),
-            time(times.longest_ms),
-        ]
+        let waiter = [
+            thread(&blocked.waiter),
+            reason(blocked.waiter.kind).to_owned(),
+        ];
+        waiter.into_iter().chain(cells(&blocked.times)).collect()
     });
     blocks.extend(table(
         vec![
@@ -234,8 +234,8 @@ fn of_process(process: &ProcessSummary, summary: &Summary, is_jvm: bool) -> Vec<
     let rows = process.stalls.iter().map(|stall| {
         vec![
             time(stall.duration_ms),
-            thread(&stall.who),
-            reason(stall.who.kind).to_owned(),
+            thread(&stall.waiter),
+            reason(stall.waiter.kind).to_owned(),
             stall.at_ms.map_or("-".to_owned(), |at| moment(at, summary)),
         ]
     });
@@ -297,8 +297,8 @@ fn warnings(process: &ProcessSummary, is_jvm: bool) -> Vec<String> {
         process
             .blocked
             .iter()
-            .filter(|blocked| blocked.who.main || !only_main)
-            .map(|blocked| blocked.times.over_10_ms)
+            .filter(|blocked| blocked.waiter.main || !only_main)
+            .map(|blocked| blocked.times.stalls)
             .sum()
     };
     match (stalls(false), stalls(true)) {
@@ -317,12 +317,12 @@ fn warnings(process: &ProcessSummary, is_jvm: bool) -> Vec<String> {
     warnings
 }
 
-fn thread(who: &Who) -> String {
-    match who.tid {
-        Some(tid) if !who.main && !who.thread.starts_with("thread ") => {
-            format!("{} ({tid})", who.thread)
+fn thread(waiter: &Waiter) -> String {
+    match waiter.tid {
+        Some(tid) if !waiter.main && !waiter.thread.starts_with("thread ") => {
+            format!("{} ({tid})", waiter.thread)
         }
-        _ => who.thread.clone(),
+        _ => waiter.thread.clone(),
     }
 }
 
@@ -341,7 +341,7 @@ fn reason(kind: WaitKind) -> &'static str {
 /// A time as it can be looked up in the source.
 fn moment(at_ms: f64, summary: &Summary) -> String {
     let clock_ms = summary.log.start.unwrap_or(0) as f64 / 1e6 + at_ms;
-    match summary.log.source {
+    match summary.source {
         Source::Logcat => {
             let ms = (clock_ms.round() as i64).rem_euclid(86_400_000);
             format!(
@@ -376,7 +376,7 @@ fn references(references: &References) -> Vec<Block> {
     let counted = references
         .phases
         .iter()
-        .any(|phase| phase.references.is_some());
+        .any(|named| named.phase.references.is_some());
     let mut columns = vec![
         ("Phase", Left),
         ("Times", Right),
@@ -384,14 +384,9 @@ fn references(references: &References) -> Vec<Block> {
         ("Longest", Right),
     ];
     columns.extend(counted.then_some(("References", Right)));
-    let rows = references.phases.iter().map(|phase| {
-        let times = &phase.times;
-        let mut row = vec![
-            phase.name.to_owned(),
-            count(times.count),
-            time(times.total_ms),
-            time(times.longest_ms),
-        ];
+    let rows = references.phases.iter().map(|NamedPhase { name, phase }| {
+        let mut row = vec![name.to_string()];
+        row.extend(cells(&phase.time));
         let examined = phase
             .examined
             .map(|examined| format!(" of {}", count(examined)))

@@ -1,102 +1,62 @@
-//! The front end's sources, joined into one script so that building gprof needs no bundler.
+//! The front end's files, in the order in which each page joins them.
 //!
-//! The modules then share a scope: their top-level names must differ, and imports can't rename.
+//! A page's modules become one script, so their top-level names must differ, and an import must fit
+//! on one line and keep its name. The `export` keywords stay: an inline module may have them.
 
-use regex::Regex;
-use std::sync::LazyLock;
+macro_rules! files {
+    ($($path:literal),+) => { &[$(include_str!(concat!("../../../web/src/", $path))),+] };
+}
 
-macro_rules! sources {
-    ($($path:literal,)+) => {
-        &[$(($path, include_str!(concat!("../../../web/src/", $path)))),+]
+/// A page's style sheets, and its modules after those of the flame graph.
+pub struct Assets {
+    sheets: &'static [&'static str],
+    modules: &'static [&'static str],
+}
+
+const FLAME_GRAPH: &[&str] = files! {
+    "dom.js", "format.js", "search.js", "view.js", "canvas.js", "flame/boxes.js", "flame/chart.js",
+    "flame/layers.js", "flame/tree.js", "flame/panel.js"
+};
+pub const LOADER: &[&str] = files! { "loader.js" };
+pub const FLAME_PAGE: Assets = Assets {
+    sheets: files! { "base.css" },
+    modules: files! { "flame/colouring.js", "flame-page.js" },
+};
+pub const COMPARISON_PAGE: Assets = Assets {
+    sheets: files! { "base.css", "report.css" },
+    modules: files! { "flame/difference.js", "table.js", "comparison-page.js" },
+};
+pub const REPORT_PAGE: Assets = Assets {
+    sheets: files! { "base.css", "report.css", "report/overview.css", "timeline/timeline.css" },
+    modules: files! {
+        "flame/colouring.js", "table.js", "report/methods.js", "timeline/lanes.js",
+        "report/selection.js", "report/findings.js", "report/overview.js", "report/owners.js",
+        "timeline/gestures.js", "timeline/tracks.js", "timeline/panel.js", "report-page.js"
+    },
+};
+
+impl Assets {
+    pub fn style(&self) -> String {
+        join(self.sheets)
+    }
+
+    pub fn script(&self) -> String {
+        join(FLAME_GRAPH) + &join(self.modules)
+    }
+}
+
+/// Joins files, without their indentation and the lines that are only an import or a comment.
+pub fn join(files: &[&str]) -> String {
+    let is_code = |line: &&str| {
+        let after_comment = line
+            .strip_prefix("/*")
+            .and_then(|rest| rest.split_once("*/"));
+        let code = after_comment.map_or(*line, |(_, code)| code);
+        !(code.is_empty() || code.starts_with("//") || code.starts_with("import "))
     };
-}
-
-const SOURCES: &[(&str, &str)] = sources![
-    "base.css",
-    "canvas.js",
-    "comparison-page.js",
-    "dom.js",
-    "flame-page.js",
-    "flame/boxes.js",
-    "flame/chart.js",
-    "flame/colouring.js",
-    "flame/difference.js",
-    "flame/layers.js",
-    "flame/panel.js",
-    "flame/tree.js",
-    "format.js",
-    "loader.js",
-    "page.html",
-    "report-page.js",
-    "report.css",
-    "report/findings.js",
-    "report/methods.js",
-    "report/overview.css",
-    "report/overview.js",
-    "report/owners.js",
-    "report/selection.js",
-    "search.js",
-    "table.js",
-    "timeline/gestures.js",
-    "timeline/lanes.js",
-    "timeline/panel.js",
-    "timeline/timeline.css",
-    "timeline/tracks.js",
-    "view.js",
-];
-
-static IMPORT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?m)^import \{[^}]*\} from "([^"]+)";$"#).expect("valid"));
-static UNNEEDED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)/\*[* ](?s:.*?)\*/ ?|^ *//.*$|^export ").expect("valid"));
-
-pub fn source(path: &str) -> &'static str {
-    let found = SOURCES.iter().find(|(name, _)| *name == path);
-    found.unwrap_or_else(|| panic!("{path} is not embedded")).1
-}
-
-/// The module after all that it imports.
-pub fn script(entry: &str) -> String {
-    let mut order = Vec::new();
-    add_with_imports(entry.to_owned(), &mut order);
-    let body = |path: &String| compact(&IMPORT.replace_all(&unix_lines(source(path)), ""));
-    order.iter().map(body).collect()
-}
-
-pub fn style(sheets: &[&str]) -> String {
-    let text: String = sheets.iter().map(|path| compact(source(path))).collect();
-    text.lines()
-        .map(|line| line.replacen(": ", ":", 1))
+    let lines = files.iter().flat_map(|file| file.lines()).map(str::trim);
+    lines
+        .filter(is_code)
+        .flat_map(|line| [line, "\n"])
         .collect()
-}
-
-fn add_with_imports(path: String, order: &mut Vec<String>) {
-    if order.contains(&path) {
-        return;
-    }
-    for import in IMPORT.captures_iter(&unix_lines(source(&path))) {
-        let mut parts: Vec<_> = path.split('/').collect();
-        parts.pop();
-        for part in import[1].split('/') {
-            match part {
-                "." => {}
-                ".." => drop(parts.pop()),
-                _ => parts.push(part),
-            }
-        }
-        add_with_imports(parts.join("/"), order);
-    }
-    order.push(path);
-}
-
-/// Git may check the sources out with CRLF.
-fn unix_lines(source: &str) -> String {
-    source.replace('\r', "")
-}
-
-/// Without comments, indentation and empty lines.
-fn compact(source: &str) -> String {
-    let code = UNNEEDED.replace_all(source, "");
-    let lines = code.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines.flat_map(|line| [line, "\n"]).collect()
 }

@@ -1,5 +1,6 @@
 //! A page that compares two builds: the verdict, what changed, and a differential flame graph.
 
+use super::assets::COMPARISON_PAGE;
 use super::document::Document;
 use super::layer::{Layer, Number};
 use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing, add_call_tree};
@@ -137,8 +138,7 @@ pub fn write(out: &mut dyn Write, comparison: &Comparison, base: Side, new: Side
     let document = Document {
         title: &comparison.title,
         plain: &plain,
-        sheets: &["base.css", "report.css"],
-        entry: "comparison-page.js",
+        assets: COMPARISON_PAGE,
     };
     document.write(out, &data)
 }

@@ -1,5 +1,6 @@
 //! A page with a flame graph and nothing else.
 
+use super::assets::FLAME_PAGE;
 use super::document::Document;
 use super::layer::{Layer, Number};
 use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing, add_call_tree};
@@ -53,8 +54,7 @@ pub fn write(
     let document = Document {
         title,
         plain: "This flame graph needs JavaScript: open it in a browser.",
-        sheets: &["base.css"],
-        entry: "flame-page.js",
+        assets: FLAME_PAGE,
     };
     document.write(out, &data)
 }

@@ -236,7 +236,7 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    /// The page's way back from a packed tree: every node's stack.
+    /// Unpacks a tree as the page does, giving every node's stack.
     fn unpack(tree: &PackedTree, names: &[String]) -> Vec<Vec<String>> {
         let mut paths = vec![Vec::<u32>::new()];
         let mut last_callee = vec![0; names.len() + 1];

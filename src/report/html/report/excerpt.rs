@@ -45,7 +45,7 @@ fn looks_random(line: &str) -> bool {
     })
 }
 
-/// For each line, whether it has a sign or goes on with a statement or block that had one.
+/// For each line, whether it looks like a credential or continues a statement or block that did.
 fn hidden_lines(text: &str) -> impl Iterator<Item = bool> {
     let (mut depth, mut in_long_string) = (0usize, false);
     // The last line that was not empty, if it belonged to such a statement.

@@ -2,6 +2,7 @@
 
 use crate::analysis::report::Report;
 use crate::profile::details::{BuildKind, CacheState, Role};
+use crate::profile::gc::{ProcessGc, ms};
 use crate::profile::recorded::Recorded;
 use crate::report::build::words;
 use crate::report::terminal::duration;
@@ -67,15 +68,11 @@ pub fn about_build(report: &Report, recorded: &Recorded) -> Vec<String> {
 
 /// Sentences on how the build used the machine, and on what the recording lacks.
 pub fn notes(report: &Report, recorded: &Recorded) -> Vec<String> {
-    let collections = || {
-        recorded
-            .processes
-            .iter()
-            .filter(|one| one.role == Role::Daemon)
-            .flat_map(|one| &one.timeline.collections)
-    };
-    let pauses = collections().next().map(|_| {
-        let paused = duration(collections().map(|one| one.pause_ms).sum());
+    let daemons = (recorded.processes.iter()).filter(|one| one.role == Role::Daemon);
+    let readings = daemons.flat_map(|one| &one.timeline.collections);
+    let pauses = ProcessGc::of_counters(readings).pauses();
+    let pauses = (pauses.count > 0).then(|| {
+        let paused = duration(ms(pauses.total));
         format!("Garbage collection paused the daemon for {paused}.")
     });
     let about = [

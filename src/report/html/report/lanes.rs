@@ -22,7 +22,7 @@ const MOST_ROWS_IN_TASK: usize = 2;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Process {
+pub struct ProcessLane {
     sampled_from: Option<i64>,
     name: String,
     role: Role,
@@ -46,7 +46,7 @@ struct Span<'a> {
     critical: bool,
 }
 
-pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<Process> {
+pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<ProcessLane> {
     let recorded = attribution.recorded;
     let daemons = recorded
         .processes
@@ -72,7 +72,7 @@ pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<Process> {
             .sampled_from
             .filter(|_| matches!(role, Role::Daemon | Role::Ide))
             .map(|time| clock.of_ms(time.as_millisecond()));
-        Process {
+        ProcessLane {
             sampled_from,
             name,
             role,

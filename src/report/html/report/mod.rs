@@ -6,6 +6,7 @@ mod lanes;
 mod samples;
 mod tables;
 
+use super::assets::REPORT_PAGE;
 use super::document::Document;
 use crate::analysis::attribute::Attribution;
 use crate::analysis::findings::Finding;
@@ -15,7 +16,7 @@ use crate::profile::details::Outcome;
 use crate::report::build::words;
 use crate::report::terminal::duration;
 use anyhow::Result;
-use lanes::{Process, Thread, Threads};
+use lanes::{ProcessLane, Thread, Threads};
 use samples::Samples;
 use serde::Serialize;
 use std::io::Write;
@@ -34,7 +35,7 @@ struct Data<'a> {
     findings: Vec<FindingCard<'a>>,
     owners: Vec<tables::Owner<'a>>,
     tasks: Vec<tables::Task<'a>>,
-    processes: Vec<Process>,
+    processes: Vec<ProcessLane>,
     threads: Vec<Thread<'a>>,
     timeline_note: Option<String>,
     #[serde(flatten)]
@@ -142,13 +143,7 @@ pub fn write(
     let document = Document {
         title: &title,
         plain: &plain(&title, report),
-        sheets: &[
-            "base.css",
-            "report.css",
-            "report/overview.css",
-            "timeline/timeline.css",
-        ],
-        entry: "report-page.js",
+        assets: REPORT_PAGE,
     };
     document.write(out, &data)
 }

@@ -5,7 +5,7 @@ use super::lanes::Threads;
 use crate::analysis::attribute::{Attribution, Moment, Source, time_kind};
 use crate::analysis::report::Report;
 use crate::analysis::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
-use crate::profile::recorded::Process;
+use crate::profile::recorded::RecordedProcess;
 use crate::profile::{FrameStyle, Kind, StackId, Stacks, Unit};
 use crate::report::html::layer::{Layer, Number};
 use crate::report::html::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing};
@@ -221,7 +221,7 @@ fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, 
 
 /// Copies one process's stacks into the page's cleaned and raw trees.
 fn add_stacks(
-    process: &Process,
+    process: &RecordedProcess,
     moments: &[Moment],
     rules: &Rules,
     names: &mut Names,

@@ -1,4 +1,4 @@
-//! GitHub Actions' workflow commands.
+//! Annotations for GitHub Actions, written as its workflow commands.
 
 use crate::analysis::attribute::Location;
 use crate::analysis::findings::Finding;
