@@ -6,7 +6,7 @@ use super::build::EXTENSIONS;
 use super::{Build, Folder, Name, Recording};
 use crate::formats::jfr;
 use crate::profile::details::Role;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -25,9 +25,9 @@ impl Folder {
             (name, format!("{} is {state}", path.display()))
         };
         let files = self.file_names().unwrap_or_default();
-        let mut names: Vec<_> = files.iter().filter_map(own_name).collect();
+        let mut names: BTreeSet<_> = files.iter().filter_map(own_name).collect();
         for recording in builds.iter().flat_map(|build| &build.recordings) {
-            names.retain(|name| *name != recording.name);
+            names.remove(&recording.name);
         }
         names.into_iter().map(describe).collect()
     }
@@ -37,7 +37,7 @@ impl Folder {
         let builds = self.builds(&mut Vec::new()).unwrap_or_default();
         let orphans = self.orphans(&builds).into_iter().rev();
         let mut lost: BTreeMap<_, _> = orphans.map(|(name, why)| (name.number, why)).collect();
-        for build in &builds {
+        for build in builds.iter().filter(|build| build.number >= from) {
             match build.lost_details() {
                 Some(why) => lost.insert(build.number, why),
                 None => lost.remove(&build.number),

@@ -58,6 +58,10 @@ impl Folder {
             return Ok(Selection::Build(build));
         }
         if let Some(build) = self.labelled(&text)?.pop() {
+            let lost = self
+                .unidentified(build.number.saturating_add(1))
+                .into_values();
+            warnings.extend(lost.map(|why| format!("{why}, so a later {text} may be lost")));
             return Ok(Selection::Build(build));
         }
         if argument.is_dir() {
