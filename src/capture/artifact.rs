@@ -1,11 +1,11 @@
-//! Libraries from Maven's world, at pinned versions and checksums.
+//! Libraries from Maven repositories, at pinned versions and checksums.
 //!
 //! The user's own Maven or Gradle resolves them, so their mirror and proxy apply.
 
 use super::gradle_command::GradleCommand;
 use super::home;
 use crate::config;
-use crate::jvm::{async_profiler, subprocess};
+use crate::platform::{self, subprocess};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
 use std::io::{Cursor, Read};
@@ -22,7 +22,7 @@ pub struct Artifact {
     pub name: &'static str,
     version: &'static str,
     sha256: &'static str,
-    /// The file in the jar that is wanted, instead of the jar itself.
+    /// For async-profiler, the native library that is kept instead of the jar.
     member: Option<&'static str>,
 }
 
@@ -31,7 +31,7 @@ pub const ASYNC_PROFILER: Artifact = Artifact {
     name: "async-profiler",
     version: "4.5",
     sha256: "d0184907de67ca63363f1a6333c75eb7414fb3e13c564641304fe0fdca97363e",
-    member: Some(async_profiler::LIBRARY_FILE),
+    member: Some(platform::ASYNC_PROFILER_FILE),
 };
 
 pub const ASM: Artifact = Artifact {
@@ -62,20 +62,12 @@ impl Artifact {
                 self.resolve_once_a_day(&file.with_file_name("failure"), gradle, project_root)?
             }
         };
-        let Some(member) = self.member else {
+        if self.member.is_none() {
             return home::write(&file, &jar).map(|()| file);
-        };
-        let platform = match (env::consts::OS, env::consts::ARCH) {
-            ("linux", "x86_64") => "linux-x64",
-            ("linux", "aarch64") => "linux-arm64",
-            ("macos", _) => "macos",
-            (os, arch) => bail!("it is not published for {os} on {arch}"),
-        };
-        // The jar gives macOS's library the Linux extension too.
-        let name = format!("{platform}/{}", member.replace(".dylib", ".so"));
+        }
         let mut content = Vec::new();
         zip::ZipArchive::new(Cursor::new(jar))?
-            .by_name(&name)?
+            .by_name(platform::async_profiler_in_jar()?)?
             .read_to_end(&mut content)?;
         home::write(&file, &content).map(|()| file)
     }
@@ -135,15 +127,17 @@ impl Artifact {
         }
         let mut failures = Vec::new();
         for (tool, mut command, scratch) in self.resolvers(gradle, root)? {
-            let attempt =
-                subprocess::run_tethered(&mut command, RESOLVE_LIMIT).and_then(|(status, _)| {
+            tracing::info!(tool, artifact = self.coordinates(), "fetching");
+            let attempt = subprocess::run_with_watchdog(&mut command, RESOLVE_LIMIT).and_then(
+                |(status, _)| {
                     ensure!(
                         status.success(),
                         "it could not resolve {}",
                         self.coordinates()
                     );
                     self.verified(&scratch.path().join(self.jar_name()))
-                });
+                },
+            );
             match attempt {
                 Ok(jar) => return Ok(jar),
                 Err(error) => failures.push(format!("{tool}: {error}")),

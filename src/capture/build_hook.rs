@@ -1,80 +1,54 @@
 //! `gprof hook build`: records one Gradle build. The daemon starts it, and it ends with the build.
 
-use super::conversation::{self, release, say, send};
 use super::forks::Forks;
 use super::harvest::{self, Harvest};
 use super::home::GradleHome;
 use super::profiler::{FALLBACK, Profiler};
-use super::recorder::{self, Raw, Recorder, Subject};
-use super::run::Membership;
-use super::sync::{self, Ticket};
+use super::protocol::{self, BuildEnd, BuildStart, end_reply, say, send};
+use super::raw::{self, Raw, Subject};
+use super::recorder::Recorder;
+use super::run::HookReport;
+use super::sync::{self, SyncConnection};
 use super::{git, now_ms, recovery, redact, runtime, timestamp};
 use crate::config::Config;
-use crate::jvm::process::Process;
-use crate::profile::details::{BuildKind, CacheState, Details, Outcome, Role};
+use crate::platform::process::OsProcess;
+use crate::platform::signals;
+use crate::profile::details::{BuildKind, Details, Outcome, Role};
 use crate::store::Folder;
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
-use std::path::PathBuf;
 use std::time::Duration;
 
 /// The previous build's hook may still be stopping this daemon's profiler.
-const PATIENCE: Duration = Duration::from_secs(3);
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Start {
-    pub root: PathBuf,
-    gradle_home: Option<PathBuf>,
-    pub tasks: Vec<String>,
-    pub start_ms: i64,
-    gradle_version: Option<String>,
-    java_version: Option<String>,
-    new_daemon: Option<bool>,
-    watches_files: bool,
-    pub from_tooling_api: bool,
-    /// Which of the properties that IDEs set are there.
-    pub properties: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct End {
-    start_ms: Option<i64>,
-    end_ms: Option<i64>,
-    outcome: Option<Outcome>,
-    configuration_cache: Option<CacheState>,
-    cores: Option<u32>,
-    max_workers: Option<u32>,
-    parallel: Option<bool>,
-}
+const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Whatever goes wrong becomes one line in the build's output.
 pub fn record() {
-    conversation::detach();
-    let mut run = Membership::from_environment();
-    if let Err(error) = converse(run.as_mut()) {
+    signals::detach_from_terminal();
+    let mut run = HookReport::from_environment();
+    if let Err(error) = record_build(run.as_mut()) {
         say(format_args!("no profile: {error:#}"));
     }
     drop(run);
-    release();
+    end_reply();
 }
 
 /// `gprof hook halt`: stops what a dead hook left running in the daemon.
 pub fn halt() {
     if let Ok(daemon) = daemon() {
-        recovery::halt_profilers_in(daemon, None);
+        recovery::stop_profilers_in(daemon, None);
     }
-    release();
+    end_reply();
 }
 
-fn daemon() -> Result<Process> {
-    Process::find(std::os::unix::process::parent_id()).context("the daemon has exited")
+fn daemon() -> Result<OsProcess> {
+    OsProcess::parent().context("the daemon has exited")
 }
 
-fn converse(run: Option<&mut Membership>) -> Result<()> {
-    let start: Start = conversation::receive()?.context("only a Gradle daemon calls this")?;
+fn record_build(run: Option<&mut HookReport>) -> Result<()> {
+    let start: BuildStart = protocol::receive()?.context("only a Gradle daemon calls this")?;
     let daemon = daemon()?;
+    let project = start.root.file_name().unwrap_or_default().display();
+    tracing::info!(%project, daemon = daemon.pid, gradle = start.gradle_version, in_run = run.is_some(), "build started");
     let config = Config::load(&start.root)?;
     let profiler = Profiler::new(&config)?;
     ensure!(
@@ -93,7 +67,7 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
     let first_in_daemon = !runtime::jvm_file(daemon, "lock")?.exists();
     let label = run.as_ref().and_then(|run| run.label());
     let subject = subject(&start, daemon, &config, label.clone());
-    let mut recorder = Recorder::start(&profiler, subject.clone(), PATIENCE)?;
+    let mut recorder = Recorder::start(&profiler, subject.clone(), LOCK_TIMEOUT)?;
     // `gprof run` prints the notes itself.
     if first_in_daemon && run.is_none() {
         let notes = &recorder.raw.subject.details.notes;
@@ -112,20 +86,20 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
         ));
     }
     send("recording");
-    release();
+    end_reply();
 
     // The build is running now, so what follows does not delay it.
-    let ticket = sync::join_from_daemon(daemon, &start, &config, label);
-    describe_while_running(&mut recorder.raw, &ticket);
+    let connection = sync::join_from_daemon(daemon, &start, &config, label);
+    describe_while_running(&mut recorder.raw, &connection);
     recovery::recover(folder.path(), profiler.jattach());
 
-    let end = conversation::receive::<End>().ok().flatten();
+    let end = protocol::receive::<BuildEnd>().ok().flatten();
     let end_ms = end
         .as_ref()
         .and_then(|end| end.end_ms)
         .unwrap_or_else(now_ms);
     let details = &mut recorder.raw.subject.details;
-    let daemon_exited = end.is_none() && recorder::has_exited(daemon);
+    let daemon_exited = end.is_none() && raw::has_exited(daemon);
     let end = end.unwrap_or_default();
     details.started = end.start_ms.and_then(timestamp).or(details.started);
     details.outcome = end.outcome.or(Some(Outcome::Unknown));
@@ -151,11 +125,12 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
 
     check_tasks_saw(&folder, &raw);
     let number = store(&folder, raw, forked)?;
+    tracing::info!(number, daemon_exited, "build stored");
     if let Some(run) = run {
         run.report(folder.path(), number);
     }
-    if let Ok(Some(ticket)) = ticket {
-        ticket.leave();
+    if let Ok(Some(connection)) = connection {
+        connection.leave();
     }
     if let Err(error) = folder.retain(config.keep, config.keep_size) {
         say(format_args!("{error:#}"));
@@ -163,7 +138,12 @@ fn converse(run: Option<&mut Membership>) -> Result<()> {
     Ok(())
 }
 
-fn subject(start: &Start, daemon: Process, config: &Config, label: Option<String>) -> Subject {
+fn subject(
+    start: &BuildStart,
+    daemon: OsProcess,
+    config: &Config,
+    label: Option<String>,
+) -> Subject {
     Subject {
         process: daemon,
         role: Role::Daemon,
@@ -190,20 +170,20 @@ fn subject(start: &Start, daemon: Process, config: &Config, label: Option<String
     }
 }
 
-fn describe_while_running(raw: &mut Raw, ticket: &Result<Option<Ticket>>) {
+fn describe_while_running(raw: &mut Raw, connection: &Result<Option<SyncConnection>>) {
     let subject = &mut raw.subject;
     if let Some((commit, branch)) = git::head(&subject.project_root) {
         (subject.details.git_commit, subject.details.git_branch) = (Some(commit), branch);
     }
-    let missed_ide = match ticket {
+    let missed_ide = match connection {
         Ok(None) => None,
-        Ok(Some(ticket)) => {
-            (subject.number, subject.suffix) = (ticket.seat.number, ticket.seat.suffix);
-            ticket.seat.missed.clone()
+        Ok(Some(connection)) => {
+            (subject.number, subject.suffix) = (connection.reply.number, connection.reply.suffix);
+            connection.reply.missed.clone()
         }
         Err(error) => Some(format!("{error:#}")),
     };
-    if !matches!(ticket, Ok(None)) {
+    if !matches!(connection, Ok(None)) {
         subject.details.kind = Some(BuildKind::Sync);
     }
     if let Some(reason) = missed_ide {
@@ -246,7 +226,7 @@ fn note_exit(raw: &mut Raw) {
         .push("the daemon exited before the build ended".into());
 }
 
-/// The daemon's files come last: once they are there, so is the whole build.
+/// The daemon's files are written last, so a reader that finds them finds the whole build.
 fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
     let number = daemon
         .subject
@@ -270,7 +250,7 @@ fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
     }
     say_clash(&daemon);
     daemon.publish(number)?;
-    // Some of a sync's builds are rightly over before the first sample.
+    // A sync runs several builds, and it is normal for some of them to have no samples.
     let details = &daemon.subject.details;
     if details.kind != Some(BuildKind::Sync) {
         let is_empty = |note: &&String| note.starts_with(harvest::EMPTY);
@@ -285,7 +265,7 @@ fn say_clash(raw: &Raw) {
     for note in details
         .notes
         .iter()
-        .filter(|note| note.starts_with(recorder::CLASH))
+        .filter(|note| note.starts_with(raw::CLASH))
     {
         say(format_args!(
             "{}: {note}",

@@ -1,7 +1,7 @@
 //! Following a JVM's collections through its shared counters, on either back end and at no cost to it.
 
 use crate::jvm::perf_data::{Counters, PerfData};
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
 use crate::profile::timeline::{Collection, Timeline};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 const POLL: Duration = Duration::from_millis(40);
 /// A pause is seen at the next poll, so one that seems older than this was timed wrongly.
-const LATEST_SIGHTING_MS: i64 = 5_000;
+const LONGEST_DELAY_MS: i64 = 5_000;
 
 pub struct CollectionWatch {
     stop: mpsc::Sender<()>,
@@ -18,7 +18,7 @@ pub struct CollectionWatch {
 }
 
 impl CollectionWatch {
-    pub fn start(process: Process) -> Self {
+    pub fn start(process: OsProcess) -> Self {
         let (stop, stopped) = mpsc::channel();
         let thread = std::thread::spawn(move || {
             let mut history = History::default();
@@ -106,7 +106,7 @@ impl History {
 /// The JVM's ticks stand still while the machine sleeps, and then lag behind the clock for good.
 fn pause_start(entry_ms: i64, exit_ms: i64, now_ms: i64) -> i64 {
     match now_ms - exit_ms {
-        lag if lag.abs() > LATEST_SIGHTING_MS => entry_ms + lag,
+        lag if lag.abs() > LONGEST_DELAY_MS => entry_ms + lag,
         _ => entry_ms,
     }
 }

@@ -5,9 +5,10 @@
 
 use super::now_ms;
 use super::profiler::Profiler;
-use super::recorder::{Raw, Recorder, Subject};
-use crate::jvm::process::Process;
+use super::raw::{Raw, Subject};
+use super::recorder::Recorder;
 use crate::jvm::{Jvm, own_profiler};
+use crate::platform::process::OsProcess;
 use crate::profile::details::{Backend, Details, Role};
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
@@ -16,11 +17,12 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_millis(40);
-/// More CPU than this between two polls is work, not housekeeping.
+/// A JVM that uses more CPU than this between two polls has been given work.
 const WORKING: Duration = Duration::from_millis(15);
-/// A launcher script has this long to become a JVM.
+/// A new process may be a script that goes on to exec a JVM, so it is watched for this long.
 const LAUNCH_LIMIT: Duration = Duration::from_secs(3);
-/// Until it starts its own program, any child of the daemon looks like a copy of the daemon.
+/// Between fork and exec, any child of the daemon looks like a JVM. So a child counts as another
+/// program's JVM only after this long.
 const FOREIGN_AFTER: Duration = Duration::from_secs(1);
 /// Attaching costs a JVM a few tenths of a second. Past this many, as with `forkEvery`, only
 /// those that live long are worth it.
@@ -35,13 +37,13 @@ pub struct Forks {
 }
 
 impl Forks {
-    pub fn follow(daemon: Process, profiler: &Profiler, build: &Subject) -> Self {
+    pub fn follow(daemon: OsProcess, profiler: &Profiler, build: &Subject) -> Self {
         let (end, ended) = mpsc::channel();
         let mut tracker = Tracker {
             daemon,
             profiler: profiler.clone(),
             build: build.clone(),
-            earlier: Process::all_ids().into_iter().collect(),
+            earlier: OsProcess::all_ids().into_iter().collect(),
             examined: HashMap::new(),
             forks: Vec::new(),
             polls: 0,
@@ -77,7 +79,7 @@ enum State {
 }
 
 struct Fork {
-    process: Process,
+    process: OsProcess,
     role: Role,
     name: String,
     since: Instant,
@@ -85,11 +87,11 @@ struct Fork {
 }
 
 struct Tracker {
-    daemon: Process,
+    daemon: OsProcess,
     profiler: Profiler,
     build: Subject,
     earlier: HashSet<u32>,
-    /// Processes that are settled (`None`), or may yet become a JVM (since when).
+    /// When each process that may yet become a JVM was first seen; `None` once it needs no more checks.
     examined: HashMap<u32, Option<Instant>>,
     forks: Vec<Fork>,
     polls: u32,
@@ -97,7 +99,7 @@ struct Tracker {
 
 impl Tracker {
     fn discover(&mut self) {
-        let running: HashSet<_> = Process::all_ids().into_iter().collect();
+        let running: HashSet<_> = OsProcess::all_ids().into_iter().collect();
         self.examined.retain(|pid, _| running.contains(pid));
         self.earlier.retain(|pid| running.contains(pid));
         let jvms = crate::jvm::perf_data::jvm_ids();
@@ -120,7 +122,7 @@ impl Tracker {
     /// Returns `Some` for a process that needs another look.
     fn examine(&mut self, pid: u32, is_earlier: bool, since: Instant) -> Option<()> {
         let process =
-            Process::find(pid).filter(|process| *process != self.daemon && process.is_ours())?;
+            OsProcess::find(pid).filter(|process| *process != self.daemon && process.is_ours())?;
         let is_descendant = process.descends_from(self.daemon);
         let (role, name, state) = match identify(&process.command_line()) {
             Some((role, name)) if role == Role::KotlinDaemon && (is_earlier || !is_descendant) => {
@@ -188,14 +190,14 @@ impl Tracker {
                 stopped(recorder.stop(now_ms()))
             }
             State::Recording(recorder) if self.polls.is_multiple_of(POLLS_PER_CHECK) => {
-                self.give_way(recorder)
+                self.stop_if_self_profiling(recorder)
             }
             settled => settled,
         }
     }
 
     /// Stops recording a JVM that has loaded async-profiler itself, in case that is still in time.
-    fn give_way(&self, mut recorder: Box<Recorder>) -> State {
+    fn stop_if_self_profiling(&self, mut recorder: Box<Recorder>) -> State {
         let subject = &recorder.raw.subject;
         let library = self.profiler.library().ok().flatten();
         if subject.details.backend == Some(Backend::AsyncProfiler)
@@ -208,7 +210,7 @@ impl Tracker {
         State::Recording(recorder)
     }
 
-    /// One Kotlin daemon serves all of a user's Gradle daemons.
+    /// A user's Gradle daemons share one Kotlin daemon, so it counts only while ours is connected to it.
     fn works_for_us(&self, fork: &Fork) -> bool {
         fork.role != Role::KotlinDaemon || !self.daemon.connected([fork.process]).is_empty()
     }
@@ -236,7 +238,7 @@ impl Tracker {
         let (mut recordings, mut missed) = (Vec::new(), Vec::new());
         for fork in std::mem::take(&mut self.forks) {
             let state = match fork.state {
-                State::Recording(recorder) => self.give_way(recorder),
+                State::Recording(recorder) => self.stop_if_self_profiling(recorder),
                 other => other,
             };
             let state = match state {
@@ -255,6 +257,9 @@ impl Tracker {
                 _ => {}
             }
         }
+        missed
+            .iter()
+            .for_each(|jvm| tracing::info!("not recorded: {jvm}"));
         (recordings, missed)
     }
 }
@@ -291,11 +296,12 @@ mod tests {
     use std::io::{Read, Write};
     use std::process::{Command, Stdio};
 
-    /// A real child is in that state for a millisecond, so a shell that maps a `libjvm` stands in.
+    /// A real child is between fork and exec for a millisecond only, so a shell that maps a
+    /// `libjvm` takes its place.
     #[test]
     fn a_worker_that_is_first_seen_as_a_copy_of_the_daemon_is_found() {
         let folder = tempfile::tempdir().unwrap();
-        let daemon = Process::find(std::process::id()).unwrap();
+        let daemon = OsProcess::find(std::process::id()).unwrap();
         let library = folder.path().join("libjvm.so");
         std::fs::copy(daemon.library("libgcc_s").unwrap(), &library).unwrap();
         let script =
@@ -328,7 +334,7 @@ mod tests {
         };
 
         output.read_exact(&mut [0]).unwrap();
-        assert!(Process::find(child.id()).unwrap().is_jvm());
+        assert!(OsProcess::find(child.id()).unwrap().is_jvm());
         assert_eq!(tracker.examine(child.id(), false, Instant::now()), Some(()));
         writeln!(child.stdin.as_ref().unwrap()).unwrap();
         output.read_exact(&mut [0]).unwrap();

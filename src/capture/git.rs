@@ -1,6 +1,6 @@
-//! Which commit a build was of.
+//! The commit that was built.
 
-use crate::jvm::subprocess;
+use crate::platform::subprocess;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;

@@ -95,9 +95,7 @@ impl GradleCommand {
 
     /// Java takes the home folder from the user database, not from `HOME`; in containers they differ.
     pub fn home_warning(&self) -> Option<String> {
-        let javas = nix::unistd::User::from_uid(nix::unistd::geteuid())
-            .ok()??
-            .dir;
+        let javas = crate::platform::folders::javas_user_home()?;
         let decided = self.chosen_home().is_some() || launcher_property("user.home").is_some();
         (!decided && env::home_dir()? != javas).then(|| {
             format!(

@@ -84,7 +84,7 @@ fn too_brief_for_a_sample(details: &Details) -> bool {
     }
 }
 
-/// What the `.collapsed` file holds. Native samples alone would show mostly idle threads.
+/// The kind of sample that goes in the `.collapsed` file. Native samples alone would show mostly idle threads.
 pub fn kind(profile: &Profile) -> Option<Kind> {
     profile.kinds().find(|&kind| kind != Kind::Native)
 }
@@ -102,7 +102,8 @@ fn read(raw: &Path) -> Option<(MmapMut, usize, Reading)> {
     (whole > 0).then_some((bytes, whole, reading))
 }
 
-/// The kernel looks at CPU timers only on its ticks, which a thread that fights for a core can miss.
+/// A note if the samples hold much less CPU time than the process used. The kernel checks CPU
+/// timers only on its ticks, and on a busy machine a thread can miss those.
 /// Flight Recorder sees Java code only, so its samples can't be checked in this way.
 fn shortfall(profile: &Profile, details: &Details) -> Option<String> {
     let timed = profile.measure(Kind::Cpu).interval_ns.is_some();

@@ -1,13 +1,12 @@
 //! What gprof keeps in a Gradle user home: the init script, and which projects are enabled.
 
 use super::{AGENT_JAR, own_binary};
+use crate::platform::files;
 use crate::store::atomic;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 const INIT_SCRIPT: &str = "init.d/gprof.gradle";
@@ -77,7 +76,7 @@ impl GradleHome {
         let _lock = self.lock()?;
         let is_new = self.write_files()?;
         link(&own_binary()?, &self.binary_link())?;
-        write(&self.marker(root), root.as_os_str().as_bytes())?;
+        write(&self.marker(root), root.as_os_str().as_encoded_bytes())?;
         Ok(is_new)
     }
 
@@ -109,7 +108,7 @@ impl GradleHome {
             .flatten()
             .flatten();
         let root = |marker: fs::DirEntry| {
-            let root = PathBuf::from(OsString::from_vec(fs::read(marker.path()).ok()?));
+            let root = files::path_from_bytes(fs::read(marker.path()).ok()?);
             (self.marker(&root) == marker.path()).then_some(root)
         };
         let mut roots: Vec<_> = markers.filter_map(root).collect();
@@ -134,28 +133,25 @@ impl GradleHome {
         Ok(())
     }
 
-    /// The agent's `Switch` computes the same name, so one `stat` tells it to stay out.
+    /// The agent's `Switch` computes the same name, so one `stat` tells it whether a project is enabled.
     fn marker(&self, root: &Path) -> PathBuf {
-        let key = hex::encode(Sha256::digest(root.as_os_str().as_bytes()));
+        let key = hex::encode(Sha256::digest(root.as_os_str().as_encoded_bytes()));
         self.path.join("gprof/projects").join(key)
     }
 
     fn write_files(&self) -> Result<bool> {
         let is_new = !self.init_script().exists();
         self.outdated_files()
+            .inspect(|(path, _)| tracing::info!(file = %path.display(), "installing"))
             .try_for_each(|(path, content)| write(&path, content))?;
         Ok(is_new)
     }
 
-    fn lock(&self) -> Result<File> {
-        let open = || {
-            fs::create_dir_all(&self.path)?;
-            let folder = File::open(&self.path)?;
-            // Some network file systems have no locks; installing without one is still right.
-            let _ = folder.lock();
-            std::io::Result::Ok(folder)
-        };
-        open().with_context(|| format!("can't use the Gradle user home {}", self.path.display()))
+    fn lock(&self) -> Result<Option<File>> {
+        let unusable = || format!("can't use the Gradle user home {}", self.path.display());
+        fs::create_dir_all(&self.path).with_context(unusable)?;
+        // Some network file systems have no locks; installing without one is still right.
+        Ok(files::lock(&self.path).ok())
     }
 }
 
@@ -167,7 +163,7 @@ pub(super) fn write(path: &Path, content: &[u8]) -> Result<()> {
 
 /// Replaces the link in one step: a build may be about to follow it.
 pub(super) fn link(target: &Path, link: &Path) -> Result<()> {
-    let make = |name: &Path| std::os::unix::fs::symlink(target, name);
+    let make = |name: &Path| files::symlink(target, name);
     let fresh = tempfile::Builder::new().make_in(link.parent().unwrap_or(link), make);
     let done = fresh.and_then(|fresh| fresh.persist(link).map_err(|error| error.error));
     done.with_context(|| format!("can't write {}", link.display()))

@@ -5,19 +5,20 @@ pub mod artifact;
 pub mod bench;
 pub mod build_hook;
 mod collections;
-mod conversation;
 mod forks;
 mod git;
 pub mod gradle_command;
 pub mod harvest;
 pub mod home;
 pub mod profiler;
+mod protocol;
 mod publish;
+mod raw;
 mod recorder;
 pub mod recovery;
 mod redact;
 pub mod run;
-mod runtime;
+pub mod runtime;
 pub mod status;
 pub mod sync;
 
@@ -25,11 +26,12 @@ use std::path::PathBuf;
 
 const AGENT_JAR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.jar"));
 
-/// The path to call this program by later. A package manager's link on PATH outlives an upgrade.
+/// The path to call this program by later. A link on PATH is preferred, because a package
+/// manager keeps it valid across upgrades.
 fn own_binary() -> std::io::Result<PathBuf> {
     let running = std::env::current_exe()?.canonicalize()?;
     let is_this = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == running);
-    Ok(crate::jvm::subprocess::on_path("gprof")
+    Ok(crate::platform::subprocess::on_path("gprof")
         .filter(is_this)
         .unwrap_or(running))
 }

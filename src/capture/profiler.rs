@@ -4,13 +4,13 @@ use super::artifact::ASYNC_PROFILER;
 use super::gradle_command::GradleCommand;
 use crate::config::{BackendChoice, Config};
 use crate::jvm::asprof::Parameters;
-use crate::jvm::async_profiler::{self, LIBRARY_FILE};
+use crate::jvm::async_profiler;
 use crate::jvm::own_profiler::{self, Tool};
-use crate::jvm::{Jvm, NoAnswer, flight_recorder, subprocess};
+use crate::jvm::{Jvm, NoAnswer, flight_recorder};
+use crate::platform::{ASYNC_PROFILER_FILE, files, subprocess};
 use crate::profile::details::{Backend, Details, Role};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::env;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl Profiler {
         if let Some((setting, location)) = configured {
             let missing = || {
                 format!(
-                    "{setting}: there is no {LIBRARY_FILE} at {}",
+                    "{setting}: there is no {ASYNC_PROFILER_FILE} at {}",
                     location.display()
                 )
             };
@@ -153,33 +153,23 @@ pub const FALLBACK: &str = "Flight Recorder is used, because";
 
 /// Takes the library itself, or the folder of a release or a source build.
 fn library_at(location: &Path) -> Option<PathBuf> {
-    let inside =
-        ["lib", "", "build/lib", "build"].map(|folder| location.join(folder).join(LIBRARY_FILE));
+    let inside = ["lib", "", "build/lib", "build"]
+        .map(|folder| location.join(folder).join(ASYNC_PROFILER_FILE));
     inside
         .into_iter()
         .chain([location.to_owned()])
         .find(|path| path.is_file())
 }
 
-/// Refuses code that another user could have replaced. Whoever owns a `named` place is trusted.
+/// Refuses code that another user could have replaced. `named` says that a setting gave the path.
 pub(super) fn trusted(file: &Path, named: bool) -> Result<PathBuf> {
     let file = file.canonicalize()?;
-    let user = nix::unistd::geteuid().as_raw();
-    let mut in_shared_folder = false;
-    for path in file.ancestors().collect::<Vec<_>>().into_iter().rev() {
-        let found = path.metadata()?;
-        let (open, sticky) = (
-            found.mode() & 0o002 != 0,
-            found.is_dir() && found.mode() & 0o1000 != 0,
-        );
-        let foreign = ![0, user].contains(&found.uid()) && (!named || in_shared_folder);
-        ensure!(
-            !foreign && (!open || sticky),
+    if let Some(path) = files::changeable_by_others(&file, named)? {
+        bail!(
             "{} is not used, because another user can change {}; move it or fix the permissions",
             file.display(),
             path.display()
         );
-        in_shared_folder = open;
     }
     Ok(file)
 }

@@ -1,8 +1,8 @@
 //! Recordings whose hook died: stopping their profilers, and storing what they have.
 
-use super::recorder::{FOLDER_PREFIX, Raw};
+use super::raw::{FOLDER_PREFIX, Raw};
 use super::runtime;
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
 use crate::profile::details::{Outcome, Role};
 use crate::store::Folder;
 use anyhow::Result;
@@ -11,7 +11,7 @@ use std::path::Path;
 
 const RECOVERED: &str = "recovered later: gprof's hook was ended during this recording";
 
-/// The abandoned recordings of each build of which one is `wanted`.
+/// Abandoned recordings, grouped by build. A build is included if any of its recordings is `wanted`.
 fn abandoned(wanted: impl Fn(&Raw) -> bool) -> Vec<Vec<Raw>> {
     let mut groups: BTreeMap<String, Vec<Raw>> = BTreeMap::new();
     for raw in runtime::entries(FOLDER_PREFIX)
@@ -30,12 +30,12 @@ fn abandoned(wanted: impl Fn(&Raw) -> bool) -> Vec<Vec<Raw>> {
 }
 
 /// Stops what was left running in this JVM and in the others of its build.
-pub fn halt_profilers_in(process: Process, jattach: Option<&Path>) {
+pub fn stop_profilers_in(process: OsProcess, jattach: Option<&Path>) {
     for mut raw in abandoned(|raw| raw.subject.process == process)
         .into_iter()
         .flatten()
     {
-        let _ = halt(&mut raw, jattach);
+        let _ = stop_once(&mut raw, jattach);
     }
 }
 
@@ -46,12 +46,13 @@ pub fn recover(output: &Path, jattach: Option<&Path>) -> Vec<u32> {
         .into_iter()
         .filter_map(|group| store(group, jattach).ok()?)
         .collect();
-    runtime::sweep();
+    runtime::delete_leftovers();
     numbers
 }
 
-/// Halts it once only: by a second time, a Flight Recorder of that name would be a later build's.
-fn halt(raw: &mut Raw, jattach: Option<&Path>) -> Result<()> {
+/// Stops the profiler only once. By a second call, a Flight Recorder recording called `gprof` would
+/// belong to a later build.
+fn stop_once(raw: &mut Raw, jattach: Option<&Path>) -> Result<()> {
     if raw
         .subject
         .details
@@ -61,7 +62,7 @@ fn halt(raw: &mut Raw, jattach: Option<&Path>) -> Result<()> {
     {
         return Ok(());
     }
-    let halted = raw.halt(jattach);
+    let halted = raw.stop_profiler(jattach);
     let gone = !raw.subject.process.has_open(&raw.samples_file());
     match halted {
         Err(error) if error.is::<crate::jvm::NoAnswer>() || !gone => return Err(error),
@@ -71,7 +72,9 @@ fn halt(raw: &mut Raw, jattach: Option<&Path>) -> Result<()> {
 }
 
 fn store(mut group: Vec<Raw>, jattach: Option<&Path>) -> Result<Option<u32>> {
-    group.iter_mut().try_for_each(|raw| halt(raw, jattach))?;
+    group
+        .iter_mut()
+        .try_for_each(|raw| stop_once(raw, jattach))?;
     let (mut started, never_started): (Vec<_>, Vec<_>) = group
         .into_iter()
         .partition(|raw| raw.subject.details.sampled_from.is_some());
@@ -83,6 +86,7 @@ fn store(mut group: Vec<Raw>, jattach: Option<&Path>) -> Result<Option<u32>> {
         Some(number) => number,
         None => Folder::new(&first.subject.output).reserve_number()?,
     };
+    tracing::info!(number, "recovering an abandoned recording");
     started.sort_by_key(|raw| std::cmp::Reverse(raw.subject.role));
     for mut raw in started {
         if raw.subject.details.wall_ms == 0 {

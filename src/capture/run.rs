@@ -8,33 +8,20 @@
 
 use super::{home, now_ms, own_binary, runtime};
 use crate::config::project;
+use crate::platform::{files, signals};
 use crate::store::{Build, Folder};
 use anyhow::Result;
-use nix::libc;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithOrigin;
-use signal_hook::low_level::siginfo::Cause;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+pub(super) use signals::is_ignored;
 
 pub const VARIABLE: &str = "GPROF_RUN";
 /// A cancelled build outlives its client by up to ten seconds.
 const HOOK_LIMIT: Duration = Duration::from_secs(20);
-const FORWARDED: [i32; 6] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-];
 
 pub struct Run {
     folder: PathBuf,
@@ -63,7 +50,7 @@ impl Run {
     pub fn new(label: Option<&str>) -> Result<Self> {
         let project = project::root_or_folder(&std::env::current_dir().unwrap_or_default());
         let key = crc32fast::hash(project.as_os_str().as_encoded_bytes());
-        let (folder, lock) = runtime::claim_numbered_folder(&format!("run-{key:08x}-"))?;
+        let (folder, lock) = runtime::create_numbered_folder(&format!("run-{key:08x}-"))?;
         let run = Self {
             folder,
             _owner_lock: lock,
@@ -75,6 +62,7 @@ impl Run {
         Ok(run)
     }
 
+    /// Makes the builds that `command` starts part of this run.
     pub fn mark(&self, command: &mut Command) {
         command.env(VARIABLE, &self.folder);
     }
@@ -88,7 +76,7 @@ impl Run {
             entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("hook-"))
         {
             recorded.saw_gradle = true;
-            while runtime::try_lock(&report.path()).is_none() {
+            while files::try_lock(&report.path()).is_none() {
                 if Instant::now() > deadline {
                     recorded
                         .warnings
@@ -98,6 +86,7 @@ impl Run {
                 std::thread::sleep(Duration::from_millis(10));
             }
             let text = fs::read(report.path()).unwrap_or_default();
+            tracing::info!(recorded = !text.is_empty(), "a build's hook has finished");
             unrecorded += usize::from(text.is_empty());
             if let Ok((folder, number)) = serde_json::from_slice::<(PathBuf, u32)>(&text)
                 && !recorded
@@ -151,61 +140,24 @@ fn add_time_around(builds: &mut [(Folder, Build)], exit: &Exit) -> Result<()> {
 
 /// Runs the command on this terminal, and passes on the signals that were meant for it.
 pub fn execute(command: &mut Command) -> io::Result<Exit> {
-    // Catching an ignored signal, as under nohup, would make it fatal for the command.
-    let caught = FORWARDED.into_iter().filter(|&signal| !is_ignored(signal));
-    let mut signals = SignalsInfo::<WithOrigin>::new(caught.chain([libc::SIGCHLD]))?;
     let start_ms = now_ms();
-    let mut child = command.spawn()?;
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        for origin in signals
-            .wait()
-            .filter(|origin| origin.signal != libc::SIGCHLD)
-        {
-            // The terminal signals the whole process group, so the command has those already.
-            let from_terminal = origin.cause == Cause::Kernel && origin.signal != libc::SIGHUP;
-            if let (false, Ok(signal)) = (from_terminal, Signal::try_from(origin.signal)) {
-                let _ = kill(Pid::from_raw(child.id() as i32), signal);
-            }
-        }
-    };
-    let end_ms = now_ms();
-    let code = status
-        .code()
-        .or(status.signal().map(|signal| 128 + signal))
-        .unwrap_or(1);
+    tracing::info!(program = %command.get_program().display(), "running");
+    let code = signals::run_forwarding(command)?;
+    tracing::info!(code, "the command has exited");
     Ok(Exit {
-        code: code as u8,
+        code,
         start_ms,
-        end_ms,
+        end_ms: now_ms(),
     })
 }
 
-/// Lets signals end gprof again. They stay caught after `execute`, with no one to pass them to.
-pub fn stop_forwarding() {
-    for signal in FORWARDED.into_iter().filter(|&signal| !is_ignored(signal)) {
-        let _ = signal_hook::flag::register_conditional_default(signal, Arc::new(true.into()));
-    }
-}
-
-pub(super) fn is_ignored(signal: i32) -> bool {
-    // SAFETY: with no new action, sigaction only fills in the plain struct that it is given.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
-    }
-}
-
-/// A hook's place in a run. The run waits for it while it lives.
-pub(super) struct Membership {
+/// The file in which a hook tells `gprof run` what it recorded. The run waits while it is locked.
+pub(super) struct HookReport {
     folder: PathBuf,
     report: File,
 }
 
-impl Membership {
+impl HookReport {
     pub fn from_environment() -> Option<Self> {
         let folder = PathBuf::from(std::env::var_os(VARIABLE)?);
         let is_a_run = |folder: &PathBuf| folder.is_absolute() && folder.join("binary").exists();

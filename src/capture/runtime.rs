@@ -1,53 +1,50 @@
-//! The user's private folder for recordings in progress, locks and sockets.
-//!
-//! It is in `/tmp` so that a daemon, an IDE and a terminal agree on it whatever their
-//! environments, and so that profilers get paths without commas or percent signs.
+//! The user's private folder for recordings in progress, locks, sockets and the hooks' log.
 
-use crate::jvm::process::Process;
+use crate::platform::files::{self, try_lock};
+use crate::platform::folders;
+use crate::platform::process::OsProcess;
 use anyhow::{Context, Result, ensure};
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const VARIABLE: &str = "GPROF_RUNTIME_FOLDER";
 
 pub fn folder() -> Result<PathBuf> {
-    let user = nix::unistd::geteuid().as_raw();
     let configured = std::env::var_os(VARIABLE).filter(|path| !path.is_empty());
-    let path = configured.map_or(format!("/tmp/gprof-{user}").into(), PathBuf::from);
+    let path = configured.map_or_else(folders::default_runtime_folder, PathBuf::from);
     let remedy = || {
         format!(
             "can't use {}; delete it, or set {VARIABLE} to another",
             path.display()
         )
     };
-    let _ = DirBuilder::new().mode(0o700).create(&path);
-    let found = path.symlink_metadata().with_context(remedy)?;
-    let private = found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0;
+    let private = files::make_private_folder(&path).with_context(remedy)?;
     ensure!(private, "{}: others can write in it", remedy());
     Ok(path.canonicalize()?)
 }
 
-/// A new folder whose name starts with `prefix`, and the lock that says that its owner lives.
-pub fn claim_folder(prefix: &str) -> Result<(PathBuf, File)> {
+pub fn hook_log() -> Result<PathBuf> {
+    Ok(folder()?.join("hook.log"))
+}
+
+/// A new folder whose name starts with `prefix`. Its lock shows others that its owner is running.
+pub fn create_locked_folder(prefix: &str) -> Result<(PathBuf, File)> {
     let parent = folder()?;
     let made = tempfile::Builder::new().prefix(prefix).tempdir_in(&parent);
     let path = made
         .with_context(|| format!("can't write in {}", parent.display()))?
         .keep();
-    let lock = File::open(&path)?;
-    lock.lock()?;
+    let lock = files::lock(&path)?;
     Ok((path, lock))
 }
 
-/// As `claim_folder`, but the name is the same each time: `prefix` and the lowest free number.
-pub fn claim_numbered_folder(prefix: &str) -> Result<(PathBuf, File)> {
+/// As `create_locked_folder`, but the name is the same each time: `prefix` and the lowest free number.
+pub fn create_numbered_folder(prefix: &str) -> Result<(PathBuf, File)> {
     let parent = folder()?;
-    let claim = || {
-        let one_at_a_time = File::open(&parent)?;
-        one_at_a_time.lock()?;
+    let create = || {
+        let _one_at_a_time = files::lock(&parent)?;
         let mut number = 0;
         loop {
             let path = parent.join(format!("{prefix}{number}"));
@@ -57,13 +54,14 @@ pub fn claim_numbered_folder(prefix: &str) -> Result<(PathBuf, File)> {
             match fs::create_dir(&path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
                 made => {
-                    let lock = made.and_then(|()| File::open(&path))?;
-                    return lock.lock().map(|()| (path, lock));
+                    return made
+                        .and_then(|()| files::lock(&path))
+                        .map(|lock| (path, lock));
                 }
             }
         }
     };
-    claim().with_context(|| format!("can't write in {}", parent.display()))
+    create().with_context(|| format!("can't write in {}", parent.display()))
 }
 
 /// The entries whose name starts with `prefix`.
@@ -79,20 +77,18 @@ pub fn entries(prefix: &str) -> Vec<PathBuf> {
     wanted.map(|entry| entry.path()).collect()
 }
 
-/// The lock on a file or folder, if no living process holds it.
-pub fn try_lock(path: &Path) -> Option<File> {
-    File::open(path).ok().filter(|file| file.try_lock().is_ok())
-}
-
-/// A file that belongs to one JVM, and is swept away after it.
-pub fn jvm_file(process: Process, extension: &str) -> Result<PathBuf> {
-    Ok(folder()?.join(format!("jvm-{}-{}.{extension}", process.pid, process.birth)))
+/// A file that belongs to one JVM, and is deleted some time after that JVM exits.
+pub fn jvm_file(process: OsProcess, extension: &str) -> Result<PathBuf> {
+    Ok(folder()?.join(format!(
+        "jvm-{}-{}.{extension}",
+        process.pid, process.start_time
+    )))
 }
 
 /// Takes one of a JVM's locks, waiting a little for a holder that is about to finish.
-pub fn lock_jvm(process: Process, purpose: &str, patience: Duration) -> Result<Option<File>> {
+pub fn lock_jvm(process: OsProcess, purpose: &str, lock_timeout: Duration) -> Result<Option<File>> {
     let lock = File::create(jvm_file(process, purpose)?)?;
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + lock_timeout;
     while lock.try_lock().is_err() {
         if Instant::now() >= deadline {
             return Ok(None);
@@ -103,16 +99,16 @@ pub fn lock_jvm(process: Process, purpose: &str, patience: Duration) -> Result<O
 }
 
 /// Deletes what dead JVMs and killed runs left.
-pub fn sweep() {
+pub fn delete_leftovers() {
     let owner = |path: &Path| {
-        let (pid, birth) = path
+        let (pid, start_time) = path
             .file_stem()?
             .to_str()?
             .strip_prefix("jvm-")?
             .split_once('-')?;
-        Some(Process {
+        Some(OsProcess {
             pid: pid.parse().ok()?,
-            birth: birth.parse().ok()?,
+            start_time: start_time.parse().ok()?,
         })
     };
     for path in entries("jvm-") {

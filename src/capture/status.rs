@@ -5,10 +5,9 @@ use super::home::GradleHome;
 use super::profiler::Profiler;
 use super::runtime;
 use crate::config::{BackendChoice, Config, project};
-use crate::jvm::subprocess;
+use crate::platform::{files, subprocess};
 use crate::profile::details::Backend;
 use anyhow::Result;
-use nix::unistd::{AccessFlags, access};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -26,13 +25,15 @@ pub struct Status {
     pub parameters: Option<String>,
     /// `None` where gprof attaches by itself.
     pub jattach: Option<PathBuf>,
+    /// Where hooks write their diagnostics. `None` if the runtime folder can't be used.
+    pub hook_log: Option<PathBuf>,
     /// Each says what to do.
     pub problems: Vec<String>,
     pub notes: Vec<String>,
 }
 
 impl Status {
-    /// Only looks: it writes nothing of the project's and runs nothing.
+    /// Writes nothing in the project, and runs no program.
     pub fn of(gradle: &GradleCommand, folder: &Path) -> Result<Self> {
         let (home, project) = (gradle.home()?, project::root(folder));
         let mut status = Self {
@@ -42,6 +43,7 @@ impl Status {
             init_script: Some(home.init_script()).filter(|script| script.is_file()),
             problems: gradle.home_warning().into_iter().collect(),
             project,
+            hook_log: runtime::hook_log().ok(),
             ..Self::default()
         };
         status.check_installation(&home);
@@ -70,7 +72,7 @@ impl Status {
             self.problems.extend(missing.first().map(is_missing));
             self.notes.extend(other.first().map(is_other));
         }
-        if in_use && access(&home.binary_link(), AccessFlags::X_OK).is_err() {
+        if in_use && !files::can_execute(&home.binary_link()) {
             self.problems
                 .push("the gprof binary that builds call is gone; run `gprof enable`".into());
         }
@@ -90,7 +92,7 @@ impl Status {
             .ancestors()
             .find(|path| path.exists())
             .unwrap_or(output);
-        if !existing.is_dir() || access(existing, AccessFlags::W_OK).is_err() {
+        if !existing.is_dir() || !files::can_write(existing) {
             self.problems.push(format!(
                 "can't write in {}; fix its permissions or set profiler_output_location",
                 output.display()

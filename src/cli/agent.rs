@@ -4,7 +4,7 @@ use crate::capture::artifact::ASM;
 use crate::capture::sync::{self, agent, ide::Finder};
 use crate::config::Config;
 use crate::jvm::Jvm;
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
 use anyhow::{Context, Result, ensure};
 use std::process::ExitCode;
 
@@ -48,7 +48,7 @@ impl Args {
             return Ok(ExitCode::SUCCESS);
         };
         let find =
-            |&pid: &u32| Process::find(pid).with_context(|| format!("there is no process {pid}"));
+            |&pid: &u32| OsProcess::find(pid).with_context(|| format!("there is no process {pid}"));
         let mut ides = pids.iter().map(find).collect::<Result<Vec<_>>>()?;
         if ides.is_empty() {
             let found = Finder::default().new_ides(&rules);

@@ -3,8 +3,8 @@ use super::output::{note, with_progress};
 use crate::capture::profiler::Profiler;
 use crate::capture::status::Status;
 use crate::config::{Config, project};
+use crate::platform::files;
 use anyhow::{Context, Result};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -55,5 +55,6 @@ impl Args {
 }
 
 fn is_open_to_all(path: &&Path) -> bool {
-    path.metadata().is_ok_and(|found| found.mode() & 0o002 != 0)
+    path.metadata()
+        .is_ok_and(|found| files::is_writable_by_all(&found))
 }

@@ -23,7 +23,7 @@ impl Args {
             Job::Build => build_hook::record(),
             Job::Halt => build_hook::halt(),
             Job::Trigger => sync::agent::relay_trigger(),
-            Job::Sync => sync::server::serve()?,
+            Job::Sync => sync::server::serve().inspect_err(|error| tracing::error!("{error:#}"))?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -18,6 +18,7 @@ mod hook;
 mod hot;
 mod input;
 mod list;
+mod logging;
 mod man;
 mod output;
 mod profiles;
@@ -42,6 +43,9 @@ use std::process::ExitCode;
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log what gprof does to stderr; repeat for more detail, or set GPROF_LOG
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 900)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -80,6 +84,8 @@ fn any_case(command: clap::Command) -> clap::Command {
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
+        logging::start(self.verbose, matches!(self.command, Command::Hook(_)));
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), "gprof started");
         match self.command {
             Command::Run(args) => args.run(),
             Command::Report(args) => args.run(),

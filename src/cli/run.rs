@@ -5,6 +5,7 @@ use crate::analysis::{attribute::Attribution, report::Report};
 use crate::capture::harvest;
 use crate::capture::run::{self, Exit, Run};
 use crate::config::Config;
+use crate::platform::signals;
 use crate::profile::recorded::Recorded;
 use crate::report::github::Annotation;
 use crate::report::terminal::inert;
@@ -55,8 +56,8 @@ impl Args {
                 }));
             }
         };
-        run::stop_forwarding();
-        // Nor may a fault in reading the profile, which has printed itself, change the outcome.
+        signals::stop_forwarding();
+        // A panic while reading the profile prints its message, and must not change the exit code.
         let report =
             std::panic::AssertUnwindSafe(|| run.is_some_and(|run| self.report(run, &exit)));
         let is_whole = std::panic::catch_unwind(report).unwrap_or(false);

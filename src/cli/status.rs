@@ -67,6 +67,7 @@ fn write(out: &mut dyn Write, status: &Status) -> io::Result<()> {
     );
     rows.push(("Attach", shown(&status.jattach, "built-in client")));
     rows.push(("Profiles", shown(&status.output, "unknown")));
+    rows.push(("Hook log", shown(&status.hook_log, "none")));
     rows.extend(status.notes.iter().map(|note| ("Note", note.clone())));
     for (name, value) in rows {
         writeln!(out, "{FAINT}{name:<13}{FAINT:#}{}", inert(&value))?;

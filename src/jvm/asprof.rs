@@ -1,13 +1,8 @@
 //! asprof's command line, turned into the options of the library that it drives.
 
+use crate::platform::SAFE_CPU_EVENT;
 use anyhow::{Context, Result, bail, ensure};
 
-/// Linux's perf events interrupt system calls, and `cpu` on macOS signals threads at random.
-const SAFE_CPU_EVENT: &str = if cfg!(target_os = "linux") {
-    "ctimer"
-} else {
-    "itimer"
-};
 const DEFAULT_INTERVAL: &str = "10ms";
 
 /// Short flags, and those whose option has another name.

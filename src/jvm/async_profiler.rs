@@ -3,16 +3,10 @@
 use super::Jvm;
 use super::asprof::Parameters;
 use super::attach::{one_line, utf8};
-use super::process::Process;
+use crate::platform::process::OsProcess;
 use anyhow::{Result, bail, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
-
-pub const LIBRARY_FILE: &str = if cfg!(target_os = "macos") {
-    "libasyncProfiler.dylib"
-} else {
-    "libasyncProfiler.so"
-};
 
 #[derive(Debug, thiserror::Error)]
 #[error("someone else's async-profiler is recording JVM {0}, and is left alone")]
@@ -24,11 +18,11 @@ pub struct Busy(u32);
 pub struct Rejected(String);
 
 /// The copy that this JVM has loaded. A second one beside it can crash the JVM.
-pub fn loaded_in(process: Process) -> Option<PathBuf> {
+pub fn loaded_in(process: OsProcess) -> Option<PathBuf> {
     copies_in(process).next()
 }
 
-pub(super) fn copies_in(process: Process) -> impl Iterator<Item = PathBuf> {
+pub(super) fn copies_in(process: OsProcess) -> impl Iterator<Item = PathBuf> {
     process.libraries(&["asyncProfiler", "async-profiler"])
 }
 

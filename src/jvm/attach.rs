@@ -3,25 +3,19 @@
 //! A JVM opens its attach socket on SIGQUIT. That signal kills any other process, and a JVM that
 //! is still starting, so it is sent only after the checks here, whoever sends it.
 
-use super::perf_data::{PerfData, jvm_temp_folder};
-use super::process::Process;
-use super::subprocess;
+use super::perf_data::PerfData;
+use crate::platform::attach;
+use crate::platform::process::OsProcess;
+use crate::platform::subprocess;
 use anyhow::{Context, Result, bail, ensure};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, geteuid};
-use std::io::{Read, Write};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(12);
-const SOCKET_LIMIT: Duration = Duration::from_secs(6);
 const MAX_ARGUMENT_BYTES: usize = 1024;
 
-/// The JVM may yet carry the command out.
+/// The JVM did not reply in time, but may still carry the command out.
 #[derive(Debug, thiserror::Error)]
 #[error("JVM {0} does not answer")]
 pub struct NoAnswer(u32);
@@ -29,13 +23,13 @@ pub struct NoAnswer(u32);
 /// A JVM of this user that can be sent commands.
 #[derive(Clone, Debug)]
 pub struct Jvm {
-    pub process: Process,
+    pub process: OsProcess,
     jattach: Option<PathBuf>,
 }
 
 impl Jvm {
     /// Fails unless it is safe to attach. Without a configured `jattach`, one on PATH is used.
-    pub fn new(process: Process, jattach: Option<&Path>) -> Result<Self> {
+    pub fn new(process: OsProcess, jattach: Option<&Path>) -> Result<Self> {
         let pid = process.pid;
         ensure!(process.is_alive(), "process {pid} has exited");
         ensure!(
@@ -56,7 +50,7 @@ impl Jvm {
     }
 
     /// Whether a starting JVM has come far enough to be attached to. `None` if it shares no counters.
-    pub fn has_started(process: Process) -> Option<bool> {
+    pub fn has_started(process: OsProcess) -> Option<bool> {
         let counters = PerfData::of(process)?.read();
         Some(counters.is_some_and(|counters| counters.has_started()))
     }
@@ -65,17 +59,15 @@ impl Jvm {
     fn check(&self) -> Result<bool> {
         let (process, pid) = (self.process, self.process.pid);
         ensure!(process.is_alive(), "process {pid} has exited");
-        if let Ok(file) = socket(process).symlink_metadata() {
-            let path = socket(process).display().to_string();
-            let ours = file.file_type().is_socket() && file.uid() == geteuid().as_raw();
-            ensure!(ours, "{path} is not the JVM's own socket; delete it");
+        if attach::is_listening(process)? {
             return Ok(true);
         }
         ensure!(
             process.library("libj9vm").is_none(),
             "JVM {pid} is OpenJ9; gprof attaches to HotSpot only"
         );
-        let allowed = match PerfData::of(process).and_then(|data| data.read()) {
+        let counters = PerfData::of(process).and_then(|data| data.read());
+        let allowed = match &counters {
             Some(counters) => counters.allows_attach(),
             None => !(process
                 .command_line()
@@ -87,8 +79,12 @@ impl Jvm {
             allowed,
             "attach is disabled in JVM {pid}; remove -XX:+DisableAttachMechanism"
         );
+        // Where signal handlers can't be seen, the JVM's own counters have to vouch for it.
+        let by_counters =
+            counters.is_some_and(|it| it.has_started() && !it.options().contains("-Xrs"));
         ensure!(
-            Self::has_started(process) != Some(false) && process.handles_quit(),
+            Self::has_started(process) != Some(false)
+                && process.handles_quit().unwrap_or(by_counters),
             "JVM {pid} is not ready to be attached to"
         );
         Ok(false)
@@ -109,7 +105,7 @@ impl Jvm {
         Ok(())
     }
 
-    /// A refusal comes with status 0 and a sentence in the place of the code.
+    /// A JVM that refuses to load an agent still replies with status 0, and a message for the code.
     fn load(&self, arguments: [&str; 3]) -> Result<i32> {
         let answer = self.send("load", &arguments)?;
         let code = answer.trim().trim_start_matches("return code: ").parse();
@@ -152,6 +148,14 @@ impl Jvm {
             "a JVM takes no option or path over 1,023 bytes"
         );
         let listening = self.check()?;
+        // Arguments and replies can hold the JVM's properties, so neither is logged.
+        tracing::debug!(
+            pid,
+            command,
+            listening,
+            jattach = self.jattach.is_some(),
+            "attaching"
+        );
         let reply = match &self.jattach {
             Some(jattach) => self.through_jattach(jattach, command, arguments)?,
             None => self.through_socket(listening, command, arguments)?,
@@ -183,45 +187,19 @@ impl Jvm {
 
     fn through_socket(&self, listening: bool, command: &str, arguments: &[&str]) -> Result<String> {
         if !listening {
-            self.ask_to_listen()?;
+            attach::ask_to_listen(self.process)?;
+            ensure!(
+                self.check()?,
+                "JVM {} did not open its attach socket",
+                self.process.pid
+            );
         }
         let mut request = format!("1\0{command}\0");
         for index in 0..3 {
             request.extend([arguments.get(index).unwrap_or(&""), "\0"]);
         }
-        let exchange = || {
-            let mut stream = UnixStream::connect(socket(self.process))?;
-            stream.set_read_timeout(Some(ANSWER_LIMIT))?;
-            stream.write_all(request.as_bytes())?;
-            let mut reply = Vec::new();
-            stream.read_to_end(&mut reply).map(|_| reply)
-        };
-        let reply = exchange().context(NoAnswer(self.process.pid))?;
-        Ok(String::from_utf8_lossy(&reply).into_owned())
+        attach::exchange(self.process, &request, ANSWER_LIMIT).context(NoAnswer(self.process.pid))
     }
-
-    fn ask_to_listen(&self) -> Result<()> {
-        let pid = self.process.pid;
-        // Without a file of this name and owner, the signal asks for a thread dump.
-        let request = tempfile::NamedTempFile::new_in(jvm_temp_folder())?;
-        let path = jvm_temp_folder().join(format!(".attach_pid{pid}"));
-        request
-            .persist(&path)
-            .with_context(|| format!("can't create {}", path.display()))?;
-        let deadline = Instant::now() + SOCKET_LIMIT;
-        let signalled = kill(Pid::from_raw(pid as i32), Signal::SIGQUIT);
-        let waiting = || !socket(self.process).exists() && self.process.is_alive();
-        while signalled.is_ok() && waiting() && Instant::now() < deadline {
-            sleep(Duration::from_millis(2));
-        }
-        let _ = std::fs::remove_file(path);
-        ensure!(self.check()?, "JVM {pid} did not open its attach socket");
-        Ok(())
-    }
-}
-
-fn socket(process: Process) -> PathBuf {
-    jvm_temp_folder().join(format!(".java_pid{}", process.pid))
 }
 
 /// Reads a value that `java.util.Properties` wrote.

@@ -12,7 +12,8 @@ const NAME: &str = "gprof";
 /// Gradle's stacks are hundreds of frames deep, and the default keeps 64.
 const STACK_DEPTH: u32 = 2048;
 
-/// Nothing else is switched on, so no environment variable or property is recorded.
+/// The events of every recording. Only listed events are switched on,
+/// so no environment variable or property is recorded.
 const ALWAYS: [&str; 15] = [
     "ActiveSetting",
     "GarbageCollection",
@@ -68,7 +69,7 @@ pub fn stop(jvm: &Jvm) -> Result<()> {
     Ok(())
 }
 
-/// The nearest that Flight Recorder has to async-profiler's parameters.
+/// Flight Recorder settings that come closest to async-profiler's parameters, and notes on the gaps.
 fn settings(parameters: &Parameters) -> (String, Vec<String>) {
     let mut xml = String::from("<configuration version=\"2.0\">\n");
     let mut enable = |event: &str, settings: &[(&str, &str)]| {

@@ -6,7 +6,9 @@ mod attach;
 pub mod flight_recorder;
 pub mod own_profiler;
 pub mod perf_data;
-pub mod process;
-pub mod subprocess;
 
 pub use attach::{Jvm, NoAnswer};
+
+pub mod process {
+    pub use crate::platform::process::OsProcess as Process;
+}

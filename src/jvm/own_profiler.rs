@@ -3,8 +3,8 @@
 //! async-profiler runs one session at a time, and two copies of it can crash a JVM. Flight
 //! Recorder gives every recording the events that any of them asks for.
 
-use super::process::Process;
 use super::{Jvm, async_profiler};
+use crate::platform::process::OsProcess;
 use memchr::memmem;
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -73,7 +73,7 @@ pub fn expected(jvm: &Jvm, tool: Tool, library: Option<&Path>) -> Option<String>
 }
 
 /// Whether a JVM that gprof records with `library` has since loaded async-profiler or its API.
-pub fn loaded_async_profiler(process: Process, library: Option<&Path>) -> bool {
+pub fn loaded_async_profiler(process: OsProcess, library: Option<&Path>) -> bool {
     let deadline = Instant::now() + SEARCH_LIMIT;
     let is_api = |file: &PathBuf| {
         file.extension().is_some_and(|extension| extension == "jar")
@@ -100,7 +100,7 @@ fn has_running_recording(jvm: &Jvm) -> bool {
         && (jvm.jcmd("JFR.check")).is_ok_and(|list| list.contains("(running)"))
 }
 
-fn has_other_library(process: Process, library: Option<&Path>) -> bool {
+fn has_other_library(process: OsProcess, library: Option<&Path>) -> bool {
     let mut copies = async_profiler::copies_in(process);
     copies.any(|copy| Some(&*copy) != library)
 }

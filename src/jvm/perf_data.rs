@@ -1,35 +1,17 @@
 //! The counters that a HotSpot JVM shares in `hsperfdata_USER/PID`. Reading them costs it nothing.
 
-use super::process::Process;
-use nix::unistd::{User, geteuid};
+use crate::platform::process::OsProcess;
+use crate::platform::{files, folders};
 use std::collections::HashMap;
-use std::fs::{File, OpenOptions};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::fs::File;
+use std::io::{Read, Seek};
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::LazyLock;
 
 const MAGIC: [u8; 4] = [0xca, 0xfe, 0xc0, 0xc0];
 const MAX_BYTES: u64 = 2 << 20;
 
-/// Where JVMs keep these files and their attach sockets, whatever `java.io.tmpdir` says.
-pub fn jvm_temp_folder() -> PathBuf {
-    // HotSpot asks macOS itself, so TMPDIR has no say there either.
-    static ON_MACOS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let mut getconf = Command::new("/usr/bin/getconf");
-        let answer = getconf.arg("DARWIN_USER_TEMP_DIR").output().ok()?;
-        Some(str::from_utf8(&answer.stdout).ok()?.trim_end().into())
-    });
-    match cfg!(target_os = "macos") {
-        true => ON_MACOS.clone().unwrap_or_else(std::env::temp_dir),
-        false => "/tmp".into(),
-    }
-}
-
-static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    let user = User::from_uid(geteuid()).ok()??.name;
-    Some(jvm_temp_folder().join(format!("hsperfdata_{user}")))
-});
+static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(folders::perf_data_folder);
 
 /// The ids of this user's JVMs, and of some that were killed.
 pub fn jvm_ids() -> Vec<u32> {
@@ -50,32 +32,18 @@ pub struct PerfData {
 }
 
 impl PerfData {
-    pub fn of(process: Process) -> Option<Self> {
-        let path = FOLDER.as_ref()?.join(process.pid.to_string());
-        let flags = nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK;
-        let file = OpenOptions::new()
-            .read(true)
-            .custom_flags(flags)
-            .open(path)
-            .ok()?;
-        let metadata = file.metadata().ok()?;
+    pub fn of(process: OsProcess) -> Option<Self> {
+        let name = process.pid.to_string();
+        let file = files::open_own(&FOLDER.as_ref()?.join(&name))?;
+        let length = file.metadata().ok()?.len().min(MAX_BYTES) as usize;
         // A killed JVM leaves its file behind for the next process with that id.
-        let is_live = || {
-            !cfg!(target_os = "linux")
-                || process
-                    .mapped(|file| file == process.pid.to_string())
-                    .is_some()
-        };
-        let trusted = metadata.is_file() && metadata.uid() == geteuid().as_raw() && is_live();
-        trusted.then(|| Self {
-            file,
-            length: metadata.len().min(MAX_BYTES) as usize,
-        })
+        (process.has_mapped(&name) != Some(false)).then_some(Self { file, length })
     }
 
     pub fn read(&self) -> Option<Counters> {
         let mut bytes = vec![0; self.length];
-        self.file.read_exact_at(&mut bytes, 0).ok()?;
+        (&self.file).rewind().ok()?;
+        (&self.file).read_exact(&mut bytes).ok()?;
         Counters::parse(&bytes)
     }
 }

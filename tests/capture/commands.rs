@@ -180,3 +180,20 @@ fn completions_name_the_commands() {
         .succeeds()
         .says("enable");
 }
+
+#[test]
+fn diagnostics_are_off_unless_asked_for_and_hold_no_value_of_a_variable() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let run = |arguments: &str, level: &str| {
+        let mut command = sandbox.gprof(&sandbox.root, arguments);
+        command.env("GPROF_LOG", level).succeeds()
+    };
+    run("run -v -- true", "")
+        .says("installing file=$GRADLE_USER_HOME/init.d/gprof.gradle")
+        .says("the command has exited code=0");
+    run("run -- true", "info").says("the command has exited");
+    run("status", "a=b=c").says("GPROF_LOG is ignored");
+    // A flag after the command's name is the command's own.
+    let echo = run("run sh -c 'echo $0' -v", "").never_says("INFO");
+    assert_eq!(echo.stdout, "-v\n");
+}

@@ -62,6 +62,26 @@ fn a_broken_installation_harms_no_build() {
     fails_because("Invalid interval");
     fs::remove_file(project.join("gprof.toml")).unwrap();
 
+    sandbox
+        .gradle(&project, "work")
+        .env("GPROF_ASYNC_PROFILER_PARAMETERS", "-t --planted-secret")
+        .env("GPROF_LOG", "trace")
+        .succeeds()
+        .says("no option `--planted-secret`");
+    let status = sandbox
+        .gprof(&project, "status --format json")
+        .succeeds()
+        .json();
+    let log = status["hook_log"].as_str().unwrap();
+    sandbox.gprof(&project, "status").succeeds().says(log);
+    let log = fs::read_to_string(log).unwrap();
+    assert!(
+        log.contains("unknown key `kep`")
+            && log.contains("no option `$GPROF_ASYNC_PROFILER_PARAMETERS`"),
+        "{log}"
+    );
+    assert!(!log.contains("planted-secret"), "{log}");
+
     let binary = sandbox.gradle_home.join("gprof/binary");
     fs::remove_file(&binary).unwrap();
     fails_because("binary is gone");

@@ -4,15 +4,16 @@ use regex::Regex;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const MAY_USE: [(&str, &str); 9] = [
+const MAY_USE: [(&str, &str); 10] = [
+    ("platform", ""),
     ("profile", ""),
     ("formats", "profile"),
-    ("store", "formats profile"),
-    ("jvm", ""),
+    ("store", "formats profile platform"),
+    ("jvm", "platform"),
     ("config", ""),
-    ("capture", "jvm store config formats profile"),
+    ("capture", "jvm store config formats profile platform"),
     ("analysis", "config profile"),
-    ("android", "formats profile"),
+    ("android", "formats profile platform"),
     ("report", "analysis android config profile"),
 ];
 
@@ -23,6 +24,17 @@ fn sources(path: PathBuf) -> Vec<PathBuf> {
             .collect(),
         Err(_) => Vec::from_iter(path.is_file().then_some(path)),
     }
+}
+
+/// A file without its unit tests.
+fn code(file: &Path) -> String {
+    let text = fs::read_to_string(file).unwrap();
+    let before_tests = text.split("\nmod tests {").next().unwrap();
+    before_tests
+        .split("\n#[cfg(all(test")
+        .next()
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
@@ -39,13 +51,51 @@ fn each_layer_uses_only_those_below_it() {
         .concat();
         assert!(!files.is_empty(), "{layer} is gone");
         for file in files {
-            let text = fs::read_to_string(&file).unwrap();
-            let code = text.split("#[cfg(test)]\nmod tests").next().unwrap();
-            for (_, [other]) in used.captures_iter(code).map(|found| found.extract()) {
+            let code = code(&file);
+            for (_, [other]) in used.captures_iter(&code).map(|found| found.extract()) {
                 let is_allowed =
                     other == layer || allowed.split_whitespace().any(|name| name == other);
                 assert!(is_allowed, "{} uses crate::{other}", file.display());
             }
         }
+    }
+}
+
+#[test]
+fn no_files_of_the_recording_layers_import_each_other_in_a_circle() {
+    let path = Regex::new(r"\b(?:super|crate::\w+)::(\{[^;]*\}|\w+)").unwrap();
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    for folder in ["capture", "capture/sync", "jvm", "platform"] {
+        // Each module of the folder, and the words that follow its `super::` and `crate::layer::`.
+        let mut imports = std::collections::BTreeMap::new();
+        for module in fs::read_dir(src.join(folder))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
+            let name = module.file_stem().unwrap().to_str().unwrap().to_owned();
+            let text: String = sources(module).iter().map(|file| code(file)).collect();
+            let own = format!("crate::{}::", folder.split('/').next().unwrap());
+            let found = path
+                .captures_iter(&text)
+                .filter(|found| found[0].starts_with("super") || found[0].starts_with(&own));
+            let words: Vec<_> = found
+                .flat_map(|found| {
+                    found
+                        .get(1)
+                        .unwrap()
+                        .as_str()
+                        .split(|c: char| !c.is_alphanumeric() && c != '_')
+                })
+                .filter(|word| *word != name)
+                .map(String::from)
+                .collect();
+            imports.insert(name, words);
+        }
+        // Take away the modules that import none of the rest. Only a circle can remain.
+        for _ in 0..imports.len() {
+            let left: Vec<_> = imports.keys().cloned().collect();
+            imports.retain(|_, words| words.iter().any(|word| left.contains(word)));
+        }
+        assert!(imports.is_empty(), "{folder}: {:?}", imports.keys());
     }
 }

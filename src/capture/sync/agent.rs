@@ -1,12 +1,13 @@
 //! The trigger inside the IDE: installing the Java agent, and passing on what it sees.
 
-use super::client::{Claim, Join, Ticket};
+use super::client::{Activity, JoinRequest, SyncConnection};
 use super::{ide, projects};
 use crate::capture::gradle_command::GradleCommand;
 use crate::capture::home::{self, GradleHome};
-use crate::capture::{AGENT_JAR, conversation, own_binary};
+use crate::capture::{AGENT_JAR, own_binary, protocol};
 use crate::config::{self, ide::IdeRule, ide::Marks};
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
+use crate::platform::signals;
 use crate::profile::details::Trigger;
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -18,7 +19,7 @@ fn folder() -> Result<PathBuf> {
     config::data_folder().context("set HOME, so that the agent has a lasting place")
 }
 
-/// Puts the agent in its lasting place with all that it reads, and returns the jar's path.
+/// Installs the agent and the files that it reads, and returns the jar's path.
 pub fn install(gradle_home: &GradleHome, rules: &[IdeRule], asm: Option<&Path>) -> Result<PathBuf> {
     let folder = folder()?;
     home::write(&folder.join("rules.tsv"), rules_table(rules).as_bytes())?;
@@ -79,16 +80,8 @@ pub fn options_files() -> Vec<PathBuf> {
         .filter_map(std::env::var_os)
         .filter(|path| !path.is_empty())
         .map(PathBuf::from);
-    let (base, suffix) = match cfg!(target_os = "macos") {
-        true => (
-            std::env::home_dir().map(|home| home.join("Library/Application Support")),
-            "",
-        ),
-        false => (
-            config::user_file().and_then(|file| Some(file.parent()?.parent()?.to_owned())),
-            "64",
-        ),
-    };
+    let xdg = config::user_file().and_then(|file| Some(file.parent()?.parent()?.to_owned()));
+    let (base, suffix) = crate::platform::folders::ide_settings(xdg);
     let vendors = base
         .iter()
         .flat_map(|base| ["JetBrains", "Google"].map(|vendor| base.join(vendor)));
@@ -100,7 +93,7 @@ pub fn options_files() -> Vec<PathBuf> {
             ("AndroidStudio", "studio"),
         ];
         let (_, stem) = starts.iter().find(|(start, _)| name.starts_with(start))?;
-        Some(product.path().join(format!("{stem}{suffix}.vmoptions")))
+        Some(product.path().join(format!("{stem}{suffix}")))
     };
     let mut found: Vec<_> = vendors
         .flat_map(fs::read_dir)
@@ -114,7 +107,7 @@ pub fn options_files() -> Vec<PathBuf> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Sighting {
+struct TriggerEvent {
     /// The agent's own folder.
     folder: PathBuf,
     marks: String,
@@ -125,21 +118,22 @@ struct Sighting {
     start_ms: i64,
 }
 
-/// `gprof hook trigger`: holds a sync open for as long as the agent, which started it, says.
+/// `gprof hook trigger`: holds a sync open until the agent that started this process reports its end.
 pub fn relay_trigger() {
-    conversation::detach();
-    let ticket = join().ok().flatten();
-    conversation::release();
-    if let Some(ticket) = ticket
-        && let Ok(Some(serde::de::IgnoredAny)) = conversation::receive()
+    signals::detach_from_terminal();
+    let connection = join().inspect_err(|error| tracing::info!("no sync is recorded: {error:#}"));
+    let connection = connection.ok().flatten();
+    protocol::end_reply();
+    if let Some(connection) = connection
+        && let Ok(Some(serde::de::IgnoredAny)) = protocol::receive()
     {
-        ticket.leave();
+        connection.leave();
     }
 }
 
-fn join() -> Result<Option<Ticket>> {
-    let seen: Sighting = conversation::receive()?.context("only the agent calls this")?;
-    let ide = Process::find(std::os::unix::process::parent_id()).context("the IDE has exited")?;
+fn join() -> Result<Option<SyncConnection>> {
+    let seen: TriggerEvent = protocol::receive()?.context("only the agent calls this")?;
+    let ide = OsProcess::parent().context("the IDE has exited")?;
     // A desktop session may lack the GRADLE_USER_HOME of the shell that ran `gprof agent`.
     let homes = [
         GradleCommand::default().home()?,
@@ -155,21 +149,21 @@ fn join() -> Result<Option<Ticket>> {
         Some(path) => projects::by_path(&enabled, path).context("the project is not enabled")?,
         None => projects::by_name(&enabled, &seen.name)?,
     };
-    let join = Join {
+    let join = JoinRequest {
         trigger: if seen.from_thread {
             Trigger::AgentThread
         } else {
             Trigger::Agent
         },
-        claim: match seen.marks.as_str() {
-            "continuation" => Claim::Continuation,
-            "possible" => Claim::PossibleSync,
-            _ => Claim::Sync,
+        activity: match seen.marks.as_str() {
+            "continuation" => Activity::Continuation,
+            "possible" => Activity::PossibleSync,
+            _ => Activity::Sync,
         },
         cause: seen.cause,
         project_root,
         start_ms: seen.start_ms,
         label: None,
     };
-    Ticket::join(ide, &join)
+    SyncConnection::join(ide, &join)
 }

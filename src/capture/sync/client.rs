@@ -1,23 +1,24 @@
-//! A trigger's line to the server of its IDE. A sync lasts while any such line is open.
+//! A trigger's connection to the server of its IDE. A sync lasts while any connection is open.
 
 use crate::capture::runtime;
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
+use crate::platform::{LocalStream, subprocess};
 use crate::profile::details::Trigger;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
-/// A trigger's last word. A line that closes without it says nothing of the sync's end.
+/// A trigger sends this when it sees the sync end. One that closes without it has merely died.
 pub(super) const END: &str = "end";
 
+/// What a trigger takes the activity that it saw to be.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Claim {
+pub enum Activity {
     Sync,
     /// A sync, provided that a Gradle build joins it.
     PossibleSync,
@@ -26,9 +27,10 @@ pub enum Claim {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Join {
+pub struct JoinRequest {
     pub trigger: Trigger,
-    pub claim: Claim,
+    #[serde(rename = "claim")]
+    pub activity: Activity,
     /// The method or thread pattern that fired.
     pub cause: String,
     pub project_root: PathBuf,
@@ -37,34 +39,34 @@ pub struct Join {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Seat {
-    /// The sync's number, and which of its builds this is. Only Gradle builds are told.
+pub struct JoinReply {
+    /// The sync's number, and which of its builds this is. Only the daemon's trigger gets them.
     pub number: Option<u32>,
     pub suffix: Option<u32>,
     /// Why the IDE is not being recorded.
     pub missed: Option<String>,
 }
 
-pub struct Ticket {
-    pub seat: Seat,
-    line: BufReader<UnixStream>,
+pub struct SyncConnection {
+    pub reply: JoinReply,
+    reader: BufReader<LocalStream>,
 }
 
-impl Ticket {
+impl SyncConnection {
     /// Joins the IDE's sync, starting its server if need be. `None` if there is none to continue.
-    pub fn join(ide: Process, join: &Join) -> Result<Option<Self>> {
+    pub fn join(ide: OsProcess, join: &JoinRequest) -> Result<Option<Self>> {
         let socket = runtime::jvm_file(ide, "socket")?;
         let (begun, mut spawned) = (Instant::now(), None::<Instant>);
         while begun.elapsed() < CONNECT_LIMIT {
-            // A server that is just closing may take the call and hang up.
-            if let Ok(stream) = UnixStream::connect(&socket)
-                && let Some((answer, line)) = ask(stream, join)
+            // A server that is just closing may accept the connection and drop it.
+            if let Ok(stream) = LocalStream::connect(&socket)
+                && let Some((answer, reader)) = ask(stream, join)
             {
                 return answer
-                    .map(|seat| seat.map(|seat| Self { seat, line }))
+                    .map(|reply| reply.map(|reply| Self { reply, reader }))
                     .map_err(anyhow::Error::msg);
             }
-            if join.claim == Claim::Continuation {
+            if join.activity == Activity::Continuation {
                 return Ok(None);
             }
             if spawned.is_none_or(|time| time.elapsed() > Duration::from_millis(500)) {
@@ -77,37 +79,30 @@ impl Ticket {
     }
 
     pub fn leave(&self) {
-        let _ = writeln!(self.line.get_ref(), "{END}");
+        let _ = writeln!(self.reader.get_ref(), "{END}");
     }
 
     /// Waits for the sync to close, and returns what became of it.
     pub fn result(mut self) -> Option<String> {
         let mut sentence = String::new();
-        self.line.get_ref().set_read_timeout(None).ok()?;
-        self.line.read_line(&mut sentence).ok()?;
+        self.reader.get_ref().set_read_timeout(None).ok()?;
+        self.reader.read_line(&mut sentence).ok()?;
         Some(sentence.trim().to_owned()).filter(|sentence| !sentence.is_empty())
     }
 }
 
-pub(super) type Answer = Result<Option<Seat>, String>;
+pub(super) type Answer = Result<Option<JoinReply>, String>;
 
-fn ask(mut stream: UnixStream, join: &Join) -> Option<(Answer, BufReader<UnixStream>)> {
+fn ask(mut stream: LocalStream, join: &JoinRequest) -> Option<(Answer, BufReader<LocalStream>)> {
     stream.set_read_timeout(Some(ANSWER_LIMIT)).ok()?;
     writeln!(stream, "{}", serde_json::to_string(join).ok()?).ok()?;
-    let (mut line, mut answer) = (BufReader::new(stream), String::new());
-    line.read_line(&mut answer).ok()?;
-    Some((serde_json::from_str(&answer).ok()?, line))
+    let (mut reader, mut answer) = (BufReader::new(stream), String::new());
+    reader.read_line(&mut answer).ok()?;
+    Some((serde_json::from_str(&answer).ok()?, reader))
 }
 
-fn spawn_server(ide: Process) -> Result<()> {
-    // On Linux this is the running program even after an upgrade replaced its file.
-    let binary = if cfg!(target_os = "linux") {
-        "/proc/self/exe".into()
-    } else {
-        std::env::current_exe()?
-    };
-    let mut command = Command::new(binary);
-    std::os::unix::process::CommandExt::arg0(&mut command, "gprof");
+fn spawn_server(ide: OsProcess) -> Result<()> {
+    let mut command = subprocess::this_program()?;
     command
         .args(["hook", "sync"])
         .stdin(Stdio::piped())

@@ -1,20 +1,20 @@
 //! The trigger that needs no set-up: a build that an IDE asked for.
 
-use super::client::{Claim, Join, Ticket};
+use super::client::{Activity, JoinRequest, SyncConnection};
 use super::ide::{self, Ide};
-use crate::capture::build_hook::Start;
+use crate::capture::protocol::BuildStart;
 use crate::config::Config;
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
 use crate::profile::details::Trigger;
 use anyhow::{Result, bail};
 
-/// The build's place in a sync; `None` for an ordinary build.
+/// Joins the sync that this build belongs to; `None` for an ordinary build.
 pub fn join_from_daemon(
-    daemon: Process,
-    start: &Start,
+    daemon: OsProcess,
+    start: &BuildStart,
     config: &Config,
     label: Option<String>,
-) -> Result<Option<Ticket>> {
+) -> Result<Option<SyncConnection>> {
     let has = |property: &str| start.properties.iter().any(|name| name == property);
     let declared = has("idea.sync.active");
     if !declared && !start.from_tooling_api {
@@ -29,25 +29,25 @@ pub fn join_from_daemon(
         [] => bail!("the daemon's client is no JVM of this user"),
         _ => bail!("several programs are connected to the daemon"),
     };
-    let join = Join {
+    let join = JoinRequest {
         trigger: Trigger::Daemon,
-        claim: if surely_sync || wants_models && is_known_ide {
-            Claim::Sync
+        activity: if surely_sync || wants_models && is_known_ide {
+            Activity::Sync
         } else {
-            Claim::Continuation
+            Activity::Continuation
         },
         cause: String::new(),
         project_root: start.root.clone(),
         start_ms: start.start_ms,
         label,
     };
-    Ticket::join(client, &join)
+    SyncConnection::join(client, &join)
 }
 
-/// The JVMs connected to the daemon, and whether each is a known IDE. Those that are, if any.
-fn clients(daemon: Process, config: &Config) -> Vec<(Process, bool)> {
-    let candidates = Process::all_ids().into_iter().filter_map(Process::find);
-    let is_client = |peer: &Process| {
+/// The JVMs connected to the daemon, and whether each is a known IDE. If any is, only those.
+fn clients(daemon: OsProcess, config: &Config) -> Vec<(OsProcess, bool)> {
+    let candidates = OsProcess::all_ids().into_iter().filter_map(OsProcess::find);
+    let is_client = |peer: &OsProcess| {
         let description = ide::description(*peer);
         let is_command_line = description.contains("org.gradle.appname=");
         peer.is_jvm()

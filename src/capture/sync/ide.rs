@@ -3,10 +3,10 @@
 use super::thread_pattern::ThreadPattern;
 use crate::config::ide::IdeRule;
 use crate::jvm::perf_data::{self, PerfData};
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
 use std::collections::HashMap;
 
-/// What an IDE starts carries some of the IDE's own options.
+/// An IDE passes some of its JVM options on to these processes, so they could be taken for it.
 const NEVER_AN_IDE: [&str; 4] = [
     "org.gradle.launcher.daemon.bootstrap.GradleDaemon",
     ".GradleWorkerMain",
@@ -17,13 +17,13 @@ const NEVER_AN_IDE: [&str; 4] = [
 const LOOKS_AT_A_NEW_PROCESS: u8 = 5;
 
 pub struct Ide {
-    pub process: Process,
+    pub process: OsProcess,
     pub name: String,
     pub(super) threads: Vec<ThreadPattern>,
 }
 
-/// A JVM's command line and, since a native launcher's shows nothing, what the JVM says of itself.
-pub(super) fn description(process: Process) -> String {
+/// A JVM's command line, plus its options and main class, which a native launcher's does not show.
+pub(super) fn description(process: OsProcess) -> String {
     let counters = PerfData::of(process)
         .and_then(|data| data.read())
         .unwrap_or_default();
@@ -55,7 +55,7 @@ fn matches(rule: &IdeRule, description: &str) -> bool {
 }
 
 impl Ide {
-    pub fn recognise(process: Process, rules: &[IdeRule]) -> Option<Self> {
+    pub fn recognise(process: OsProcess, rules: &[IdeRule]) -> Option<Self> {
         let description = description(process);
         let first = rules.iter().find(|rule| matches(rule, &description))?;
         let applies = |rule: &&IdeRule| {
@@ -79,7 +79,7 @@ impl Ide {
 pub struct Finder {
     looks_left: HashMap<u32, u8>,
     jvms: Vec<u32>,
-    found: Vec<Process>,
+    found: Vec<OsProcess>,
 }
 
 impl Finder {
@@ -89,7 +89,7 @@ impl Finder {
         let first_time = known.is_empty();
         self.found.retain(|process| process.is_alive());
         let mut ides = Vec::new();
-        for pid in Process::all_ids() {
+        for pid in OsProcess::all_ids() {
             let is_jvm = jvms.contains(&pid);
             let left = match known.get(&pid) {
                 Some(&left) if !is_jvm || self.jvms.contains(&pid) => left,
@@ -97,7 +97,7 @@ impl Finder {
                 _ => LOOKS_AT_A_NEW_PROCESS,
             };
             self.looks_left.insert(pid, left.saturating_sub(1));
-            let process = (left > 0).then(|| Process::find(pid)).flatten();
+            let process = (left > 0).then(|| OsProcess::find(pid)).flatten();
             if let Some(process) = process.filter(|process| !self.found.contains(process))
                 && let Some(ide) = Ide::recognise(process, rules)
             {

@@ -1,8 +1,8 @@
 //! Recording an IDE while it syncs.
 //!
 //! Three triggers can notice a sync: the daemon (`from_daemon`), `gprof watch` and the Java
-//! agent. Each is a `client` of one `server` process for that IDE, which owns its recording and
-//! hands out the sync's number, so that however many fire there is one sync.
+//! agent. Each is a `client` of one `server` process for that IDE. The server owns the IDE's
+//! recording and assigns the sync's number, so several triggers still give one recording.
 
 pub mod agent;
 mod client;
@@ -14,6 +14,6 @@ mod session;
 mod thread_pattern;
 pub mod watch;
 
-pub(super) use client::Ticket;
+pub(super) use client::SyncConnection;
 pub(super) use from_daemon::join_from_daemon;
 pub use projects::rules_for;

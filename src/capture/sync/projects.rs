@@ -6,7 +6,7 @@ use crate::config::ide::IdeRule;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
-/// The built-in rules, the user's, and those of enabled projects. A mere clone has no say.
+/// The built-in rules, the user's, and those of enabled projects. Other projects' files are not trusted.
 pub fn rules_for(home: &GradleHome) -> Result<Vec<IdeRule>> {
     let mut rules = Vec::new();
     // A project with broken settings says so in its own builds, and must not stop the others.

@@ -1,12 +1,12 @@
 //! `gprof hook sync`: the one process that records an IDE. It ends with the IDE's last open sync.
 
-use super::client::{Answer, Claim, END, Join};
+use super::client::{Activity, Answer, END, JoinRequest};
 use super::session::Session;
-use crate::capture::{conversation, runtime};
-use crate::jvm::process::Process;
+use crate::capture::{protocol, runtime};
+use crate::platform::process::OsProcess;
+use crate::platform::{LocalListener, LocalStream, signals};
 use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
@@ -15,25 +15,25 @@ const TICK: Duration = Duration::from_millis(100);
 const FIRST_CALL_LIMIT: Duration = Duration::from_secs(2);
 
 enum Event {
-    Joined(usize, Join, UnixStream),
+    Joined(usize, JoinRequest, LocalStream),
     /// `true` if the trigger saw its end, and did not merely die.
     Left(usize, bool),
 }
 
 pub fn serve() -> Result<()> {
-    conversation::detach();
-    let ide: Process = conversation::receive()?.context("only a sync's trigger calls this")?;
+    signals::detach_from_terminal();
+    let ide: OsProcess = protocol::receive()?.context("only a sync's trigger calls this")?;
     let Some(_only_server) = runtime::lock_jvm(ide, "server", Duration::ZERO)? else {
         return Ok(());
     };
     let socket = runtime::jvm_file(ide, "socket")?;
     let _ = std::fs::remove_file(&socket);
-    let listener = UnixListener::bind(&socket)?;
+    let listener = LocalListener::bind(&socket)?;
     let (events, inbox) = mpsc::channel();
     std::thread::spawn(move || {
-        for (caller, stream) in listener.incoming().flatten().enumerate() {
+        for (client, stream) in listener.incoming().flatten().enumerate() {
             let events = events.clone();
-            std::thread::spawn(move || listen_to(caller, stream, &events));
+            std::thread::spawn(move || listen_to(client, stream, &events));
         }
     });
 
@@ -41,13 +41,13 @@ pub fn serve() -> Result<()> {
     let mut sessions: Vec<Session> = Vec::new();
     while !sessions.is_empty() || !called && begun.elapsed() < FIRST_CALL_LIMIT {
         match inbox.recv_timeout(TICK) {
-            Ok(Event::Joined(caller, join, mut stream)) => {
+            Ok(Event::Joined(client, join, mut stream)) => {
                 called = true;
-                let answer = admit(&mut sessions, ide, caller, &join, &stream);
+                let answer = accept(&mut sessions, ide, client, &join, &stream);
                 let _ = writeln!(stream, "{}", serde_json::to_string(&answer)?);
             }
-            Ok(Event::Left(caller, saw_end)) => {
-                sessions.iter_mut().for_each(|s| s.leave(caller, saw_end))
+            Ok(Event::Left(client, saw_end)) => {
+                sessions.iter_mut().for_each(|s| s.leave(client, saw_end))
             }
             Err(_) => {}
         }
@@ -56,40 +56,40 @@ pub fn serve() -> Result<()> {
     Ok(std::fs::remove_file(socket)?)
 }
 
-fn listen_to(caller: usize, stream: UnixStream, events: &Sender<Event>) -> Option<()> {
+fn listen_to(client: usize, stream: LocalStream, events: &Sender<Event>) -> Option<()> {
     let mut lines = BufReader::new(stream.try_clone().ok()?).lines();
     let join = serde_json::from_str(&lines.next()?.ok()?).ok()?;
-    events.send(Event::Joined(caller, join, stream)).ok()?;
+    events.send(Event::Joined(client, join, stream)).ok()?;
     let saw_end = lines
         .next()
         .is_some_and(|line| line.is_ok_and(|line| line == END));
-    events.send(Event::Left(caller, saw_end)).ok()
+    events.send(Event::Left(client, saw_end)).ok()
 }
 
-fn admit(
+fn accept(
     sessions: &mut Vec<Session>,
-    ide: Process,
-    caller: usize,
-    join: &Join,
-    stream: &UnixStream,
+    ide: OsProcess,
+    client: usize,
+    join: &JoinRequest,
+    stream: &LocalStream,
 ) -> Answer {
-    let mut admit = || {
+    let mut accept = || {
         // A later sync of the same project needs the IDE, so the earlier one has to let go.
-        sessions.retain_mut(|session| !session.gives_way_to(join));
+        sessions.retain_mut(|session| !session.end_if_superseded(join));
         let index = match sessions
             .iter()
-            .position(|session| session.is_of(&join.project_root))
+            .position(|session| session.is_for(&join.project_root))
         {
             Some(index) => index,
-            None if join.claim == Claim::Continuation => return Ok(None),
+            None if join.activity == Activity::Continuation => return Ok(None),
             None => {
                 sessions.push(Session::open(ide, join)?);
                 sessions.len() - 1
             }
         };
         sessions[index]
-            .admit(caller, join, stream.try_clone()?)
+            .accept(client, join, stream.try_clone()?)
             .map(Some)
     };
-    admit().map_err(|error: anyhow::Error| format!("{error:#}"))
+    accept().map_err(|error: anyhow::Error| format!("{error:#}"))
 }

@@ -1,17 +1,18 @@
 //! One sync of one project: who takes part, when it is over, and the IDE's recording of it.
 
-use super::client::{Claim, Join, Seat};
+use super::client::{Activity, JoinReply, JoinRequest};
 use super::ide::Ide;
 use crate::capture::profiler::Profiler;
-use crate::capture::recorder::{Raw, Recorder, Subject};
+use crate::capture::raw::{Raw, Subject};
+use crate::capture::recorder::Recorder;
 use crate::capture::{now_ms, recovery, timestamp};
 use crate::config::Config;
-use crate::jvm::process::Process;
+use crate::platform::LocalStream;
+use crate::platform::process::OsProcess;
 use crate::profile::details::{BuildKind, Details, Role, Trigger};
 use crate::store::Folder;
 use anyhow::{Result, ensure};
 use std::io::Write;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ const LONGEST_IMPORT_MS: i64 = 60_000;
 /// A trigger whose end never comes must not keep the IDE profiled for good.
 const LONGEST_WITHOUT_BUILD_MS: i64 = 15 * 60_000;
 /// Buildship runs a build, and IntelliJ imports, just after the hooked method has returned.
-const STRAGGLER_MS: i64 = 2_000;
+const LATE_WORK_MS: i64 = 2_000;
 /// A build with tasks that comes this long after a sync's last one is the user's next action.
 const NEXT_ACTION_MS: i64 = 10_000;
 const CPU_WINDOW_MS: i64 = 500;
@@ -32,10 +33,10 @@ const BUSY_SHARE: f64 = 0.15;
 pub struct Session {
     config: Config,
     subject: Subject,
-    /// Those who hold the sync open.
-    present: Vec<(usize, Trigger)>,
-    /// Those who wait to hear what became of it.
-    audience: Vec<UnixStream>,
+    /// The triggers that keep the sync open, by connection.
+    triggers: Vec<(usize, Trigger)>,
+    /// The connections that are told the result.
+    subscribers: Vec<LocalStream>,
     causes: Vec<String>,
     builds: u32,
     confirmed: bool,
@@ -46,13 +47,13 @@ pub struct Session {
     cpu_reading: (i64, Duration),
     recorder: Option<Recorder>,
     missed: Option<String>,
-    /// When it was closed. A straggler reopens it, and continues `stored`.
+    /// When it was closed. A late build or import reopens it, and is appended to `stored`.
     closed_ms: Option<i64>,
     stored: Option<Raw>,
 }
 
 impl Session {
-    pub fn open(ide: Process, join: &Join) -> Result<Self> {
+    pub fn open(ide: OsProcess, join: &JoinRequest) -> Result<Self> {
         let config = Config::load(&join.project_root)?;
         Folder::new(&config.profiler_output_location).prepare()?;
         let subject = Subject {
@@ -78,8 +79,8 @@ impl Session {
         Ok(Self {
             config,
             subject,
-            present: Vec::new(),
-            audience: Vec::new(),
+            triggers: Vec::new(),
+            subscribers: Vec::new(),
             causes: Vec::new(),
             builds: 0,
             confirmed: false,
@@ -94,22 +95,23 @@ impl Session {
         })
     }
 
-    pub fn is_of(&self, project_root: &Path) -> bool {
+    pub fn is_for(&self, project_root: &Path) -> bool {
         self.subject.project_root == project_root
     }
 
-    /// Once a sync has ended, the method or thread that began it can only mean a new one.
-    pub fn gives_way_to(&mut self, join: &Join) -> bool {
+    /// Ends this session if `join` starts something new: the method or thread that began this sync
+    /// fires again after its end, or the user runs a build well after it.
+    pub fn end_if_superseded(&mut self, join: &JoinRequest) -> bool {
         let is_new = self.closed_ms.is_some()
-            && self.is_of(&join.project_root)
+            && self.is_for(&join.project_root)
             && join.trigger != Trigger::Daemon
-            && join.claim != Claim::Continuation
+            && join.activity != Activity::Continuation
             && self.causes.contains(&join.cause);
         // An IDE that indexes keeps a sync open, if no trigger saw its end.
         let is_next_action = self.closed_ms.is_none()
-            && self.is_of(&join.project_root)
-            && self.present.is_empty()
-            && (join.trigger, join.claim) == (Trigger::Daemon, Claim::Continuation)
+            && self.is_for(&join.project_root)
+            && self.triggers.is_empty()
+            && (join.trigger, join.activity) == (Trigger::Daemon, Activity::Continuation)
             && join.start_ms - self.last_event_ms > NEXT_ACTION_MS;
         if is_next_action {
             self.finish(
@@ -118,25 +120,31 @@ impl Session {
             );
         }
         if is_new || is_next_action {
-            self.dismiss();
+            self.clean_up();
         }
         is_new || is_next_action
     }
 
-    pub fn admit(&mut self, caller: usize, join: &Join, line: UnixStream) -> Result<Seat> {
+    pub fn accept(
+        &mut self,
+        client: usize,
+        join: &JoinRequest,
+        stream: LocalStream,
+    ) -> Result<JoinReply> {
         let details = &mut self.subject.details;
         if !details.triggers.contains(&join.trigger) {
             details.triggers.push(join.trigger);
         }
         details.label = details.label.take().or(join.label.clone());
+        tracing::info!(ide = self.subject.process.pid, trigger = ?join.trigger, "joined a sync");
         self.causes.push(join.cause.clone());
-        self.confirmed |= join.claim == Claim::Sync || join.trigger == Trigger::Daemon;
+        self.confirmed |= join.activity == Activity::Sync || join.trigger == Trigger::Daemon;
         self.last_event_ms = now_ms();
-        let mut seat = Seat::default();
+        let mut reply = JoinReply::default();
         if join.trigger == Trigger::Daemon {
-            seat.number = Some(self.number()?);
+            reply.number = Some(self.number()?);
             self.builds += 1;
-            seat.suffix = Some(self.builds).filter(|&ordinal| ordinal > 1);
+            reply.suffix = Some(self.builds).filter(|&ordinal| ordinal > 1);
         }
         self.closed_ms = None;
         if self.recorder.is_none() && self.missed.is_none() {
@@ -150,27 +158,27 @@ impl Session {
             let _ = recorder.raw.save();
         }
         // One line is enough, however many builds the sync runs.
-        seat.missed = self.missed.clone().filter(|_| seat.suffix.is_none());
-        self.present.push((caller, join.trigger));
-        self.audience.push(line);
-        Ok(seat)
+        reply.missed = self.missed.clone().filter(|_| reply.suffix.is_none());
+        self.triggers.push((client, join.trigger));
+        self.subscribers.push(stream);
+        Ok(reply)
     }
 
-    pub fn leave(&mut self, caller: usize, saw_end: bool) {
-        if let Some(index) = self.present.iter().position(|&(other, _)| other == caller) {
-            let (_, trigger) = self.present.remove(index);
+    pub fn leave(&mut self, client: usize, saw_end: bool) {
+        if let Some(index) = self.triggers.iter().position(|&(other, _)| other == client) {
+            let (_, trigger) = self.triggers.remove(index);
             self.end_seen |= saw_end && trigger != Trigger::Daemon;
             self.last_event_ms = now_ms();
         }
     }
 
-    /// Returns false when nothing more can come of it.
+    /// Closes the sync if it is over. Returns false once the session can be dropped.
     pub fn advance(&mut self) -> bool {
         let now = now_ms();
         if let Some(closed) = self.closed_ms {
-            let done = !self.end_seen || now - closed > STRAGGLER_MS;
+            let done = !self.end_seen || now - closed > LATE_WORK_MS;
             if done {
-                self.dismiss();
+                self.clean_up();
             }
             return !done;
         }
@@ -184,17 +192,18 @@ impl Session {
         let result = self
             .close(end_ms, note)
             .unwrap_or_else(|error| format!("the IDE's recording is lost: {error:#}"));
-        for mut line in self.audience.drain(..) {
-            let _ = writeln!(line, "{}", result.replace('\n', " "));
+        tracing::info!("{result}");
+        for mut stream in self.subscribers.drain(..) {
+            let _ = writeln!(stream, "{}", result.replace('\n', " "));
         }
-        self.present.clear();
+        self.triggers.clear();
         self.closed_ms = Some(now_ms());
     }
 
     /// When the sync ended, if it has, and what that way of ending leaves uncertain.
     fn end(&mut self, now: i64) -> Option<(i64, Option<&'static str>)> {
         let building = self
-            .present
+            .triggers
             .iter()
             .any(|&(_, trigger)| trigger == Trigger::Daemon);
         let Some(cpu) = self.subject.process.cpu_time() else {
@@ -213,7 +222,7 @@ impl Session {
             now - self.last_event_ms,
             self.last_busy_ms.max(self.last_event_ms),
         );
-        match (self.present.is_empty(), self.end_seen) {
+        match (self.triggers.is_empty(), self.end_seen) {
             (false, _) if building || since_event < LONGEST_WITHOUT_BUILD_MS => None,
             (false, _) => Some((
                 now,
@@ -269,7 +278,7 @@ impl Session {
         ))
     }
 
-    fn dismiss(&mut self) {
+    fn clean_up(&mut self) {
         self.stored.take().into_iter().for_each(Raw::discard);
         recovery::recover(
             &self.subject.output,

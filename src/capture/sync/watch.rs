@@ -1,13 +1,13 @@
 //! The trigger that polls IDEs' thread names from outside.
 
-use super::client::{Claim, Join, Ticket};
+use super::client::{Activity, JoinRequest, SyncConnection};
 use super::ide::{Finder, Ide};
 use super::projects;
 use crate::capture::home::GradleHome;
 use crate::capture::now_ms;
 use crate::config::ide::IdeRule;
 use crate::jvm::Jvm;
-use crate::jvm::process::ThreadNames;
+use crate::platform::process::ThreadNames;
 use crate::profile::details::Trigger;
 use anyhow::Result;
 use std::collections::HashMap;
@@ -29,7 +29,7 @@ pub fn watch(
     tell: fn(String),
 ) -> ! {
     let mut finder = Finder::default();
-    let mut watched: Vec<Watched> = Vec::new();
+    let mut watched: Vec<WatchedIde> = Vec::new();
     loop {
         let wanted = |ide: &Ide| only.is_empty() || only.contains(&ide.process.pid);
         for ide in finder.new_ides(rules).into_iter().filter(wanted) {
@@ -41,9 +41,9 @@ pub fn watch(
                     continue;
                 }
             }
-            watched.push(Watched::new(ide, title, tell));
+            watched.push(WatchedIde::new(ide, title, tell));
         }
-        watched.retain(Watched::is_alive);
+        watched.retain(WatchedIde::is_alive);
         for _ in 0..POLLS_PER_SEARCH {
             watched.iter_mut().for_each(|one| one.poll(home, jattach));
             std::thread::sleep(POLL);
@@ -51,7 +51,7 @@ pub fn watch(
     }
 }
 
-struct Watched {
+struct WatchedIde {
     ide: Ide,
     title: String,
     tell: fn(String),
@@ -61,11 +61,11 @@ struct Watched {
     confirmed_at: Instant,
     recheck: Duration,
     /// By full thread name. `None` where that sync could not be joined.
-    syncs: HashMap<String, Option<Ticket>>,
+    syncs: HashMap<String, Option<SyncConnection>>,
     last_problem: String,
 }
 
-impl Watched {
+impl WatchedIde {
     fn new(ide: Ide, title: String, tell: fn(String)) -> Self {
         Self {
             names: ThreadNames::of(ide.process.pid),
@@ -98,7 +98,7 @@ impl Watched {
         let changed = candidates != self.candidates;
         self.candidates = candidates;
         if self.candidates.is_empty() && !must_ask {
-            return self.settle(&[], home, start_ms);
+            return self.update_syncs(&[], home, start_ms);
         }
         if !changed && self.confirmed_at.elapsed() < self.recheck {
             return;
@@ -113,36 +113,36 @@ impl Watched {
         let names = Jvm::new(self.ide.process, jattach).and_then(|jvm| jvm.thread_names());
         self.confirmed_at = Instant::now();
         match names {
-            Ok(names) => self.settle(&names, home, start_ms),
-            Err(error) if self.ide.process.is_alive() => self.complain(format!("{error:#}")),
+            Ok(names) => self.update_syncs(&names, home, start_ms),
+            Err(error) if self.ide.process.is_alive() => self.report_once(format!("{error:#}")),
             Err(_) => {}
         }
     }
 
     /// Joins a sync for each new matching name, then leaves those whose name is gone.
-    fn settle(&mut self, names: &[String], home: &GradleHome, start_ms: i64) {
+    fn update_syncs(&mut self, names: &[String], home: &GradleHome, start_ms: i64) {
         for name in names {
             if !self.syncs.contains_key(name)
                 && let Some(joined) = self.join(name, home, start_ms).transpose()
             {
-                let ticket = joined
+                let connection = joined
                     .map_err(|error| (self.tell)(format!("{}: {error:#}", self.title)))
                     .ok();
-                self.syncs.insert(name.clone(), ticket);
+                self.syncs.insert(name.clone(), connection);
             }
         }
-        for (_, ticket) in self.syncs.extract_if(|name, _| !names.contains(name)) {
+        for (_, connection) in self.syncs.extract_if(|name, _| !names.contains(name)) {
             let (tell, title) = (self.tell, self.title.clone());
-            ticket.iter().for_each(Ticket::leave);
+            connection.iter().for_each(SyncConnection::leave);
             std::thread::spawn(move || {
-                ticket?
+                connection?
                     .result()
                     .map(|result| tell(format!("{title}: {result}")))
             });
         }
     }
 
-    fn join(&self, name: &str, home: &GradleHome, start_ms: i64) -> Result<Option<Ticket>> {
+    fn join(&self, name: &str, home: &GradleHome, start_ms: i64) -> Result<Option<SyncConnection>> {
         let Some((pattern, project)) = self
             .ide
             .threads
@@ -151,22 +151,22 @@ impl Watched {
         else {
             return Ok(None);
         };
-        let join = Join {
+        let join = JoinRequest {
             trigger: Trigger::Watch,
-            claim: if pattern.shared {
-                Claim::PossibleSync
+            activity: if pattern.shared {
+                Activity::PossibleSync
             } else {
-                Claim::Sync
+                Activity::Sync
             },
             cause: pattern.text.clone(),
             project_root: projects::by_name(&home.enabled_projects(), project)?,
             start_ms,
             label: None,
         };
-        let ticket = Ticket::join(self.ide.process, &join)?;
-        match ticket
+        let connection = SyncConnection::join(self.ide.process, &join)?;
+        match connection
             .as_ref()
-            .and_then(|ticket| ticket.seat.missed.as_ref())
+            .and_then(|connection| connection.reply.missed.as_ref())
         {
             Some(reason) => (self.tell)(format!(
                 "{}: \"{name}\" can't be recorded: {reason}",
@@ -174,10 +174,10 @@ impl Watched {
             )),
             None => (self.tell)(format!("{}: recording \"{name}\"", self.title)),
         }
-        Ok(ticket)
+        Ok(connection)
     }
 
-    fn complain(&mut self, problem: String) {
+    fn report_once(&mut self, problem: String) {
         if problem != self.last_problem {
             (self.tell)(format!("{} may be syncing, but {problem}", self.title));
             self.last_problem = problem;

@@ -54,7 +54,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
             } else if (recording != null && event.equals("failure")) {
                 recording.noteFailure();
             } else if (recording != null && event.equals("stop") && !listener.isInstalled()) {
-                // The root operation ends later and knows more, so this is only the fallback.
+                // With the listener, the build is finished when its root operation ends, which has the outcome.
                 finishBuild(null);
                 // The builds of one --continuous command share their properties.
                 startedWith = null;
@@ -89,7 +89,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         // The hook has listed this build's folder by now.
         outputs.refresh(home, root);
         if (recording != null && recording.hasTimeline()) {
-            // gprof's own script was applied before anything listened, and must not pass for the user's.
+            // The listener did not see gprof's own script being applied, so mark its classes as gprof's.
             timeline.noteScripts(new Throwable().getStackTrace());
             listener.install(gradle);
             LockSupport.unpark(this);
@@ -111,7 +111,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         }
     }
 
-    /** What is left would describe the next build, if that is a cache hit and runs no script. */
+    /** A cache hit runs no script, so it would be recorded with this build's settings if they stayed. */
     private void forgetUnrecordedBuild() {
         if (recording == null) {
             gradle.forgetBuild();

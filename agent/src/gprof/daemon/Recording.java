@@ -12,7 +12,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
-/** One profiled build: the conversation with its hook, which `capture/build_hook.rs` answers. */
+/** One profiled build: the messages to and from its hook, `capture/build_hook.rs`. */
 final class Recording {
     static final String HOW_TO_MOVE = "set profiler_output_location in gprof.toml to a folder outside the project";
     private static final Pattern OUTPUT_FILE = Pattern.compile("-profile-[-\\d]+\\.(details|collapsed|jfr|timeline)|\\.last-number");

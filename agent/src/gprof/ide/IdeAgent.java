@@ -37,7 +37,7 @@ public final class IdeAgent {
         String self = IdeAgent.class.getResource("IdeAgent.class").toString();
         File jar = new File(new URI(self.substring("jar:".length(), self.lastIndexOf("!/"))));
         Rules rules = new Rules(new File(jar.getParentFile(), "rules.tsv"));
-        Sighting.folder = jar.getParentFile();
+        OpenSync.folder = jar.getParentFile();
         MethodHooks.rules = rules;
         new ThreadPoller(rules).start();
 

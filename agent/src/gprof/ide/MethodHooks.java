@@ -19,14 +19,14 @@ public final class MethodHooks implements BiConsumer<String, Object[]> {
     static volatile Rules rules;
 
     /** One entry for each hooked call that this thread is in; null where it means nothing. */
-    private static final ThreadLocal<List<Sighting>> CALLS = ThreadLocal.withInitial(ArrayList::new);
+    private static final ThreadLocal<List<OpenSync>> CALLS = ThreadLocal.withInitial(ArrayList::new);
     /** Syncs whose start has been seen and whose end has not, by the object that told. */
-    private static final Map<Object, Sighting> STARTED = Collections.synchronizedMap(new WeakHashMap<>());
+    private static final Map<Object, OpenSync> STARTED = Collections.synchronizedMap(new WeakHashMap<>());
 
     @Override
     public void accept(String method, Object[] call) {
         try {
-            List<Sighting> calls = CALLS.get();
+            List<OpenSync> calls = CALLS.get();
             if (call != null) {
                 calls.add(null);
                 calls.set(calls.size() - 1, enter(method, call, calls.stream().anyMatch(outer -> outer != null)));
@@ -38,7 +38,7 @@ public final class MethodHooks implements BiConsumer<String, Object[]> {
         }
     }
 
-    private static Sighting enter(String method, Object[] call, boolean nested) {
+    private static OpenSync enter(String method, Object[] call, boolean nested) {
         Rules.MethodRule rule = rules.methods.get(method);
         if (rule.marks.equals("end")) {
             end(STARTED.remove(call[0]));
@@ -48,17 +48,17 @@ public final class MethodHooks implements BiConsumer<String, Object[]> {
         if ((starts ? STARTED.containsKey(call[0]) : nested) || !applies(rule, call)) {
             return null;
         }
-        Sighting sighting = new Sighting(new Json().put("marks", rule.marks).put("cause", method).put("path", project(rule, call)));
+        OpenSync sync = new OpenSync(new Json().put("marks", rule.marks).put("cause", method).put("path", project(rule, call)));
         if (starts) {
-            STARTED.put(call[0], sighting);
+            STARTED.put(call[0], sync);
             return null;
         }
-        return sighting;
+        return sync;
     }
 
-    private static void end(Sighting sighting) {
-        if (sighting != null) {
-            sighting.end();
+    private static void end(OpenSync sync) {
+        if (sync != null) {
+            sync.end();
         }
     }
 

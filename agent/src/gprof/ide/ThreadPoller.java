@@ -11,7 +11,7 @@ final class ThreadPoller extends Thread {
 
     private final Rules rules;
     /** The names seen at the last poll; null for those that are no sync's. */
-    private Map<String, Sighting> names = new HashMap<>();
+    private Map<String, OpenSync> names = new HashMap<>();
 
     ThreadPoller(Rules rules) {
         super("gprof thread names");
@@ -37,14 +37,14 @@ final class ThreadPoller extends Thread {
             group = group.getParent();
         }
         Thread[] threads = new Thread[group.activeCount() + 32];
-        Map<String, Sighting> current = new HashMap<>();
+        Map<String, OpenSync> current = new HashMap<>();
         for (int i = group.enumerate(threads) - 1; i >= 0; i--) {
             String name = threads[i].getName();
             if (!current.containsKey(name)) {
-                current.put(name, names.containsKey(name) ? names.remove(name) : sight(name));
+                current.put(name, names.containsKey(name) ? names.remove(name) : openIfSync(name));
             }
         }
-        for (Sighting gone : names.values()) {
+        for (OpenSync gone : names.values()) {
             if (gone != null) {
                 gone.end();
             }
@@ -52,11 +52,11 @@ final class ThreadPoller extends Thread {
         names = current;
     }
 
-    private Sighting sight(String name) {
+    private OpenSync openIfSync(String name) {
         for (Rules.ThreadRule rule : rules.threads) {
             Matcher match = rule.pattern.matcher(name);
             if (match.matches()) {
-                return new Sighting(new Json().put("marks", rule.marks).put("cause", rule.text).put("from_thread", true)
+                return new OpenSync(new Json().put("marks", rule.marks).put("cause", rule.text).put("from_thread", true)
                     .put("name", match.groupCount() > 0 ? match.group(1) : ""));
             }
         }

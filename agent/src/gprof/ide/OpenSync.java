@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.util.concurrent.TimeoutException;
 
 /** A sync that the agent has seen begin. `gprof hook trigger` holds it open until `end`. */
-final class Sighting {
+final class OpenSync {
     /** The sync waits this long at most for the profiler, so that its start is recorded. */
     private static final int START_SECONDS = 2;
 
@@ -16,7 +16,7 @@ final class Sighting {
     private Hook hook;
 
     /** `what` has the fields that say which rule fired, and for which project. */
-    Sighting(Json what) {
+    OpenSync(Json what) {
         try {
             what.put("folder", folder).put("start_ms", System.currentTimeMillis());
             hook = new Hook(new File(folder, "binary"), "trigger", what);

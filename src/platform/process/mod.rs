@@ -15,27 +15,33 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// One process, never a later one that reuses its id.
+/// A running process. Its start time tells it from a later process that reuses its id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Process {
+pub struct OsProcess {
     pub pid: u32,
     /// When it started, in the system's own unit.
-    pub birth: u64,
+    #[serde(rename = "birth")]
+    pub start_time: u64,
 }
 
 struct Status {
-    birth: u64,
+    start_time: u64,
     parent: u32,
     cpu: Duration,
 }
 
-impl Process {
+impl OsProcess {
     /// `None` if no such process runs.
     pub fn find(pid: u32) -> Option<Self> {
         os::status(pid).map(|status| Self {
             pid,
-            birth: status.birth,
+            start_time: status.start_time,
         })
+    }
+
+    /// The process that started gprof.
+    pub fn parent() -> Option<Self> {
+        Self::find(std::os::unix::process::parent_id())
     }
 
     pub fn all_ids() -> Vec<u32> {
@@ -43,7 +49,7 @@ impl Process {
     }
 
     fn status(self) -> Option<Status> {
-        os::status(self.pid).filter(|status| status.birth == self.birth)
+        os::status(self.pid).filter(|status| status.start_time == self.start_time)
     }
 
     pub fn is_alive(self) -> bool {
@@ -98,10 +104,10 @@ impl Process {
         os::open_files(self.pid)
     }
 
-    pub fn mapped(self, is_its_name: impl Fn(&str) -> bool) -> Option<PathBuf> {
-        let is_it =
-            |path: &PathBuf| is_its_name(&path.file_name().unwrap_or_default().to_string_lossy());
-        os::mapped_files(self.pid).into_iter().find(is_it)
+    /// Whether it has mapped a file of this name. `None` where only libraries can be seen.
+    pub fn has_mapped(self, name: &str) -> Option<bool> {
+        let is_it = |path: &PathBuf| path.ends_with(name);
+        cfg!(target_os = "linux").then(|| os::mapped_files(self.pid).iter().any(is_it))
     }
 
     pub fn is_jvm(self) -> bool {
@@ -114,8 +120,8 @@ impl Process {
         os::open_files(self.pid).iter().any(is_it)
     }
 
-    /// Whether it would survive the signal that asks a JVM to listen.
-    pub fn handles_quit(self) -> bool {
+    /// Whether it would survive the signal that asks a JVM to listen. `None` where that can't be seen.
+    pub fn handles_quit(self) -> Option<bool> {
         os::handles_quit(self.pid)
     }
 
@@ -146,11 +152,11 @@ mod tests {
 
     #[test]
     fn a_reused_id_is_another_process() {
-        let this = Process::find(std::process::id()).unwrap();
+        let this = OsProcess::find(std::process::id()).unwrap();
         assert!(this.is_alive() && this.is_ours() && !this.is_jvm());
         assert!(
-            !Process {
-                birth: this.birth + 1,
+            !OsProcess {
+                start_time: this.start_time + 1,
                 ..this
             }
             .is_alive()
@@ -189,7 +195,8 @@ mod tests {
             portable::environment(pid).len()
         );
         assert!(linux::shares_tmp(pid) && portable::shares_tmp(pid));
-        assert!(!linux::handles_quit(pid) && !portable::handles_quit(pid));
+        assert_eq!(linux::handles_quit(pid), Some(false));
+        assert_eq!(portable::handles_quit(pid), None);
         assert!(portable::ThreadNames::of(pid).read().is_none());
     }
 }

@@ -40,14 +40,14 @@ pub fn all_ids() -> Vec<u32> {
 
 pub(super) fn status(pid: u32) -> Option<Status> {
     let stat = text(pid, "stat");
-    // The name before them may hold spaces and parentheses.
+    // The program's name comes before these fields, and may hold spaces and parentheses.
     let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
     let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
     if matches!(*fields.first()?, "Z" | "X") {
         return None;
     }
     Some(Status {
-        birth: number(19)?,
+        start_time: number(19)?,
         parent: number(1)? as u32,
         cpu: TICK * (number(11)? + number(12)?) as u32,
     })
@@ -96,15 +96,16 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The thread shows that the handler is a running JVM's. JDK 8 names no thread for the kernel.
-pub fn handles_quit(pid: u32) -> bool {
+/// Any program can catch the signal, so this also looks for the JVM's signal thread. JDK 8 gives
+/// the kernel no thread names, so there the number of threads has to do.
+pub fn handles_quit(pid: u32) -> Option<bool> {
     let caught = status_value(pid, "SigCgt:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
     let has_dispatcher = || {
         let names = ThreadNames::of(pid).read().unwrap_or_default();
         let named = |wanted: &str| names.iter().any(|(_, name)| name == wanted);
         named("Signal Dispatch") || !named("VM Thread") && names.len() > 6
     };
-    caught.is_some_and(|mask| mask & 1 << (nix::libc::SIGQUIT - 1) != 0) && has_dispatcher()
+    Some(caught.is_some_and(|mask| mask & 1 << (nix::libc::SIGQUIT - 1) != 0) && has_dispatcher())
 }
 
 pub fn shares_tmp(pid: u32) -> bool {

@@ -1,11 +1,10 @@
-//! Running other programs without depending on their good behaviour.
+//! Running other programs, with a time limit in case they hang.
 
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use std::env;
 use std::io::{Read, Seek};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
@@ -14,14 +13,27 @@ use std::time::Duration;
 
 /// The executable of this name on `PATH`. A relative entry would let a project supply it.
 pub fn on_path(name: &str) -> Option<PathBuf> {
-    let is_executable = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
     env::split_paths(&env::var_os("PATH")?)
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(name))
-        .find(is_executable)
+        .find(|path| super::files::can_execute(path))
+}
+
+/// Runs a line in the system's shell.
+pub fn shell(line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]);
+    command
+}
+
+/// Starts the program that is running now. On Linux that works after an upgrade replaced its file.
+pub fn this_program() -> std::io::Result<Command> {
+    let mut command = Command::new(match cfg!(target_os = "linux") {
+        true => "/proc/self/exe".into(),
+        false => env::current_exe()?,
+    });
+    command.arg0("gprof");
+    Ok(command)
 }
 
 /// The exit status, and stdout and stderr together. Past `limit` its process group is killed.
@@ -30,13 +42,14 @@ pub fn run(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String
 }
 
 /// As `run`, for long work: the program also ends when gprof does, however gprof is ended.
-pub fn run_tethered(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
-    let mut tether = Command::new("/bin/sh");
-    tether.args(["-c", "read line; kill -s KILL 0"]);
-    let mut tether = tether.stdin(Stdio::piped()).process_group(0).spawn()?;
-    let result = run_in_group(command, limit, Some(tether.id()));
+pub fn run_with_watchdog(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
+    // This shell leads the process group, and kills it when gprof's end of the pipe closes.
+    let mut watchdog = Command::new("/bin/sh");
+    watchdog.args(["-c", "read line; kill -s KILL 0"]);
+    let mut watchdog = watchdog.stdin(Stdio::piped()).process_group(0).spawn()?;
+    let result = run_in_group(command, limit, Some(watchdog.id()));
     // Waiting closes its input.
-    tether.wait()?;
+    watchdog.wait()?;
     result
 }
 
@@ -74,13 +87,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_a_tethered_program_leaves_running_is_ended() {
+    fn what_a_watched_program_leaves_running_is_ended() {
         let mut script = Command::new("sh");
         script.args(["-c", "sleep 600 & echo $!"]);
-        let (_, pid) = run_tethered(&mut script, Duration::from_secs(60)).unwrap();
+        let (_, pid) = run_with_watchdog(&mut script, Duration::from_secs(60)).unwrap();
         let has_ended = || {
             std::thread::sleep(Duration::from_millis(20));
-            crate::jvm::process::Process::find(pid.trim().parse().unwrap()).is_none()
+            crate::platform::process::OsProcess::find(pid.trim().parse().unwrap()).is_none()
         };
         assert!((0..1000).any(|_| has_ended()));
     }

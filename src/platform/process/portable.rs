@@ -1,7 +1,7 @@
 //! Process facts where there is no `/proc`, as on macOS.
 
 use super::Status;
-use crate::jvm::{perf_data::PerfData, subprocess};
+use crate::platform::subprocess;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
@@ -56,7 +56,7 @@ pub fn all_ids() -> Vec<u32> {
 pub(super) fn status(pid: u32) -> Option<Status> {
     inspect(pid, |process| {
         Some(Status {
-            birth: process.start_time(),
+            start_time: process.start_time(),
             parent: process.parent().map_or(0, Pid::as_u32),
             cpu: Duration::from_millis(process.accumulated_cpu_time()),
         })
@@ -83,12 +83,8 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
     files(pid, "0-99999")
 }
 
-/// Signal handlers can't be seen here, so only a JVM that says it has started counts.
-pub fn handles_quit(pid: u32) -> bool {
-    let counters = super::Process::find(pid)
-        .and_then(PerfData::of)
-        .and_then(|data| data.read());
-    counters.is_some_and(|counters| counters.has_started() && !counters.options().contains("-Xrs"))
+pub fn handles_quit(_pid: u32) -> Option<bool> {
+    None
 }
 
 pub fn shares_tmp(_pid: u32) -> bool {
