@@ -135,6 +135,25 @@ fn as_an_ordinary_user_with_builds_running_at_once() {
         profiles.detail("gradle-profile-1", "Backend"),
         "async-profiler"
     );
+
+    let labelled = [("left", "work"), ("right", "help")].map(|(label, task)| {
+        let mut run = sandbox.gprof(&enabled, &format!("run --label {label} --"));
+        let mut run = run.arg(&sandbox.gradle).args([task, "hold"]).start();
+        run.await_output("holding", 1);
+        (run, task)
+    });
+    for _ in 0..2 {
+        fs::write(enabled.join("go"), "").unwrap();
+        crate::support::eventually("a build to go on", || !enabled.join("go").exists());
+    }
+    for (run, task) in labelled {
+        let summary = run.finish().exited(0).says(&format!("  {task} hold  "));
+        assert_eq!(summary.stderr.matches("The files are in").count(), 1);
+    }
+    let of = |name| ["Label", "Tasks"].map(|key| profiles.detail(name, key));
+    let mut recorded = [of("gradle-profile-3"), of("gradle-profile-4")];
+    recorded.sort();
+    assert_eq!(recorded, [["left", "work hold"], ["right", "help hold"]]);
 }
 
 /// Root's home is closed to others, so what the builds need is brought into the sandbox.
