@@ -72,6 +72,7 @@ pub fn expected(fault: &str) -> Expected {
 fn builds(fault: &str, planted: bool) -> &'static [&'static str] {
     match fault {
         "repeated-log-level" if !planted => &["", "--info"],
+        "metaspace" if planted => &["", ""],
         _ if fault.starts_with("repeated-") => &["", "", ""],
         "compile-generated" | "compile-included" | "logic-cache-hit" | "network-versions" => {
             &["", ""]

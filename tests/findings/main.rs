@@ -7,4 +7,5 @@ mod faults;
 mod planted;
 mod record;
 mod recordings;
+mod replay;
 mod repository;

@@ -1,15 +1,11 @@
 //! Makes the archives in `fixtures/recordings`. `scripts/record-faults` runs this.
 
 use crate::faults::{self, Bench, fault_of};
-use crate::support::{NEWEST_GRADLE, OLDEST_GRADLE, Profiles, Run, files_below, fixtures};
+use crate::support::{NEWEST_GRADLE, OLDEST_GRADLE, Profiles, Run, Scratch, files_below, fixtures};
 use regex::Regex;
-use serde_json::{Map, json};
-use std::io::{Cursor, Write};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
-use std::{env, fs, panic};
-use zip::ZipWriter;
-use zip::write::SimpleFileOptions;
+use std::{env, panic};
 
 #[test]
 #[ignore = "rewrites fixtures: run scripts/record-faults"]
@@ -40,7 +36,7 @@ fn record() {
             };
             // One broken fixture should not cost the others their turn.
             match panic::catch_unwind(|| archive(&bench, fault_of(name))) {
-                Ok(bytes) => fs::write(folder.join(format!("{name}.zip")), bytes).unwrap(),
+                Ok(bytes) => fs::write(folder.join(format!("{name}.tar.xz")), bytes).unwrap(),
                 Err(_) => failed.push(name),
             }
         }
@@ -48,15 +44,9 @@ fn record() {
     assert!(failed.is_empty(), "not recorded: {failed:?}");
 }
 
-/// The projects `planted` and `twin` as their builds left them, and `recording.json`.
+/// The projects `planted` and `twin` as their builds left them, and the planted cost.
 fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    let mut add = |path: &str, bytes: &[u8]| {
-        let options = SimpleFileOptions::default().compression_level(Some(9));
-        zip.start_file(path, options).unwrap();
-        zip.write_all(bytes).unwrap();
-    };
-    let (mut modified_ms, mut planted_ms) = (Map::new(), faults::expected(fault).cost_ms);
+    let (copy, mut planted_ms) = (Scratch::new(), faults::expected(fault).cost_ms);
     let private = private_text(bench);
     // For a plugin or a Kotlin script Gradle first generates jars, which would dwarf the fault.
     let needs_jars = |(path, _): &(String, _)| path.contains("/src/") || path.ends_with(".kts");
@@ -80,17 +70,22 @@ fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
                 let found = memchr::memmem::find(&bytes, text.as_bytes());
                 assert!(found.is_none(), "{fault}: {path} holds `{text}`");
             }
-            add(&path, &bytes);
+            copy.write(&path, bytes);
             let modified = file.metadata().unwrap().modified().unwrap();
-            modified_ms.insert(
-                path,
-                json!(modified.duration_since(UNIX_EPOCH).unwrap().as_millis()),
-            );
+            File::open(copy.path(&path))
+                .unwrap()
+                .set_modified(modified)
+                .unwrap();
         }
     }
-    let facts = json!({"planted_ms": planted_ms, "modified_ms": modified_ms});
-    add("recording.json", facts.to_string().as_bytes());
-    zip.finish().unwrap().into_inner()
+    copy.write("planted-ms", format!("{}\n", planted_ms.unwrap()));
+    // This format keeps the fractions of modification times, which detectors compare with a build's.
+    let options = "--format=posix --owner=0 --group=0 --numeric-owner";
+    copy.tool(
+        "tar",
+        &format!("{options} -cJf all.tar.xz planted twin planted-ms"),
+    );
+    copy.read("all.tar.xz")
 }
 
 /// What a report reads: sources, the last build's samples, and all builds' details and timelines.

@@ -369,3 +369,33 @@ fn a_task_that_keeps_running_is_not_charged_its_pauses_again() {
         [json!(["repeated-work", 4000]), json!(["gc-pressure", 2000])]
     );
 }
+
+#[test]
+fn only_the_search_for_a_property_is_a_dynamic_lookup() {
+    let script = "org/gradle/groovy/scripts/BasicScript";
+    let bean = "org/gradle/internal/metaobject/BeanDynamicObject";
+    for (frames, id) in [
+        (
+            format!("{script}.getProperty;{bean}.tryGetProperty"),
+            "dynamic-lookup",
+        ),
+        (
+            format!("{script}.invokeMethod;{bean}.tryInvokeMethod"),
+            "slow-build-logic",
+        ),
+        // The getter was found, and is at work.
+        (
+            format!(
+                "{bean}.tryGetProperty;java/lang/reflect/Method.invoke;java/io/File.getCanonicalPath"
+            ),
+            "slow-build-logic",
+        ),
+        (
+            "org/codehaus/groovy/runtime/ScriptBytecodeAdapter.getProperty".into(),
+            "slow-build-logic",
+        ),
+    ] {
+        let report = Scratch::with(format!("{CONFIGURING};{frames} 200")).json("report in");
+        assert_eq!(report["findings"][0]["id"], id, "{frames}");
+    }
+}

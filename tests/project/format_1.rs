@@ -46,6 +46,7 @@ fn its_profiles_and_settings_open_whole() {
 }
 
 #[test]
+#[ignore = "needs Gradle: run scripts/test"]
 fn its_installation_profiles_builds_and_is_upgraded_under_a_running_daemon() {
     let sandbox = Sandbox::new("8.11.1");
     let installed = sandbox.fixture("format-1/user-home");

@@ -1,6 +1,6 @@
 //! A HOME, a Gradle user home and projects of a test's own.
 
-use super::{Run, eventually};
+use super::{Run, eventually, fixtures};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::ffi::OsStr;
@@ -13,18 +13,25 @@ const MARK: &str = "GPROF_TEST_SANDBOX";
 /// Halves what a short-lived JVM costs.
 const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 
-/// A file or folder that `scripts/install-test-tools` made.
-pub fn tool(name: &str) -> PathBuf {
+fn tools() -> PathBuf {
     let default = || env::home_dir().unwrap().join(".cache/gprof-test-tools");
-    let path = env::var_os("GPROF_TEST_TOOLS")
-        .map_or_else(default, PathBuf::from)
-        .join(name);
+    env::var_os("GPROF_TEST_TOOLS").map_or_else(default, PathBuf::from)
+}
+
+#[track_caller]
+fn installed(path: &Path) -> &Path {
     assert!(
         path.exists(),
         "{} is missing: run scripts/test",
         path.display()
     );
     path
+}
+
+/// A file or folder that `scripts/install-test-tools` made.
+#[track_caller]
+pub fn tool(name: &str) -> PathBuf {
+    installed(&tools().join(name)).to_owned()
 }
 
 pub fn java_home(environment: &Path) -> PathBuf {
@@ -50,6 +57,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
+    /// That Gradle need be installed only if the test runs it.
     pub fn new(gradle_version: &str) -> Self {
         Self::named(gradle_version, "sandbox")
     }
@@ -61,7 +69,7 @@ impl Sandbox {
             .tempdir()
             .unwrap();
         let root = folder.path().canonicalize().unwrap().join(name);
-        let environment = tool(&format!("gradle-{gradle_version}"));
+        let environment = tools().join(format!("gradle-{gradle_version}"));
         let sandbox = Self {
             home: root.join("home"),
             gradle_home: root.join("gradle-home"),
@@ -104,9 +112,7 @@ impl Sandbox {
 
     /// A copy of a folder in `fixtures/`.
     pub fn fixture(&self, name: &str) -> PathBuf {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("fixtures")
-            .join(name);
+        let source = fixtures().join(name);
         let copy = self.root.join(source.file_name().unwrap());
         Command::new("cp")
             .arg("-R")
@@ -155,7 +161,7 @@ impl Sandbox {
     }
 
     pub fn gradle(&self, project: &Path, arguments: &str) -> Command {
-        let mut command = self.command(&self.gradle, project);
+        let mut command = self.command(installed(&self.gradle), project);
         command.args(shlex::split(arguments).unwrap());
         command
     }
@@ -164,7 +170,7 @@ impl Sandbox {
     pub fn profiled(&self, project: &Path, arguments: &str) -> Command {
         let mut command = self.gprof(project, "run --");
         command
-            .arg(&self.gradle)
+            .arg(installed(&self.gradle))
             .args(shlex::split(arguments).unwrap());
         command
     }

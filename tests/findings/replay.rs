@@ -1,0 +1,170 @@
+//! Reports on the recordings in `fixtures/recordings`: the planted fault comes first, its twin is
+//! silent, and the whole report equals its golden file.
+
+use crate::faults::{self, fault_of};
+use crate::support::{Finished, Run, Scratch, check_golden, files_below, fixtures};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use std::{fs, panic};
+
+/// How many of a stack's innermost frames a golden file keeps.
+const GOLDEN_FRAMES: usize = 3;
+
+/// A recording's two projects, `planted` and `twin`, as their builds left them.
+struct Replay(Scratch);
+
+impl Replay {
+    fn of(name: &str) -> Self {
+        let scratch = Scratch::new();
+        let archive = fixtures().join(format!("recordings/{name}.tar.xz"));
+        scratch.write("all.tar.xz", fs::read(archive).unwrap());
+        scratch.tool("tar", "-xJf all.tar.xz");
+        for (path, text) in faults::sources(fault_of(name)) {
+            let is_current = scratch.text(&format!("planted/{path}")) == text;
+            assert!(
+                is_current,
+                "{path} has changed: run scripts/record-faults {name}"
+            );
+        }
+        Self(scratch)
+    }
+
+    fn report(&self, side: &str, format: &str) -> Finished {
+        let mut command = self.0.gprof(&format!("report --format {format}"));
+        command.current_dir(self.0.path(side)).succeeds()
+    }
+
+    fn json(&self, side: &str) -> Value {
+        self.report(side, "json").json()
+    }
+}
+
+fn recordings() -> Vec<String> {
+    let files = files_below(&fixtures().join("recordings"));
+    let name = |file: &String| Some(file.strip_suffix(".tar.xz")?.to_owned());
+    files.iter().filter_map(name).collect()
+}
+
+fn first_finding(name: &str) -> Value {
+    Replay::of(name).json("planted")["findings"][0].take()
+}
+
+/// A line for each field and for each entry of a list, so that a diff is easy to read.
+fn golden_json(mut report: Value) -> String {
+    for finding in report["findings"].as_array_mut().unwrap() {
+        finding["stack"]
+            .as_array_mut()
+            .unwrap()
+            .truncate(GOLDEN_FRAMES);
+    }
+    let field = |(key, value): (&String, &Value)| match value.as_array() {
+        Some(entries) if entries.first().is_some_and(Value::is_object) => {
+            let lines: Vec<_> = entries.iter().map(|entry| format!("  {entry}")).collect();
+            format!(" \"{key}\": [\n{}\n ]", lines.join(",\n"))
+        }
+        _ => format!(" \"{key}\": {value}"),
+    };
+    let fields: Vec<_> = report.as_object().unwrap().iter().map(field).collect();
+    format!("{{\n{}\n}}\n", fields.join(",\n"))
+}
+
+/// The fixture's own comment is checked first, so that no refresh accepts a wrong answer.
+fn check(name: &str) {
+    let (replay, expected) = (Replay::of(name), faults::expected(fault_of(name)));
+    let (planted, twin) = (replay.json("planted"), replay.json("twin"));
+    let is_right = expected.fits(&planted["findings"][0]);
+    let texts = ["planted", "twin"].map(|side| replay.report(side, "text").stdout);
+    assert!(
+        is_right,
+        "{name} should begin with {expected:?}:\n{}",
+        texts[0]
+    );
+    assert!(
+        twin["findings"] == json!([]),
+        "{name}'s twin is not silent:\n{}",
+        texts[1]
+    );
+
+    let golden = |extension| fixtures().join(format!("recordings/golden/{name}.{extension}"));
+    let text = format!("{}\n--- twin ---\n\n{}", texts[0], texts[1]);
+    check_golden(
+        &golden("txt"),
+        &text.replace(replay.0.path("").to_str().unwrap(), ""),
+    );
+    let both = format!(
+        "[{},\n{}]\n",
+        golden_json(planted).trim_end(),
+        golden_json(twin).trim_end()
+    );
+    check_golden(&golden("json"), &both);
+}
+
+#[test]
+fn each_fault_comes_first_its_twin_is_silent_and_both_match_their_golden_files() {
+    let fails = |name: &String| panic::catch_unwind(|| check(name)).is_err();
+    let failed: Vec<_> = recordings().into_par_iter().filter(fails).collect();
+    assert!(failed.is_empty(), "see above for {failed:?}");
+}
+
+#[test]
+fn every_fault_is_recorded_and_every_documented_finding_is_planted() {
+    let (recordings, faults) = (recordings(), faults::names());
+    for fault in &faults {
+        assert!(
+            recordings.contains(fault),
+            "run scripts/record-faults {fault}"
+        );
+    }
+    let planted: BTreeSet<_> = faults
+        .iter()
+        .map(|fault| faults::expected(fault).id)
+        .collect();
+    let docs = fs::read_to_string(fixtures().join("../docs/findings.md")).unwrap();
+    let id = |row: &str| Some(row.strip_prefix("| `")?.split('`').next()?.to_owned());
+    assert_eq!(planted, docs.lines().filter_map(id).collect());
+}
+
+#[test]
+fn a_pause_is_not_charged_to_the_finding_that_it_interrupts() {
+    let report = Replay::of("gc-interrupts").json("planted");
+    let [process, pauses] = [0, 1].map(|at| &report["findings"][at]);
+    assert_eq!(pauses["id"], "gc-pressure");
+    let mut phases = report["phases"].as_array().unwrap().iter();
+    let configuration = phases
+        .find(|phase| phase["name"] == "configuration")
+        .unwrap();
+    let both = process["cost_ms"].as_u64().unwrap() + pauses["cost_ms"].as_u64().unwrap();
+    assert!(Some(both) <= configuration["wall_ms"].as_u64(), "{report}");
+}
+
+#[test]
+fn the_words_fit_the_cause() {
+    for (name, said, unsaid) in [
+        ("network-cache", "remote build cache", "repositor"),
+        ("network-toolchain", "downloads a JDK", "repositor"),
+        ("network-applied-script", "by its address", "repositor"),
+        ("network-publishing", "Publishing", "Pin the versions"),
+        ("network-versions", "Pin the versions", "cache node"),
+        (
+            "process-root-script",
+            "Wrap it in providers.exec",
+            "too early",
+        ),
+        ("process-kotlin", "too early", "providers.exec"),
+        ("eager-unseen-hook", "doesn't show", "register for create"),
+        ("compile-included", "build-logic was rebuilt", "user home"),
+        // The first of the three builds ran for want of a history.
+        ("repeated-log-level", "the last 2 builds", "last 3"),
+    ] {
+        let finding = first_finding(name);
+        let words = format!(
+            "{} {} {}",
+            finding["title"], finding["detail"], finding["advice"]
+        );
+        assert!(
+            words.contains(said) && !words.contains(unsaid),
+            "{name}: {words}"
+        );
+    }
+}
