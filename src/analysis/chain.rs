@@ -1,6 +1,7 @@
 //! The chain of tasks that set the build's length.
 
-use crate::profile::timeline::{Operation, OperationKind, Timeline};
+use crate::profile::operation::Operation;
+use crate::profile::timeline::Timeline;
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -37,21 +38,22 @@ pub struct Link {
 /// From the first link to the task that ended last.
 pub fn critical_chain(timeline: &Timeline, process: usize, build_start_ms: i64) -> Vec<Link> {
     let mut tasks: Vec<(usize, &Operation)> = timeline.operations.iter().enumerate().collect();
-    tasks.retain(|(_, one)| one.kind == OperationKind::Task);
+    tasks.retain(|(_, one)| one.task().is_some());
     tasks.sort_by_key(|(_, task)| task.end_ms);
     let ranks: HashMap<&str, usize> = tasks
         .iter()
         .enumerate()
-        .map(|(rank, (_, task))| (task.name.as_str(), rank))
+        .map(|(rank, (_, task))| (task.kind.label().1, rank))
         .collect();
     let mut chain = Vec::new();
     let mut next = tasks.len().checked_sub(1);
     while let Some(rank) = next {
         let (operation, task) = tasks[rank];
+        let path = task.kind.label().1;
         let latest = tasks[..rank]
             .partition_point(|(_, other)| other.end_ms <= task.start_ms)
             .checked_sub(1);
-        let needed = timeline.dependencies.get(&task.name).into_iter().flatten();
+        let needed = timeline.dependencies.get(path).into_iter().flatten();
         let needed = needed
             .filter_map(|path| ranks.get(path.as_str()).copied())
             .filter(|&other| Some(other) <= latest)
@@ -69,9 +71,9 @@ pub fn critical_chain(timeline: &Timeline, process: usize, build_start_ms: i64) 
         };
         next = needed.or(latest);
         chain.push(Link {
-            task: task.name.clone(),
+            task: path.to_owned(),
             start_ms: task.start_ms.saturating_sub(build_start_ms),
-            wall_ms: task.end_ms.abs_diff(task.start_ms),
+            wall_ms: task.wall_ms(),
             waited_for: next.map(|_| cause),
             operation,
             process,
@@ -84,12 +86,15 @@ pub fn critical_chain(timeline: &Timeline, process: usize, build_start_ms: i64) 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::profile::operation::{OperationKind, Task};
 
     #[test]
     fn the_chain_follows_what_each_task_really_waited_for() {
         let task = |(name, start_ms, end_ms): (&str, i64, i64)| Operation {
-            kind: OperationKind::Task,
-            name: name.into(),
+            kind: OperationKind::Task(Task {
+                path: name.into(),
+                ..Task::default()
+            }),
             start_ms,
             end_ms,
             ..Operation::default()

@@ -1,14 +1,12 @@
 //! One run of a command, reduced to the figures that can be set beside another run's.
 
-use super::attribute::{
-    Attribution, Location, Moment, Owner, OwnerKind, Phase, Source, pauses, spans,
-};
+use super::attribute::{Attribution, Location, Owner, OwnerKind, Phase, Source};
 use super::findings::Finding;
 use super::report::Report;
 use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use super::statistics::median;
-use crate::profile::details::{Backend, Outcome, Role};
-use crate::profile::timeline::OperationKind;
+use crate::profile::details::Outcome;
+use crate::profile::operation::{Operation, TaskOutcome};
 use crate::profile::{FrameStyle, Kind, Measure, Profile, Sample, StackId, Unit};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
@@ -172,14 +170,14 @@ impl Measured {
         let mut cleaned = CleanedStacks::new(raw, rules, &scripts);
         let mut profile = Profile::default();
         let mut sites: HashMap<_, i64> = HashMap::default();
-        for moment in all.samples(at).iter().chain(all.waits(at)) {
-            let sample = match moment.source {
+        for event in all.event_refs().filter(|event| event.process == at) {
+            let sample = match event.source {
                 Source::Sample(index) => Some(raw.samples()[index]),
                 Source::Wait(_) => None,
             };
             let thread = sample.and_then(|sample| sample.thread);
-            let stack = cleaned.clean(thread, moment.stack).stack;
-            let time_us = moment.cpu_us.saturating_add(moment.wait_us);
+            let stack = cleaned.clean(thread, event.stack).stack;
+            let time_us = event.cpu_us.saturating_add(event.wait_us);
             let mut add = |kind, weight: u64, unit| {
                 let sample = Sample {
                     kind,
@@ -193,7 +191,7 @@ impl Measured {
                     profile.add_sample(sample, Measure::of(unit));
                 }
             };
-            for (kind, us) in [(Kind::Cpu, moment.cpu_us), (Kind::Wall, time_us)] {
+            for (kind, us) in [(Kind::Cpu, event.cpu_us), (Kind::Wall, time_us)] {
                 add(
                     kind,
                     us.unsigned_abs().saturating_mul(1000),
@@ -204,10 +202,10 @@ impl Measured {
                 add(Kind::Alloc, sample.weight, Unit::Bytes);
             }
             if time_us > 0 {
-                let code = cleaned.clean(None, all.facts(moment).code).stack;
-                let location = all.setting(moment).location(moment.stack);
+                let code = cleaned.clean(None, event.info().code).stack;
+                let location = event.location(event.stack).cloned();
                 let sum = sites
-                    .entry((moment.phase, moment.owner, code, stack, location))
+                    .entry((event.phase, event.owner, code, stack, location))
                     .or_default();
                 *sum = sum.saturating_add(time_us);
             }
@@ -255,33 +253,16 @@ fn method(profile: &Profile, stack: StackId) -> Option<String> {
     )
 }
 
-/// A thread that is at work, and neither waits nor is paused, but gets less CPU time than passes,
-/// is waiting for a core.
+/// The part of the wall time in which other programs had the cores that the build wanted.
 fn crowded_ms(all: &Attribution, report: &Report) -> Option<f64> {
-    let (view, cores) = (&all.views[0], report.cores.as_ref()?);
-    let process = view.process;
-    let counts_cpu = process.details.backend == Some(Backend::AsyncProfiler)
-        && process.profile.default_kind() == Some(Kind::Cpu)
-        && process.role == Role::Daemon;
-    let (pauses, mut passed, mut used) = (pauses(view), 0.0, 0.0);
-    let at_work = |moment: &&Moment| moment.operation.is_some();
-    for moment in all.samples(0).iter().chain(all.waits(0)).filter(at_work) {
-        for &span in all.spans_of(moment) {
-            passed += match moment.source {
-                Source::Sample(_) => spans::outside(span, &pauses).map(|(a, b)| b - a).sum(),
-                Source::Wait(_) => span.1 - span.0,
-            } as f64;
-        }
-        used += moment.cpu_us as f64 + moment.wait_us as f64;
-    }
+    let (share, cores) = (all.share_without_a_core()?, report.cores.as_ref()?);
     let unsampled = (report.phases.iter())
         .filter(|phase| matches!(phase.name, Phase::StartUp | Phase::Init | Phase::Profiler))
         .map(|phase| phase.wall_ms);
     let sampled_ms = report.wall_ms?.saturating_sub(unsampled.sum()) as f64;
     // What the build's own threads take from each other is the build's doing.
     let free = 1.0 - cores.busy / f64::from(cores.available.max(1));
-    let share = (1.0 - used / passed).min(free).max(0.0);
-    (counts_cpu && passed >= LEAST_EVIDENCE_US as f64).then_some(sampled_ms * share)
+    Some(sampled_ms * share.min(free).max(0.0))
 }
 
 fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)> {
@@ -328,14 +309,7 @@ fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)>
 /// Counts as Gradle's own summary does: only tasks that have actions, and before Gradle 7.1 only
 /// those of the root build.
 fn task_counts(all: &Attribution, report: &Report) -> Option<String> {
-    let of_kind = |kind| {
-        let found = all
-            .views
-            .iter()
-            .flat_map(move |view| view.operations.of_kind(kind));
-        found.map(|(_, operation)| operation)
-    };
-    of_kind(OperationKind::Task).next()?;
+    all.operations(Operation::task).next()?;
     let version = report
         .gradle_version
         .as_deref()
@@ -343,19 +317,17 @@ fn task_counts(all: &Attribution, report: &Report) -> Option<String> {
         .split(['.', '-']);
     let version: Vec<u32> = version.map_while(|part| part.parse().ok()).collect();
     let is_root_only = !version.is_empty() && version < vec![7, 1];
-    let uncounted: Vec<_> = of_kind(OperationKind::LoadBuild)
-        .filter(|build| is_root_only && build.name != ":")
-        .map(|build| format!("{}:", build.name))
+    let uncounted: Vec<_> = (all.operations(Operation::loaded_build))
+        .filter(|(.., build)| is_root_only && *build != ":")
+        .map(|(.., build)| format!("{build}:"))
         .collect();
     let (mut ran, mut cached) = (0, 0);
-    for task in of_kind(OperationKind::Task) {
-        // The first release did not record this, but Gradle gives no reason to run a task without actions.
-        let has_actions = task.actionable.unwrap_or(!task.reasons.is_empty());
-        match task.outcome.as_deref() {
-            _ if uncounted.iter().any(|build| task.name.starts_with(build)) => {}
-            Some("executed") if has_actions => ran += 1,
-            Some("failed") => ran += 1,
-            Some("from-cache") => cached += 1,
+    for (.., task) in all.operations(Operation::task) {
+        match task.outcome {
+            _ if uncounted.iter().any(|build| task.path.starts_with(build)) => {}
+            Some(TaskOutcome::Executed) if task.has_actions => ran += 1,
+            Some(TaskOutcome::Failed) => ran += 1,
+            Some(TaskOutcome::FromCache) => cached += 1,
             _ => {}
         }
     }

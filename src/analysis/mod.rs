@@ -4,6 +4,7 @@ pub mod anonymise;
 pub mod attribute;
 pub mod bench;
 pub mod chain;
+pub mod declarations;
 pub mod diff;
 pub mod findings;
 pub mod gc;

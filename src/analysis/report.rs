@@ -1,12 +1,13 @@
 //! Where a build's time went and what to change: the result that `gprof report` shows.
 
+use super::attribute::spans::millis;
 use super::attribute::{Attribution, Owner, OwnerKind, Phase, operations, spans, time_kind};
 use super::chain::{Link, critical_chain};
 use super::findings::{self, Finding};
 use super::origin::Origin;
 use crate::profile::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
+use crate::profile::operation::{Operation, TaskOutcome};
 use crate::profile::recorded::Recorded;
-use crate::profile::timeline::OperationKind;
 use crate::profile::{Kind, Unit};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -106,11 +107,7 @@ pub struct OwnerTotal {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wall_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub outcome: Option<String>,
-}
-
-pub fn millis(micros: i64) -> u64 {
-    (micros.max(0) as u64 + 500) / 1000
+    pub outcome: Option<TaskOutcome>,
 }
 
 impl Report {
@@ -120,9 +117,7 @@ impl Report {
         let all_details = || recorded.processes.iter().map(|process| &process.details);
         let (owners, phases) = (owners(attribution), phases(attribution));
         let start_ms = recorded.span_ms.map_or(0, |(start, _)| start);
-        let chain = |(at, process): (usize, &crate::profile::recorded::RecordedProcess)| {
-            critical_chain(&process.timeline, at, start_ms)
-        };
+        let chain = |at: usize| critical_chain(&recorded.processes[at].timeline, at, start_ms);
         let cpu_ms = owners
             .iter()
             .map(|owner| owner.cpu_ms)
@@ -161,12 +156,7 @@ impl Report {
             missed: distinct(all_details().flat_map(|details| details.missed.clone())),
             phases,
             owners,
-            critical_chain: recorded
-                .processes
-                .iter()
-                .enumerate()
-                .flat_map(chain)
-                .collect(),
+            critical_chain: (0..recorded.processes.len()).flat_map(chain).collect(),
             findings: findings::find(attribution),
             notes: notes(attribution),
             is_whole: recorded.is_whole(),
@@ -190,13 +180,9 @@ fn process(attribution: &Attribution, at: usize) -> ProcessTotal {
             .default_kind()
             .filter(|&kind| kind != Kind::Native || process.details.backend.is_none())
             .map_or(0, |kind| process.profile.count(kind)),
-        cpu_ms: millis(
-            attribution
-                .samples(at)
-                .iter()
-                .map(|moment| moment.cpu_us)
-                .fold(0, i64::saturating_add),
-        ),
+        cpu_ms: millis(spans::total(
+            attribution.samples(at).iter().map(|event| event.cpu_us),
+        )),
     }
 }
 
@@ -213,21 +199,17 @@ fn phases(attribution: &Attribution) -> Vec<PhaseTotal> {
 
 fn owners(attribution: &Attribution) -> Vec<OwnerTotal> {
     let mut times = vec![(0i64, 0i64); attribution.owners.len()];
-    for moment in &attribution.moments {
-        let (cpu, wait) = &mut times[moment.owner];
+    for event in &attribution.events {
+        let (cpu, wait) = &mut times[event.owner];
         (*cpu, *wait) = (
-            cpu.saturating_add(moment.cpu_us),
-            wait.saturating_add(moment.wait_us),
+            cpu.saturating_add(event.cpu_us),
+            wait.saturating_add(event.wait_us),
         );
     }
-    let mut tasks: foldhash::HashMap<&str, (u64, &Option<String>)> = Default::default();
-    for (_, task) in attribution
-        .views
-        .iter()
-        .flat_map(|view| view.operations.of_kind(OperationKind::Task))
-    {
-        let (wall_ms, _) = tasks.entry(&task.name).or_insert((0, &task.outcome));
-        *wall_ms = wall_ms.saturating_add(task.end_ms.abs_diff(task.start_ms));
+    let mut tasks: foldhash::HashMap<&str, (u64, _)> = Default::default();
+    for (_, one, task) in attribution.operations(Operation::task) {
+        let (wall_ms, _) = tasks.entry(&task.path).or_insert((0, task.outcome));
+        *wall_ms = wall_ms.saturating_add(one.wall_ms());
     }
     let total = |(Owner { kind, name }, (cpu, wait)): (&Owner, (i64, i64))| {
         let task = tasks
@@ -239,7 +221,7 @@ fn owners(attribution: &Attribution) -> Vec<OwnerTotal> {
             cpu_ms: millis(cpu),
             wait_ms: millis(wait),
             wall_ms: task.map(|(wall_ms, _)| *wall_ms),
-            outcome: task.and_then(|(_, outcome)| (*outcome).clone()),
+            outcome: task.and_then(|(_, outcome)| *outcome),
         }
     };
     let mut owners: Vec<_> = attribution.owners.iter().zip(times).map(total).collect();
@@ -251,18 +233,15 @@ fn owners(attribution: &Attribution) -> Vec<OwnerTotal> {
 fn cores(attribution: &Attribution) -> Option<Cores> {
     let recorded = attribution.recorded;
     let (start, end) = recorded.span_ms?;
-    let daemon = &recorded.processes[0].timeline.process;
+    let daemon = &recorded.processes[0].timeline.jvm;
     let sampled_from = recorded
         .processes
         .iter()
         .filter_map(|process| process.details.sampled_from)
         .min();
     let sampled_ms = end.saturating_sub(sampled_from.map_or(start, |time| time.as_millisecond()));
-    let tasks = attribution
-        .views
-        .iter()
-        .flat_map(|view| view.operations.of_kind(OperationKind::Task));
-    let tasks: Vec<_> = tasks.map(|(_, task)| operations::span(task)).collect();
+    let tasks = attribution.operations(Operation::task);
+    let tasks: Vec<_> = tasks.map(|(_, one, _)| operations::span(one)).collect();
     let (together, any) = (spans::length(&tasks), spans::length(&spans::union(tasks)));
     // The system's count also has what a profiler can't see.
     let used = |at: usize| {
@@ -337,12 +316,8 @@ fn notes(attribution: &Attribution) -> Vec<String> {
         let shared = attribution
             .samples(at)
             .iter()
-            .filter(|moment| moment.is_shared);
-        let shared_ms = millis(
-            shared
-                .map(|moment| moment.cpu_us)
-                .fold(0, i64::saturating_add),
-        );
+            .filter(|event| event.is_shared);
+        let shared_ms = millis(spans::total(shared.map(|event| event.cpu_us)));
         if shared_ms >= findings::LEAST_COST_MS {
             notes.push(about(&format!(
                 "{shared_ms} ms of CPU time could not be tied to one task, and is shared equally by the tasks that may have caused it"
@@ -352,12 +327,7 @@ fn notes(attribution: &Attribution) -> Vec<String> {
             continue;
         }
         let mut note = |text: &str| notes.push(text.to_owned());
-        if process
-            .timeline
-            .operations
-            .iter()
-            .all(|one| one.kind == OperationKind::Profiler)
-        {
+        if !process.timeline.has_operations() {
             note(match process.timeline.waits.is_empty() {
                 true => {
                     "there is no timeline, so this is what the stacks alone show: no phases, tasks or script paths, and few waits"

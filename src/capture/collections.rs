@@ -60,7 +60,7 @@ impl History {
         let heap_bytes = spaces.map(|(_, used)| used.max(0) as u64).sum();
         let metaspace_bytes = counters.number("sun.gc.metaspace.used").unwrap_or(0).max(0) as u64;
 
-        let process = &mut self.timeline.process;
+        let process = &mut self.timeline.jvm;
         if !process.gc_recorded {
             process.gc_recorded = true;
             process.jvm_start_ms = Some(jvm_start);

@@ -6,14 +6,19 @@ use super::redact;
 use crate::formats;
 use crate::profile::Kind;
 use crate::profile::details::Role;
-use crate::profile::timeline::{OperationKind, Timeline};
-use crate::store::{Folder, Name, atomic};
+use crate::profile::timeline::Timeline;
+use crate::store::{Folder, Name, PendingIndex, atomic};
 use anyhow::Result;
 use std::fs::{self, File};
 
 impl Raw {
     /// Writes its files, `.details` last. If that fails, none of them stays.
     pub fn publish(&mut self, number: u32) -> Result<()> {
+        self.publish_with(number, None)
+    }
+
+    /// As `publish`, for a daemon whose source index was started while its build ran.
+    pub fn publish_with(&mut self, number: u32, index: Option<PendingIndex>) -> Result<()> {
         let folder = Folder::new(&self.subject.output);
         let name = Name {
             number,
@@ -21,11 +26,11 @@ impl Raw {
             suffix: self.subject.suffix,
         };
         folder.prepare()?;
-        let result = self.write_files(&folder, name);
+        let result = self.write_files(&folder, name, index);
         if result.is_ok() {
             self.mark_stored();
         } else if !folder.file(name, "details").exists() {
-            for extension in ["collapsed", "jfr", "timeline"] {
+            for extension in ["collapsed", "jfr", "timeline", "summary", "sources"] {
                 let _ = fs::remove_file(folder.file(name, extension));
             }
         }
@@ -51,24 +56,45 @@ impl Raw {
         }
     }
 
-    fn write_files(&mut self, folder: &Folder, name: Name) -> Result<()> {
-        let harvest = Harvest::of(&self.samples_file(), &self.subject.details);
-        let (profile, mut notes) = (&harvest.profile, harvest.notes.clone());
-        let kind = harvest::kind(profile).unwrap_or(Kind::Cpu);
-        atomic::write_with(&folder.file(name, "collapsed"), |out| {
-            Ok(formats::collapsed::write(out, profile, kind)?)
-        })?;
-        if let Some(bytes) = harvest.jfr() {
-            atomic::write(&folder.file(name, "jfr"), bytes)?;
-        }
-        let timeline = self.timeline(&mut notes);
-        atomic::write_with(&folder.file(name, "timeline"), |out| {
-            Ok(formats::timeline::write(&timeline, out)?)
-        })?;
+    fn write_files(
+        &mut self,
+        folder: &Folder,
+        name: Name,
+        index: Option<PendingIndex>,
+    ) -> Result<()> {
+        let (samples, details, mut notes) =
+            (self.samples_file(), &self.subject.details, Vec::new());
+        let write_samples = || -> Result<_> {
+            let harvest = Harvest::of(&samples, details);
+            let kind = harvest::kind(&harvest.profile).unwrap_or(Kind::Cpu);
+            atomic::write_with(&folder.file(name, "collapsed"), |out| {
+                Ok(formats::collapsed::write(out, &harvest.profile, kind)?)
+            })?;
+            if let Some(bytes) = harvest.jfr() {
+                atomic::write(&folder.file(name, "jfr"), bytes)?;
+            }
+            Ok((harvest.profile.count(kind), harvest.notes))
+        };
+        let write_timeline = || -> Result<()> {
+            let timeline = self.timeline(&mut notes);
+            atomic::write_with(&folder.file(name, "timeline"), |out| {
+                Ok(formats::timeline::write(&timeline, out)?)
+            })?;
+            if name.role != Role::Daemon {
+                return Ok(());
+            }
+            let index = index.unwrap_or_else(|| {
+                folder.start_index(&self.subject.project_root, details, name.number)
+            });
+            folder.write_indexes(name, details, timeline, &samples, index)
+        };
+        // Gradle waits for both.
+        let (harvested, written) = rayon::join(write_samples, write_timeline);
+        let (count, harvest_notes) = written.and(harvested)?;
 
         let details = &mut self.subject.details;
-        details.samples = Some(profile.count(kind));
-        details.notes.extend(notes);
+        details.samples = Some(count);
+        details.notes.extend(harvest_notes.into_iter().chain(notes));
         let shortener = redact::Shortener::new(&self.subject.project_root);
         for sentence in details.notes.iter_mut().chain(&mut details.missed) {
             shortener.shorten(sentence);
@@ -84,15 +110,10 @@ impl Raw {
         let Some((mut timeline, _)) = inside.filter(|_| self.subject.role == Role::Daemon) else {
             return self.observed.clone();
         };
-        if timeline.complete
-            && timeline
-                .operations
-                .iter()
-                .all(|one| one.kind == OperationKind::Profiler)
-        {
+        if timeline.complete && !timeline.has_operations() {
             notes.push("Gradle's internal operations could not be followed, so the timeline has no phases or tasks".into());
         }
-        timeline.process = self.observed.process.clone();
+        timeline.jvm = self.observed.jvm.clone();
         timeline.collections = self.observed.collections.clone();
         redact::Shortener::new(&self.subject.project_root).shorten_timeline(&mut timeline);
         timeline

@@ -1,6 +1,7 @@
 //! Keeping the machine and the command line's values out of files that CI publishes.
 
-use crate::profile::timeline::{OperationKind, Timeline};
+use crate::profile::operation::OperationKind;
+use crate::profile::timeline::Timeline;
 use regex::bytes::Regex;
 use std::env;
 use std::ops::Range;
@@ -51,13 +52,13 @@ impl Shortener {
 
     pub fn shorten_timeline(&self, timeline: &mut Timeline) {
         for operation in &mut timeline.operations {
-            if operation.kind == OperationKind::Script {
-                self.shorten(&mut operation.name);
+            match &mut operation.kind {
+                OperationKind::Script(script) => self.shorten(&mut script.name),
+                OperationKind::Task(task) => {
+                    (task.reasons.iter_mut()).for_each(|reason| self.shorten(&mut reason.message))
+                }
+                _ => {}
             }
-            operation
-                .reasons
-                .iter_mut()
-                .for_each(|reason| self.shorten(reason));
         }
         (timeline.scripts.values_mut())
             .chain(
@@ -66,7 +67,7 @@ impl Shortener {
                     .iter_mut()
                     .filter_map(|frame| frame.file.as_mut()),
             )
-            .chain(&mut timeline.cache_miss_reason)
+            .chain(timeline.cache_miss.as_mut().map(|miss| &mut miss.message))
             .for_each(|path| self.shorten(path));
     }
 }

@@ -56,7 +56,7 @@ pub fn write(out: &mut dyn Write, recorded: &Recorded, partial: bool) -> Result<
             .map(|process| process.role)
             .collect(),
         files: recorded.sources.files.keys().cloned().collect(),
-        classes: recorded.sources.declared.clone(),
+        classes: recorded.sources.classes.clone(),
         partial,
     };
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
@@ -178,9 +178,9 @@ impl<R: Read + Seek> Reader<R> {
                 files: index
                     .files
                     .into_iter()
-                    .map(|path| (path, String::new()))
+                    .map(|path| (path, Default::default()))
                     .collect(),
-                declared: index.classes,
+                classes: index.classes,
                 ..Sources::default()
             },
             warnings: Vec::from_iter(damage),

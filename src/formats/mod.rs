@@ -1,13 +1,18 @@
 //! Bytes to model and back, a file or folder per format.
 
 pub mod archive;
+pub mod build_logic;
 pub mod collapsed;
+pub mod credentials;
 pub mod details;
+pub mod indexes;
 pub mod jfr;
+mod operation;
 mod parallel;
 pub mod perfetto;
 pub mod pprof;
 mod reading;
+mod reasons;
 mod samples;
 pub mod speedscope;
 pub mod svg;

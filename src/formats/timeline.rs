@@ -1,6 +1,9 @@
 //! `.timeline`: a JSON object a line, so that a cut file keeps all but its last record.
 
-use crate::profile::timeline::{Collection, Operation, Process, Run, Timeline, Wait, WaitFrame};
+use super::operation::OperationRecord;
+use super::reasons;
+use crate::profile::operation::Operation;
+use crate::profile::timeline::{Collection, JvmInfo, Run, Timeline, Wait, WaitFrame};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -13,8 +16,8 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 #[serde(rename_all = "snake_case")]
 enum Record<'a> {
     Format(u32),
-    Process(Cow<'a, Process>),
-    Operation(Cow<'a, Operation>),
+    Process(Cow<'a, JvmInfo>),
+    Operation(Box<OperationRecord>),
     Dependencies {
         task: Cow<'a, str>,
         on: Cow<'a, [String]>,
@@ -44,7 +47,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(b"\n")
     };
     put(Record::Format(FORMAT))?;
-    put(Record::Process(Borrowed(&timeline.process)))?;
+    put(Record::Process(Borrowed(&timeline.jvm)))?;
     for (&id, name) in &timeline.threads {
         put(Record::Thread {
             id,
@@ -63,35 +66,16 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
             on: on.into(),
         })?;
     }
-    (timeline
-        .cache_miss_reason
-        .iter()
-        .map(|reason| Record::CacheMissReason(reason.into())))
-    .chain(
-        timeline
-            .operations
-            .iter()
-            .map(Borrowed)
-            .map(Record::Operation),
-    )
-    .chain(timeline.frames.iter().map(Borrowed).map(Record::Frame))
-    .chain(
-        timeline
-            .stacks
-            .iter()
-            .map(|stack| Record::Stack(stack.into())),
-    )
-    .chain(timeline.waits.iter().map(Borrowed).map(Record::Wait))
-    .chain(timeline.runs.iter().map(Borrowed).map(Record::Run))
-    .chain(
-        timeline
-            .collections
-            .iter()
-            .map(Borrowed)
-            .map(Record::Collection),
-    )
-    .chain([Record::Complete(timeline.complete)])
-    .try_for_each(put)
+    let miss = timeline.cache_miss.iter();
+    (miss.map(|miss| Record::CacheMissReason(Borrowed(&miss.message))))
+        .chain((timeline.operations.iter()).map(|one| Record::Operation(Box::new(one.into()))))
+        .chain(timeline.frames.iter().map(Borrowed).map(Record::Frame))
+        .chain((timeline.stacks.iter()).map(|stack| Record::Stack(stack.into())))
+        .chain(timeline.waits.iter().map(Borrowed).map(Record::Wait))
+        .chain(timeline.runs.iter().map(Borrowed).map(Record::Run))
+        .chain((timeline.collections.iter().map(Borrowed)).map(Record::Collection))
+        .chain([Record::Complete(timeline.complete)])
+        .try_for_each(put)
 }
 
 /// Reads up to the first damaged line, and then also returns a warning that names it.
@@ -140,10 +124,11 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
     };
     match record {
         Record::Format(_) => {}
-        Record::Process(process) => timeline.process = process.into_owned(),
+        Record::Process(process) => timeline.jvm = process.into_owned(),
         Record::Operation(operation) => {
+            let operation = Operation::from(*operation);
             span(operation.start_ms, operation.end_ms)?;
-            timeline.operations.push(operation.into_owned());
+            timeline.operations.push(operation);
         }
         Record::Dependencies { task, on } => {
             timeline.dependencies.insert(task.into(), on.into());
@@ -185,7 +170,7 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
             span(collection.start_ms, end)?;
             timeline.collections.push(collection.into_owned());
         }
-        Record::CacheMissReason(reason) => timeline.cache_miss_reason = Some(reason.into()),
+        Record::CacheMissReason(reason) => timeline.cache_miss = Some(reasons::cache_miss(&reason)),
         Record::Complete(complete) => timeline.complete = complete,
     }
     Ok(())
@@ -194,15 +179,18 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::timeline::{OperationKind, WaitState};
+    use crate::profile::operation::{OperationKind, Task};
+    use crate::profile::timeline::WaitState;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     fn sample() -> (Timeline, Vec<u8>) {
         let task = Operation {
             id: 2,
-            kind: OperationKind::Task,
-            name: ":a\n\"b".into(),
+            kind: OperationKind::Task(Task {
+                path: ":a\n\"b".into(),
+                ..Task::default()
+            }),
             start_ms: 5,
             end_ms: 9,
             ..Operation::default()

@@ -1,9 +1,28 @@
 //! The model that readers fill and analyses read. No I/O.
-pub mod details;
-pub mod gc;
-pub mod recorded;
-pub mod sources;
-pub mod timeline;
+
+/// Declares an enum with the one spelling that files, JSON and text share.
+macro_rules! spelled {
+    ($(#[$doc:meta])* $name:ident { $($(#[$inner:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $name { $($(#[$inner])* #[serde(rename = $text)] $variant,)+ }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(match self { $(Self::$variant => $text,)+ })
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = &'static str;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                $(if text.eq_ignore_ascii_case($text) { return Ok(Self::$variant); })+
+                Err(concat!("expected one of:", $(" ", $text),+))
+            }
+        }
+    };
+}
 
 /// Declares the index of one of a profile's tables.
 macro_rules! id {
@@ -19,6 +38,15 @@ macro_rules! id {
         }
     };
 }
+
+pub mod details;
+pub mod gc;
+pub mod operation;
+pub mod reason;
+pub mod recorded;
+pub mod sources;
+pub mod summary;
+pub mod timeline;
 
 mod call_tree;
 mod frames;

@@ -2,6 +2,7 @@
 
 use super::details::{BuildKind, Details, Outcome, Role};
 use super::sources::Sources;
+use super::summary::Summary;
 use super::timeline::{Timeline, WaitFrame};
 use super::{Code, Frame, FrameId, Method, Profile, StackId};
 
@@ -17,7 +18,7 @@ pub struct Recorded {
     /// Never empty. Gradle's builds come first, in their order.
     pub processes: Vec<RecordedProcess>,
     /// A few builds of the same tasks before this one, latest first.
-    pub earlier: Vec<Earlier>,
+    pub earlier: Vec<EarlierBuild>,
     pub sources: Sources,
     /// Its private names are aliases.
     pub is_shared: bool,
@@ -32,9 +33,9 @@ impl Recorded {
     }
 }
 
-pub struct Earlier {
+pub struct EarlierBuild {
     pub details: Details,
-    pub timeline: Timeline,
+    pub summary: Summary,
 }
 
 pub struct RecordedProcess {

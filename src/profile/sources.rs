@@ -1,126 +1,164 @@
-//! The project's build logic as it is on disk now: its scripts and the sources of its plugins.
+//! The source index: what a report needs of the project's build logic, as it was when it was built.
 
-use regex::Regex;
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use super::operation::Operation;
+use super::timeline::Timeline;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Clone, Debug, Default)]
+/// How many lines a report shows on each side of the one that it blames.
+pub const CONTEXT_LINES: u32 = 2;
+
+/// Paths run from the project root.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Sources {
-    /// The text of each file, by its path from the project root.
-    pub files: BTreeMap<String, String>,
-    /// When each was last written, in milliseconds since the epoch.
-    pub modified_ms: BTreeMap<String, i64>,
-    /// The file of each class, in a shared build, whose files have no text to say so.
-    pub declared: BTreeMap<String, String>,
+    /// The scripts, and the sources of buildSrc and included builds.
+    pub files: BTreeMap<String, SourceFile>,
+    /// The file of each top-level class that they declare, by its dotted name.
+    pub classes: BTreeMap<String, String>,
+    /// For a configuration cache hit, it is that of the build that stored the entry.
+    pub applied: Applied,
     /// When this version of Gradle first built the project here, with or without gprof.
     pub first_built_ms: Option<i64>,
 }
 
-static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^[ \t]*package[ \t]+([A-Za-z0-9_.]+)").expect("a valid pattern")
-});
-static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?m)^(?:[@A-Za-z]+ +)*(?:class|object|interface|enum|trait|record) +([A-Z][A-Za-z0-9_]*)";
-    Regex::new(pattern).expect("a valid pattern")
-});
+/// A shared archive has the paths only, and leaves all of this empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SourceFile {
+    pub modified_ms: Option<i64>,
+    pub line_count: u32,
+    /// The lines that a finding may quote, from 1. `None` for one that may hold a credential.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lines: BTreeMap<u32, Option<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub declarations: Vec<Declaration>,
+}
+
+/// A construct, its line, and the last line of the block that this line opens.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declaration(pub Construct, pub u32, pub u32);
+
+/// What a line of build logic can be the cause of, though no stack shows it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Construct {
+    /// A task of this name is registered.
+    Task(String),
+    Class(String),
+    /// A call with a type argument, as `create<Copy>`. Kotlin inlines these, and loops.
+    GenericCall(String),
+    InlineLoop,
+    /// The line holds a name from the timeline: an input's that changed, or a slow task's.
+    Mention(String),
+    /// As `Mention`, with the name as a whole string or class.
+    Literal(String),
+    FileInput,
+    UpToDateWhen,
+    /// A hook such as `tasks.all`, which makes each later `register` create its task at once.
+    EagerHook,
+    /// A call such as `tasks.each`, which creates every registered task.
+    EagerLoop,
+    ConfigureEach,
+    Finalizer,
+    Loop,
+    TryLock,
+    Sleep,
+    ExplicitGc,
+    ProviderExec,
+    DynamicVersion,
+    /// A repository's name or any `url`.
+    Repository,
+    Repositories,
+    Publishing,
+    RemoteCache,
+    Toolchain,
+}
+
+/// The names that only a configured build shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Applied {
+    /// The file of each Groovy script's class.
+    pub script_classes: BTreeMap<String, String>,
+    /// The id of each plugin's class, or else the class again.
+    pub plugins: BTreeMap<String, String>,
+    /// The scripts of each project, and of `settings` and `gradle`, in their order.
+    pub scripts: BTreeMap<String, Vec<String>>,
+    /// The paths of the builds that were configured.
+    pub builds: BTreeSet<String>,
+}
 
 impl Sources {
-    /// Lines count from 1.
-    pub fn line(&self, path: &str, line: u32) -> Option<&str> {
-        self.files
-            .get(path)?
-            .lines()
-            .nth((line as usize).checked_sub(1)?)
-    }
-
-    /// The file of each top-level class, by its dotted name. A Kotlin script's classes are nested
-    /// in its own, so they are not here.
-    pub fn classes(&self) -> BTreeMap<String, &str> {
-        let declared = self.declared.iter();
-        let mut classes: BTreeMap<_, _> = declared
-            .map(|(class, path)| (class.clone(), &**path))
-            .collect();
-        for (path, text) in self
-            .files
-            .iter()
-            .filter(|(path, text)| !path.ends_with(".kts") && !text.is_empty())
-        {
-            let package = PACKAGE
-                .captures(text)
-                .map_or(String::new(), |found| format!("{}.", &found[1]));
-            let file = path.rsplit('/').next().unwrap_or(path);
-            let own = match file.rsplit_once('.') {
-                Some((stem, "kt")) => Some(format!("{}Kt", capitalised(stem))),
-                Some((stem, "java" | "groovy")) => Some(stem.to_owned()),
-                _ => None,
-            };
-            let declared = DECLARATION
-                .captures_iter(text)
-                .map(|found| found[1].to_owned());
-            for name in own.into_iter().chain(declared) {
-                classes
-                    .entry(format!("{package}{name}"))
-                    .or_insert(path.as_str());
-            }
+    /// Adds the index of another Gradle build of the same sync.
+    pub fn add(&mut self, other: Self) {
+        for (path, mut file) in other.files {
+            file.lines
+                .extend(self.files.remove(&path).unwrap_or_default().lines);
+            self.files.insert(path, file);
         }
-        classes
+        self.classes.extend(other.classes);
+        self.first_built_ms = self.first_built_ms.or(other.first_built_ms);
+        if self.applied == Applied::default() {
+            self.applied = other.applied;
+        }
     }
 }
 
-fn capitalised(word: &str) -> String {
-    let mut letters = word.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
+impl Applied {
+    pub fn add(&mut self, timeline: &Timeline) {
+        self.script_classes.extend(timeline.scripts.clone());
+        for (_, plugin) in timeline.all(Operation::plugin) {
+            // A plugin that was also applied by its class keeps its id.
+            if let Some(class) = &plugin.class
+                && (plugin.name != *class || !self.plugins.contains_key(class))
+            {
+                self.plugins.insert(class.clone(), plugin.name.clone());
+            }
+        }
+        for (_, script) in timeline.all(Operation::script) {
+            let scripts = self
+                .scripts
+                .entry(script.target.clone().unwrap_or_default())
+                .or_default();
+            if !scripts.contains(&script.name) {
+                scripts.push(script.name.clone());
+            }
+        }
+        let builds = timeline.all(Operation::configured_build);
+        self.builds.extend(builds.map(|(_, build)| build.clone()));
+    }
+}
+
+impl SourceFile {
+    pub fn lines_of(&self, construct: &Construct) -> impl Iterator<Item = &Declaration> {
+        (self.declarations.iter()).filter(move |found| found.0 == *construct)
+    }
+
+    /// Whether a frame can be at this line, as far as the index knows.
+    pub fn has_code_at(&self, line: u32) -> bool {
+        let is_blank =
+            |text: &Option<String>| text.as_ref().is_some_and(|text| text.trim().is_empty());
+        line <= self.line_count && !self.lines.get(&line).is_some_and(is_blank)
+    }
 }
 
 /// Where a project's script is, unless the settings say otherwise.
 pub fn usual_scripts(project: &str) -> [String; 2] {
-    let folder: String = project
-        .split(':')
-        .filter(|part| !part.is_empty())
-        .map(|part| format!("{part}/"))
-        .collect();
+    let parts = project.split(':').filter(|part| !part.is_empty());
+    let folder: String = parts.map(|part| format!("{part}/")).collect();
     ["build.gradle", "build.gradle.kts"].map(|name| format!("{folder}{name}"))
 }
 
-/// `:app` for `:app:jar` and for the project `:app:core`; `:` at the top, and nothing above that.
-pub fn parent_path(path: &str) -> Option<&str> {
-    match path.rsplit_once(':')? {
-        ("", "") => None,
-        ("", _) => Some(":"),
-        (parent, _) => Some(parent),
-    }
+/// `release` for `gradle/release.gradle.kts`.
+pub fn script_stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.trim_end_matches(".kts").trim_end_matches(".gradle")
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn classes_are_found_by_declaration_and_by_file_name() {
-        let files = [
-            (
-                "b/util.kt",
-                "package acme\r\n\r\ninternal abstract class Docs\r\n  class Inner",
-            ),
-            (
-                "a.gradle",
-                "// a class Comment\n@CompileStatic class Sum {}",
-            ),
-        ];
-        let files = files
-            .map(|(path, text)| (path.to_owned(), text.to_owned()))
-            .into();
-        let sources = Sources {
-            files,
-            ..Sources::default()
-        };
-        let names: Vec<_> = sources.classes().into_keys().collect();
-        assert_eq!(names, ["Sum", "acme.Docs", "acme.UtilKt"]);
-    }
+/// Only the letters and digits, in lower case: what a script's file, its class and a precompiled
+/// plugin's id have in common.
+pub fn letters(text: &str) -> String {
+    let letters = text.chars().filter(|c| c.is_alphanumeric());
+    letters.flat_map(char::to_lowercase).collect()
 }

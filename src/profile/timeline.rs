@@ -3,12 +3,14 @@
 //! Times are milliseconds since the epoch, and threads are Java thread ids, as in recordings.
 //! Paths inside the project are relative to its root. Only a daemon has operations and waits.
 
+use super::operation::{Operation, OperationKind};
+use super::reason::CacheMiss;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
-    pub process: Process,
+    pub jvm: JvmInfo,
     /// In the order that they ended, so children come before their parents.
     pub operations: Vec<Operation>,
     /// What each planned task waits for, by path. Empty where Gradle does not say.
@@ -23,8 +25,7 @@ pub struct Timeline {
     /// Looks at running threads, taken where Flight Recorder is known to miss them.
     pub runs: Vec<Run>,
     pub collections: Vec<Collection>,
-    /// Why the configuration cache was not reused, in Gradle's words.
-    pub cache_miss_reason: Option<String>,
+    pub cache_miss: Option<CacheMiss>,
     /// False where the file or the process ended early.
     pub complete: bool,
 }
@@ -33,14 +34,33 @@ pub struct Timeline {
 const WAIT_TICK_MS: i64 = 25;
 
 impl Timeline {
+    /// The operations for which `pick` gives something, as `Operation::task` does for tasks.
+    pub fn all<'a, T>(
+        &'a self,
+        pick: impl Fn(&'a Operation) -> Option<T>,
+    ) -> impl Iterator<Item = (&'a Operation, T)> {
+        self.operations
+            .iter()
+            .filter_map(move |one| Some((one, pick(one)?)))
+    }
+
+    /// Whether Gradle's own operations could be followed.
+    pub fn has_operations(&self) -> bool {
+        self.operations
+            .iter()
+            .any(|one| one.kind != OperationKind::Profiler)
+    }
+
     /// Cuts waits where their thread went from one owner's operation to another's. The sampler
     /// takes two tasks that wait in the same call, one after the other, for one wait.
     pub fn cut_waits(&mut self) {
         use OperationKind::{Plugin, Project, Script, Task, Transform, Work};
         let mut edges: BTreeMap<u64, BTreeSet<i64>> = BTreeMap::new();
         for one in &self.operations {
-            if let (Some(thread), Task | Work | Transform | Project | Script | Plugin) =
-                (one.thread, one.kind)
+            if let (
+                Some(thread),
+                Task(_) | Work(_) | Transform(_) | Project(_) | Script(_) | Plugin(_),
+            ) = (one.thread, &one.kind)
             {
                 edges
                     .entry(thread)
@@ -74,9 +94,10 @@ impl Timeline {
     }
 }
 
+/// What the JVM had to work with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Process {
+pub struct JvmInfo {
     pub cores: Option<u32>,
     pub max_workers: Option<u32>,
     pub parallel: Option<bool>,
@@ -88,96 +109,6 @@ pub struct Process {
     pub metaspace_limit_bytes: Option<u64>,
     pub heap_peak_bytes: Option<u64>,
     pub metaspace_peak_bytes: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum OperationKind {
-    /// The root of all others.
-    Build,
-    /// The build waits for gprof to start recording.
-    Profiler,
-    /// Init scripts and settings of one build; `name` is the build's path.
-    LoadBuild,
-    InitScripts,
-    Settings,
-    BuildSrc,
-    /// All projects of one build; `name` is the build's path.
-    Configuration,
-    /// `name` is the project's path.
-    Project,
-    /// `name` is the script's path, `target` the project or kind of thing that it is applied to.
-    Script,
-    /// `name` is the language.
-    ScriptCompilation,
-    /// `name` is the id or else the class, `file` the name of the jar that holds `class`.
-    Plugin,
-    /// A listener or container callback; `origin` says who registered it. Brief ones are left out.
-    Callback,
-    /// `name` is the task's path; `outcome` is `eager` or `lazy`.
-    TaskCreation,
-    /// `name` is the configuration, `target` its project; `outcome` is `script-class-path` for
-    /// a build script's own dependencies.
-    Resolution,
-    /// `name` is the file's name, without the address.
-    Download,
-    TaskGraph,
-    CacheCheck,
-    CacheLoad,
-    CacheStore,
-    /// All tasks of one build.
-    Execution,
-    /// `name` is the path, `class` the type; `outcome` is `executed`, `failed` or Gradle's word
-    /// for skipping it in lower case; `reasons` say why it ran.
-    Task,
-    /// Hashing a task's inputs.
-    Snapshot,
-    /// Worker API work, below the task that submitted it.
-    Work,
-    Transform,
-    /// A test JVM, below its task; `name` is as in that JVM's details.
-    TestProcess,
-    /// A Tooling API model is built.
-    Model,
-    #[default]
-    #[serde(other)]
-    Other,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Operation {
-    pub id: u64,
-    /// The nearest recorded ancestor, on any thread. A cut timeline may lack it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent: Option<u64>,
-    pub kind: OperationKind,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub name: String,
-    /// `None` where it ran on no thread of this process.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub thread: Option<u64>,
-    pub start_ms: i64,
-    pub end_ms: i64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub class: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub target: Option<String>,
-    /// Shared by a script or plugin and the callbacks that it registered.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub origin: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub outcome: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub reasons: Vec<String>,
-    /// Whether a task has actions. Gradle counts only those that do.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub actionable: Option<bool>,
-    /// The name of the worker process that did the work.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worker: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -253,7 +184,7 @@ mod tests {
     #[test]
     fn a_wait_is_cut_between_tasks_and_loses_only_what_was_dated_too_early() {
         let task = |(start_ms, end_ms)| Operation {
-            kind: OperationKind::Task,
+            kind: OperationKind::Task(Default::default()),
             thread: Some(1),
             start_ms,
             end_ms,

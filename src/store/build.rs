@@ -9,7 +9,14 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// The `.details` file comes first: without it the others do not count as a recording.
-pub(super) const EXTENSIONS: [&str; 4] = ["details", "collapsed", "jfr", "timeline"];
+pub(super) const EXTENSIONS: [&str; 6] = [
+    "details",
+    "collapsed",
+    "jfr",
+    "timeline",
+    "summary",
+    "sources",
+];
 
 /// One process's files.
 #[derive(Clone, Debug)]

@@ -32,17 +32,14 @@ impl Recording {
     fn gc(&self, log: &mut GcLog) -> ProcessGc {
         let timeline = self
             .timeline(&mut log.damage)
-            .filter(|timeline| timeline.process.gc_recorded);
+            .filter(|timeline| timeline.jvm.gc_recorded);
         let events = self.gc_events(log);
         let mut process = match (events, &timeline) {
             (Some(events), _) if !events.collections.is_empty() => events,
             (_, Some(timeline)) => self.gc_counters(timeline, &mut log.notes),
             (events, None) => events.unwrap_or_default(),
         };
-        if let Some(Timeline {
-            process: counted, ..
-        }) = timeline
-        {
+        if let Some(Timeline { jvm: counted, .. }) = timeline {
             process.heap.limit = process.heap.limit.or(counted.heap_limit_bytes);
             process.heap.peak = process.heap.peak.max(counted.heap_peak_bytes);
             process.metaspace.limit = process.metaspace.limit.or(counted.metaspace_limit_bytes);

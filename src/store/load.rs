@@ -1,21 +1,19 @@
 //! From a stored build or a bare file to the whole of it in memory.
 
-use super::{Build, Folder, Recording, SampleFile, Selection, sources};
+use super::{Build, Folder, Recording, SampleFile, Selection};
 use crate::formats::{ReadOptions, archive};
-use crate::profile::details::{BuildKind, CacheState, Details, Outcome, Role};
-use crate::profile::recorded::{Earlier, Recorded, RecordedProcess};
+use crate::profile::details::{BuildKind, Details, Outcome, Role};
+use crate::profile::recorded::{Recorded, RecordedProcess};
 use crate::profile::timeline::Timeline;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use std::path::Path;
 
 const MS: i64 = 1_000_000;
-/// With the build itself, enough to tell a habit from an accident.
-const EARLIER_BUILDS: usize = 2;
 
 impl Selection {
-    /// Any file of a stored build stands for that build. `project_root` is where its sources are,
-    /// unless the build lies in the `.profiles` of another project.
+    /// Any file of a stored build stands for that build. One without a source index has its
+    /// sources in `project_root`, unless it lies in the `.profiles` of another project.
     ///
     /// Fails where too little is left to tell anything. Lesser damage is in the warnings.
     pub fn load(&self, project_root: &Path) -> Result<Recorded> {
@@ -63,61 +61,27 @@ impl Build {
         let folder = Folder::new(details_file.parent().unwrap_or(project_root));
         let (loaded, earlier): (Vec<_>, _) = rayon::join(
             || self.recordings.par_iter().map(Recording::load).collect(),
-            || self.earlier(&folder),
+            || folder.earlier_builds(self),
         );
-        let (processes, warnings): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
+        let (mut processes, warnings): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
         let root = folder.project_root().unwrap_or(project_root);
-        let timelines = processes.iter().map(|process| &process.timeline);
         Recorded {
             number: Some(self.number),
             kind: self.kind(),
             outcome: self.outcome(),
             span_ms: self.span_ms(),
             wall_ms: Some(self.wall_ms()),
-            sources: sources::read(
-                root,
-                timelines.chain(earlier.iter().map(|build| &build.timeline)),
-            ),
+            sources: folder.sources(self, root, &mut processes),
             processes,
             earlier,
             is_shared: false,
             warnings: [self.damaged_details(), warnings.concat()].concat(),
         }
     }
-
-    /// The latest builds of the same tasks and, for a cache hit, the one that stored the entry.
-    fn earlier(&self, folder: &Folder) -> Vec<Earlier> {
-        let own = self.details();
-        let is_hit = |details: &Details| details.configuration_cache == Some(CacheState::Hit);
-        let mut builds = folder.builds(&mut Vec::new()).unwrap_or_default();
-        builds.retain(|other| {
-            let details = other.details();
-            other.number < self.number
-                && other.kind() == self.kind()
-                && (&details.tasks, &details.project) == (&own.tasks, &own.project)
-        });
-        builds.reverse();
-        let stored = builds
-            .iter()
-            .position(|other| is_hit(own) && !is_hit(other.details()));
-        let wanted = |(at, _): &(usize, &Build)| *at < EARLIER_BUILDS || Some(*at) == stored;
-        let load = |(_, build): (usize, &Build)| Earlier {
-            details: build.details().clone(),
-            timeline: build.recordings[0]
-                .timeline(&mut Vec::new())
-                .unwrap_or_default(),
-        };
-        builds
-            .par_iter()
-            .enumerate()
-            .filter(wanted)
-            .map(load)
-            .collect()
-    }
 }
 
 impl Recording {
-    fn load(&self) -> (RecordedProcess, Vec<String>) {
+    pub(super) fn load(&self) -> (RecordedProcess, Vec<String>) {
         let mut damage = Vec::new();
         let (samples, timeline) = rayon::join(
             || self.samples(ReadOptions::EVERYTHING),

@@ -5,6 +5,7 @@ mod build;
 mod damage;
 mod folder;
 mod gc;
+mod history;
 mod load;
 mod name;
 mod retention;
@@ -16,6 +17,7 @@ mod sources;
 
 pub use build::{Build, Recording};
 pub use folder::Folder;
+pub use history::PendingIndex;
 pub use name::Name;
 pub use runs::Runs;
 pub use samples::{SampleFile, Samples};

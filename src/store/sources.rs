@@ -1,14 +1,19 @@
-//! Reads the project's build logic, so that a frame can be given its file.
+//! Makes a recording's source index from the project's files.
 
-use crate::formats::text;
-use crate::profile::sources::{Sources, parent_path, usual_scripts};
-use crate::profile::timeline::{OperationKind, Timeline};
-use jiff::Timestamp;
-use regex::Regex;
+use crate::formats::{build_logic, credentials, text};
+use crate::profile::operation::{Operation, ancestors, task_name};
+use crate::profile::reason::Cause;
+use crate::profile::recorded::RecordedProcess;
+use crate::profile::sources::{
+    Applied, CONTEXT_LINES, Construct, Declaration, SourceFile, Sources, letters, script_stem,
+    usual_scripts,
+};
+use crate::profile::timeline::Timeline;
+use foldhash::HashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const LARGEST_FILE: u64 = 1 << 20;
 /// An included build can be a whole product, whose sources are of no use here.
@@ -17,103 +22,335 @@ const MOST_ENTRIES: usize = 5_000;
 const VERSION_MARK: &str = ".gradle/buildOutputCleanup/cache.properties";
 const SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
 const EXTENSIONS: [&str; 5] = [".java", ".groovy", ".kt", ".gradle", ".kts"];
+/// No finding is about a quicker task.
+const SLOW_TASK_MS: u64 = 300;
+const LONGEST_LINE: usize = 240;
 
-/// The scripts that the timelines name or imply, and the sources of buildSrc and included builds.
-pub fn read<'a>(root: &Path, timelines: impl Iterator<Item = &'a Timeline>) -> Sources {
-    let mut paths = BTreeSet::from(SETTINGS.map(str::to_owned));
-    let mut projects = BTreeSet::from([":"]);
-    let mut builds = BTreeSet::from(["buildSrc".to_owned()]);
-    for timeline in timelines {
-        builds.extend(included_builds(timeline).map(str::to_owned));
-        paths.extend(timeline.scripts.values().cloned());
-        for operation in &timeline.operations {
-            match operation.kind {
-                OperationKind::Script => paths.extend([operation.name.clone()]),
-                OperationKind::Task => projects.extend(std::iter::successors(
-                    parent_path(&operation.name),
-                    |path| parent_path(path),
-                )),
-                _ => {}
-            }
+/// Reads each file once, so that most of the work can be done while the build runs.
+pub struct SourceIndexer {
+    root: PathBuf,
+    files: HashMap<String, ScannedFile>,
+}
+
+struct ScannedFile {
+    text: String,
+    classes: Vec<String>,
+    index: SourceFile,
+}
+
+impl SourceIndexer {
+    pub fn new(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            files: HashMap::default(),
         }
     }
-    paths.extend(projects.into_iter().flat_map(usual_scripts));
-    // After a cache hit no timeline may be left that shows the included builds.
-    let included =
-        Regex::new(r#"includeBuild[\s(]+(?:file\s*\(\s*)?["'](?:\./|\$\{?(?:root|settings)Dir\}?/)?([^"'$]+?)/?["']"#).expect("a valid pattern");
-    for settings in SETTINGS.iter().filter_map(|name| text_of(root, name)) {
-        builds.extend(
-            included
-                .captures_iter(&settings)
-                .map(|found| found[1].to_owned()),
+
+    /// Reads the files that a build with this index had.
+    pub fn read_ahead(&mut self, earlier: &Sources) {
+        self.read(
+            earlier
+                .files
+                .keys()
+                .cloned()
+                .chain(usual_scripts(":"))
+                .collect(),
         );
     }
-    builds
-        .into_iter()
+
+    /// `applied` is empty, except for a configuration cache hit. `costly_lines` are classes, each
+    /// with a line that much time went through.
+    pub fn index(
+        mut self,
+        timeline: &Timeline,
+        mut applied: Applied,
+        costly_lines: &[(String, u32)],
+    ) -> Sources {
+        applied.add(timeline);
+        let paths = self.paths(timeline, &applied);
+        self.read(paths.clone());
+        let files: BTreeMap<_, _> = self
+            .files
+            .into_iter()
+            .filter(|(path, _)| paths.contains(path))
+            .collect();
+        let mut sources = Sources {
+            applied,
+            first_built_ms: modified_ms(&self.root.join(VERSION_MARK)),
+            ..Sources::default()
+        };
+        let (slow_tasks, inputs) = names_of_interest(timeline);
+        let names: Vec<_> = slow_tasks.union(&inputs).copied().collect();
+        for (path, file) in &files {
+            for class in &file.classes {
+                sources.classes.entry(class.clone()).or_insert(path.clone());
+            }
+            let mut index = file.index.clone();
+            index
+                .declarations
+                .extend(build_logic::mentions(&file.text, &names));
+            sources.files.insert(path.clone(), index);
+        }
+        let mut blamed = declared_lines(&sources, &slow_tasks, timeline);
+        blamed.extend(sampled_lines(&sources, costly_lines));
+        for (path, file) in &mut sources.files {
+            let lines: Vec<_> = blamed
+                .range((path.clone(), 0)..=(path.clone(), u32::MAX))
+                .collect();
+            if lines.is_empty() {
+                continue;
+            }
+            let text = &files[path].text;
+            for (number, (line, is_hidden)) in
+                (1u32..).zip(text.lines().zip(credentials::hidden_lines(text)))
+            {
+                if lines
+                    .iter()
+                    .any(|(_, blamed)| blamed.abs_diff(number) <= CONTEXT_LINES)
+                {
+                    file.lines.insert(
+                        number,
+                        (!is_hidden).then(|| line.chars().take(LONGEST_LINE).collect()),
+                    );
+                }
+            }
+        }
+        sources
+    }
+
+    /// The scripts that the build names or implies, and the sources of buildSrc and included builds.
+    fn paths(&mut self, timeline: &Timeline, applied: &Applied) -> BTreeSet<String> {
+        let mut paths = BTreeSet::from(SETTINGS.map(str::to_owned));
+        self.read(paths.clone());
+        // After a cache hit, only the settings may be left to show the included builds.
+        let settings = SETTINGS.iter().filter_map(|name| self.files.get(*name));
+        let mut builds: BTreeSet<_> = settings
+            .flat_map(|file| build_logic::included_builds(&file.text))
+            .collect();
+        builds.insert("buildSrc".into());
+        for (target, scripts) in &applied.scripts {
+            for (folder, name) in scripts.iter().filter_map(|path| path.rsplit_once('/')) {
+                let is_root = name.starts_with("build.gradle")
+                    && target != ":"
+                    && applied.builds.contains(target);
+                let is_inside = !Path::new(folder).is_absolute() && !folder.contains("..");
+                builds.extend(
+                    (is_inside && (is_root || SETTINGS.contains(&name))).then(|| folder.to_owned()),
+                );
+            }
+        }
         // A build can include itself, and its product is not its logic.
-        .filter(|build| build != ".")
-        .for_each(|build| paths.extend(files_below(root, build)));
-    let with_text = |path: String| text_of(root, &path).map(|text| (path, text));
-    let files: BTreeMap<_, _> = paths.into_iter().filter_map(with_text).collect();
-    let modified = |path: &str| {
-        let time = fs::metadata(root.join(path)).ok()?.modified().ok()?;
-        Some(Timestamp::try_from(time).ok()?.as_millisecond())
-    };
-    let dated = |path: &String| Some((path.clone(), modified(path)?));
-    Sources {
-        modified_ms: files.keys().filter_map(dated).collect(),
-        first_built_ms: modified(VERSION_MARK),
-        files,
-        ..Sources::default()
+        builds.remove(".");
+        paths.extend(
+            builds
+                .into_iter()
+                .flat_map(|build| files_below(&self.root, build)),
+        );
+        paths.extend(
+            applied
+                .script_classes
+                .values()
+                .chain(applied.scripts.values().flatten())
+                .cloned(),
+        );
+        let projects = timeline
+            .all(Operation::task)
+            .flat_map(|(_, task)| ancestors(&task.path));
+        let projects: BTreeSet<_> = projects.chain([":"]).collect();
+        paths.extend(projects.into_iter().flat_map(usual_scripts));
+        paths
+    }
+
+    fn read(&mut self, paths: BTreeSet<String>) {
+        for path in paths {
+            // A recording may be someone else's, so a path in it opens nothing but source code.
+            let is_source = EXTENSIONS.iter().any(|extension| path.ends_with(extension));
+            let file = self.root.join(&path);
+            if !is_source || Path::new(&path).is_absolute() || !file.is_file() {
+                continue;
+            }
+            let (modified_ms, mut bytes) = (modified_ms(&file), Vec::new());
+            let is_current = |known: &ScannedFile| known.index.modified_ms == modified_ms;
+            let read = |file| {
+                text::decoded(file)
+                    .take(LARGEST_FILE)
+                    .read_to_end(&mut bytes)
+            };
+            if self.files.get(&path).is_some_and(is_current)
+                || File::open(file).and_then(read).is_err()
+            {
+                continue;
+            }
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            let index = SourceFile {
+                modified_ms,
+                line_count: text.lines().count() as u32,
+                declarations: build_logic::declarations(&path, &text),
+                lines: BTreeMap::new(),
+            };
+            let classes = build_logic::classes(&path, &text);
+            self.files.insert(
+                path,
+                ScannedFile {
+                    text,
+                    classes,
+                    index,
+                },
+            );
+        }
     }
 }
 
-/// The folders of the builds that were configured beside the root, however they were included.
-fn included_builds(timeline: &Timeline) -> impl Iterator<Item = &str> {
-    let of_kind = |kind| {
-        timeline
-            .operations
-            .iter()
-            .filter(move |one| one.kind == kind)
-    };
-    let builds: BTreeSet<_> = of_kind(OperationKind::Configuration)
-        .map(|build| build.name.as_str())
-        .filter(|&path| path != ":")
+/// The names of the slow tasks, and of the inputs whose change made Gradle do work again.
+fn names_of_interest(timeline: &Timeline) -> (BTreeSet<&str>, BTreeSet<&str>) {
+    let slow = || (timeline.all(Operation::task)).filter(|(one, _)| one.wall_ms() >= SLOW_TASK_MS);
+    let properties = slow()
+        .flat_map(|(_, task)| &task.reasons)
+        .filter_map(|reason| match &reason.cause {
+            Cause::ValueChanged { property } => property.as_deref(),
+            _ => None,
+        });
+    let input = timeline
+        .cache_miss
+        .as_ref()
+        .and_then(|miss| miss.input.as_deref());
+    (
+        slow().map(|(_, task)| task_name(&task.path)).collect(),
+        properties.chain(input).collect(),
+    )
+}
+
+/// The declarations that a finding may blame: those of slow tasks, and the one of its kind.
+fn declared_lines(
+    sources: &Sources,
+    slow_tasks: &BTreeSet<&str>,
+    timeline: &Timeline,
+) -> BTreeSet<(String, u32)> {
+    use Construct::*;
+    let mut counts: HashMap<&Construct, usize> = HashMap::default();
+    for Declaration(construct, ..) in sources.files.values().flat_map(|file| &file.declarations) {
+        *counts.entry(construct).or_default() += 1;
+    }
+    let has_downloads = timeline.all(Operation::download).next().is_some();
+    let mut lines = BTreeSet::new();
+    for (path, file) in &sources.files {
+        let is_slow =
+            |found: &&Declaration| matches!(&found.0, Task(name) if slow_tasks.contains(&**name));
+        let slow: Vec<_> = file.declarations.iter().filter(is_slow).collect();
+        let can_be_blamed = |Declaration(construct, line, _): &&Declaration| match construct {
+            Task(_) | FileInput | UpToDateWhen | Mention(_) => {
+                slow.iter().any(|task| (task.1..=task.2).contains(line))
+            }
+            Repository | DynamicVersion => has_downloads && counts[construct] == 1,
+            Literal(name) if slow_tasks.contains(&**name) => false,
+            Literal(_) | Finalizer | ExplicitGc | ProviderExec | RemoteCache | Toolchain => {
+                counts[construct] == 1
+            }
+            EagerHook | Sleep => true,
+            _ => false,
+        };
+        lines.extend(
+            file.declarations
+                .iter()
+                .filter(can_be_blamed)
+                .map(|found| (path.clone(), found.1)),
+        );
+    }
+    lines
+}
+
+/// The costly lines in each file that their class can be from. Kotlin's scripts share their names.
+fn sampled_lines(sources: &Sources, costly: &[(String, u32)]) -> Vec<(String, u32)> {
+    let scripts = sources.files.keys().filter(|path| path.contains(".gradle"));
+    let scripts: Vec<_> = scripts
+        .map(|path| (letters(script_stem(path)), path))
         .collect();
-    of_kind(OperationKind::Script).filter_map(move |script| {
-        let (folder, name) = script.name.rsplit_once('/')?;
-        let is_root =
-            name.starts_with("build.gradle") && builds.contains(script.target.as_deref()?);
-        let is_inside = !Path::new(folder).is_absolute() && !folder.contains("..");
-        (is_inside && (is_root || SETTINGS.contains(&name))).then_some(folder)
-    })
+    let mut lines = Vec::new();
+    for (class, line) in costly {
+        let known = (sources.applied.script_classes.get(class)).or(sources.classes.get(class));
+        let simple = class.rsplit('.').next().unwrap_or(class);
+        let stem =
+            (simple.strip_prefix("precompiled_")).or(simple.rsplit_once('_').map(|(stem, _)| stem));
+        let stem = stem.filter(|_| known.is_none()).map(letters);
+        let named = scripts.iter().filter(|(own, _)| Some(own) == stem.as_ref());
+        for path in named.map(|(_, path)| *path).chain(known) {
+            // Kotlin numbers inlined code past the end of the file that calls it.
+            let file = sources
+                .files
+                .get(path)
+                .filter(|file| *line > file.line_count);
+            let is_inlined = |found: &&Declaration| {
+                matches!(found.0, Construct::GenericCall(_) | Construct::InlineLoop)
+            };
+            let calls = file
+                .into_iter()
+                .flat_map(|file| file.declarations.iter().filter(is_inlined));
+            lines.extend(
+                calls
+                    .map(|found| found.1)
+                    .chain([*line])
+                    .map(|line| (path.clone(), line)),
+            );
+        }
+    }
+    lines
 }
 
-/// A recording may be someone else's, so a path in it opens nothing but source code.
-fn text_of(root: &Path, path: &str) -> Option<String> {
-    let file = root.join(path);
-    let is_source = EXTENSIONS.iter().any(|extension| path.ends_with(extension));
-    if !is_source || Path::new(path).is_absolute() || !file.is_file() {
-        return None;
+/// The outermost class and the line of each frame that a finding's worth of time went through.
+pub fn costly_lines(process: &RecordedProcess) -> Vec<(String, u32)> {
+    const SAMPLE_MS: i64 = 10;
+    const LEAST_MS: i64 = 40;
+    let profile = &process.profile;
+    let waits = process.timeline.waits.iter().map(|wait| {
+        (
+            process.wait_stacks[wait.stack as usize],
+            (wait.end_ms - wait.start_ms).min(1 << 30),
+        )
+    });
+    let mut times = vec![0i64; profile.stacks.count()];
+    let samples = profile
+        .samples()
+        .iter()
+        .map(|one| (one.stack, one.count.min(1 << 30) as i64 * SAMPLE_MS));
+    samples
+        .chain(waits)
+        .for_each(|(stack, ms)| times[stack.index()] += ms);
+    let mut by_line: HashMap<_, i64> = HashMap::default();
+    for (stack, node) in profile.stacks.iter().rev() {
+        times[node.parent.index()] += times[stack.index()];
+        if let Some(line) = profile.frames[node.frame].line {
+            *by_line
+                .entry((profile.frames.method_of(node.frame).class, line))
+                .or_default() += times[stack.index()];
+        }
     }
-    let mut bytes = Vec::new();
-    text::decoded(File::open(file).ok()?)
-        .take(LARGEST_FILE)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    let outer = |class: crate::profile::NameId| {
+        profile.frames[class]
+            .split('$')
+            .next()
+            .unwrap_or_default()
+            .replace('/', ".")
+    };
+    let costly = by_line.into_iter().filter(|(_, ms)| *ms >= LEAST_MS);
+    costly
+        .map(|((class, line), _)| (outer(class), line))
+        .collect()
+}
+
+fn modified_ms(file: &Path) -> Option<i64> {
+    let time = fs::metadata(file).ok()?.modified().ok()?;
+    Some(jiff::Timestamp::try_from(time).ok()?.as_millisecond())
 }
 
 fn files_below(root: &Path, build: String) -> Vec<String> {
     let (mut folders, mut files, mut budget) = (vec![build], Vec::new(), MOST_ENTRIES);
     while let Some(folder) = folders.pop() {
         let in_sources = folder.contains("/src/");
-        for entry in fs::read_dir(root.join(&folder))
+        let entries = fs::read_dir(root.join(&folder))
             .into_iter()
             .flatten()
-            .flatten()
-            .take(budget)
-        {
+            .flatten();
+        for entry in entries.take(budget) {
             budget -= 1;
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_output = name == "build" || name == "node_modules" || name.starts_with('.');

@@ -49,7 +49,7 @@ pub fn add_build(
             .iter()
             .zip(all.samples(at))
             .map(|(sample, attributed)| {
-                let task = all.task_of(attributed).map(|task| task.name.clone());
+                let task = all.task_of(attributed).map(|task| task.path.clone());
                 let owner = all.owners[attributed.owner].name.clone();
                 (
                     sample,

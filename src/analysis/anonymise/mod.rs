@@ -9,15 +9,17 @@ mod public;
 pub use aliases::Aliases;
 
 use crate::profile::details::Details;
+use crate::profile::operation::*;
+use crate::profile::reason::{Cause, Reason};
 use crate::profile::recorded::{Recorded, RecordedProcess};
 use crate::profile::sources::Sources;
-use crate::profile::timeline::{Operation, OperationKind, Timeline, WaitFrame};
+use crate::profile::timeline::{Timeline, WaitFrame};
 use crate::profile::{Code, Frame, Method, Profile, Sample, StackId, Thread};
 use regex::Regex;
 use std::sync::LazyLock;
 
 pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
-    let classes = recorded.sources.classes();
+    let classes = &recorded.sources.classes;
     aliases.own_classes = classes.keys().cloned().collect();
     let process = |process: &RecordedProcess| {
         RecordedProcess::new(
@@ -30,11 +32,7 @@ pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
     let mut processes: Vec<_> = recorded.processes.iter().map(process).collect();
     // A build from the configuration cache applies nothing, so only the one that stored the
     // entry says which file a script's class is.
-    for (class, path) in recorded
-        .earlier
-        .iter()
-        .flat_map(|build| &build.timeline.scripts)
-    {
+    for (class, path) in &recorded.sources.applied.script_classes {
         let scripts = &mut processes[0].timeline.scripts;
         scripts
             .entry(aliases.class(class))
@@ -43,9 +41,9 @@ pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
     let paths = recorded.sources.files.keys();
     let sources = Sources {
         files: paths
-            .map(|path| (aliases.path(path), String::new()))
+            .map(|path| (aliases.path(path), Default::default()))
             .collect(),
-        declared: classes
+        classes: classes
             .iter()
             .map(|(class, path)| (aliases.class(class), aliases.path(path)))
             .collect(),
@@ -167,7 +165,7 @@ fn profile(own: &Profile, aliases: &mut Aliases) -> Profile {
 
 fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
     let mut timeline = Timeline {
-        process: own.process.clone(),
+        jvm: own.jvm.clone(),
         stacks: own.stacks.clone(),
         waits: own.waits.clone(),
         collections: own.collections.clone(),
@@ -207,67 +205,107 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
 }
 
 fn operation(own: &Operation, aliases: &mut Aliases) -> Operation {
-    use OperationKind::*;
-    let class = own.class.as_deref();
-    let is_public = class.is_some_and(|class| aliases.is_public_class(class));
-    let name = match own.kind {
-        _ if class == Some(&own.name) => aliases.class(&own.name),
-        Task | TaskCreation | Resolution => aliases.task(&own.name),
-        Script => aliases.path(&own.name),
-        Plugin if is_public && public::plugin_id(&own.name) => own.name.clone(),
-        Plugin => aliases.script(&own.name),
-        Callback | ScriptCompilation if public::gradle_term(&own.name) => own.name.clone(),
-        TestProcess => aliases.thread(&own.name),
-        LoadBuild | InitScripts | Settings | BuildSrc | Configuration | Project | TaskGraph
-        | Execution => aliases.project(&own.name),
-        _ => aliases.word(&own.name),
+    use OperationKind as Kind;
+    let term =
+        |word: &String, aliases: &mut Aliases| aliases.unless(public::gradle_term(word), word);
+    let class = |class: &Option<String>, aliases: &mut Aliases| {
+        class.as_ref().map(|class| aliases.class(class))
     };
+    let kind = match &own.kind {
+        Kind::LoadBuild(build) => Kind::LoadBuild(aliases.project(build)),
+        Kind::Settings(build) => Kind::Settings(aliases.project(build)),
+        Kind::Configuration(build) => Kind::Configuration(aliases.project(build)),
+        Kind::Project(path) => Kind::Project(aliases.project(path)),
+        Kind::Script(script) => Kind::Script(Application {
+            name: aliases.path(&script.name),
+            ..application(script, aliases)
+        }),
+        Kind::Plugin(plugin) => Kind::Plugin(self::plugin(plugin, aliases)),
+        Kind::ScriptCompilation(language) => Kind::ScriptCompilation(term(language, aliases)),
+        Kind::Callback(own) => Kind::Callback(Callback {
+            registration: term(&own.registration, aliases),
+            application: own.application,
+        }),
+        Kind::TaskCreation(own) => Kind::TaskCreation(TaskCreation {
+            path: aliases.task(&own.path),
+            is_eager: own.is_eager,
+        }),
+        Kind::Resolution(own) => Kind::Resolution(Resolution {
+            configuration: aliases.task(&own.configuration),
+            project: own.project.as_ref().map(|path| aliases.project(path)),
+            is_script_class_path: own.is_script_class_path,
+        }),
+        Kind::Download(file) => Kind::Download(aliases.word(file)),
+        Kind::Task(own) => Kind::Task(Task {
+            path: aliases.task(&own.path),
+            class: class(&own.class, aliases),
+            outcome: own.outcome,
+            has_actions: own.has_actions,
+            reasons: own.reasons.iter().filter_map(reason).collect(),
+        }),
+        Kind::Work(own) => Kind::Work(Work {
+            class: class(&own.class, aliases),
+            worker: own.worker.as_ref().map(|name| aliases.thread(name)),
+        }),
+        Kind::Transform(own) => Kind::Transform(Transform {
+            name: aliases.word(&own.name),
+        }),
+        Kind::TestProcess(name) => Kind::TestProcess(aliases.thread(name)),
+        Kind::Model(name) => Kind::Model(aliases.word(name)),
+        nameless @ (Kind::Build
+        | Kind::Profiler
+        | Kind::InitScripts
+        | Kind::BuildSrc
+        | Kind::TaskGraph
+        | Kind::CacheCheck
+        | Kind::CacheLoad
+        | Kind::CacheStore
+        | Kind::Execution
+        | Kind::Snapshot
+        | Kind::Other) => nameless.clone(),
+    };
+    Operation { kind, ..*own }
+}
+
+fn application(own: &Application, aliases: &mut Aliases) -> Application {
     let target = |target: &String| match public::gradle_term(target) {
         true => target.clone(),
         false => aliases.project(target),
     };
-    Operation {
-        id: own.id,
-        parent: own.parent,
-        kind: own.kind,
-        name,
-        thread: own.thread,
-        start_ms: own.start_ms,
-        end_ms: own.end_ms,
+    Application {
         target: own.target.as_ref().map(target),
-        class: class.map(|class| aliases.class(class)),
-        // A maintainer needs the plugin's version, which only its jar's name has.
-        file: (own.file.as_ref().filter(|_| is_public)).map(|jar| format!("{}.jar", version(jar))),
-        origin: own.origin,
-        outcome: own.outcome.clone().filter(|word| public::outcome(word)),
-        reasons: own.reasons.iter().filter_map(|text| reason(text)).collect(),
-        actionable: own.actionable,
-        worker: own.worker.as_ref().map(|name| aliases.thread(name)),
+        id: own.id,
+        ..Application::default()
     }
 }
 
-/// Gradle's reason for running a task, without the properties and files that it names.
-fn reason(text: &str) -> Option<String> {
-    let reasons = [
-        (
-            "not declared any outputs",
-            "Task has not declared any outputs despite executing actions.",
-        ),
-        ("upToDateWhen is false", "Task.upToDateWhen is false."),
-        ("No history is available", "No history is available."),
-        ("--rerun-tasks", "Executed with '--rerun-tasks'."),
-        (
-            "Value of input property",
-            "Value of input property has changed.",
-        ),
-        ("Input property", "Input property has a changed file."),
-        (
-            "Output property",
-            "Output property has a changed or removed file.",
-        ),
-    ];
-    let (_, plain) = reasons
-        .into_iter()
-        .find(|(words, _)| text.contains(words))?;
-    Some(plain.to_owned())
+fn plugin(own: &Application, aliases: &mut Aliases) -> Application {
+    let is_public = own
+        .class
+        .as_ref()
+        .is_some_and(|class| aliases.is_public_class(class));
+    Application {
+        name: match &own.name {
+            name if own.class.as_ref() == Some(name) => aliases.class(name),
+            name if is_public && public::plugin_id(name) => name.clone(),
+            name => aliases.script(name),
+        },
+        class: own.class.as_ref().map(|class| aliases.class(class)),
+        // A maintainer needs the plugin's version, which only its jar's name has.
+        jar: (own.jar.as_ref().filter(|_| is_public)).map(|jar| format!("{}.jar", version(jar))),
+        ..application(own, aliases)
+    }
+}
+
+/// Without Gradle's message, which names properties and files.
+fn reason(own: &Reason) -> Option<Reason> {
+    let cause = match &own.cause {
+        Cause::Other => return None,
+        Cause::ValueChanged { .. } => Cause::ValueChanged { property: None },
+        cause => cause.clone(),
+    };
+    Some(Reason {
+        cause,
+        message: String::new(),
+    })
 }

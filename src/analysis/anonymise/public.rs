@@ -141,13 +141,6 @@ pub fn path_part(part: &str) -> bool {
     part.is_empty() || listed(PATH_WORDS, part)
 }
 
-pub fn outcome(word: &str) -> bool {
-    listed(
-        "executed failed up-to-date from-cache no-source skipped eager lazy script-class-path",
-        word,
-    )
-}
-
 /// Where a listener was registered, or what a script was applied to or is written in.
 pub fn gradle_term(text: &str) -> bool {
     let is_hook = |(class, method): (&str, &str)| {

@@ -1,13 +1,11 @@
 //! Who owns a stack, and which line of the user's it goes through.
 
-use super::classes::{Classes, is_gprofs_script, is_gradles_plugin};
-use super::operations::Operations;
-use super::signs::Sign;
-use super::stacks::StackFacts;
+use super::activities::Activity;
+use super::classes::{Classes, is_gprofs_script, is_gradles};
+use super::view::ProcessView;
 use crate::analysis::origin::groovy_script_stem;
 use crate::profile::StackId;
-use crate::profile::recorded::RecordedProcess;
-use crate::profile::timeline::{Operation, OperationKind};
+use crate::profile::operation::{Application, Operation, Task};
 use serde::Serialize;
 use std::fmt;
 
@@ -71,30 +69,25 @@ impl Serialize for Location {
     }
 }
 
-/// One process, with what its stacks and operations show.
-pub struct View<'a> {
-    pub process: &'a RecordedProcess,
-    pub stacks: StackFacts<'a>,
-    pub operations: Operations<'a>,
-}
-
 /// What was going on around a stack.
 #[derive(Clone, Copy)]
-pub struct Setting<'a, 'v> {
-    pub view: &'v View<'a>,
+pub struct Context<'a, 'v> {
+    pub view: &'v ProcessView<'a>,
     pub classes: &'v Classes<'a>,
     pub operation: Option<usize>,
-    pub task: Option<&'a Operation>,
+    pub task: Option<&'a Task>,
 }
 
-impl Setting<'_, '_> {
+impl Context<'_, '_> {
     pub fn owner(self, stack: StackId) -> Owner {
-        let operations = &self.view.operations;
-        let transform = || operations.enclosing(self.operation, OperationKind::Transform);
         if let Some(task) = self.task {
-            Owner::new(OwnerKind::Task, &task.name)
-        } else if let Some(at) = transform() {
-            Owner::new(OwnerKind::Transform, &operations.all[at].name)
+            Owner::new(OwnerKind::Task, &task.path)
+        } else if let Some((_, transform)) = self
+            .view
+            .operations
+            .enclosing(self.operation, Operation::transform)
+        {
+            Owner::new(OwnerKind::Transform, &transform.name)
         } else {
             let author = self.author(stack).or_else(|| self.model_builder(stack));
             author.unwrap_or_else(Owner::gradle)
@@ -105,10 +98,9 @@ impl Setting<'_, '_> {
     /// One of them calls the others, and the innermost is the one that works.
     fn model_builder(self, stack: StackId) -> Option<Owner> {
         let (stacks, profile) = (&self.view.stacks, &self.view.process.profile);
-        let callers = std::iter::successors(Some(stack), |&stack| {
-            Some(profile.stacks.node(stack)?.parent)
-        });
-        let mut in_model = callers.take_while(|&stack| stacks.of(stack).all.has(Sign::Model));
+        let mut in_model = stacks
+            .callers(stack)
+            .take_while(|&stack| stacks.of(stack).all.has(Activity::Model));
         in_model.find_map(|stack| {
             let (class, frame) = (stacks.class(stack)?, profile.stacks.node(stack)?.frame);
             (&profile.frames[profile.frames.method_of(frame).name] == "buildAll")
@@ -117,24 +109,24 @@ impl Setting<'_, '_> {
     }
 
     /// The plugin or script whose code is innermost.
-    pub fn author(self, stack: StackId) -> Option<Owner> {
+    fn author(self, stack: StackId) -> Option<Owner> {
         let (stacks, plugin) = (&self.view.stacks, |id: &String| {
             Owner::new(OwnerKind::Plugin, id)
         });
-        let facts = stacks.of(stack);
-        let Some(code) = stacks.class(facts.code) else {
+        let info = stacks.of(stack);
+        let Some(code) = stacks.class(info.code) else {
             return self.applied();
         };
-        let named = stacks.class(facts.named).map(|class| match &class.plugin {
+        let named = stacks.class(info.named).map(|class| match &class.plugin {
             Some(id) => plugin(id),
             None => Owner::new(
                 OwnerKind::Script,
                 &self
-                    .file(facts.named)
+                    .file(info.named)
                     .unwrap_or_else(|| script_name(&class.name)),
             ),
         });
-        if facts.named == facts.code {
+        if info.named == info.code {
             return named;
         }
         let around = named.or_else(|| self.applied());
@@ -147,22 +139,21 @@ impl Setting<'_, '_> {
         }
     }
 
-    /// Gradle's plugins without an id are parts of the one that applied them.
+    /// The script or plugin that is being applied or called back. Gradle's own plugins without an
+    /// id are parts of the one that applied them.
     fn applied(self) -> Option<Owner> {
-        let is_part = |one: &&Operation| {
-            one.kind == OperationKind::Plugin
-                && is_gradles_plugin(one)
-                && one.class.as_ref() == Some(&one.name)
+        let is_part = |(_, one): &(_, &Application)| {
+            one.class
+                .as_ref()
+                .is_some_and(|class| *class == one.name && is_gradles(class))
         };
         let mut around = self.view.operations.applications(self.operation).peekable();
-        let is_gradles = around.peek().is_some_and(is_part);
-        let one = around.find(|one| !is_part(one))?;
-        match one.kind {
-            OperationKind::Script if is_gprofs_script(&one.name) => Some(Owner::gprof()),
-            OperationKind::Script => {
-                (!is_gradles).then(|| Owner::new(OwnerKind::Script, &one.name))
-            }
-            _ => (!is_gradles || is_gradles_plugin(one))
+        let in_part = around.peek().is_some_and(is_part);
+        let (operation, one) = around.find(|one| !is_part(one))?;
+        match operation.script() {
+            Some(_) if is_gprofs_script(&one.name) => Some(Owner::gprof()),
+            Some(_) => (!in_part).then(|| Owner::new(OwnerKind::Script, &one.name)),
+            None => (!in_part || is_gradles(one.class.as_ref().unwrap_or(&one.name)))
                 .then(|| Owner::new(OwnerKind::Plugin, &one.name)),
         }
     }
@@ -179,22 +170,16 @@ impl Setting<'_, '_> {
     }
 
     /// The source file of the stack's innermost frame.
-    pub fn file(self, stack: StackId) -> Option<String> {
+    fn file(self, stack: StackId) -> Option<String> {
         let class = self.view.stacks.class(stack)?;
         if class.file.is_some() || !class.in_script {
             return class.file.clone();
         }
-        let scripts = self
-            .view
-            .operations
-            .applications(self.operation)
-            .filter(|one| one.kind == OperationKind::Script);
-        let (around, task) = (
-            scripts.map(|one| one.name.as_str()),
-            self.task.map(|task| task.name.as_str()),
-        );
+        let around = self.view.operations.applications(self.operation);
+        let scripts = around.filter_map(|(one, _)| Some(one.script()?.name.as_str()));
+        let task = self.task.map(|task| task.path.as_str());
         self.classes
-            .script_of(&class.name, self.view.stacks.line(stack), around, task)
+            .script_of(&class.name, self.view.stacks.line(stack), scripts, task)
     }
 }
 

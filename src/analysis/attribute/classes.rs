@@ -2,9 +2,11 @@
 
 use crate::analysis::origin::{Origin, groovy_script_stem, script_class};
 use crate::profile::naming::simple_name;
+use crate::profile::operation::{Operation, ancestors, task_name};
 use crate::profile::recorded::Recorded;
-use crate::profile::sources::{Sources, parent_path, usual_scripts};
-use crate::profile::timeline::{Operation, OperationKind};
+use crate::profile::sources::{
+    Applied, Construct, SourceFile, Sources, letters, script_stem, usual_scripts,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What is known of a class that is not Gradle's, a language's or the JDK's.
@@ -37,13 +39,14 @@ impl Class {
 
 pub struct Classes<'a> {
     sources: &'a Sources,
-    files: BTreeMap<String, &'a str>,
-    /// By class, for plugins that are not Gradle's.
+    pub applied: Applied,
+    /// The file of each class.
+    files: BTreeMap<String, String>,
+    /// The id of each plugin that is not Gradle's, by its class.
     plugins: BTreeMap<String, String>,
+    /// The classes of tasks and of Worker API work.
     workers: BTreeSet<&'a str>,
-    scripts: BTreeSet<&'a str>,
-    /// The scripts that were applied to each project.
-    applied: BTreeMap<&'a str, Vec<&'a str>>,
+    scripts: BTreeSet<String>,
 }
 
 pub fn is_gprofs_script(path: &str) -> bool {
@@ -54,82 +57,49 @@ pub fn is_gprofs_script(path: &str) -> bool {
         || path.ends_with("gprof/hooks.gradle")
 }
 
-pub fn is_gradles_plugin(plugin: &Operation) -> bool {
-    Origin::of_class(plugin.class.as_deref().unwrap_or(&plugin.name)) == Origin::Gradle
+pub fn is_gradles(class: &str) -> bool {
+    Origin::of_class(class) == Origin::Gradle
 }
 
 fn outer(class: &str) -> &str {
     class.split('$').next().unwrap_or(class)
 }
 
-/// What a script's file, its class and a precompiled plugin's id have in common.
-fn letters(text: &str) -> String {
-    text.chars()
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
-}
-
-fn script_stem(path: &str) -> &str {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    name.trim_end_matches(".kts").trim_end_matches(".gradle")
-}
-
 impl<'a> Classes<'a> {
     pub fn new(recorded: &'a Recorded) -> Self {
-        let sources = &recorded.sources;
-        let mut classes = Self {
-            sources,
-            files: sources.classes(),
-            plugins: BTreeMap::new(),
-            workers: BTreeSet::new(),
-            scripts: sources
-                .files
-                .keys()
-                .map(String::as_str)
-                .filter(|path| path.contains(".gradle"))
-                .collect(),
-            applied: BTreeMap::new(),
+        let (sources, mut applied) = (&recorded.sources, recorded.sources.applied.clone());
+        recorded
+            .processes
+            .iter()
+            .for_each(|process| applied.add(&process.timeline));
+        let operations = recorded
+            .processes
+            .iter()
+            .flat_map(|process| &process.timeline.operations);
+        let class = |one: &'a Operation| {
+            one.task()
+                .map(|task| &task.class)
+                .or(one.work().map(|work| &work.class))?
+                .as_deref()
         };
-        let earlier = recorded.earlier.iter().rev().map(|build| &build.timeline);
-        for timeline in earlier.chain(recorded.processes.iter().map(|process| &process.timeline)) {
-            classes.files.extend(
-                timeline
-                    .scripts
-                    .iter()
-                    .map(|(class, path)| (class.clone(), path.as_str())),
-            );
-            timeline
-                .operations
-                .iter()
-                .for_each(|operation| classes.learn(operation));
-        }
-        classes
-    }
-
-    fn learn(&mut self, operation: &'a Operation) {
-        match (operation.kind, &operation.class) {
-            (OperationKind::Plugin, Some(class)) if !is_gradles_plugin(operation) => {
-                let id = self
-                    .plugins
-                    .entry(class.clone())
-                    .or_insert_with(|| class.clone());
-                if operation.name != *class {
-                    id.clone_from(&operation.name);
-                }
-            }
-            (OperationKind::Task | OperationKind::Work, Some(class)) => {
-                self.workers.extend([outer(class)])
-            }
-            (OperationKind::Script, _) => {
-                self.scripts.insert(&operation.name);
-                let target = operation.target.as_deref().unwrap_or_default();
-                self.applied
-                    .entry(target)
-                    .or_default()
-                    .push(&operation.name);
-            }
-            _ => {}
+        let scripts = sources.files.keys().filter(|path| path.contains(".gradle"));
+        let mut plugins = applied.plugins.clone();
+        plugins.retain(|class, _| !is_gradles(class));
+        Self {
+            sources,
+            files: sources
+                .classes
+                .clone()
+                .into_iter()
+                .chain(applied.script_classes.clone())
+                .collect(),
+            plugins,
+            workers: operations.filter_map(class).map(outer).collect(),
+            scripts: scripts
+                .chain(applied.scripts.values().flatten())
+                .cloned()
+                .collect(),
+            applied,
         }
     }
 
@@ -144,7 +114,7 @@ impl<'a> Classes<'a> {
     pub fn of(&self, class: &str) -> Class {
         let dotted = class.replace('/', ".");
         let name = outer(&dotted);
-        let mut file = self.files.get(name).map(|path| (*path).to_owned());
+        let mut file = self.files.get(name).cloned();
         let mut plugin = self.plugins.get(name).cloned();
         let mut in_script = script_class(name).is_some()
             || file.as_ref().is_some_and(|path| path.ends_with(".gradle"));
@@ -153,22 +123,18 @@ impl<'a> Classes<'a> {
             .strip_prefix("precompiled_")
             .or(simple.strip_suffix("_gradle"))
         {
-            let is_source = |path: &&&str| {
+            let is_source = |path: &&String| {
                 path.contains("src/main/") && letters(script_stem(path)) == letters(stem)
             };
-            file = file.or(self
-                .scripts
-                .iter()
-                .find(is_source)
-                .map(|path| (*path).to_owned()));
+            file = file.or(self.scripts.iter().find(is_source).cloned());
             let qualified = letters(&format!("{}{stem}", &name[..name.len() - simple.len()]));
             plugin = self
                 .plugins
                 .values()
                 .find(|id| letters(id) == qualified)
                 .cloned();
-            let is_applied = |path: &&str| letters(script_stem(path)) == qualified;
-            if file.is_none() && self.applied.values().flatten().any(is_applied) {
+            let is_applied = |path: &String| letters(script_stem(path)) == qualified;
+            if file.is_none() && self.applied.scripts.values().flatten().any(is_applied) {
                 plugin = None;
             }
             // A published plugin can be a precompiled script too.
@@ -192,13 +158,12 @@ impl<'a> Classes<'a> {
         }
     }
 
-    pub fn kotlin_source(&self, path: &str) -> Option<&'a str> {
+    pub fn kotlin_source(&self, path: &str) -> Option<&'a SourceFile> {
         let is_kotlin = path.ends_with(".kt") || path.ends_with(".kts");
         self.sources
             .files
             .get(path)
-            .filter(|text| is_kotlin && !text.is_empty())
-            .map(String::as_str)
+            .filter(|file| is_kotlin && file.line_count > 0)
     }
 
     pub fn plugin_in(&self, path: &str) -> Option<String> {
@@ -210,7 +175,7 @@ impl<'a> Classes<'a> {
         let classes: Vec<_> = self
             .files
             .iter()
-            .filter(|(_, file)| **file == path)
+            .filter(|(_, file)| *file == path)
             .map(|(class, _)| self.of(class))
             .collect();
         let own = classes.iter().find_map(|class| class.plugin.clone());
@@ -264,42 +229,40 @@ impl<'a> Classes<'a> {
     ) -> Option<String> {
         let groovy = groovy_script_stem(class);
         let stem = letters(groovy.or(simple_name(class).strip_suffix("_gradle"))?);
-        let has_line = |path: &str| match line.filter(|_| self.sources.files.contains_key(path)) {
-            Some(line) => self
-                .sources
-                .line(path, line)
-                .is_some_and(|text| !text.trim().is_empty()),
-            None => true,
+        let file = |path: &str| self.sources.files.get(path);
+        let has_line = |path: &str| {
+            line.zip(file(path))
+                .is_none_or(|(line, file)| file.has_code_at(line))
         };
         let is_named = |path: &&str| {
             letters(script_stem(path)) == stem && path.ends_with(".kts") == groovy.is_none()
         };
         let mut candidates: Vec<&str> = around.collect();
         let from_operations = candidates.iter().copied().filter(is_named).count();
-        for project in std::iter::successors(task.and_then(parent_path), |path| parent_path(path)) {
-            candidates.extend(self.applied.get(project).into_iter().flatten());
-            candidates.extend(
-                usual_scripts(project)
-                    .iter()
-                    .filter_map(|path| self.scripts.get(path.as_str())),
-            );
+        for project in task.into_iter().flat_map(ancestors) {
+            let usual = usual_scripts(project)
+                .into_iter()
+                .filter_map(|path| self.scripts.get(&path));
+            let applied = self.applied.scripts.get(project).into_iter().flatten();
+            candidates.extend(applied.chain(usual).map(String::as_str));
         }
         candidates.retain(is_named);
         if candidates.is_empty() {
-            candidates.extend(self.scripts.iter().copied().filter(is_named));
+            candidates.extend(self.scripts.iter().map(String::as_str).filter(is_named));
             if candidates.len() > 1 {
                 candidates.retain(|path| has_line(path));
             }
             return (candidates.len() == 1).then(|| candidates[0].to_owned());
         }
         // A parent project's script can give a task its action, and then it names that task.
-        let quoted = task
+        let mention = task
             .filter(|_| from_operations == 0)
-            .and_then(|path| path.rsplit(':').next());
+            .map(|path| Construct::Mention(task_name(path).into()));
         let names_task = |path: &str| {
-            quoted
-                .zip(self.sources.files.get(path))
-                .is_some_and(|(name, text)| text.contains(name))
+            mention
+                .as_ref()
+                .zip(file(path))
+                .is_some_and(|(name, file)| file.lines_of(name).next().is_some())
         };
         let best = candidates
             .iter()

@@ -3,13 +3,13 @@
 //! On a crowded machine a sample of 10 ms of CPU takes longer than that, so a sample gets the time
 //! since its thread's previous one, less what the thread spent waiting.
 
-use super::blame::View;
+use super::activities::Activity;
 use super::operations::span;
-use super::signs::Sign;
 use super::spans::{self, Span, micros};
-use super::{Attribution, Moment, Source};
+use super::view::ProcessView;
+use super::{Attribution, Event, Source};
 use crate::profile::details::Role;
-use crate::profile::timeline::WaitState;
+use crate::profile::timeline::{Collection, WaitState};
 use crate::profile::{Kind, Sample, StackId, Unit};
 use foldhash::{HashMap, HashSet};
 
@@ -21,7 +21,7 @@ const LONGEST_BUSY_GAP_US: i64 = 500_000;
 const LONGEST_FREE_GAP_US: i64 = 100_000;
 
 /// The kind of sample that measures time.
-pub fn time_kind(view: &View) -> Option<Kind> {
+pub fn time_kind(view: &ProcessView) -> Option<Kind> {
     view.process
         .profile
         .default_kind()
@@ -29,51 +29,53 @@ pub fn time_kind(view: &View) -> Option<Kind> {
 }
 
 /// Its CPU time and its waiting time, in microseconds.
-pub fn worth(view: &View, sample: &Sample) -> (i64, i64) {
+pub fn cpu_and_wait_us(view: &ProcessView, sample: &Sample) -> (i64, i64) {
     let time = match view.process.profile.measure(sample.kind).unit {
         Unit::Nanoseconds => sample.weight / 1000,
         Unit::Samples => sample.count.saturating_mul(USUAL_INTERVAL_US as u64),
         Unit::Bytes => 0,
     };
-    let (time, facts) = (time.min(1 << 40) as i64, view.stacks.of(sample.stack));
+    let (time, info) = (time.min(1 << 40) as i64, view.stacks.of(sample.stack));
     let is_timed = Some(sample.kind) == time_kind(view);
-    if is_timed && (sample.kind == Kind::Cpu || !facts.inner.has(Sign::Blocked)) {
+    if is_timed && (sample.kind == Kind::Cpu || !info.inner.has(Activity::Blocked)) {
         return (time, 0);
     }
     // Without recorded waits, those that samples show will do, unless the thread is just idle.
     let shows_waits = is_timed
         || matches!(sample.kind, Kind::Native | Kind::Lock) && time_kind(view) != Some(Kind::Wall);
-    let at_work = facts
+    let at_work = info
         .all
-        .any(&[Sign::Configuring, Sign::Settings, Sign::InTask])
-        && !facts.inner.has(Sign::Handoff);
+        .any(&[Activity::Configuring, Activity::Settings, Activity::InTask])
+        && !info.inner.has(Activity::Handoff);
     let counts = shows_waits
         && at_work
         && view.process.role == Role::Daemon
         && view.process.timeline.waits.is_empty()
-        && view.operations.all.len() < 2;
+        && !view.process.timeline.has_operations();
     (0, if counts { time } else { 0 })
 }
 
-pub fn pauses(view: &View) -> Vec<Span> {
-    let pause = |start: i64, ms: f64| {
-        (
-            micros(start),
-            micros(start) + (ms.clamp(0.0, 1e9) * 1000.0) as i64,
-        )
-    };
+pub fn pause(collection: &Collection) -> Span {
+    let start = micros(collection.start_ms);
+    (
+        start,
+        start + (collection.pause_ms.clamp(0.0, 1e9) * 1000.0) as i64,
+    )
+}
+
+pub fn pauses(view: &ProcessView) -> Vec<Span> {
     spans::union(
         view.process
             .timeline
             .collections
             .iter()
-            .map(|one| pause(one.start_ms, one.pause_ms))
+            .map(pause)
             .collect(),
     )
 }
 
 /// When a thread was in an operation and did not wait.
-fn running(view: &View) -> impl Fn(u64) -> Vec<Span> {
+fn running(view: &ProcessView) -> impl Fn(u64) -> Vec<Span> {
     let mut stopped: HashMap<u64, Vec<Span>> = HashMap::default();
     for wait in &view.process.timeline.waits {
         stopped
@@ -89,23 +91,23 @@ fn running(view: &View) -> impl Fn(u64) -> Vec<Span> {
     }
 }
 
-fn sampled_from(view: &View) -> i64 {
+fn sampled_from(view: &ProcessView) -> i64 {
     let time = view.process.details.sampled_from;
     time.map_or(0, |time| time.as_microsecond())
 }
 
-/// Until when each of these moments ran: its own time or, where its thread's next sample is in
+/// Until when each of these events ran: its own time or, where its thread's next sample is in
 /// another operation, the time of that change. Flight Recorder's samples can lie far apart.
-fn ends(view: &View, moments: &[Moment]) -> Vec<i64> {
+fn ends(view: &ProcessView, events: &[Event]) -> Vec<i64> {
     let profile = &view.process.profile;
     let mut next = vec![(i64::MAX, None); profile.threads().len()];
     let span_of = |at: usize| span(&view.operations.all[at]);
-    let end = |(moment, sample): (&Moment, &Sample)| {
-        let time = moment.time_us.unwrap_or(0);
-        let Some(thread) = sample.thread.filter(|_| moment.running) else {
+    let end = |(event, sample): (&Event, &Sample)| {
+        let time = event.time_us.unwrap_or(0);
+        let Some(thread) = sample.thread.filter(|_| event.running) else {
             return time;
         };
-        let operation = moment.operation.filter(|_| !moment.delegated);
+        let operation = event.operation.filter(|_| !event.is_delegated);
         let (next_time, next_operation) =
             std::mem::replace(&mut next[thread.index()], (time, operation));
         let Some(own) = operation.filter(|_| operation != next_operation) else {
@@ -116,11 +118,11 @@ fn ends(view: &View, moments: &[Moment]) -> Vec<i64> {
             .filter(|&start| start > time);
         let change = span_of(own).1.min(begins.unwrap_or(i64::MAX));
         change
-            .min(next_time - moment.cpu_us)
+            .min(next_time - event.cpu_us)
             .min(time + LONGEST_BUSY_GAP_US)
             .max(time)
     };
-    let mut ends: Vec<_> = moments
+    let mut ends: Vec<_> = events
         .iter()
         .zip(profile.samples())
         .rev()
@@ -149,42 +151,42 @@ impl Attribution<'_> {
             .min()
             .unwrap_or(0)
             .min(0);
-        let moments = &mut self.moments[self.firsts[process]..][..profile.samples().len()];
-        for (moment, sample) in moments.iter_mut().zip(profile.samples()) {
+        let events = &mut self.events[self.firsts[process]..][..profile.samples().len()];
+        for (event, sample) in events.iter_mut().zip(profile.samples()) {
             if let (Kind::Native, Some(time), Some(thread)) =
-                (sample.kind, moment.time_us, sample.thread)
+                (sample.kind, event.time_us, sample.thread)
             {
                 let mut at_work = spans::inside((time, time + 1), &running[thread.index()]);
-                moment.running = moment.wait_us == 0 && at_work.next().is_some();
+                event.running = event.wait_us == 0 && at_work.next().is_some();
             }
         }
-        let ends = ends(view, moments);
-        for ((moment, sample), end) in moments.iter_mut().zip(profile.samples()).zip(ends) {
-            let (first, worth) = (self.spans.len(), moment.cpu_us + moment.wait_us);
-            let facts = view.stacks.of(moment.stack);
-            let is_torn = facts.all.has(Sign::Torn) && facts.code == StackId::ROOT;
-            let is_listener = facts.inner.has(Sign::Profiler) && facts.code != StackId::ROOT;
-            match (moment.time_us, sample.thread) {
-                _ if worth == 0 && !moment.running => {}
+        let ends = ends(view, events);
+        for ((event, sample), end) in events.iter_mut().zip(profile.samples()).zip(ends) {
+            let (first, time_us) = (self.spans.len(), event.cpu_us + event.wait_us);
+            let info = view.stacks.of(event.stack);
+            let is_torn = info.all.has(Activity::Torn) && info.code == StackId::ROOT;
+            let is_listener = info.inner.has(Activity::Profiler) && info.code != StackId::ROOT;
+            match (event.time_us, sample.thread) {
+                _ if time_us == 0 && !event.running => {}
                 (None, _) => {
-                    self.spans.push((untimed.saturating_sub(worth), untimed));
-                    untimed = untimed.saturating_sub(worth);
+                    self.spans.push((untimed.saturating_sub(time_us), untimed));
+                    untimed = untimed.saturating_sub(time_us);
                 }
                 (Some(time), _) if sample.kind == Kind::Lock => {
-                    self.spans.push((time, time + worth))
+                    self.spans.push((time, time + time_us))
                 }
                 // The thread's next sample says better what it was doing.
-                (Some(_), Some(_)) if (is_torn || is_listener) && moment.running => {}
-                (Some(time), Some(thread)) if moment.running => {
-                    let in_logic = facts.own != StackId::ROOT;
+                (Some(_), Some(_)) if (is_torn || is_listener) && event.running => {}
+                (Some(time), Some(thread)) if event.running => {
+                    let in_logic = info.own != StackId::ROOT;
                     let (since, was_in_logic) =
                         std::mem::replace(&mut previous[thread.index()], (end, in_logic));
-                    if moment.operation.is_some() && !moment.delegated {
+                    if event.operation.is_some() && !event.is_delegated {
                         let paused: i64 = spans::inside((since, time), &pauses)
                             .map(|(start, end)| end - start)
                             .sum();
                         let earliest =
-                            since.max(time - paused - LONGEST_BUSY_GAP_US.max(2 * worth));
+                            since.max(time - paused - LONGEST_BUSY_GAP_US.max(2 * time_us));
                         self.spans
                             .extend(spans::inside((earliest, end), &running[thread.index()]));
                     } else {
@@ -196,14 +198,14 @@ impl Attribution<'_> {
                         let start = if time - since <= longest {
                             since
                         } else {
-                            time - worth
+                            time - time_us
                         };
                         self.spans.push((start.min(time), time));
                     }
                 }
-                (Some(time), _) => self.spans.push((time - worth, time)),
+                (Some(time), _) => self.spans.push((time - time_us, time)),
             }
-            moment.spans = first as u32..self.spans.len() as u32;
+            event.spans = first as u32..self.spans.len() as u32;
         }
     }
 
@@ -219,13 +221,10 @@ impl Attribution<'_> {
         let at_work = spans::union(threads.into_iter().flat_map(running(view)).collect());
         let mut explained = pauses(view);
         explained.push((0, sampled_from(view)));
-        let running_samples = self.samples(process).iter().filter(|moment| moment.running);
-        explained.extend(running_samples.filter_map(|moment| {
-            let reach = LONGEST_FREE_GAP_US.max(2 * moment.cpu_us) / 2;
-            Some((
-                moment.time_us? - reach,
-                moment.time_us?.saturating_add(reach),
-            ))
+        let running_samples = self.samples(process).iter().filter(|event| event.running);
+        explained.extend(running_samples.filter_map(|event| {
+            let reach = LONGEST_FREE_GAP_US.max(2 * event.cpu_us) / 2;
+            Some((event.time_us? - reach, event.time_us?.saturating_add(reach)))
         }));
         let explained = spans::union(explained);
         let open = at_work
@@ -237,40 +236,45 @@ impl Attribution<'_> {
     /// A wait for work that is recorded elsewhere keeps only the time that this work leaves open.
     pub(super) fn time_waits(&mut self) {
         let mut elsewhere: HashMap<_, Vec<Span>> = HashMap::default();
-        for moment in self.moments.iter().filter(|moment| moment.delegated) {
+        for event in self.events.iter().filter(|event| event.is_delegated) {
             elsewhere
-                .entry(self.errand(moment))
+                .entry(self.client(event))
                 .or_default()
-                .extend(self.spans_of(moment));
+                .extend(self.spans_of(event));
         }
         elsewhere
             .values_mut()
             .for_each(|spans| *spans = spans::union(std::mem::take(spans)));
-        for at in 0..self.moments.len() {
-            let moment = &self.moments[at];
-            let Source::Wait(index) = moment.source else {
+        for at in 0..self.events.len() {
+            let event = &self.events[at];
+            let Source::Wait(index) = event.source else {
                 continue;
             };
-            let wait = &self.views[moment.process].process.timeline.waits[index];
+            let wait = &self.views[event.process].process.timeline.waits[index];
             let first = self.spans.len();
-            if !self.facts(moment).inner.has(Sign::Handoff) {
+            if !self.views[event.process]
+                .stacks
+                .of(event.stack)
+                .inner
+                .has(Activity::Handoff)
+            {
                 let covered = elsewhere
-                    .get(&self.errand(moment))
+                    .get(&self.client(event))
                     .filter(|_| wait.state != WaitState::Blocked);
                 let span = (micros(wait.start_ms), micros(wait.end_ms));
                 self.spans
                     .extend(spans::outside(span, covered.map_or(&[], |spans| spans)));
             }
-            self.moments[at].wait_us = spans::length(&self.spans[first..]);
-            self.moments[at].spans = first as u32..self.spans.len() as u32;
+            self.events[at].wait_us = spans::length(&self.spans[first..]);
+            self.events[at].spans = first as u32..self.spans.len() as u32;
         }
     }
 
-    /// What a wait and the work that it waits for have in common.
-    fn errand(&self, moment: &Moment) -> (usize, Option<usize>) {
-        moment
+    /// The task, or else the operation, that a wait and the work that it waits for both belong to.
+    fn client(&self, event: &Event) -> (usize, Option<usize>) {
+        event
             .task
-            .map_or((moment.process, moment.operation), |(process, task)| {
+            .map_or((event.process, event.operation), |(process, task)| {
                 (process, Some(task))
             })
     }

@@ -1,6 +1,6 @@
 //! How much of their time the build's threads waited for a core.
 
-use super::{Attribution, Moment, Source, pauses, spans};
+use super::{Attribution, Source, pauses, spans};
 use crate::profile::Kind;
 use crate::profile::details::{Backend, Role};
 
@@ -16,15 +16,18 @@ impl Attribution<'_> {
             && process.profile.default_kind() == Some(Kind::Cpu)
             && process.role == Role::Daemon;
         let (pauses, mut passed, mut used) = (pauses(view), 0.0, 0.0);
-        let at_work = |moment: &&Moment| moment.operation.is_some();
-        for moment in self.samples(0).iter().chain(self.waits(0)).filter(at_work) {
-            for &span in self.spans_of(moment) {
-                passed += match moment.source {
+        for event in self
+            .events
+            .iter()
+            .filter(|event| event.process == 0 && event.operation.is_some())
+        {
+            for &span in self.spans_of(event) {
+                passed += match event.source {
                     Source::Sample(_) => spans::outside(span, &pauses).map(|(a, b)| b - a).sum(),
                     Source::Wait(_) => span.1 - span.0,
                 } as f64;
             }
-            used += moment.cpu_us as f64 + moment.wait_us as f64;
+            used += event.cpu_us as f64 + event.wait_us as f64;
         }
         (counts_cpu && passed >= LEAST_EVIDENCE_US).then(|| (1.0 - used / passed).max(0.0))
     }

@@ -1,12 +1,12 @@
 //! Ties work on other threads and in forked JVMs to the operation that it was done for.
 
-use super::blame::View;
+use super::activities::Activity;
 use super::operations::span;
 use super::remote_calls;
-use super::signs::Sign;
 use super::spans::{Span, micros};
+use super::view::ProcessView;
 use crate::profile::details::Role;
-use crate::profile::timeline::{Operation, OperationKind};
+use crate::profile::operation::Operation;
 use crate::profile::{StackId, ThreadId};
 use foldhash::HashMap;
 
@@ -25,15 +25,15 @@ pub struct Delegation {
 }
 
 impl Delegation {
-    pub fn of(views: &[View], process: usize) -> Self {
+    pub fn of(views: &[ProcessView], process: usize) -> Self {
         let clients = |spans| Clients::new(views, spans);
         let own = views[process].process;
         let mut this = Self::default();
         this.clients = match own.role {
             Role::Daemon => {
                 let mut joining = waiting(views, |view, stack| {
-                    let facts = view.stacks.of(stack);
-                    facts.inner.has(Sign::Join) && facts.code != StackId::ROOT
+                    let info = view.stacks.of(stack);
+                    info.inner.has(Activity::Join) && info.code != StackId::ROOT
                 });
                 joining.retain(|((daemon, _), _)| *daemon == process);
                 vec![clients(joining)]
@@ -45,13 +45,15 @@ impl Delegation {
                 .collect(),
             Role::KotlinDaemon => {
                 let work = matching(views, |one| {
-                    one.kind == OperationKind::Work && is_kotlin(one)
+                    one.work().is_some_and(|work| is_kotlin(&work.class))
                 });
-                for (thread, calls) in remote_calls::by_thread(views, process, &work) {
+                for (thread, calls) in
+                    remote_calls::by_thread(&own.profile, &longest_calls(views, &work))
+                {
                     this.by_thread.insert(thread, clients(calls));
                 }
                 let tasks = matching(views, |one| {
-                    one.kind == OperationKind::Task && is_kotlin(one)
+                    one.task().is_some_and(|task| is_kotlin(&task.class))
                 });
                 vec![clients(work), clients(tasks)]
             }
@@ -75,16 +77,13 @@ impl Delegation {
 struct Clients(Vec<(i64, Vec<OperationRef>)>);
 
 impl Clients {
-    fn new(views: &[View], spans: Vec<(OperationRef, Span)>) -> Self {
+    fn new(views: &[ProcessView], spans: Vec<(OperationRef, Span)>) -> Self {
         let edges = |&(one, (start, end)): &(_, Span)| [(start, true, one), (end, false, one)];
         let lasting = spans.iter().filter(|(_, (start, end))| start < end);
         let mut edges: Vec<_> = lasting.flat_map(edges).collect();
         edges.sort_unstable();
         let task = |&(daemon, at): &OperationRef| {
-            let task = views[daemon]
-                .operations
-                .enclosing(Some(at), OperationKind::Task);
-            (daemon, task.unwrap_or(at))
+            (daemon, views[daemon].operations.task_of(at).unwrap_or(at))
         };
         let mut open = Vec::new();
         let change = |(time, starts, one)| {
@@ -107,33 +106,32 @@ impl Clients {
     }
 }
 
-fn is_kotlin(operation: &Operation) -> bool {
-    (operation.class.as_deref()).is_some_and(|class| class.starts_with("org.jetbrains.kotlin."))
+fn is_kotlin(class: &Option<String>) -> bool {
+    (class.as_deref()).is_some_and(|class| class.starts_with("org.jetbrains.kotlin."))
 }
 
 /// The worker's own items of work or, where Gradle did not say, those that may be its own.
-fn work_items(views: &[View], worker: usize) -> Vec<Vec<(OperationRef, Span)>> {
+fn work_items(views: &[ProcessView], worker: usize) -> Vec<Vec<(OperationRef, Span)>> {
     let details = &views[worker].process.details;
+    let work = |(daemon, at): OperationRef| views[daemon].operations.all[at].work();
     let mut own = matching(views, |one| {
-        one.worker.is_some() && one.worker == details.name
+        one.work()
+            .is_some_and(|work| work.worker.is_some() && work.worker == details.name)
     });
-    let Some(((daemon, at), first)) = own.iter_mut().min_by_key(|(_, span)| *span) else {
-        let is_unnamed = |&((daemon, at), _): &(OperationRef, Span)| {
-            views[daemon].operations.all[at].worker.is_none()
-        };
+    let Some((item, first)) = own.iter_mut().min_by_key(|(_, span)| *span) else {
         let mut sent = waiting(views, |view, stack| {
-            view.stacks.of(stack).all.has(Sign::WorkerProcess)
+            view.stacks.of(stack).all.has(Activity::WorkerProcess)
         });
-        sent.retain(is_unnamed);
-        let mut any = matching(views, |one| {
-            one.kind == OperationKind::Work && !is_kotlin(one)
+        sent.retain(|(one, _)| work(*one).is_none_or(|work| work.worker.is_none()));
+        let any = matching(views, |one| {
+            one.work()
+                .is_some_and(|work| work.worker.is_none() && !is_kotlin(&work.class))
         });
-        any.retain(is_unnamed);
         return vec![sent, any];
     };
     // Starting up is the worker's own cost: any task that came first would have waited for it.
     if details.new_daemon == Some(true) {
-        let class = views[*daemon].operations.all[*at].class.as_deref();
+        let class = work(*item).and_then(|work| work.class.as_deref());
         let began = class.and_then(|class| first_sample_in(&views[worker], class));
         first.0 = began
             .filter(|&time| time < first.1)
@@ -144,7 +142,7 @@ fn work_items(views: &[View], worker: usize) -> Vec<Vec<(OperationRef, Span)>> {
 }
 
 /// When the action of this class of work was first seen to run.
-fn first_sample_in(worker: &View, class: &str) -> Option<i64> {
+fn first_sample_in(worker: &ProcessView, class: &str) -> Option<i64> {
     let (profile, class) = (&worker.process.profile, class.replace('.', "/"));
     let is_action = |frame| {
         let method = profile.frames.method_of(frame);
@@ -157,20 +155,16 @@ fn first_sample_in(worker: &View, class: &str) -> Option<i64> {
 }
 
 /// A test JVM serves one task, also while it starts and stops.
-fn test_tasks(views: &[View], name: Option<&String>) -> Vec<(OperationRef, Span)> {
+fn test_tasks(views: &[ProcessView], name: Option<&String>) -> Vec<(OperationRef, Span)> {
     let mut tasks = matching(views, |one| {
-        one.kind == OperationKind::Task && one.class.as_ref().is_some_and(|c| c.ends_with("Test"))
+        (one.task().and_then(|task| task.class.as_ref()))
+            .is_some_and(|class| class.ends_with("Test"))
     });
-    let executors = matching(views, |one| {
-        one.kind == OperationKind::TestProcess && Some(&one.name) == name
-    });
+    let executors = matching(views, |one| name.is_some() && one.test_process() == name);
     let Some(&((daemon, at), (start, end))) = executors.first() else {
         return tasks;
     };
-    match views[daemon]
-        .operations
-        .enclosing(Some(at), OperationKind::Task)
-    {
+    match views[daemon].operations.task_of(at) {
         Some(task) => vec![((daemon, task), ALWAYS)],
         // The first release did not record the operation between the two.
         None => {
@@ -180,7 +174,10 @@ fn test_tasks(views: &[View], name: Option<&String>) -> Vec<(OperationRef, Span)
     }
 }
 
-fn matching(views: &[View], wanted: impl Fn(&Operation) -> bool) -> Vec<(OperationRef, Span)> {
+fn matching(
+    views: &[ProcessView],
+    wanted: impl Fn(&Operation) -> bool,
+) -> Vec<(OperationRef, Span)> {
     let all = views.iter().enumerate().flat_map(|(daemon, view)| {
         let operations = view.operations.all.iter().enumerate();
         operations.map(move |(at, one)| ((daemon, at), one))
@@ -189,10 +186,25 @@ fn matching(views: &[View], wanted: impl Fn(&Operation) -> bool) -> Vec<(Operati
     found.map(|(place, one)| (place, span(one))).collect()
 }
 
+/// Beside the call that compiles, an item of work makes a few brief ones.
+fn longest_calls(
+    views: &[ProcessView],
+    work: &[(OperationRef, Span)],
+) -> Vec<(OperationRef, Span)> {
+    let mut waits = waiting(views, |view, stack| {
+        view.stacks.of(stack).all.has(Activity::Rmi)
+    });
+    waits.sort_by_key(|&(_, (start, end))| end - start);
+    let longest: HashMap<_, _> = waits.into_iter().collect();
+    work.iter()
+        .filter_map(|(one, _)| Some((*one, *longest.get(one)?)))
+        .collect()
+}
+
 /// Each wait with a wanted stack, and the operation that waits.
-pub fn waiting(
-    views: &[View],
-    wanted: impl Fn(&View, StackId) -> bool + Copy,
+fn waiting(
+    views: &[ProcessView],
+    wanted: impl Fn(&ProcessView, StackId) -> bool + Copy,
 ) -> Vec<(OperationRef, Span)> {
     let waits = views.iter().enumerate().flat_map(|(daemon, view)| {
         view.process.timeline.waits.iter().filter_map(move |wait| {

@@ -1,27 +1,21 @@
 //! Kotlin numbers the code of an inline function, as `forEach` or `create<Copy>`, past the end of
 //! the file that calls it. The table that maps it back is in no recording, so the call is looked
-//! for in the text.
+//! for in the source index.
 
+use crate::profile::sources::{Construct, SourceFile};
 use crate::profile::{FrameId, MethodId, NameId, Profile};
 use foldhash::{HashMap, HashSet};
-use regex::Regex;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-static LOOP: LazyLock<Regex> = LazyLock::new(|| {
-    let verbs = "forEach|onEach|map|flatMap|filter|any|all|none|count|find|first|last|sum|fold|associate|groupBy|max|min|partition|useLines";
-    Regex::new(&format!(r"\b({verbs})\w*\s*(\([^()]*\)\s*)?\{{")).expect("a valid pattern")
-});
 
 /// What stacks show of the project's own methods.
 #[derive(Default)]
-pub struct Sightings {
+pub struct InlinedCalls {
     callees: HashMap<FrameId, HashSet<NameId>>,
     /// How many stacks go on from each line.
     lines: HashMap<MethodId, BTreeMap<u32, u32>>,
 }
 
-impl Sightings {
+impl InlinedCalls {
     pub fn add(&mut self, profile: &Profile, caller: FrameId, callee: FrameId) {
         let (frame, name) = (
             profile.frames[caller],
@@ -39,7 +33,7 @@ impl Sightings {
     }
 
     /// The line of `source` that this frame's code was inlined into, if that can be told.
-    pub fn call_site(&self, profile: &Profile, frame: FrameId, source: &str) -> Option<u32> {
+    pub fn call_site(&self, profile: &Profile, frame: FrameId, source: &SourceFile) -> Option<u32> {
         let callees = self.callees.get(&frame).into_iter().flatten();
         let callees: Vec<_> = callees.map(|&name| &profile.frames[name]).collect();
         let seen = self.lines.get(&profile.frames[frame].method);
@@ -47,29 +41,24 @@ impl Sightings {
     }
 }
 
-fn call_site(source: &str, callees: &[&str], seen: &BTreeMap<u32, u32>) -> Option<u32> {
-    let matching = |test: &dyn Fn(&str) -> bool| -> Vec<u32> {
-        let is_call = |text: &str| !text.trim_start().starts_with(['/', '*']) && test(text);
-        let lines = (1..).zip(source.lines());
-        lines
-            .filter(|(_, text)| is_call(text))
-            .map(|(line, _)| line)
-            .collect()
-    };
+fn call_site(source: &SourceFile, callees: &[&str], seen: &BTreeMap<u32, u32>) -> Option<u32> {
+    let lines =
+        |construct: Construct| Vec::from_iter(source.lines_of(&construct).map(|found| found.1));
     // A reified helper has the name of the method that it calls.
-    let mut calls = matching(&|text| {
-        callees
-            .iter()
-            .any(|name| text.contains(&format!("{name}<")))
-    });
+    let mut calls: Vec<_> = callees
+        .iter()
+        .flat_map(|&name| lines(Construct::GenericCall(name.into())))
+        .collect();
+    calls.sort_unstable();
+    calls.dedup();
     if calls.is_empty() {
-        calls = matching(&|text| LOOP.is_match(text));
+        calls = lines(Construct::InlineLoop);
     }
     if let [only] = calls[..] {
         return Some(only);
     }
     // A lambda's body keeps its lines, and follows the call.
-    let real = seen.range(..=source.lines().count() as u32);
+    let real = seen.range(..=source.line_count);
     let (&busiest, _) = real.max_by_key(|(_, stacks)| **stacks)?;
     calls
         .into_iter()
@@ -82,7 +71,12 @@ mod tests {
 
     #[test]
     fn the_call_is_told_by_what_it_calls_and_by_its_neighbours() {
-        let source = "files.forEach { println(it) }\ntasks.create<Copy>(\"a\")\n\n\ntasks.forEach {\n  it.group = null\n}";
+        let text = "files.forEach { println(it) }\ntasks.create<Copy>(\"a\")\n\n\ntasks.forEach {\n  it.group = null\n}";
+        let source = &SourceFile {
+            line_count: 7,
+            declarations: crate::formats::build_logic::declarations("a.kts", text),
+            ..SourceFile::default()
+        };
         let seen = |lines: &[(u32, u32)]| lines.iter().copied().collect();
         assert_eq!(call_site(source, &["create"], &seen(&[])), Some(2));
         assert_eq!(

@@ -7,24 +7,24 @@ use foldhash::HashMap;
 impl Attribution<'_> {
     pub(super) fn check_laws(&self) {
         let mut waited: HashMap<_, Vec<Span>> = HashMap::default();
-        for moment in &self.moments {
-            assert!(moment.cpu_us >= 0 && moment.wait_us >= 0, "{moment:?}");
-            let Source::Wait(at) = moment.source else {
+        for event in &self.events {
+            assert!(event.cpu_us >= 0 && event.wait_us >= 0, "{event:?}");
+            let Source::Wait(at) = event.source else {
                 continue;
             };
-            let (view, own) = (&self.views[moment.process], self.spans_of(moment));
+            let (view, own) = (&self.views[event.process], self.spans_of(event));
             let thread = view.process.timeline.waits[at].thread;
             waited
-                .entry((moment.process, thread))
+                .entry((event.process, thread))
                 .or_default()
                 .extend(own);
-            if let Some(task) = self
-                .task_of(moment)
-                .filter(|task| task.thread == Some(thread))
-            {
+            let task = event
+                .task
+                .map(|(daemon, at)| &self.views[daemon].operations.all[at]);
+            if let Some(task) = task.filter(|task| task.thread == Some(thread)) {
                 let (start, end) = operations::span(task);
                 let is_inside = own.iter().all(|span| start <= span.0 && span.1 <= end);
-                assert!(is_inside, "{} waits outside its span", task.name);
+                assert!(is_inside, "{task:?} waits outside its span");
             }
         }
         for (thread, waits) in waited {

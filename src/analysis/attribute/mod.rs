@@ -1,102 +1,73 @@
 //! Gives every sample and wait its phase, its owner and the wall time that it stands for.
 
+mod activities;
 mod blame;
 mod classes;
 mod clock;
 mod crowding;
 mod delegation;
+mod event;
 mod inlined;
 mod laws;
 pub mod operations;
 mod phases;
 mod remote_calls;
-mod signs;
 pub mod spans;
 mod stacks;
+mod view;
 
-pub use blame::{Location, Owner, OwnerKind, Setting, View};
-pub use clock::{pauses, time_kind};
+pub use activities::Activity;
+pub use blame::{Location, Owner, OwnerKind};
+pub use clock::{pause, pauses, time_kind};
+pub use delegation::OperationRef;
+pub use event::{Event, EventRef, Source};
 pub use phases::{Phase, Phases};
-pub use signs::Sign;
-pub use stacks::Facts;
+pub use view::ProcessView;
 
 use crate::analysis::origin::JvmWork;
 use crate::profile::details::Role;
+use crate::profile::operation::{Operation, OperationKind, Task};
 use crate::profile::recorded::Recorded;
-use crate::profile::timeline::{Operation, OperationKind};
-use crate::profile::{StackId, ThreadId};
+use crate::profile::sources::Applied;
+use crate::profile::{FrameId, StackId, ThreadId};
+use blame::Context;
 use classes::Classes;
 use delegation::Delegation;
 use foldhash::HashMap;
 use operations::Operations;
 use rayon::prelude::*;
 use spans::{Span, micros};
-use stacks::StackFacts;
-use std::ops::Range;
+use stacks::StackIndex;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    /// An index into the process's `profile.samples()`.
-    Sample(usize),
-    /// An index into the process's `timeline.waits`.
-    Wait(usize),
-}
-
-/// One sample, of any kind, or one wait.
-#[derive(Clone, Debug)]
-pub struct Moment {
-    /// An index into `Recorded::processes`.
-    pub process: usize,
-    pub source: Source,
-    /// In the process's profile.
-    pub stack: StackId,
-    /// Microseconds since the epoch; for a wait, its middle.
-    pub time_us: Option<i64>,
-    pub phase: Option<Phase>,
-    /// An index into `Attribution::owners`.
-    pub owner: usize,
-    /// The innermost operation in the process's timeline that it belongs to.
-    pub operation: Option<usize>,
-    /// The task that it worked for: its daemon, and its operation there.
-    pub task: Option<(usize, usize)>,
-    /// What it adds to its owner. Both are 0 for a sample that measures no time, and for a wait
-    /// for work that is counted where it was done.
-    pub cpu_us: i64,
-    pub wait_us: i64,
-    /// Its thread was at work. Of work in native code, Flight Recorder tells no CPU time.
-    pub running: bool,
-    /// It may have been done for any of several tasks, which take such samples in turn.
-    pub is_shared: bool,
-    /// It was done for a thread that waited meanwhile.
-    delegated: bool,
-    spans: Range<u32>,
-}
+/// All that a frame's file can depend on: its process, itself, its operation and its task.
+type LocationKey = (usize, FrameId, Option<usize>, Option<OperationRef>);
 
 pub struct Attribution<'a> {
     pub recorded: &'a Recorded,
     /// One for each process.
-    pub views: Vec<View<'a>>,
+    pub views: Vec<ProcessView<'a>>,
     pub phases: Phases,
     pub owners: Vec<Owner>,
     /// For each process in turn, its samples and then its waits.
-    pub moments: Vec<Moment>,
+    pub events: Vec<Event>,
     classes: Classes<'a>,
-    /// Where each process's moments begin.
+    /// Where each process's events begin.
     firsts: Vec<usize>,
     spans: Vec<Span>,
+    locations: HashMap<LocationKey, Option<Location>>,
 }
 
 impl<'a> Attribution<'a> {
     pub fn new(recorded: &'a Recorded) -> Self {
         let mut classes = Classes::new(recorded);
         for process in &recorded.processes {
-            if process.role == Role::Daemon && process.timeline.operations.len() < 2 {
+            if process.role == Role::Daemon && !process.timeline.has_operations() {
                 stacks::find_plugins(&process.profile, &mut classes);
             }
         }
-        let views = recorded.processes.par_iter().map(|process| View {
+        let views = recorded.processes.par_iter().map(|process| ProcessView {
             process,
-            stacks: StackFacts::new(&process.profile, &classes),
+            stacks: StackIndex::new(&process.profile, &classes),
             operations: Operations::new(&process.timeline.operations),
         });
         let mut this = Self {
@@ -104,57 +75,56 @@ impl<'a> Attribution<'a> {
             views: views.collect(),
             phases: Phases::new(recorded),
             owners: Vec::new(),
-            moments: Vec::new(),
+            events: Vec::new(),
             classes,
             firsts: Vec::new(),
             spans: Vec::new(),
+            locations: HashMap::default(),
         };
         for process in 0..this.views.len() {
-            this.firsts.push(this.moments.len());
-            this.add_moments(process);
+            this.firsts.push(this.events.len());
+            this.add_events(process);
             this.time_samples(process);
         }
         this.time_waits();
         this.name_owners();
+        this.find_locations();
         if cfg!(debug_assertions) {
             this.check_laws();
         }
         this
     }
 
-    /// Indexed as the process's `profile.samples()`.
-    pub fn samples(&self, process: usize) -> &[Moment] {
-        &self.moments[self.firsts[process]..][..self.views[process].process.profile.samples().len()]
+    pub fn event_refs(&self) -> impl Iterator<Item = EventRef<'_>> {
+        (0..self.events.len()).map(|index| EventRef { all: self, index })
     }
 
-    /// Indexed as the process's `timeline.waits`.
-    pub fn waits(&self, process: usize) -> &[Moment] {
-        let first = self.firsts[process] + self.samples(process).len();
-        &self.moments[first..][..self.views[process].process.timeline.waits.len()]
+    /// Indexed as the process's `profile.samples()`.
+    pub fn samples(&self, process: usize) -> &[Event] {
+        &self.events[self.firsts[process]..][..self.views[process].process.profile.samples().len()]
+    }
+
+    /// The operations of all processes for which `pick` gives something.
+    pub fn operations<T>(
+        &self,
+        pick: impl Fn(&'a Operation) -> Option<T> + Copy,
+    ) -> impl Iterator<Item = (OperationRef, &'a Operation, T)> {
+        operations::picked(self.recorded, pick)
     }
 
     /// The wall time that it stands for. Those of one thread never overlap.
-    pub fn spans_of(&self, moment: &Moment) -> &[Span] {
-        &self.spans[moment.spans.start as usize..moment.spans.end as usize]
+    pub fn spans_of(&self, event: &Event) -> &[Span] {
+        &self.spans[event.spans.start as usize..event.spans.end as usize]
     }
 
-    pub fn task_of(&self, moment: &Moment) -> Option<&'a Operation> {
-        moment
-            .task
-            .map(|(process, at)| &self.views[process].operations.all[at])
+    pub fn task_of(&self, event: &Event) -> Option<&'a Task> {
+        let (process, at) = event.task?;
+        self.views[process].operations.all[at].task()
     }
 
-    pub fn facts(&self, moment: &Moment) -> Facts {
-        self.views[moment.process].stacks.of(moment.stack)
-    }
-
-    pub fn setting(&self, moment: &Moment) -> Setting<'a, '_> {
-        Setting {
-            view: &self.views[moment.process],
-            classes: &self.classes,
-            operation: moment.operation,
-            task: self.task_of(moment),
-        }
+    /// The scripts, plugins and builds of this build, or of the one that stored its cache entry.
+    pub fn applied(&self) -> &Applied {
+        &self.classes.applied
     }
 
     /// Whether the class is in a script or in the project's other build logic.
@@ -174,67 +144,71 @@ impl<'a> Attribution<'a> {
         })
     }
 
-    fn add_moments(&mut self, process: usize) {
+    fn context(&self, event: &Event) -> Context<'a, '_> {
+        Context {
+            view: &self.views[event.process],
+            classes: &self.classes,
+            operation: event.operation,
+            task: self.task_of(event),
+        }
+    }
+
+    fn add_events(&mut self, process: usize) {
         let (views, delegation) = (&self.views, Delegation::of(&self.views, process));
         let view = &views[process];
         let (profile, is_daemon) = (&view.process.profile, view.process.role == Role::Daemon);
         let mut turn = 0;
-        let mut moment =
-            |source, stack, (id, thread): (Option<ThreadId>, Option<u64>), time_us: Option<i64>| {
-                let facts = view.stacks.of(stack);
+        let mut event =
+            |source, stack, id: Option<ThreadId>, thread: Option<u64>, time_us: Option<i64>| {
+                let info = view.stacks.of(stack);
                 let own = thread
                     .zip(time_us)
                     .and_then(|(thread, time)| view.operations.at(thread, time));
-                let can_be_lent = own.is_none() && (!is_daemon || facts.code != StackId::ROOT);
+                let may_serve = own.is_none() && (!is_daemon || info.code != StackId::ROOT);
                 let clients = time_us
-                    .filter(|_| can_be_lent)
+                    .filter(|_| may_serve)
                     .map_or(&[][..], |time| delegation.at(id, time));
                 turn += usize::from(clients.len() > 1);
-                let lent = clients.get(turn % clients.len().max(1)).copied();
-                let served = own.map(|at| (process, at)).or(lent);
-                let task = served.and_then(|(daemon, at)| {
-                    Some((
-                        daemon,
-                        views[daemon]
-                            .operations
-                            .enclosing(Some(at), OperationKind::Task)?,
-                    ))
-                });
+                let client = clients.get(turn % clients.len().max(1)).copied();
+                let served = own.map(|at| (process, at)).or(client);
                 let phase = time_us.and_then(|time| self.phases.at(time));
-                Moment {
+                Event {
                     process,
                     source,
                     stack,
                     time_us,
-                    phase: phase
-                        .filter(|&phase| phase != Phase::Gradle)
-                        .or_else(|| shown_phase(facts))
+                    phase: (phase.filter(|&phase| phase != Phase::Gradle))
+                        .or_else(|| Phase::shown_by(info.all))
                         .or(phase),
                     owner: 0,
                     operation: served.filter(|_| is_daemon).map(|(_, at)| at),
-                    task,
+                    task: served.and_then(|(daemon, at)| {
+                        Some((daemon, views[daemon].operations.task_of(at)?))
+                    }),
                     cpu_us: 0,
                     wait_us: 0,
                     running: false,
                     is_shared: clients.len() > 1,
-                    delegated: lent.is_some() && facts.jvm_work.is_none(),
+                    is_delegated: client.is_some() && info.jvm_work.is_none(),
                     spans: 0..0,
                 }
             };
         for (at, sample) in profile.samples().iter().enumerate() {
             let thread = sample.thread.and_then(|id| profile.thread(id).java_id);
-            let (cpu_us, wait_us) = clock::worth(view, sample);
+            let (cpu_us, wait_us) = clock::cpu_and_wait_us(view, sample);
             let time = sample.time_ns.map(|time| time.max(0) / 1000);
-            self.moments.push(Moment {
+            let event = event(
+                Source::Sample(at),
+                sample.stack,
+                sample.thread,
+                thread,
+                time,
+            );
+            self.events.push(Event {
                 cpu_us,
                 wait_us,
                 running: cpu_us > 0,
-                ..moment(
-                    Source::Sample(at),
-                    sample.stack,
-                    (sample.thread, thread),
-                    time,
-                )
+                ..event
             });
         }
         for (at, wait) in view.process.timeline.waits.iter().enumerate() {
@@ -245,10 +219,11 @@ impl<'a> Attribution<'a> {
                 .copied()
                 .unwrap_or_default();
             let middle = micros(wait.start_ms).midpoint(micros(wait.end_ms));
-            self.moments.push(moment(
+            self.events.push(event(
                 Source::Wait(at),
                 stack,
-                (None, Some(wait.thread)),
+                None,
+                Some(wait.thread),
                 Some(middle),
             ));
         }
@@ -256,67 +231,69 @@ impl<'a> Attribution<'a> {
 
     fn name_owners(&mut self) {
         let owners: Vec<_> = self
-            .moments
+            .events
             .par_iter()
-            .map(|moment| self.owner(moment))
+            .map(|event| self.owner(event))
             .collect();
         let mut ids = HashMap::default();
-        for (moment, owner) in self.moments.iter_mut().zip(owners) {
-            moment.owner = *ids.entry(owner).or_insert_with_key(|owner| {
+        for (event, owner) in self.events.iter_mut().zip(owners) {
+            event.owner = *ids.entry(owner).or_insert_with_key(|owner| {
                 self.owners.push(owner.clone());
                 self.owners.len() - 1
             });
         }
     }
 
-    fn owner(&self, moment: &Moment) -> Owner {
-        let (view, facts) = (&self.views[moment.process], self.facts(moment));
-        let profile = &view.process.profile;
-        let thread = match moment.source {
+    fn owner(&self, event: &Event) -> Owner {
+        let view = &self.views[event.process];
+        let (profile, info) = (&view.process.profile, view.stacks.of(event.stack));
+        let thread = match event.source {
             Source::Sample(at) => profile.samples()[at]
                 .thread
                 .map_or("", |id| &profile.thread(id).name),
             Source::Wait(_) => "",
         };
-        let is_starting = view
-            .operations
-            .enclosing(moment.operation, OperationKind::Profiler)
-            .is_some();
+        let is_starting = (view.operations.chain(event.operation))
+            .any(|at| view.operations.all[at].kind == OperationKind::Profiler);
         if is_starting
-            || facts.inner.has(Sign::Profiler)
+            || info.inner.has(Activity::Profiler)
             || thread == "gprof"
             || thread.starts_with("JFR ")
         {
             return Owner::gprof();
         }
-        match (
-            JvmWork::of_thread(thread)
-                .max(facts.jvm_work)
-                .filter(|_| moment.task.is_none()),
-            view.process.role,
-        ) {
+        let jvm_work = JvmWork::of_thread(thread)
+            .max(info.jvm_work)
+            .filter(|_| event.task.is_none());
+        match (jvm_work, view.process.role) {
             (_, Role::Ide) => Owner::new(OwnerKind::Jvm, "IDE"),
             (Some(work), _) => Owner::new(OwnerKind::Jvm, work.label().trim_matches(['[', ']'])),
-            (None, Role::Daemon) => self.setting(moment).owner(moment.stack),
-            (None, _) if moment.task.is_some() => self.setting(moment).owner(moment.stack),
+            (None, role) if role == Role::Daemon || event.task.is_some() => {
+                self.context(event).owner(event.stack)
+            }
             (None, role) => Owner::new(OwnerKind::Jvm, &role.to_string()),
         }
     }
-}
 
-/// The phase that a stack itself shows.
-fn shown_phase(facts: Facts) -> Option<Phase> {
-    let phases = [
-        (Sign::InTask, Phase::Execution),
-        (Sign::Settings, Phase::Settings),
-        (Sign::Configuring, Phase::Configuration),
-        (Sign::CacheStore, Phase::CacheStore),
-        (Sign::CacheLoad, Phase::CacheLoad),
-        (Sign::Model, Phase::ModelBuilding),
-        (Sign::Plan, Phase::TaskGraph),
-    ];
-    phases
-        .into_iter()
-        .find(|(sign, _)| facts.all.has(*sign))
-        .map(|(_, phase)| phase)
+    fn location_key(&self, event: &Event, stack: StackId) -> Option<LocationKey> {
+        let stacks = &self.views[event.process].stacks;
+        let frame = stacks.profile.stacks.node(stacks.of(stack).own)?.frame;
+        Some((event.process, frame, event.operation, event.task))
+    }
+
+    /// Looks up the file and line of each frame of the user's, once.
+    fn find_locations(&mut self) {
+        let mut frames = HashMap::default();
+        for event in &self.events {
+            for stack in self.views[event.process].stacks.own_frames(event.stack) {
+                frames.extend(
+                    self.location_key(event, stack)
+                        .map(|key| (key, (event, stack))),
+                );
+            }
+        }
+        let locate = |(key, (event, stack))| (key, self.context(event).location(stack));
+        let located: Vec<_> = Vec::from_iter(frames).into_par_iter().map(locate).collect();
+        self.locations = located.into_iter().collect();
+    }
 }

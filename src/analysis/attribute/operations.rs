@@ -1,7 +1,8 @@
 //! A timeline's operations as a tree, and which of them a thread was in.
 
 use super::spans::{Span, micros};
-use crate::profile::timeline::{Operation, OperationKind};
+use crate::profile::operation::{Application, Operation};
+use crate::profile::recorded::Recorded;
 use foldhash::HashMap;
 use std::cmp::Reverse;
 
@@ -9,7 +10,7 @@ use std::cmp::Reverse;
 pub struct Operations<'a> {
     pub all: &'a [Operation],
     parents: Vec<Option<usize>>,
-    /// The script or plugin that each `origin` stands for.
+    /// The script or plugin that each application id stands for.
     applications: HashMap<u64, usize>,
     /// For each thread, when its innermost operation changed and to which.
     threads: HashMap<u64, Vec<(i64, Option<usize>)>>,
@@ -34,11 +35,11 @@ impl<'a> Operations<'a> {
         let mut applications = HashMap::default();
         let mut by_thread: HashMap<u64, Vec<usize>> = HashMap::default();
         for (at, one) in all.iter().enumerate() {
-            if let (OperationKind::Script | OperationKind::Plugin, Some(origin)) =
-                (one.kind, one.origin)
-            {
-                applications.insert(origin, at);
-            }
+            applications.extend(
+                one.script()
+                    .or(one.plugin())
+                    .and_then(|one| Some((one.id?, at))),
+            );
             if let Some(thread) = one.thread {
                 by_thread.entry(thread).or_default().push(at);
             }
@@ -81,31 +82,48 @@ impl<'a> Operations<'a> {
         std::iter::successors(operation, |&at| self.parents[at])
     }
 
-    pub fn enclosing(&self, operation: Option<usize>, kind: OperationKind) -> Option<usize> {
-        self.chain(operation).find(|&at| self.all[at].kind == kind)
+    /// The innermost operation from this one outwards for which `pick` gives something.
+    pub fn enclosing<T>(
+        &self,
+        operation: Option<usize>,
+        pick: impl Fn(&'a Operation) -> Option<T>,
+    ) -> Option<(usize, T)> {
+        self.chain(operation)
+            .find_map(|at| Some((at, pick(&self.all[at])?)))
+    }
+
+    pub fn task_of(&self, operation: usize) -> Option<usize> {
+        Some(self.enclosing(Some(operation), Operation::task)?.0)
     }
 
     /// The scripts and plugins on whose behalf it ran, innermost first.
-    pub fn applications(&self, operation: Option<usize>) -> impl Iterator<Item = &'a Operation> {
-        let application = |at: usize| match self.all[at].kind {
-            OperationKind::Script | OperationKind::Plugin => Some(at),
-            OperationKind::Callback => self.applications.get(&self.all[at].origin?).copied(),
-            _ => None,
-        };
-        self.chain(operation)
-            .filter_map(application)
-            .map(|at| &self.all[at])
-    }
-
-    pub fn of_kind(
+    pub fn applications(
         &self,
-        kind: OperationKind,
-    ) -> impl Iterator<Item = (usize, &'a Operation)> + use<'a> {
-        self.all
-            .iter()
-            .enumerate()
-            .filter(move |(_, one)| one.kind == kind)
+        operation: Option<usize>,
+    ) -> impl Iterator<Item = (&'a Operation, &'a Application)> {
+        self.chain(operation).filter_map(|at| {
+            let one = match self.all[at].callback() {
+                Some(callback) => &self.all[*self.applications.get(&callback.application?)?],
+                None => &self.all[at],
+            };
+            Some((one, one.script().or(one.plugin())?))
+        })
     }
+}
+
+/// The operations of all processes for which `pick` gives something, each after its place.
+pub fn picked<'a, T>(
+    recorded: &'a Recorded,
+    pick: impl Fn(&'a Operation) -> Option<T> + Copy,
+) -> impl Iterator<Item = ((usize, usize), &'a Operation, T)> {
+    recorded
+        .processes
+        .iter()
+        .enumerate()
+        .flat_map(move |(process, one)| {
+            let operations = one.timeline.operations.iter().enumerate();
+            operations.filter_map(move |(at, one)| Some(((process, at), one, pick(one)?)))
+        })
 }
 
 /// When the latest begun of the open operations changed, and to which.

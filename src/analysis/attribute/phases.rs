@@ -1,10 +1,11 @@
 //! Splits the wall time into phases, so that each instant has exactly one.
 
+use super::activities::{Activities, Activity};
 use super::operations::{changes, span};
 use super::spans::{self, Span, micros};
 use crate::profile::details::Role;
+use crate::profile::operation::{Operation, OperationKind};
 use crate::profile::recorded::{Recorded, RecordedProcess};
-use crate::profile::timeline::{Operation, OperationKind};
 use foldhash::HashSet;
 
 /// In the order that they usually happen.
@@ -33,23 +34,19 @@ pub enum Phase {
 }
 
 impl Phase {
+    #[rustfmt::skip]
     pub const ALL: [Self; 16] = [
-        Self::IdeBefore,
-        Self::StartUp,
-        Self::Init,
-        Self::Profiler,
+        Self::IdeBefore, Self::StartUp, Self::Init, Self::Profiler, Self::Settings, Self::BuildSrc,
+        Self::Configuration, Self::TaskGraph, Self::CacheStore, Self::CacheLoad, Self::Execution,
+        Self::ModelBuilding, Self::Other, Self::Gradle, Self::IdeBetween, Self::IdeAfter,
+    ];
+    /// What a hit of the configuration cache skips.
+    pub const SPARED_BY_CACHE: [Self; 5] = [
         Self::Settings,
         Self::BuildSrc,
         Self::Configuration,
         Self::TaskGraph,
         Self::CacheStore,
-        Self::CacheLoad,
-        Self::Execution,
-        Self::ModelBuilding,
-        Self::Other,
-        Self::Gradle,
-        Self::IdeBetween,
-        Self::IdeAfter,
     ];
 
     pub fn name(self) -> &'static str {
@@ -73,21 +70,40 @@ impl Phase {
         }
     }
 
-    fn of(kind: OperationKind) -> Option<Self> {
+    fn of(kind: &OperationKind) -> Option<Self> {
         Some(match kind {
             OperationKind::Profiler => Self::Profiler,
-            OperationKind::LoadBuild | OperationKind::InitScripts => Self::Init,
-            OperationKind::Settings => Self::Settings,
+            OperationKind::LoadBuild(_) | OperationKind::InitScripts => Self::Init,
+            OperationKind::Settings(_) => Self::Settings,
             OperationKind::BuildSrc => Self::BuildSrc,
-            OperationKind::Configuration | OperationKind::Project => Self::Configuration,
+            OperationKind::Configuration(_) | OperationKind::Project(_) => Self::Configuration,
             OperationKind::TaskGraph => Self::TaskGraph,
             OperationKind::CacheStore => Self::CacheStore,
             OperationKind::CacheCheck | OperationKind::CacheLoad => Self::CacheLoad,
             // A cut timeline has tasks, but not the operation around them.
-            OperationKind::Execution | OperationKind::Task => Self::Execution,
-            OperationKind::Model => Self::ModelBuilding,
+            OperationKind::Execution | OperationKind::Task(_) => Self::Execution,
+            OperationKind::Model(_) => Self::ModelBuilding,
             _ => return None,
         })
+    }
+
+    /// The phase that a stack itself shows.
+    pub(super) fn shown_by(activities: Activities) -> Option<Self> {
+        let phases = [
+            (Activity::InTask, Self::Execution),
+            (Activity::Settings, Self::Settings),
+            (Activity::Configuring, Self::Configuration),
+            (Activity::CacheStore, Self::CacheStore),
+            (Activity::CacheLoad, Self::CacheLoad),
+            (Activity::Model, Self::ModelBuilding),
+            (Activity::Plan, Self::TaskGraph),
+        ];
+        Some(
+            phases
+                .into_iter()
+                .find(|(activity, _)| activities.has(*activity))?
+                .1,
+        )
     }
 }
 
@@ -177,45 +193,37 @@ fn is_within(operation: &Operation, union: &[Span]) -> bool {
 }
 
 /// Each phase of one Gradle build with the time that it gave way to the next.
-fn ends(process: &RecordedProcess) -> Vec<(i64, Phase)> {
+fn ends<'a>(process: &'a RecordedProcess) -> Vec<(i64, Phase)> {
     let all = &process.timeline.operations;
-    // These keep their time, though they hold operations of other phases.
-    let whole = |kind| {
-        spans::union(
-            all.iter()
-                .filter(|one| one.kind == kind)
-                .map(span)
-                .collect(),
-        )
+    let spans_of = |test: fn(&OperationKind) -> bool| {
+        spans::union(all.iter().filter(|one| test(&one.kind)).map(span).collect())
     };
-    let wholes =
-        [OperationKind::BuildSrc, OperationKind::CacheLoad].map(|kind| (kind, whole(kind)));
     // Only the builds of plugins run tasks while another build is being configured.
-    let configuring = [OperationKind::Settings, OperationKind::Configuration].map(whole);
-    let configuring = spans::union(configuring.concat());
-    let early_tasks =
-        (all.iter()).filter(|one| one.kind == OperationKind::Task && is_within(one, &configuring));
-    let logic: HashSet<_> = early_tasks
-        .filter_map(|task| task.name.split(':').nth(1))
-        .collect();
-    let phase_of = |one: &Operation| {
-        let build = one.name.split(':').nth(1);
-        match build.is_some_and(|build| logic.contains(build)) {
-            true => Phase::of(one.kind).and(Some(Phase::BuildSrc)),
-            false if one.kind == OperationKind::Execution && is_within(one, &configuring) => {
-                Some(Phase::BuildSrc)
-            }
-            false => Phase::of(one.kind),
-        }
+    let configuring = spans_of(|kind| {
+        matches!(
+            kind,
+            OperationKind::Settings(_) | OperationKind::Configuration(_)
+        )
+    });
+    let build_of = |one: &'a Operation| one.kind.label().1.split(':').nth(1);
+    let early_tasks = all
+        .iter()
+        .filter(|one| one.task().is_some() && is_within(one, &configuring));
+    let logic: HashSet<_> = early_tasks.filter_map(build_of).collect();
+    let phase_of = |one: &'a Operation| {
+        let is_logic = build_of(one).is_some_and(|build| logic.contains(build))
+            || one.kind == OperationKind::Execution && is_within(one, &configuring);
+        Phase::of(&one.kind).map(|phase| if is_logic { Phase::BuildSrc } else { phase })
     };
-    let counts = |&at: &usize| {
-        let one = &all[at];
-        let holds = |(kind, spans): &(_, Vec<Span>)| *kind != one.kind && is_within(one, spans);
-        Phase::of(one.kind).is_some()
-            && (one.kind == OperationKind::Profiler || !wholes.iter().any(holds))
+    // These keep their time, though they hold operations of other phases.
+    let wholes =
+        spans_of(|kind| matches!(kind, OperationKind::BuildSrc | OperationKind::CacheLoad));
+    let counts = |&at: &usize| match &all[at].kind {
+        OperationKind::Profiler | OperationKind::BuildSrc | OperationKind::CacheLoad => true,
+        kind => Phase::of(kind).is_some() && !is_within(&all[at], &wholes),
     };
     let changes = changes(all, (0..all.len()).filter(counts).collect());
-    let followed = all.iter().any(|one| one.kind != OperationKind::Profiler);
+    let followed = process.timeline.has_operations();
     let between = if followed && process.timeline.complete {
         Phase::Other
     } else {

@@ -3,11 +3,8 @@
 //! Neither JVM says. But the thread that serves a call is busy from its start to its end, and idle
 //! before and after, so calls and threads are paired by their times.
 
-use super::blame::View;
-use super::delegation::{OperationRef, waiting};
-use super::signs::Sign;
 use super::spans::{self, Span};
-use crate::profile::ThreadId;
+use crate::profile::{Kind, Profile, ThreadId};
 use foldhash::HashMap;
 
 /// A sample shows that its thread was busy for this long before and after it.
@@ -17,26 +14,14 @@ const MARGIN_US: i64 = 300_000;
 /// Two threads whose times fit a call this equally can't be told apart.
 const TOLERANCE_US: i64 = 40_000;
 
-/// `work` is the work that calls the server, which is the process at `server`.
-pub fn by_thread(
-    views: &[View],
-    server: usize,
-    work: &[(OperationRef, Span)],
-) -> HashMap<ThreadId, Vec<(OperationRef, Span)>> {
-    // Beside the call that compiles, an item of work makes a few brief ones.
-    let mut waits = waiting(views, |view, stack| {
-        view.stacks.of(stack).all.has(Sign::Rmi)
-    });
-    waits.sort_by_key(|&(_, (start, end))| end - start);
-    let longest: HashMap<_, _> = waits.into_iter().collect();
-    let calls = work
-        .iter()
-        .filter_map(|(one, _)| Some((*one, *longest.get(one)?)));
-    let (calls, spans): (Vec<_>, Vec<_>) = calls.unzip();
-
-    let profile = &views[server].process.profile;
+/// `profile` is the Kotlin daemon's, and each call has its client.
+pub fn by_thread<T: Copy>(
+    profile: &Profile,
+    calls: &[(T, Span)],
+) -> HashMap<ThreadId, Vec<(T, Span)>> {
+    let spans: Vec<_> = calls.iter().map(|(_, span)| *span).collect();
     let mut busy = vec![(None, Vec::new()); profile.threads().len()];
-    for sample in profile.samples_of(crate::profile::Kind::Cpu) {
+    for sample in profile.samples_of(Kind::Cpu) {
         if let Some((thread, time)) = sample.thread.zip(sample.time_ns)
             && profile
                 .thread(thread)
@@ -55,10 +40,7 @@ pub fn by_thread(
 
     let mut served: HashMap<_, Vec<_>> = HashMap::default();
     for (call, thread) in pairs(&spans, &busy) {
-        served
-            .entry(threads[thread])
-            .or_default()
-            .push((calls[call], spans[call]));
+        served.entry(threads[thread]).or_default().push(calls[call]);
     }
     served
 }

@@ -7,11 +7,17 @@ pub fn micros(ms: i64) -> i64 {
     ms.clamp(0, 1 << 44) * 1000
 }
 
+pub fn millis(micros: i64) -> u64 {
+    (micros.max(0) as u64 + 500) / 1000
+}
+
+/// A sum that no damaged recording can overflow.
+pub fn total(times: impl Iterator<Item = i64>) -> i64 {
+    times.fold(0, i64::saturating_add)
+}
+
 pub fn length(spans: &[Span]) -> i64 {
-    spans
-        .iter()
-        .map(|(start, end)| end - start)
-        .fold(0, i64::saturating_add)
+    total(spans.iter().map(|(start, end)| end - start))
 }
 
 /// Sorted, and with those that touch joined.

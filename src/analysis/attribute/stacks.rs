@@ -1,9 +1,10 @@
 //! What each stack of a process shows: whose code is on it, and what that code set going.
 
+use super::activities::{Activities, Activity};
 use super::classes::{Class, Classes, is_gprofs_script};
-use super::inlined::Sightings;
-use super::signs::{Sign, Signs};
+use super::inlined::InlinedCalls;
 use crate::analysis::origin::{JvmWork, Origin};
+use crate::profile::sources::SourceFile;
 use crate::profile::{Code, NameId, Profile, StackId};
 use foldhash::HashMap;
 
@@ -18,13 +19,14 @@ const NATIVE_WAITS: [&str; 7] = [
     "Monitor::wait",
 ];
 
-/// Frames are given as the stack that ends in them; the root stands for none. None of them lies
-/// outside the innermost application of a plugin or script.
+/// What one stack shows. A frame is given as the stack that ends in it, and `StackId::ROOT` means
+/// that there is none. Frames above the innermost application of a plugin or script don't count.
 #[derive(Clone, Copy, Default)]
-pub struct Facts {
-    pub all: Signs,
-    /// The signs below `code`.
-    pub inner: Signs,
+pub struct StackInfo {
+    /// The activities of all its frames.
+    pub all: Activities,
+    /// The activities of the frames that `code` called.
+    pub inner: Activities,
     /// The innermost frame of a script, a plugin or a task.
     pub code: StackId,
     /// The innermost frame of a script or of a plugin's own class.
@@ -35,20 +37,20 @@ pub struct Facts {
 }
 
 #[derive(Clone, Copy, Default)]
-struct MethodFacts {
-    signs: Signs,
+struct MethodInfo {
+    activities: Activities,
     /// An index into `classes`.
     class: Option<u32>,
     is_gradle: bool,
     jvm_work: Option<JvmWork>,
 }
 
-pub struct StackFacts<'a> {
+pub struct StackIndex<'a> {
     pub profile: &'a Profile,
-    facts: Vec<Facts>,
-    methods: Vec<MethodFacts>,
+    info: Vec<StackInfo>,
+    methods: Vec<MethodInfo>,
     classes: Vec<Class>,
-    sightings: Sightings,
+    inlined: InlinedCalls,
 }
 
 /// Generated glue, which has no source and says nothing of whose work follows.
@@ -88,30 +90,30 @@ pub fn find_plugins(profile: &Profile, classes: &mut Classes) {
     }
 }
 
-impl<'a> StackFacts<'a> {
+impl<'a> StackIndex<'a> {
     pub fn new(profile: &'a Profile, known: &Classes) -> Self {
         let mut this = Self {
             profile,
-            facts: Vec::with_capacity(profile.stacks.count()),
+            info: Vec::with_capacity(profile.stacks.count()),
             methods: Vec::new(),
             classes: Vec::new(),
-            sightings: Sightings::default(),
+            inlined: InlinedCalls::default(),
         };
         this.read_methods(known);
-        this.facts.push(Facts::default());
+        this.info.push(StackInfo::default());
         for (stack, node) in profile.stacks.iter() {
             let frame = profile.frames[node.frame];
-            let facts = this.extended(
-                this.facts[node.parent.index()],
+            let info = this.extended(
+                this.info[node.parent.index()],
                 stack,
                 this.methods[frame.method.index()],
                 frame.line,
             );
-            this.facts.push(facts);
+            this.info.push(info);
             if let Some(caller) = profile.stacks.node(node.parent)
                 && this.of(node.parent).own == node.parent
             {
-                this.sightings.add(profile, caller.frame, node.frame);
+                this.inlined.add(profile, caller.frame, node.frame);
             }
         }
         this
@@ -123,23 +125,23 @@ impl<'a> StackFacts<'a> {
         for (id, origin) in frames.method_ids().zip(Origin::of_all(frames)) {
             let method = frames[id];
             let (class, name) = (&frames[method.class], &frames[method.name]);
-            let mut facts = MethodFacts {
+            let mut info = MethodInfo {
                 is_gradle: origin == Origin::Gradle,
-                ..MethodFacts::default()
+                ..MethodInfo::default()
             };
             if name.starts_with("unknown") && class.is_empty() || name.ends_with(" stub") {
-                facts.signs = facts.signs.with(Sign::Torn);
+                info.activities = info.activities.with(Activity::Torn);
             } else if method.code == Code::Native {
-                facts.jvm_work = JvmWork::of_function(name);
+                info.jvm_work = JvmWork::of_function(name);
                 if NATIVE_WAITS.iter().any(|wait| name.contains(wait)) {
-                    facts.signs = facts.signs.with(Sign::Blocked);
+                    info.activities = info.activities.with(Activity::Blocked);
                 }
             } else if method.code == Code::Label {
-                facts.jvm_work = JvmWork::ALL.into_iter().find(|work| work.label() == name);
+                info.jvm_work = JvmWork::ALL.into_iter().find(|work| work.label() == name);
             } else if !origin.is_users() {
-                facts.signs = Signs::of(class, name);
+                info.activities = Activities::of(class, name);
                 if name == "<clinit>" {
-                    facts.signs = facts.signs.with(Sign::WarmUp);
+                    info.activities = info.activities.with(Activity::WarmUp);
                 }
             } else if !is_glue(class) {
                 let index = *by_name.entry(method.class).or_insert_with(|| {
@@ -148,77 +150,77 @@ impl<'a> StackFacts<'a> {
                 });
                 let class = &self.classes[index as usize];
                 match is_gprof(class) {
-                    true => facts.signs = facts.signs.with(Sign::Profiler),
-                    false => facts.class = Some(index),
+                    true => info.activities = info.activities.with(Activity::Profiler),
+                    false => info.class = Some(index),
                 }
                 if name == "<clinit>" && !class.is_own() {
-                    facts.signs = facts.signs.with(Sign::WarmUp);
+                    info.activities = info.activities.with(Activity::WarmUp);
                 }
             }
-            self.methods.push(facts);
+            self.methods.push(info);
         }
     }
 
     fn extended(
         &self,
-        mut facts: Facts,
+        mut info: StackInfo,
         stack: StackId,
-        method: MethodFacts,
+        method: MethodInfo,
         line: Option<u32>,
-    ) -> Facts {
-        if method.signs.has(Sign::Application) {
-            facts = Facts {
-                all: facts.all,
-                ..Facts::default()
+    ) -> StackInfo {
+        if method.activities.has(Activity::Application) {
+            info = StackInfo {
+                all: info.all,
+                ..StackInfo::default()
             };
         }
         // Gradle's threads also run work from inside the methods in which they wait for it.
-        if method.signs.has(Sign::Operation) {
-            facts.inner = facts.inner.without(Sign::Handoff);
+        if method.activities.has(Activity::BeginOperation) {
+            info.inner = info.inner.without(Activity::Handoff);
         }
         if let Some(class) = method.class.map(|index| &self.classes[index as usize]) {
-            if !class.is_own() && class.is_known() && facts.inner.has(Sign::Callback) {
-                (facts.named, facts.own) = (StackId::ROOT, StackId::ROOT);
+            if !class.is_own() && class.is_known() && info.inner.has(Activity::Callback) {
+                (info.named, info.own) = (StackId::ROOT, StackId::ROOT);
             }
             if class.is_known()
-                || facts.code == StackId::ROOT
-                    && facts.inner.any(&[Sign::TaskAction, Sign::Callback])
+                || info.code == StackId::ROOT
+                    && info.inner.any(&[Activity::TaskAction, Activity::Callback])
             {
-                let warming = facts.inner.has(Sign::WarmUp) && !class.is_own();
-                facts.inner = if warming {
-                    Signs::default().with(Sign::WarmUp)
+                let warming = info.inner.has(Activity::WarmUp) && !class.is_own();
+                info.inner = if warming {
+                    Activities::default().with(Activity::WarmUp)
                 } else {
-                    Signs::default()
+                    Activities::default()
                 };
-                facts.code = stack;
+                info.code = stack;
             }
             if class.in_script || class.plugin.is_some() {
-                facts.named = stack;
+                info.named = stack;
             }
             // Groovy's bridge methods have no line, and their caller says more.
-            if class.is_own() && (line.is_some() || self.line(facts.own).is_none()) {
-                facts.own = stack;
+            if class.is_own() && (line.is_some() || self.line(info.own).is_none()) {
+                info.own = stack;
             }
         } else if method.is_gradle {
-            facts.inner = facts.inner.without(Sign::Dispatch);
+            info.inner = info.inner.without(Activity::Dispatch);
             // Groovy reaches even its own `sleep` through Gradle's dispatch.
-            if !method.signs.has(Sign::Dispatch) {
-                facts.inner = facts.inner.with(Sign::Gradle);
+            if !method.activities.has(Activity::Dispatch) {
+                info.inner = info.inner.with(Activity::Gradle);
             }
         }
-        let is_other_work =
-            method.class.is_some() || method.is_gradle && !method.signs.has(Sign::Dispatch);
-        if is_other_work || method.signs.has(Sign::ReflectiveCall) {
-            facts.inner = facts.inner.without(Sign::PropertyLookup);
+        let is_other_work = method.class.is_some()
+            || method.is_gradle && !method.activities.has(Activity::Dispatch);
+        if is_other_work || method.activities.has(Activity::ReflectiveCall) {
+            info.inner = info.inner.without(Activity::PropertyLookup);
         }
-        facts.all = facts.all.and(method.signs);
-        facts.inner = facts.inner.and(method.signs);
-        facts.jvm_work = facts.jvm_work.max(method.jvm_work);
-        facts
+        info.all = info.all.and(method.activities);
+        info.inner = info.inner.and(method.activities);
+        info.jvm_work = info.jvm_work.max(method.jvm_work);
+        info
     }
 
-    pub fn of(&self, stack: StackId) -> Facts {
-        self.facts[stack.index()]
+    pub fn of(&self, stack: StackId) -> StackInfo {
+        self.info[stack.index()]
     }
 
     /// The class of the stack's innermost frame, where it is the user's or a plugin's.
@@ -234,22 +236,34 @@ impl<'a> StackFacts<'a> {
     }
 
     /// As `line`, for a frame of Kotlin code with this source.
-    pub fn line_in_kotlin(&self, stack: StackId, source: &str) -> Option<u32> {
+    pub fn line_in_kotlin(&self, stack: StackId, source: &SourceFile) -> Option<u32> {
         let (line, frame) = (self.line(stack)?, self.profile.stacks.node(stack)?.frame);
-        match source.lines().nth(line as usize - 1) {
-            Some(_) => Some(line),
-            None => self.sightings.call_site(self.profile, frame, source),
+        match line <= source.line_count {
+            true => Some(line),
+            false => self.inlined.call_site(self.profile, frame, source),
         }
     }
 
-    /// The stack cut after its outermost frame with this sign.
-    pub fn up_to(&self, stack: StackId, sign: Sign) -> StackId {
-        let outer = std::iter::successors(Some(stack), |&stack| {
+    /// The stack, and then each shorter one.
+    pub fn callers(&self, stack: StackId) -> impl Iterator<Item = StackId> {
+        std::iter::successors(Some(stack), |&stack| {
             Some(self.profile.stacks.node(stack)?.parent)
-        });
-        outer
-            .take_while(|&stack| self.of(stack).all.has(sign))
-            .last()
-            .unwrap_or(stack)
+        })
+    }
+
+    /// The stack, cut after each frame that the user can edit, innermost first.
+    pub fn own_frames(&self, stack: StackId) -> impl Iterator<Item = StackId> {
+        let own = |stack| Some(self.of(stack).own).filter(|&own| own != StackId::ROOT);
+        std::iter::successors(own(stack), move |&stack| {
+            own(self.profile.stacks.node(stack)?.parent)
+        })
+    }
+
+    /// The stack cut after its outermost frame with this activity.
+    pub fn up_to(&self, stack: StackId, activity: Activity) -> StackId {
+        let showing = self
+            .callers(stack)
+            .take_while(|&stack| self.of(stack).all.has(activity));
+        showing.last().unwrap_or(stack)
     }
 }

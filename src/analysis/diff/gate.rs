@@ -2,7 +2,7 @@
 
 use super::{Basis, Cause, Change, Diff, FindingChange, Named, Sides, cause, cost, owner_change};
 use crate::analysis::attribute::{Owner, Phase};
-use crate::analysis::findings::{Finding, IDS};
+use crate::analysis::findings::{self, Finding};
 use crate::analysis::measured::Measured;
 use crate::config::budget::{Budgets, Limit};
 use anyhow::{Result, anyhow, ensure};
@@ -203,7 +203,8 @@ fn owner(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check, S
 }
 
 fn finding(diff: &Diff, sides: Sides, id: &str, limit: Limit) -> Result<Check> {
-    let id = IDS[position("finding", id, IDS)?];
+    let ids = findings::ids();
+    let id = ids[position("finding", id, &ids)?];
     let (counted, borderline): (Vec<_>, Vec<_>) = (diff.findings.iter())
         .filter(|one| one.id == id)
         .partition(|one| limit.is_ceiling() || !one.borderline);

@@ -2,11 +2,9 @@
 
 use super::words::{self, time};
 use crate::analysis::chain::Cause;
-use crate::analysis::findings::Finding;
-use crate::analysis::origin::Origin;
+use crate::analysis::findings::{Finding, StackFrame};
 use crate::analysis::report::Report;
 use crate::profile::sources::Sources;
-use crate::report::html::report::excerpt;
 use crate::report::terminal::Align::{Left, Right};
 use crate::report::terminal::{self, Align, FAINT, HEADING, WARNING, count, inert};
 use anstyle::{AnsiColor, Style};
@@ -143,7 +141,7 @@ impl<'a> Text<'a> {
                 .iter()
                 .filter(|_| with_stacks)
             {
-                let frame = tail(frame, self.columns - indent.len() - 3);
+                let frame = tail(&frame.text, self.columns - indent.len() - 3);
                 writeln!(self.out, "{indent}{FAINT}at {frame}{FAINT:#}")?;
             }
         }
@@ -161,7 +159,15 @@ impl<'a> Text<'a> {
         let place = inert(&place);
         write!(self.out, "{indent}{ACCENT}{place}{ACCENT:#}")?;
         let source = (finding.location.as_ref())
-            .and_then(|at| excerpt::line(self.sources.files.get(&at.path)?, at.line))
+            .and_then(|at| {
+                self.sources
+                    .files
+                    .get(&at.path)?
+                    .lines
+                    .get(&at.line)?
+                    .as_deref()
+            })
+            .map(str::trim)
             .filter(|line| !line.is_empty());
         let Some(source) = source.map(|line| line.replace('\t', " ")) else {
             return writeln!(self.out);
@@ -333,27 +339,9 @@ impl<'a> Text<'a> {
 }
 
 /// The innermost frame, then the calls nearest to the script or plugin, without Groovy's glue.
-fn telling_frames(stack: &[String]) -> Vec<&str> {
-    let origin =
-        |frame: &str| Origin::of_class(frame.rsplit_once('.').map_or(frame, |(class, _)| class));
-    let is_glue = |frame: &str| {
-        origin(frame) == Origin::Groovy
-            || [
-                ".reflect.",
-                ".invoke.",
-                ".metaobject.",
-                "_Decorated",
-                "$$Lambda",
-            ]
-            .iter()
-            .any(|mark| frame.contains(mark))
-    };
-    let mut frames: Vec<_> = stack
-        .iter()
-        .map(String::as_str)
-        .filter(|frame| !is_glue(frame))
-        .collect();
-    let blamed = frames.iter().position(|frame| origin(frame).is_users());
+fn telling_frames(stack: &[StackFrame]) -> Vec<&StackFrame> {
+    let mut frames: Vec<_> = stack.iter().filter(|frame| !frame.is_glue).collect();
+    let blamed = frames.iter().position(|frame| frame.origin.is_users());
     frames.truncate(blamed.map_or(STACK_FRAMES, |at| at + 1));
     if frames.len() > STACK_FRAMES {
         frames.drain(1..=frames.len() - STACK_FRAMES);

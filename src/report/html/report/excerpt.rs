@@ -1,117 +1,41 @@
-//! A few lines of a script, without any that may hold a credential.
-//!
-//! Reports are sent to others, so this errs towards hiding.
+//! The few lines of a script around the one that a finding blames.
 
-use regex::Regex;
+use crate::profile::sources::{CONTEXT_LINES, SourceFile};
 use serde::Serialize;
-use std::sync::LazyLock;
-
-const CONTEXT: usize = 2;
-const LONGEST_LINE: usize = 240;
 
 #[derive(Serialize)]
 pub struct Line<'a> {
-    number: usize,
-    /// `None` where it is hidden.
+    number: u32,
+    /// `None` where it may hold a credential.
     text: Option<&'a str>,
     blamed: bool,
 }
 
-/// Words and shapes that go with a credential, whose value may be on later lines.
-static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = [
-        r"(?i:pass(?:word|wd|phrase|code)|pwd|secret|token|credential|bearer|auth(?:oriz|oris|entic)|cookie|webhook|signing|-----BEGIN)",
-        r"(?i:(?:api|access|private|license|licence|client|encryption)[-_. ]?key)",
-        // Short words, alone or as a part of a name in any convention.
-        r"(?:^|[^A-Za-z])(?:pass|key|auth|pat|pin|pw|dsn|creds?|login)(?:[^a-z]|$)",
-        r"(?:Pass|Key|Auth|Pat|Pin|Pw|Dsn|Creds?|Login)(?:[^a-z]|$)",
-        r"(?:^|[^A-Z])(?:PASS|KEY|AUTH|PAT|PIN|PW|DSN|CREDS?|LOGIN)(?:[^A-Z]|$)",
-        // A user in an address or after a command's option, and a signed address.
-        r#"://[^/\s'"]*@|jdbc:|[?&](?i:sig|signature|code)="#,
-        r#"[\s'"]--?(?:u|user)['",\s=]|(?:mysql\w*|sshpass)\b.*[\s'"]-p"#,
-        r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|ASIA|AIza|[sr]k_(?:live|test)_|npm_|eyJ)",
-    ];
-    Regex::new(&signs.join("|")).expect("a valid pattern")
-});
-
-/// A long run of letters and digits, such as keys are made of.
-fn looks_random(line: &str) -> bool {
-    let mut words = line.split(|c: char| !c.is_ascii_alphanumeric() && !"+-_".contains(c));
-    words.any(|word| {
-        let digits = word.bytes().filter(u8::is_ascii_digit).count();
-        let capitals = word.bytes().filter(u8::is_ascii_uppercase).count();
-        let is_mixed = capitals * 3 > word.len() && word.bytes().any(|b| b.is_ascii_lowercase());
-        word.len() >= 16 && (digits >= 3 || is_mixed)
-    })
-}
-
-/// For each line, whether it looks like a credential or continues a statement or block that did.
-fn hidden_lines(text: &str) -> impl Iterator<Item = bool> {
-    let (mut depth, mut in_long_string) = (0usize, false);
-    // The last line that was not empty, if it belonged to such a statement.
-    let mut previous: Option<&str> = None;
-    text.lines().map(str::trim).map(move |line| {
-        if line.is_empty() {
-            return false;
-        }
-        let goes_on = previous.is_some_and(|previous| {
-            previous.ends_with(['=', '+', ',', ':', '\\', '.'])
-                || previous.ends_with(" to")
-                || line.starts_with(['.', '+', '?', ':', '=', '{', '"', '\''])
-        });
-        let in_statement =
-            depth > 0 || in_long_string || goes_on || SIGN.is_match(&line.replace("keySet(", "("));
-        if in_statement {
-            let opened = line.matches(['(', '[', '{']).count();
-            depth = (depth + opened).saturating_sub(line.matches([')', ']', '}']).count());
-            in_long_string ^=
-                (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1;
-        }
-        previous = in_statement.then_some(line);
-        in_statement || looks_random(line)
-    })
-}
-
-/// One line without its indentation, unless it is hidden.
-pub fn line(text: &str, number: u32) -> Option<&str> {
-    let (line, hidden) = text
-        .lines()
-        .zip(hidden_lines(text))
-        .nth((number as usize).checked_sub(1)?)?;
-    (!hidden).then_some(line.trim())
-}
-
-/// Lines count from 1. Empty where the file has no such line.
-pub fn around<'a>(text: &'a str, blamed: u32) -> Vec<Line<'a>> {
-    let blamed = blamed as usize;
-    let numbered = (1..=blamed + CONTEXT).zip(text.lines().zip(hidden_lines(text)));
-    let mut near: Vec<_> = numbered
-        .filter(|(number, _)| number + CONTEXT >= blamed)
+/// Without their common indentation. Empty where the index does not have the blamed line.
+pub fn around(file: &SourceFile, blamed: u32) -> Vec<Line<'_>> {
+    let near = file
+        .lines
+        .range(blamed.saturating_sub(CONTEXT_LINES)..=blamed.saturating_add(CONTEXT_LINES));
+    let mut near: Vec<_> = near
+        .filter(|_| file.lines.contains_key(&blamed))
+        .map(|(&number, text)| (number, text.as_deref()))
         .collect();
-    if !near.iter().any(|(number, _)| *number == blamed) {
-        return Vec::new();
-    }
-    near.retain(|(number, (line, _))| number.abs_diff(blamed) < CONTEXT || !line.trim().is_empty());
+    let is_blank = |text: &str| text.trim().is_empty();
+    near.retain(|(number, text)| {
+        number.abs_diff(blamed) < CONTEXT_LINES || !text.is_some_and(is_blank)
+    });
     let written = near
         .iter()
-        .map(|(_, (line, _))| *line)
-        .filter(|line| !line.trim().is_empty());
+        .filter_map(|(_, text)| text.filter(|text| !is_blank(text)));
     let indent = written
-        .map(|line| line.len() - line.trim_start_matches([' ', '\t']).len())
+        .map(|text| text.len() - text.trim_start_matches([' ', '\t']).len())
         .min();
-    let line = |(number, (line, hidden)): (usize, (&'a str, bool))| {
-        let line = line.get(indent.unwrap_or(0)..).unwrap_or("");
-        let end = line
-            .char_indices()
-            .nth(LONGEST_LINE)
-            .map_or(line.len(), |(at, _)| at);
-        Line {
-            number,
-            text: (!hidden).then_some(&line[..end]),
-            blamed: number == blamed,
-        }
-    };
-    near.into_iter().map(line).collect()
+    let lines = near.into_iter().map(|(number, text)| Line {
+        number,
+        text: text.map(|text| text.get(indent.unwrap_or(0)..).unwrap_or("")),
+        blamed: number == blamed,
+    });
+    lines.collect()
 }
 
 #[cfg(test)]
@@ -119,65 +43,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_line_of_a_credential_shows() {
-        for script in [
-            "storePassword 'hunter2'",
-            "val API_KEY = \"hunter2\"",
-            "ext.nexusPass = 'hunter2'",
-            "def mapsKey = 'hunter2'",
-            "url 'https://ci:hunter2@repo.example/maven'",
-            "'curl -u ci:hunter2 https://example.org'.execute()",
-            "commandLine 'mysql', '-phunter2'",
-            "def x = 'ghp_hunter2'",
-            "def x = 'Zk3hunter2Qx9Lm0Pw7'",
-            "credentials {\n  username 'ci'\n  value 'hunter2'\n}",
-            "val token =\n\n  decode(\"hunter2\")",
-            "def secret = System.getenv('S')\r\n  ?: 'hunter2'",
-            "header('Authorization',\n  prefix +\n  name('hunter2'))",
-            "def key = \"\"\"\nab\ncd\nef\nhunter2\n\"\"\"",
-        ] {
-            let text = format!("{script}\nprintln 'after'\n");
-            let last = text.lines().count() as u32;
-            for line in (1..=last).flat_map(|blamed| around(&text, blamed)) {
-                assert!(!line.text.unwrap_or("").contains("hunter2"), "{script}");
-            }
-            assert_eq!(
-                around(&text, last).pop().unwrap().text,
-                Some("println 'after'"),
-                "{script}"
-            );
-        }
-    }
-
-    #[test]
-    fn ordinary_build_logic_shows() {
-        for line in [
-            "def revision = 'git describe --tags'.execute().text.trim()",
-            "configurations.runtimeClasspath.files.each { println it.path }",
-            "implementation 'org.jetbrains.kotlin:kotlin-stdlib-jdk8:2.2.21'",
-            "tasks.withType(AbstractKotlinCompileTool).all { author = 'x' }",
-            "project.properties.keySet().findAll { it ==~ Pattern.compile('a') }",
-        ] {
-            assert_eq!(around(line, 1)[0].text, Some(line));
-        }
-    }
-
-    #[test]
     fn an_excerpt_loses_its_common_indent_and_needs_its_line() {
         let text = "a {\n\n    b {\n      c\n    }\n    d\n}";
-        let lines: Vec<_> = around(text, 4)
-            .iter()
-            .map(|l| (l.number, l.text.unwrap(), l.blamed))
-            .collect();
-        assert_eq!(
-            lines,
-            [
-                (3, "b {", false),
-                (4, "  c", true),
-                (5, "}", false),
-                (6, "d", false)
-            ]
-        );
-        assert!(around(text, 8).is_empty() && around(text, 0).is_empty());
+        let file = SourceFile {
+            lines: (1..)
+                .zip(text.lines().map(|line| Some(line.into())))
+                .collect(),
+            ..SourceFile::default()
+        };
+        let lines = around(&file, 4)
+            .into_iter()
+            .map(|one| (one.number, one.text.unwrap(), one.blamed));
+        let expected = [
+            (3, "b {", false),
+            (4, "  c", true),
+            (5, "}", false),
+            (6, "d", false),
+        ];
+        assert_eq!(Vec::from_iter(lines), expected);
+        assert!(around(&file, 8).is_empty() && around(&file, 0).is_empty());
     }
 }

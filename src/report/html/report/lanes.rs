@@ -6,8 +6,8 @@ use crate::analysis::report::Report;
 use crate::profile::ThreadId;
 use crate::profile::details::Role;
 use crate::profile::naming::simple_name;
+use crate::profile::operation::{Operation, OperationKind};
 use crate::profile::recorded::Recorded;
-use crate::profile::timeline::{Operation, OperationKind};
 use crate::report::terminal::count;
 use foldhash::HashMap;
 use serde::Serialize;
@@ -38,7 +38,7 @@ pub struct Thread<'a> {
 
 #[derive(Serialize)]
 struct Span<'a> {
-    kind: OperationKind,
+    kind: &'static str,
     name: Cow<'a, str>,
     start: i64,
     end: i64,
@@ -53,7 +53,7 @@ pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<ProcessLane> {
         .iter()
         .filter(|one| one.role == Role::Daemon)
         .count();
-    let process = |(at, view): (usize, &attribute::View)| {
+    let process = |(at, view): (usize, &attribute::ProcessView)| {
         let (role, details) = (view.process.role, &view.process.details);
         let name = match (role, &details.name) {
             (Role::Daemon, _) if recorded.number.is_none() => "JVM".into(),
@@ -175,17 +175,17 @@ impl<'a> Threads<'a> {
                 };
                 let is_detail =
                     depth >= rows || one.end_ms.saturating_sub(one.start_ms) < SHORTEST_MS;
-                if is_detail && one.kind != OperationKind::Task {
+                if is_detail && one.task().is_none() {
                     left_out += 1;
                     continue;
                 }
                 ends.resize(ends.len().max(depth + 1), 0);
                 ends[depth] = one.end_ms;
-                if depth == 0 && one.kind == OperationKind::Task {
+                if depth == 0 && one.task().is_some() {
                     in_task_until.insert(thread, one.end_ms);
                 }
                 self.all[thread].spans.push(Span {
-                    kind: one.kind,
+                    kind: one.kind.label().0,
                     name: label(one),
                     start: clock.of_ms(one.start_ms),
                     end: clock.of_ms(one.end_ms.max(one.start_ms)),
@@ -204,30 +204,30 @@ impl<'a> Threads<'a> {
 
 /// The others are the phases, which have a row of their own.
 fn has_lane(operation: &Operation) -> bool {
-    use OperationKind::{Build, BuildSrc, Configuration, Execution, LoadBuild, Task};
+    use OperationKind::{Build, BuildSrc, Configuration, Execution, LoadBuild};
     let is_phase = matches!(
         operation.kind,
-        Build | LoadBuild | BuildSrc | Configuration | Execution
+        Build | LoadBuild(_) | BuildSrc | Configuration(_) | Execution
     );
-    !is_phase && (operation.thread.is_some() || operation.kind == Task)
+    !is_phase && (operation.thread.is_some() || operation.task().is_some())
 }
 
 fn label(operation: &Operation) -> Cow<'_, str> {
-    let name = operation.name.as_str();
-    match operation.kind {
+    let (_, name) = operation.kind.label();
+    match &operation.kind {
         OperationKind::Profiler => "gprof starts",
         OperationKind::InitScripts => "init scripts",
-        OperationKind::Settings => "settings",
-        OperationKind::ScriptCompilation => "compile script",
+        OperationKind::Settings(_) => "settings",
+        OperationKind::ScriptCompilation(_) => "compile script",
         OperationKind::TaskGraph => "task graph",
         OperationKind::CacheCheck => "check configuration cache",
         OperationKind::CacheLoad => "load configuration cache",
         OperationKind::CacheStore => "store configuration cache",
         OperationKind::Snapshot => "hash inputs",
-        OperationKind::Project if name == ":" => "root project",
-        OperationKind::Resolution => return format!("resolve {name}").into(),
-        OperationKind::TaskCreation => return format!("create {name}").into(),
-        _ if name.is_empty() => operation.class.as_deref().map_or("work", simple_name),
+        OperationKind::Project(_) if name == ":" => "root project",
+        OperationKind::Resolution(_) => return format!("resolve {name}").into(),
+        OperationKind::TaskCreation(_) => return format!("create {name}").into(),
+        OperationKind::Work(work) => work.class.as_deref().map_or("work", simple_name),
         _ => name,
     }
     .into()

@@ -9,7 +9,7 @@ mod tables;
 use super::assets::REPORT_PAGE;
 use super::document::Document;
 use crate::analysis::attribute::Attribution;
-use crate::analysis::findings::Finding;
+use crate::analysis::findings::{Finding, StackFrame};
 use crate::analysis::report::Report;
 use crate::analysis::sanitize::Rules;
 use crate::profile::details::Outcome;
@@ -60,7 +60,7 @@ struct FindingCard<'a> {
     detail: Option<&'a str>,
     advice: &'a str,
     source: Vec<excerpt::Line<'a>>,
-    stack: &'a [String],
+    stack: &'a [StackFrame],
     evidence: Vec<Vec<usize>>,
 }
 
@@ -134,7 +134,7 @@ pub fn write(
         phases: phases.collect(),
         findings: findings.collect(),
         owners: tables::owners(attribution, report),
-        tasks: tables::tasks(recorded, report, clock),
+        tasks: tables::tasks(attribution, report, clock),
         processes: lanes::processes(attribution, clock),
         threads,
         timeline_note,

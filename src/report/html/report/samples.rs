@@ -2,7 +2,7 @@
 
 use super::Clock;
 use super::lanes::Threads;
-use crate::analysis::attribute::{Attribution, Moment, Source, time_kind};
+use crate::analysis::attribute::{Attribution, Event, Source, time_kind};
 use crate::analysis::report::Report;
 use crate::analysis::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use crate::profile::recorded::RecordedProcess;
@@ -34,9 +34,9 @@ struct Columns {
     phase: Vec<Option<usize>>,
     start: Vec<Option<i64>>,
     lasts: bool,
-    /// The moment that each row is of, rising.
+    /// The event that each row is of, rising.
     #[serde(skip)]
-    moments: Vec<usize>,
+    events: Vec<usize>,
 }
 
 /// What a row measures. CPU and waits are the report's, and add up as its owners do.
@@ -48,7 +48,7 @@ enum Quantity {
 }
 
 struct Row {
-    moment: usize,
+    event: usize,
     /// Cleaned and raw.
     stacks: [StackId; 2],
     thread: usize,
@@ -68,24 +68,24 @@ impl Samples {
         let mut trees = [Stacks::default(), Stacks::default()];
         let mut rows = BTreeMap::<Quantity, (Unit, Vec<Row>)>::new();
         let mut notes = Vec::new();
-        let mut moment_at = 0;
-        for moments in attribution.moments.chunk_by(|a, b| a.process == b.process) {
-            let process = &attribution.recorded.processes[moments[0].process];
-            let stacks = add_stacks(process, moments, rules, &mut names, &mut trees);
-            for (moment, stacks) in moments.iter().zip(stacks) {
-                let thread = match moment.source {
+        let mut event_at = 0;
+        for events in attribution.events.chunk_by(|a, b| a.process == b.process) {
+            let process = &attribution.recorded.processes[events[0].process];
+            let stacks = add_stacks(process, events, rules, &mut names, &mut trees);
+            for (event, stacks) in events.iter().zip(stacks) {
+                let thread = match event.source {
                     Source::Sample(at) => {
-                        threads.of_sample(moment.process, process.profile.samples()[at].thread)
+                        threads.of_sample(event.process, process.profile.samples()[at].thread)
                     }
                     Source::Wait(at) => {
-                        threads.of_timeline(moment.process, Some(process.timeline.waits[at].thread))
+                        threads.of_timeline(event.process, Some(process.timeline.waits[at].thread))
                     }
                 };
-                for (quantity, unit, start_us, weight) in measures(attribution, moment) {
+                for (quantity, unit, start_us, weight) in measures(attribution, event) {
                     let (usual, rows) = rows.entry(quantity).or_insert((unit, Vec::new()));
                     if *usual == unit {
                         rows.push(Row {
-                            moment: moment_at,
+                            event: event_at,
                             stacks,
                             thread,
                             start_us,
@@ -97,7 +97,7 @@ impl Samples {
                         );
                     }
                 }
-                moment_at += 1;
+                event_at += 1;
             }
         }
 
@@ -119,12 +119,12 @@ impl Samples {
         );
 
         let columns = |(quantity, (unit, rows)): (&Quantity, &(Unit, Vec<Row>))| {
-            let moments = || rows.iter().map(|row| &attribution.moments[row.moment]);
-            let phase = |moment: &Moment| {
+            let events = || rows.iter().map(|row| &attribution.events[row.event]);
+            let phase = |event: &Event| {
                 report
                     .phases
                     .iter()
-                    .position(|one| Some(one.name) == moment.phase)
+                    .position(|one| Some(one.name) == event.phase)
             };
             let layer = match *quantity {
                 Quantity::Cpu => Layer::of(Kind::Cpu, *unit),
@@ -146,15 +146,15 @@ impl Samples {
                 },
                 raw_stack: rows.iter().map(|row| raw.node(row.stacks[1])).collect(),
                 thread: rows.iter().map(|row| row.thread).collect(),
-                owner: moments().map(|moment| moment.owner).collect(),
-                phase: moments().map(phase).collect(),
+                owner: events().map(|event| event.owner).collect(),
+                phase: events().map(phase).collect(),
                 start: rows
                     .iter()
                     .map(|row| row.start_us.map(|time| clock.of_us(time)))
                     .collect(),
                 lasts: matches!(quantity, Quantity::Waits | Quantity::Other(Kind::Lock))
                     && *unit == Unit::Nanoseconds,
-                moments: rows.iter().map(|row| row.moment).collect(),
+                events: rows.iter().map(|row| row.event).collect(),
             }
         };
         Self {
@@ -166,18 +166,18 @@ impl Samples {
         }
     }
 
-    /// For each layer, the rows of these moments, which rise.
-    pub fn rows_of(&self, moments: &[usize]) -> Vec<Vec<usize>> {
+    /// For each layer, the rows of these events, which rise.
+    pub fn rows_of(&self, events: &[usize]) -> Vec<Vec<usize>> {
         let rows = |layer: &Columns| {
-            let is_wanted = |&row: &usize| moments.binary_search(&layer.moments[row]).is_ok();
-            (0..layer.moments.len()).filter(is_wanted).collect()
+            let is_wanted = |&row: &usize| events.binary_search(&layer.events[row]).is_ok();
+            (0..layer.events.len()).filter(is_wanted).collect()
         };
         self.layers.iter().map(rows).collect()
     }
 }
 
-/// What a moment adds to which layer, and from when. A wait is a row for each stretch that counts.
-fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, Option<i64>, f64)> {
+/// What a event adds to which layer, and from when. A wait is a row for each stretch that counts.
+fn measures(attribution: &Attribution, event: &Event) -> Vec<(Quantity, Unit, Option<i64>, f64)> {
     let time = |quantity, start_us, micros: i64| {
         (
             quantity,
@@ -186,20 +186,20 @@ fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, 
             micros as f64 * 1000.0,
         )
     };
-    let view = &attribution.views[moment.process];
+    let view = &attribution.views[event.process];
     let mut measures = Vec::new();
-    match moment.source {
-        Source::Wait(_) if moment.wait_us == 0 => {}
+    match event.source {
+        Source::Wait(_) if event.wait_us == 0 => {}
         Source::Wait(_) => {
-            let spans = attribution.spans_of(moment).iter();
+            let spans = attribution.spans_of(event).iter();
             measures
                 .extend(spans.map(|&(start, end)| time(Quantity::Waits, Some(start), end - start)));
         }
         Source::Sample(at) => {
             let (profile, timed) = (&view.process.profile, time_kind(view));
             let sample = profile.samples()[at];
-            measures.push(time(Quantity::Cpu, moment.time_us, moment.cpu_us));
-            measures.push(time(Quantity::Waits, moment.time_us, moment.wait_us));
+            measures.push(time(Quantity::Cpu, event.time_us, event.cpu_us));
+            measures.push(time(Quantity::Waits, event.time_us, event.wait_us));
             // Native samples are mostly of idle threads: worth a view only where there is no other.
             let is_shown = match sample.kind {
                 Kind::Cpu => false,
@@ -210,7 +210,7 @@ fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, 
             measures.extend(is_shown.then_some((
                 Quantity::Other(sample.kind),
                 unit,
-                moment.time_us,
+                event.time_us,
                 sample.weight as f64,
             )));
         }
@@ -222,7 +222,7 @@ fn measures(attribution: &Attribution, moment: &Moment) -> Vec<(Quantity, Unit, 
 /// Copies one process's stacks into the page's cleaned and raw trees.
 fn add_stacks(
     process: &RecordedProcess,
-    moments: &[Moment],
+    events: &[Event],
     rules: &Rules,
     names: &mut Names,
     trees: &mut [Stacks; 2],
@@ -231,14 +231,14 @@ fn add_stacks(
     let mut scripts = ScriptNames::of_paths(&process.timeline.scripts);
     scripts.add_unambiguous([&ScriptClasses::of(&profile.frames)]);
     let mut cleaner = CleanedStacks::new(profile, rules, &scripts);
-    let clean = |moment: &Moment| {
-        let thread = match moment.source {
+    let clean = |event: &Event| {
+        let thread = match event.source {
             Source::Sample(at) => profile.samples()[at].thread,
             Source::Wait(_) => None,
         };
-        cleaner.clean(thread, moment.stack).stack
+        cleaner.clean(thread, event.stack).stack
     };
-    let cleaned: Vec<_> = moments.iter().map(clean).collect();
+    let cleaned: Vec<_> = events.iter().map(clean).collect();
 
     let style = FrameStyle {
         dotted: true,
@@ -252,11 +252,11 @@ fn add_stacks(
     };
     let cleaned_copies = copy(&mut trees[0], &cleaner.frames, &cleaner.stacks);
     let raw_copies = copy(&mut trees[1], &profile.frames, &profile.stacks);
-    let both = |(moment, cleaned): (&Moment, StackId)| {
+    let both = |(event, cleaned): (&Event, StackId)| {
         [
             cleaned_copies[cleaned.index()],
-            raw_copies[moment.stack.index()],
+            raw_copies[event.stack.index()],
         ]
     };
-    moments.iter().zip(cleaned).map(both).collect()
+    events.iter().zip(cleaned).map(both).collect()
 }

@@ -4,8 +4,7 @@ use super::Clock;
 use crate::analysis::attribute::{Attribution, OwnerKind};
 use crate::analysis::report::Report;
 use crate::profile::naming::simple_name;
-use crate::profile::recorded::Recorded;
-use crate::profile::timeline::OperationKind;
+use crate::profile::operation::Operation;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
@@ -24,7 +23,7 @@ pub struct Owner<'a> {
 pub struct Task<'a> {
     name: &'a str,
     r#type: &'a str,
-    outcome: &'a str,
+    outcome: String,
     reason: &'a str,
     start: i64,
     duration_ms: u64,
@@ -42,19 +41,14 @@ pub fn owners<'a>(attribution: &'a Attribution, report: &Report) -> Vec<Owner<'a
         })
         .collect();
     let mut applications = HashMap::<_, u32>::default();
-    for operation in attribution
-        .views
-        .iter()
-        .flat_map(|view| view.operations.all)
-    {
-        let kind = match operation.kind {
-            OperationKind::Plugin => OwnerKind::Plugin,
-            OperationKind::Script => OwnerKind::Script,
-            _ => continue,
-        };
-        *applications
-            .entry((kind, operation.name.as_str()))
-            .or_default() += 1;
+    let plugins = attribution
+        .operations(Operation::plugin)
+        .map(|(.., one)| (OwnerKind::Plugin, one));
+    let scripts = attribution
+        .operations(Operation::script)
+        .map(|(.., one)| (OwnerKind::Script, one));
+    for (kind, one) in plugins.chain(scripts) {
+        *applications.entry((kind, one.name.as_str())).or_default() += 1;
     }
     let row = |(kind, name): (OwnerKind, &'a str)| {
         let (cpu_ms, wait_ms) = totals.get(&(kind, name)).copied().unwrap_or_default();
@@ -83,22 +77,19 @@ pub fn critical(report: &Report) -> HashSet<(usize, usize)> {
         .collect()
 }
 
-pub fn tasks<'a>(recorded: &'a Recorded, report: &Report, clock: Clock) -> Vec<Task<'a>> {
-    let critical = critical(report);
-    let mut rows = Vec::new();
-    for (process, recording) in recorded.processes.iter().enumerate() {
-        let operations = recording.timeline.operations.iter().enumerate();
-        for (at, task) in operations.filter(|(_, one)| one.kind == OperationKind::Task) {
-            rows.push(Task {
-                name: &task.name,
-                r#type: task.class.as_deref().map_or("", simple_name),
-                outcome: task.outcome.as_deref().unwrap_or(""),
-                reason: task.reasons.first().map_or("", String::as_str),
-                start: clock.of_ms(task.start_ms),
-                duration_ms: task.end_ms.abs_diff(task.start_ms),
-                critical: critical.contains(&(process, at)),
-            });
-        }
-    }
-    rows
+pub fn tasks<'a>(attribution: &Attribution<'a>, report: &Report, clock: Clock) -> Vec<Task<'a>> {
+    let (critical, tasks) = (critical(report), attribution.operations(Operation::task));
+    let rows = tasks.map(|(place, one, task)| Task {
+        name: &task.path,
+        r#type: task.class.as_deref().map_or("", simple_name),
+        outcome: task
+            .outcome
+            .map(|outcome| outcome.to_string())
+            .unwrap_or_default(),
+        reason: task.reasons.first().map_or("", |reason| &reason.message),
+        start: clock.of_ms(one.start_ms),
+        duration_ms: one.wall_ms(),
+        critical: critical.contains(&place),
+    });
+    rows.collect()
 }

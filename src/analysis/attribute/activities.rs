@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sign {
+pub enum Activity {
     Configuring,
     Settings,
     InTask,
@@ -26,7 +26,7 @@ pub enum Sign {
     /// Gradle waits for its own other threads, whose time is counted there.
     Handoff,
     /// A build operation begins.
-    Operation,
+    BeginOperation,
     /// Any code waits for another thread.
     Join,
     Sleep,
@@ -43,9 +43,9 @@ pub enum Sign {
     CreateTask,
     Register,
     Walk,
-    Hash,
+    HashFile,
     /// Files are copied, packed or deleted.
-    Copy,
+    CopyFiles,
     /// A class path is hashed.
     ClassPath,
     Compile,
@@ -96,23 +96,23 @@ pub enum Sign {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Signs(u64);
+pub struct Activities(u64);
 
-impl Signs {
-    pub fn has(self, sign: Sign) -> bool {
-        self.0 & 1 << sign as u8 != 0
+impl Activities {
+    pub fn has(self, activity: Activity) -> bool {
+        self.0 & 1 << activity as u8 != 0
     }
 
-    pub fn any(self, signs: &[Sign]) -> bool {
-        signs.iter().any(|&sign| self.has(sign))
+    pub fn any(self, activities: &[Activity]) -> bool {
+        activities.iter().any(|&activity| self.has(activity))
     }
 
-    pub fn with(self, sign: Sign) -> Self {
-        Self(self.0 | 1 << sign as u8)
+    pub fn with(self, activity: Activity) -> Self {
+        Self(self.0 | 1 << activity as u8)
     }
 
-    pub fn without(self, sign: Sign) -> Self {
-        Self(self.0 & !(1 << sign as u8))
+    pub fn without(self, activity: Activity) -> Self {
+        Self(self.0 & !(1 << activity as u8))
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -125,7 +125,9 @@ impl Signs {
         let fitting = rules.filter(|(methods, _)| {
             methods.is_empty() || methods.split(',').any(|name| name == method)
         });
-        let signs = fitting.fold(Self::default(), |signs, (_, sign)| signs.with(*sign));
+        let activities = fitting.fold(Self::default(), |activities, (_, activity)| {
+            activities.with(*activity)
+        });
         let in_package = |package: &str| {
             ['/', '.']
                 .iter()
@@ -133,131 +135,133 @@ impl Signs {
         };
         let is_dynamic =
             class.starts_with("org") && (in_package("metaobject") || in_package("extensibility"));
-        if !is_dynamic && !signs.has(Sign::Dispatch) {
-            return signs;
+        if !is_dynamic && !activities.has(Activity::Dispatch) {
+            return activities;
         }
         let is_gradles = class.get(4..10) == Some("gradle");
         match is_gradles && (method == "property" || method.ends_with("Property")) {
-            true => signs.with(Sign::Dispatch).with(Sign::PropertyLookup),
-            false => signs.with(Sign::Dispatch),
+            true => activities
+                .with(Activity::Dispatch)
+                .with(Activity::PropertyLookup),
+            false => activities.with(Activity::Dispatch),
         }
     }
 }
 
-static RULES: LazyLock<HashMap<&str, Vec<(&str, Sign)>>> = LazyLock::new(|| {
+static RULES: LazyLock<HashMap<&str, Vec<(&str, Activity)>>> = LazyLock::new(|| {
     let mut rules: HashMap<_, Vec<_>> = HashMap::default();
-    for (sign, frames) in FRAMES {
+    for (activity, frames) in FRAMES {
         for frame in frames.split_whitespace() {
             let (class, methods) = frame.split_once('.').unwrap_or((frame, ""));
-            rules.entry(class).or_default().push((methods, *sign));
+            rules.entry(class).or_default().push((methods, *activity));
         }
     }
     rules
 });
 
-const FRAMES: &[(Sign, &str)] = &[
-    (Sign::Configuring, "LifecycleProjectEvaluator.evaluate LifecycleProjectEvaluator$EvaluateProject.run
+const FRAMES: &[(Activity, &str)] = &[
+    (Activity::Configuring, "LifecycleProjectEvaluator.evaluate LifecycleProjectEvaluator$EvaluateProject.run
         LifecycleProjectEvaluator$NotifyAfterEvaluate.run DefaultScriptPluginFactory$ScriptPluginImpl.apply
         BuildOperationScriptPlugin.apply DefaultPluginManager.addPlugin DefaultProjectsPreparer.prepareProjects
         DefaultGradleLauncher$ConfigureBuild.run"),
-    (Sign::Settings, "DefaultSettingsPreparer.prepareSettings DefaultSettingsLoader.findAndLoadSettings"),
-    (Sign::InTask, "EventFiringTaskExecuter.execute AbstractWorker.executeWrappedInBuildOperation
+    (Activity::Settings, "DefaultSettingsPreparer.prepareSettings DefaultSettingsLoader.findAndLoadSettings"),
+    (Activity::InTask, "EventFiringTaskExecuter.execute AbstractWorker.executeWrappedInBuildOperation
         DefaultWorkerServer.execute TransformStep.createInvocation DefaultTransform.transform DefaultTransformer.transform"),
-    (Sign::TaskAction, "TaskExecution.executeAction ExecuteActionsTaskExecuter.executeAction DefaultWorkerServer.execute"),
-    (Sign::Model, "DefaultToolingModelBuilderRegistry$BuildOperationWrappingBuilder.build
+    (Activity::TaskAction, "TaskExecution.executeAction ExecuteActionsTaskExecuter.executeAction DefaultWorkerServer.execute"),
+    (Activity::Model, "DefaultToolingModelBuilderRegistry$BuildOperationWrappingBuilder.build
         DefaultToolingModelBuilderRegistry$BuildOperationWrappingToolingModelBuilder.buildAll"),
-    (Sign::CacheStore, "DefaultConfigurationCache.saveWorkGraph,saveModel"),
-    (Sign::CacheLoad, "DefaultConfigurationCache.loadWorkGraph,checkFingerprint"),
-    (Sign::Application, "DefaultPluginManager.addPlugin,doApply BuildOperationScriptPlugin.apply
+    (Activity::CacheStore, "DefaultConfigurationCache.saveWorkGraph,saveModel"),
+    (Activity::CacheLoad, "DefaultConfigurationCache.loadWorkGraph,checkFingerprint"),
+    (Activity::Application, "DefaultPluginManager.addPlugin,doApply BuildOperationScriptPlugin.apply
         DefaultScriptPluginFactory$ScriptPluginImpl.apply LifecycleProjectEvaluator.evaluate"),
-    (Sign::PluginEntry, "ImperativeOnlyPluginTarget.applyImperative"),
-    (Sign::Callback, "DefaultCollectionCallbackActionDecorator$BuildOperationEmittingAction.execute
+    (Activity::PluginEntry, "ImperativeOnlyPluginTarget.applyImperative"),
+    (Activity::Callback, "DefaultCollectionCallbackActionDecorator$BuildOperationEmittingAction.execute
         DefaultListenerBuildOperationDecorator$BuildOperationEmittingAction.execute
         DefaultListenerBuildOperationDecorator$BuildOperationEmittingClosure.doCall"),
-    (Sign::WarmUp, "ClassLoader.loadClass,defineClass,loadLibrary Class.forName,getDeclaredMethods0,getDeclaredConstructors0,getDeclaredFields0
+    (Activity::WarmUp, "ClassLoader.loadClass,defineClass,loadLibrary Class.forName,getDeclaredMethods0,getDeclaredConstructors0,getDeclaredFields0
         MethodHandleNatives.linkCallSite,linkMethod,linkMethodHandleConstant InvokerBytecodeGenerator
         MetaClassImpl.initialize,reinitialize ClassInfo.getMetaClassUnderLock MetaClassRegistryImpl.<init> Introspector.getBeanInfo
         CallSiteGenerator AbstractClassGenerator.generateUnderLock MethodAccessorGenerator ProxyGenerator
         DefaultServiceRegistry$SingletonService.getInstance DefaultServiceRegistry$FactoryService.createServiceInstance,create
         RuntimeShadedJarCreator.create DefaultCachedClasspathTransformer.transform DefaultTypeMetadataStore.createTypeMetadata
         DefaultModelSchemaStore.getSchema ModelRuleExtractor.extract"),
-    (Sign::Handoff, "DefaultBuildControllers.awaitCompletion DefaultPlanExecutor.awaitCompletion
+    (Activity::Handoff, "DefaultBuildControllers.awaitCompletion DefaultPlanExecutor.awaitCompletion
         DefaultPlanExecutor$ExecutorWorker.getNextItem,executeNextNode DefaultAsyncWorkTracker.waitForCompletion
         DefaultBuildOperationQueue.waitForCompletion DefaultIncludedBuildController.awaitTaskCompletion,awaitCompletion
         DefaultIncludedBuildControllers.awaitTaskCompletion DefaultConditionalExecutionQueue$ExecutionRunner.waitForNextOperation"),
-    (Sign::Operation, "DefaultBuildOperationRunner.execute DefaultBuildOperationExecutor.execute"),
-    (Sign::Join, "Thread.join FutureTask.get,awaitDone CompletableFuture.get,join CountDownLatch.await
+    (Activity::BeginOperation, "DefaultBuildOperationRunner.execute DefaultBuildOperationExecutor.execute"),
+    (Activity::Join, "Thread.join FutureTask.get,awaitDone CompletableFuture.get,join CountDownLatch.await
         ThreadPoolExecutor.awaitTermination ForkJoinTask.join,get,invoke AbstractExecutorService.invokeAll"),
-    (Sign::Sleep, "Thread.sleep,sleep0,sleepNanos0"),
-    (Sign::Blocked, "Unsafe.park Object.wait,wait0 Thread.sleep,sleep0,sleepNanos0 Net.poll,connect0,accept
+    (Activity::Sleep, "Thread.sleep,sleep0,sleepNanos0"),
+    (Activity::Blocked, "Unsafe.park Object.wait,wait0 Thread.sleep,sleep0,sleepNanos0 Net.poll,connect0,accept
         SocketInputStream.socketRead0 PlainSocketImpl.socketConnect,socketAccept EPoll.wait EPollArrayWrapper.epollWait
         ProcessHandleImpl.waitForProcessExit0 UNIXProcess.waitForProcessExit"),
-    (Sign::StartWorker, "WorkerDaemonStarter.startDaemon DefaultWorkerProcess.start"),
-    (Sign::WorkerProcess, "WorkerDaemonClient.execute WorkerDaemonStarter.startDaemon"),
-    (Sign::Process, "DefaultExecAction.execute DefaultJavaExecAction.execute DefaultExecHandle.waitForFinish,start
+    (Activity::StartWorker, "WorkerDaemonStarter.startDaemon DefaultWorkerProcess.start"),
+    (Activity::WorkerProcess, "WorkerDaemonClient.execute WorkerDaemonStarter.startDaemon"),
+    (Activity::Process, "DefaultExecAction.execute DefaultJavaExecAction.execute DefaultExecHandle.waitForFinish,start
         ProcessOutputValueSource.obtain ProcessGroovyMethods ProcessBuilder.start Runtime.exec Process.waitFor
         ProcessImpl.waitFor,start UNIXProcess.waitFor ProcessImpl$ProcessPipeInputStream UNIXProcess$ProcessPipeInputStream
         Process$PipeInputStream"),
-    (Sign::ValueSource, "ProcessOutputValueSource.obtain DefaultValueSourceProviderFactory$LazilyObtainedValue
+    (Activity::ValueSource, "ProcessOutputValueSource.obtain DefaultValueSourceProviderFactory$LazilyObtainedValue
         DefaultValueSourceProviderFactory$ValueSourceProvider"),
-    (Sign::Resolve, "DefaultConfiguration.resolveGraphIfRequired,resolveToStateOrLater,resolveExclusively
+    (Activity::Resolve, "DefaultConfiguration.resolveGraphIfRequired,resolveToStateOrLater,resolveExclusively
         DefaultConfigurationResolver.resolveGraph DependencyGraphBuilder.resolve
         DefaultConfiguration.getFiles,iterator,getResolvedConfiguration,resolve
         ResolutionBackedFileCollection.visitContents DefaultConfiguration$ConfigurationFileCollection.visitContents,getFiles
         DefaultLenientConfiguration.visitArtifacts,getFiles,getArtifacts ParallelResolveArtifactSet$VisitingSet.visit
         ParallelResolveArtifactSet.visitInParallel"),
-    (Sign::ScriptClassPath, "DefaultScriptClassPathResolver.resolveClassPath DefaultScriptHandler.getScriptClassPath,getInstrumentedScriptClassPath
+    (Activity::ScriptClassPath, "DefaultScriptClassPathResolver.resolveClassPath DefaultScriptHandler.getScriptClassPath,getInstrumentedScriptClassPath
         DefaultPluginRequestApplicator.resolveToFoundResult,resolvePluginRequest"),
-    (Sign::CreateTask, "DefaultTaskContainer.doCreate,create,createTask DefaultTaskContainer$TaskCreatingProvider.tryCreate"),
-    (Sign::PrepareScript, "FileCacheBackedScriptClassCompiler.compile GroovyScriptClassCompiler.compile
+    (Activity::CreateTask, "DefaultTaskContainer.doCreate,create,createTask DefaultTaskContainer$TaskCreatingProvider.tryCreate"),
+    (Activity::PrepareScript, "FileCacheBackedScriptClassCompiler.compile GroovyScriptClassCompiler.compile
         StandardKotlinScriptEvaluator$InterpreterHost.cachedDirFor"),
-    (Sign::Register, "DefaultTaskContainer.register,registerTask"),
-    (Sign::Hash, "DefaultFileHasher.hash"),
-    (Sign::Copy, "CopyActionExecuter.execute DefaultDeleter Deleter"),
-    (Sign::ClassPath, "ZipHasher ClasspathFingerprintingStrategy AbiExtractingClasspathResourceHasher"),
-    (Sign::Compile, "JavaCompile.compile GroovyCompile.compile AbstractScalaCompile.compile JdkJavaCompiler.execute"),
-    (Sign::Read, "FileInputStream.readBytes,read0"),
-    (Sign::Inspect, "FileInputStream RandomAccessFile MessageDigest DigestInputStream UnixFileSystem UnixNativeDispatcher
+    (Activity::Register, "DefaultTaskContainer.register,registerTask"),
+    (Activity::HashFile, "DefaultFileHasher.hash"),
+    (Activity::CopyFiles, "CopyActionExecuter.execute DefaultDeleter Deleter"),
+    (Activity::ClassPath, "ZipHasher ClasspathFingerprintingStrategy AbiExtractingClasspathResourceHasher"),
+    (Activity::Compile, "JavaCompile.compile GroovyCompile.compile AbstractScalaCompile.compile JdkJavaCompiler.execute"),
+    (Activity::Read, "FileInputStream.readBytes,read0"),
+    (Activity::Inspect, "FileInputStream RandomAccessFile MessageDigest DigestInputStream UnixFileSystem UnixNativeDispatcher
         Files.readAllBytes,readString,readAllLines ResourceGroovyMethods.getBytes,getText,readBytes,readLines,eachLine,eachByte
         FilesKt__FileReadWriteKt EncodingGroovyMethods.md5,sha256,digest"),
-    (Sign::Buffered, "BufferedInputStream.read,read1,fill"),
-    (Sign::FindJdk, "DefaultJvmMetadataDetector JavaInstallationRegistry DefaultJavaInstallationRegistry"),
-    (Sign::Rmi, "UnicastRef.invoke,newCall StreamRemoteCall.executeCall"),
-    (Sign::Repository, "HttpClientHelper AccessorBackedExternalResource BuildOperationFiringExternalResourceDecorator
+    (Activity::Buffered, "BufferedInputStream.read,read1,fill"),
+    (Activity::FindJdk, "DefaultJvmMetadataDetector JavaInstallationRegistry DefaultJavaInstallationRegistry"),
+    (Activity::Rmi, "UnicastRef.invoke,newCall StreamRemoteCall.executeCall"),
+    (Activity::Repository, "HttpClientHelper AccessorBackedExternalResource BuildOperationFiringExternalResourceDecorator
         ProgressLoggingExternalResourceAccessor"),
-    (Sign::RemoteCache, "BaseRemoteBuildCacheServiceHandle BaseBuildCacheServiceHandle HttpBuildCacheService"),
-    (Sign::Toolchain, "DefaultJavaToolchainProvisioningService SecureFileDownloader AdoptOpenJdkDownloader"),
-    (Sign::RemoteText, "DefaultExternalResourceAccessor.resolveUri"),
-    (Sign::Publish, "PublishToMavenRepository PublishToIvyRepository"),
-    (Sign::GradleCache, "DefaultFileLockManager$DefaultFileLock ExclusiveCacheAccessingWorker CacheAccessWorker"),
-    (Sign::CacheWorker, "ExclusiveCacheAccessingWorker.read CacheAccessWorker.read"),
-    (Sign::Walk, "DirectoryFileTree.walkDir,visitFrom,visit DirectorySnapshotter.snapshot
+    (Activity::RemoteCache, "BaseRemoteBuildCacheServiceHandle BaseBuildCacheServiceHandle HttpBuildCacheService"),
+    (Activity::Toolchain, "DefaultJavaToolchainProvisioningService SecureFileDownloader AdoptOpenJdkDownloader"),
+    (Activity::RemoteText, "DefaultExternalResourceAccessor.resolveUri"),
+    (Activity::Publish, "PublishToMavenRepository PublishToIvyRepository"),
+    (Activity::GradleCache, "DefaultFileLockManager$DefaultFileLock ExclusiveCacheAccessingWorker CacheAccessWorker"),
+    (Activity::CacheWorker, "ExclusiveCacheAccessingWorker.read CacheAccessWorker.read"),
+    (Activity::Walk, "DirectoryFileTree.walkDir,visitFrom,visit DirectorySnapshotter.snapshot
         Files.walkFileTree FileTreeWalker FileTreeIterator FileTreeWalk$FileTreeWalkIterator File.listFiles,list
         ResourceGroovyMethods.eachFileRecurse,eachDirRecurse,traverse,directorySize DirectoryScanner.scan"),
-    (Sign::Fingerprint, "DefaultFileCollectionSnapshotter.snapshot DefaultInputFingerprinter.fingerprintInputProperties
+    (Activity::Fingerprint, "DefaultFileCollectionSnapshotter.snapshot DefaultInputFingerprinter.fingerprintInputProperties
         DefaultTaskFingerprinter.fingerprintTaskFiles AbstractFileCollectionFingerprinter.fingerprint"),
-    (Sign::Dispatch, "BasicScript.getProperty,setProperty,hasProperty,invokeMethod BasicScript$ScriptDynamicObject
+    (Activity::Dispatch, "BasicScript.getProperty,setProperty,hasProperty,invokeMethod BasicScript$ScriptDynamicObject
         DefaultProject.property,findProperty,hasProperty,getProperty DefaultDynamicLookupRoutine
         DefaultProject_Decorated.getProperty,hasProperty,invokeMethod ScriptBytecodeAdapter.getProperty,invokeMethodN
         MetaClassImpl.invokeMissingMethod,invokeMissingProperty"),
-    (Sign::ReflectiveCall, "Method.invoke CachedMethod.invoke MetaMethod.doMethodInvoke GeneratedMetaMethod$Proxy.doMethodInvoke,invoke"),
-    (Sign::AllProperties, "DefaultProject.getProperties ExtensibleDynamicObject.getProperties CompositeDynamicObject.getProperties"),
-    (Sign::CompileScript, "DefaultScriptCompilationHandler.compileToDir ResidualProgramCompiler.compile
+    (Activity::ReflectiveCall, "Method.invoke CachedMethod.invoke MetaMethod.doMethodInvoke GeneratedMetaMethod$Proxy.doMethodInvoke,invoke"),
+    (Activity::AllProperties, "DefaultProject.getProperties ExtensibleDynamicObject.getProperties CompositeDynamicObject.getProperties"),
+    (Activity::CompileScript, "DefaultScriptCompilationHandler.compileToDir ResidualProgramCompiler.compile
         KotlinCompilerKt.compileKotlinScriptToDirectory GenerateProjectAccessors.execute"),
-    (Sign::Network, "HttpClientHelper.performHttpRequest,performRequest SocketInputStream Socket$SocketInputStream Socket.connect
+    (Activity::Network, "HttpClientHelper.performHttpRequest,performRequest SocketInputStream Socket$SocketInputStream Socket.connect
         NioSocketImpl.read,connect SSLSocketImpl.startHandshake HttpURLConnection.getInputStream,connect
         HttpClientImpl.send SessionInputBufferImpl.fillBuffer,streamRead"),
-    (Sign::HostName, "InetAddress.getLocalHost,getAllByName,getByName,getCanonicalHostName,getHostFromNameService"),
-    (Sign::DynamicVersion, "DynamicVersionResolver.resolve"),
-    (Sign::FileLock, "DefaultFileLockManager$DefaultFileLock.lockStateRegion,lock FileChannelImpl.lock FileChannel.lock
+    (Activity::HostName, "InetAddress.getLocalHost,getAllByName,getByName,getCanonicalHostName,getHostFromNameService"),
+    (Activity::DynamicVersion, "DynamicVersionResolver.resolve"),
+    (Activity::FileLock, "DefaultFileLockManager$DefaultFileLock.lockStateRegion,lock FileChannelImpl.lock FileChannel.lock
         ExclusiveFileAccessManager.access"),
-    (Sign::Lock, "DefaultWorkerLeaseService.acquireLocks ReentrantLock.lock,lockInterruptibly,tryLock Semaphore.acquire,acquireUninterruptibly
+    (Activity::Lock, "DefaultWorkerLeaseService.acquireLocks ReentrantLock.lock,lockInterruptibly,tryLock Semaphore.acquire,acquireUninterruptibly
         ReentrantReadWriteLock$WriteLock.lock ReentrantReadWriteLock$ReadLock.lock"),
-    (Sign::Plan, "DefaultExecutionPlan.determineExecutionPlan,finalizePlan,addEntryTasks,addEntryNodes,doAddEntryNodes,discoverNodeRelationships
+    (Activity::Plan, "DefaultExecutionPlan.determineExecutionPlan,finalizePlan,addEntryTasks,addEntryNodes,doAddEntryNodes,discoverNodeRelationships
         CachingTaskDependencyResolveContext.getDependencies DetermineExecutionPlanAction.run DefaultTaskExecutionGraph.hasTask,getAllTasks"),
-    (Sign::Finalizers, "DefaultExecutionPlan.finalizerTaskPosition,getAllPrecedingTasks FinalizerGroup CompositeNodeGroup HasFinalizers
+    (Activity::Finalizers, "DefaultExecutionPlan.finalizerTaskPosition,getAllPrecedingTasks FinalizerGroup CompositeNodeGroup HasFinalizers
         DetermineExecutionPlanAction.updateFinalizerGroups,finalizerTaskPosition"),
-    (Sign::HasTask, "DefaultTaskExecutionGraph.hasTask,getAllTasks,findTask"),
+    (Activity::HasTask, "DefaultTaskExecutionGraph.hasTask,getAllTasks,findTask"),
 ];
 
 #[cfg(test)]
@@ -266,18 +270,18 @@ mod tests {
 
     #[test]
     fn whole_names_match_in_either_spelling() {
-        assert!(Signs::of("java/lang/ProcessBuilder", "start").has(Sign::Process));
-        assert!(Signs::of("java.lang.ProcessBuilder", "start").has(Sign::Process));
+        assert!(Activities::of("java/lang/ProcessBuilder", "start").has(Activity::Process));
+        assert!(Activities::of("java.lang.ProcessBuilder", "start").has(Activity::Process));
         assert_eq!(
-            Signs::of("java/lang/ProcessBuilder", "startsWith"),
-            Signs::default()
+            Activities::of("java/lang/ProcessBuilder", "startsWith"),
+            Activities::default()
         );
         assert!(
-            Signs::of(
+            Activities::of(
                 "org/gradle/internal/metaobject/BeanDynamicObject",
                 "tryGetProperty"
             )
-            .has(Sign::Dispatch)
+            .has(Activity::Dispatch)
         );
     }
 }

@@ -1,0 +1,97 @@
+//! A detector's claim that some of the build's time is one fault's.
+
+use super::group::Group;
+use crate::analysis::attribute::EventRef;
+
+/// The faults that detectors look for. Where two claim the same time, the earlier one here gets
+/// it, so a cause is listed before its symptoms: resolving too early before the downloads that
+/// this waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    ProcessInConfiguration,
+    ResolutionInConfiguration,
+    NetworkWait,
+    LockWait,
+    PolledLock,
+    EagerTasks,
+    ScanByBuildLogic,
+    ScanOfInputs,
+    ScriptCompilation,
+    TaskGraphSearch,
+    SlowPlanning,
+    DynamicLookup,
+    MetaspacePressure,
+    GcPressure,
+    RepeatedTask,
+    RepeatedConfiguration,
+    SlowLine,
+    SpreadOutWork,
+    SilentWorker,
+}
+
+impl Fault {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::ProcessInConfiguration => "process-in-configuration",
+            Self::ResolutionInConfiguration => "resolution-in-configuration",
+            Self::NetworkWait => "network-wait",
+            Self::LockWait | Self::PolledLock => "lock-wait",
+            Self::EagerTasks => "eager-tasks",
+            Self::ScanByBuildLogic | Self::ScanOfInputs => "file-scanning",
+            Self::ScriptCompilation => "script-compilation",
+            Self::TaskGraphSearch | Self::SlowPlanning => "task-graph",
+            Self::DynamicLookup => "dynamic-lookup",
+            Self::MetaspacePressure => "metaspace-pressure",
+            Self::GcPressure => "gc-pressure",
+            Self::RepeatedTask | Self::RepeatedConfiguration => "repeated-work",
+            Self::SlowLine | Self::SpreadOutWork | Self::SilentWorker => "slow-build-logic",
+        }
+    }
+}
+
+pub struct Claim<'a> {
+    pub group: Group<'a>,
+    /// One sentence, without the cost.
+    pub title: String,
+    pub detail: Option<String>,
+    pub advice: String,
+    /// Set where the cost is not the wall time of the group's events.
+    pub cost_us: Option<i64>,
+    /// Events that it explains without being charged for them.
+    pub also_explains: Vec<EventRef<'a>>,
+}
+
+impl<'a> Group<'a> {
+    pub fn claim(self, title: impl Into<String>, advice: impl Into<String>) -> Claim<'a> {
+        Claim {
+            group: self,
+            title: title.into(),
+            detail: None,
+            advice: advice.into(),
+            cost_us: None,
+            also_explains: Vec::new(),
+        }
+    }
+
+    /// A claim whose title says that the group's owner does this.
+    pub fn claim_that_it(self, does: &str, advice: impl Into<String>) -> Claim<'a> {
+        let title = format!("{} {does}", self.subject());
+        self.claim(title, advice)
+    }
+}
+
+impl Claim<'_> {
+    pub fn with_detail(self, detail: Option<impl Into<String>>) -> Self {
+        Self {
+            detail: detail.map(Into::into),
+            ..self
+        }
+    }
+
+    pub fn at_cost(self, cost_us: i64) -> Self {
+        Self {
+            cost_us: Some(cost_us),
+            ..self
+        }
+    }
+}

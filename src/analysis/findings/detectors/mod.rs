@@ -1,0 +1,48 @@
+//! A file for each kind of finding. A detector is a pure function, and knows no other.
+
+mod dynamic_lookup;
+mod eager_tasks;
+mod file_scanning;
+mod gc_pressure;
+mod lock_wait;
+mod network_wait;
+mod process_in_configuration;
+mod repeated_work;
+mod resolution_in_configuration;
+mod script_compilation;
+mod slow_build_logic;
+mod task_graph;
+
+use super::claim::{Claim, Fault};
+use super::evidence::Evidence;
+
+pub type Detector = for<'a> fn(&Evidence<'a>) -> Vec<Claim<'a>>;
+
+/// In any order.
+pub const ALL: &[(Fault, Detector)] = &[
+    (Fault::DynamicLookup, dynamic_lookup::detect),
+    (Fault::EagerTasks, eager_tasks::detect),
+    (Fault::GcPressure, gc_pressure::of_heap),
+    (Fault::LockWait, lock_wait::held),
+    (Fault::MetaspacePressure, gc_pressure::of_metaspace),
+    (Fault::NetworkWait, network_wait::detect),
+    (Fault::PolledLock, lock_wait::polled),
+    (
+        Fault::ProcessInConfiguration,
+        process_in_configuration::detect,
+    ),
+    (Fault::RepeatedConfiguration, repeated_work::configuration),
+    (Fault::RepeatedTask, repeated_work::tasks),
+    (
+        Fault::ResolutionInConfiguration,
+        resolution_in_configuration::detect,
+    ),
+    (Fault::ScanByBuildLogic, file_scanning::by_build_logic),
+    (Fault::ScanOfInputs, file_scanning::of_inputs),
+    (Fault::ScriptCompilation, script_compilation::detect),
+    (Fault::SilentWorker, slow_build_logic::silent_workers),
+    (Fault::SlowLine, slow_build_logic::slow_lines),
+    (Fault::SlowPlanning, task_graph::planning),
+    (Fault::SpreadOutWork, slow_build_logic::spread_out),
+    (Fault::TaskGraphSearch, task_graph::searches),
+];

@@ -1,0 +1,120 @@
+//! What a detector reads: the build's facts, and the events that are still to be explained.
+
+use super::group::{Group, NEAR_LINES};
+use super::pauses::LongPauses;
+use super::threshold::Threshold;
+use crate::analysis::attribute::spans::{self, Span, micros};
+use crate::analysis::attribute::{Attribution, EventRef, Location, OwnerKind};
+use crate::analysis::declarations::Declarations;
+use crate::profile::details::Role;
+use foldhash::{HashMap, HashSet};
+
+pub struct Evidence<'a> {
+    pub all: &'a Attribution<'a>,
+    pub declarations: Declarations<'a>,
+    /// The build's length or, where that is unknown, all time that was sampled.
+    pub build_us: i64,
+    pub pauses: LongPauses,
+    /// The events of the build's own work that no finding has, by rising index.
+    pub open: Vec<EventRef<'a>>,
+    /// Those that are charged to a finding.
+    pub charged: Vec<EventRef<'a>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(all: &'a Attribution<'a>) -> Self {
+        let sampled = || spans::total(all.events.iter().map(|event| event.cpu_us + event.wait_us));
+        let build_us = (all.recorded.wall_ms)
+            .map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX)));
+        let is_build_work = |event: &EventRef| {
+            matches!(event.view().process.role, Role::Daemon | Role::Worker)
+                && (event.running || event.wait_us > 0 || event.wait().is_some())
+                && all.owners[event.owner].kind != OwnerKind::Jvm
+        };
+        Self {
+            all,
+            declarations: Declarations(all),
+            build_us,
+            pauses: LongPauses::of(all, build_us),
+            open: all.event_refs().filter(is_build_work).collect(),
+            charged: Vec::new(),
+        }
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = EventRef<'a>> {
+        self.open.iter().copied()
+    }
+
+    pub fn events_where(
+        &self,
+        test: impl Fn(EventRef<'a>) -> bool,
+    ) -> impl Iterator<Item = EventRef<'a>> {
+        self.events().filter(move |&event| test(event))
+    }
+
+    /// The wall time that these events cost.
+    pub fn spans(&self, events: &[EventRef]) -> Vec<Span> {
+        let unpaused = events.iter().flat_map(|event| {
+            let paused = self.pauses.stopping(event);
+            event
+                .wall_spans()
+                .flat_map(move |span| spans::outside(span, paused))
+        });
+        spans::union(unpaused.collect())
+    }
+
+    pub fn cost_us(&self, group: &Group) -> i64 {
+        spans::length(&self.spans(&group.events))
+    }
+
+    pub fn is_costly(&self, cost_us: i64, threshold: Threshold) -> bool {
+        threshold.is_met_by(cost_us, self.build_us)
+    }
+
+    pub fn stands_out(&self, group: &Group, threshold: Threshold) -> bool {
+        spans::total(group.events.iter().map(|event| event.steady_us()))
+            >= threshold.steady_ms * 1000
+            && self.is_costly(self.cost_us(group), threshold)
+    }
+
+    /// Gives each group the rest of the time under its lines, since that goes with the fault.
+    pub fn widened(
+        &self,
+        mut groups: Vec<Group<'a>>,
+        fits: impl Fn(EventRef<'a>) -> bool,
+    ) -> Vec<Group<'a>> {
+        let mut by_line = HashMap::default();
+        for (index, group) in groups.iter().enumerate() {
+            for place in group.places() {
+                let loop_head = Location {
+                    line: place.line - 1,
+                    ..place.clone()
+                };
+                by_line.insert(place, index);
+                by_line.entry(loop_head).or_insert(index);
+            }
+        }
+        let taken: HashSet<_> = groups
+            .iter()
+            .flat_map(|group| &group.events)
+            .map(|event| event.index)
+            .collect();
+        for event in self.events_where(|event| {
+            !by_line.is_empty() && !taken.contains(&event.index) && fits(event)
+        }) {
+            if let Some(&index) = event.locations().find_map(|place| by_line.get(place)) {
+                groups[index].events.push(event);
+            }
+        }
+        groups
+    }
+
+    /// The events on or under the lines around a place.
+    pub fn near(&self, place: &Location) -> Vec<EventRef<'a>> {
+        let is_near = |other: &Location| {
+            other.path == place.path && other.line.abs_diff(place.line) <= NEAR_LINES
+        };
+        self.events_where(|event| event.locations().any(is_near))
+            .collect()
+    }
+}

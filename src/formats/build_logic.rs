@@ -1,0 +1,198 @@
+//! What the text of a script or of a plugin's source declares. Patterns do: Groovy, Kotlin and
+//! Java spell these few things alike, and a missed line only costs a finding its location.
+
+use crate::profile::sources::{Construct, Declaration};
+use regex::bytes::{Regex, RegexBuilder};
+use std::sync::LazyLock;
+
+/// How far a block is followed.
+const BLOCK_LINES: usize = 40;
+
+/// Each construct is made from the pattern's first group that matched.
+type Rule = (fn(String) -> Construct, &'static str);
+
+#[rustfmt::skip]
+const RULES: &[Rule] = &[
+    (Construct::Task, r#"(?:register|create|task)\b[^"'\n]*["']([\w.-]+)["']|\btask\s+(\w+)\b|\bval\s+(\w+)\b.*\bby\s+tasks"#),
+    (Construct::Class, r"\bclass\s+(\w+)"),
+    (Construct::GenericCall, r"\b([a-z]\w*)<"),
+    (|_| Construct::InlineLoop, r"\b(?:forEach|onEach|map|flatMap|filter|any|all|none|count|find|first|last|sum|fold|associate|groupBy|max|min|partition|useLines)\w*\s*(?:\([^()]*\)\s*)?\{"),
+    (|_| Construct::FileInput, r"inputs\s*\.\s*(?:dir|files?)\b|\bfileTree\b|\bfrom\b|\bsource\b"),
+    (|_| Construct::UpToDateWhen, "upToDateWhen"),
+    (|_| Construct::EagerHook, r"(?:[tT]asks\b.*\.\s*(?:all|whenObjectAdded)|whenTaskAdded)\s*[({]|[tT]asks(?:\(\))?\s*\.\s*withType\s*(?:(?:\([^(),]*\)|<\w+>(?:\(\))?)\s*\{|\([^(),]*,)"),
+    (|_| Construct::EagerLoop, r"[tT]asks\b.*\.\s*(?:each|forEach)\s*[({]"),
+    (|_| Construct::ConfigureEach, r"\bconfigureEach\b"),
+    (|_| Construct::Finalizer, r"\bfinalizedBy\b"),
+    (|_| Construct::Loop, r"\b(?:while|for|do)\b"),
+    (|_| Construct::TryLock, r"\btryLock\b"),
+    (|_| Construct::Sleep, r"\bsleep\b"),
+    (|_| Construct::ExplicitGc, r"\.gc\s*\(\s*\)"),
+    (|_| Construct::ProviderExec, r"providers\s*\.\s*(?:exec|javaexec)\b"),
+    (|_| Construct::DynamicVersion, r#"["'][\w.-]+:[\w.-]+:(?:[\w.]*\+|latest\.\w+|[\[(].*|[\w.]+-SNAPSHOT)["']"#),
+    (|_| Construct::Repository, r#"\b(?:url|setUrl)\b\s*[=('"\w]|\bmaven\s*\(\s*["u]|\b(?:mavenCentral|google|gradlePluginPortal)\s*\("#),
+    (|_| Construct::Repositories, r"\b(?:repositories|getRepositories)\b"),
+    (|_| Construct::Publishing, r"\bpublishing\b"),
+    (|_| Construct::RemoteCache, r"\bremote\s*[(<]"),
+    (|_| Construct::Toolchain, r"\bJavaLanguageVersion\s*\.\s*of\b|\bjvmToolchain\s*\("),
+];
+
+static PATTERNS: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| RULES.iter().map(|rule| pattern(rule.1)).collect());
+static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*package[ \t]+([\w.]+)"));
+static TOP_LEVEL_CLASS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?m)^(?:[@A-Za-z]+ +)*(?:class|object|interface|enum|trait|record) +([A-Z]\w*)")
+});
+static INCLUDED_BUILD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"includeBuild[\s(]+(?:file\s*\(\s*)?["'](?:\./|\$\{?(?:root|settings)Dir\}?/)?([^"'$]+?)/?["']"#,
+    )
+});
+
+/// Without Unicode's classes, which take long to compile.
+fn pattern(text: &str) -> Regex {
+    RegexBuilder::new(text)
+        .unicode(false)
+        .build()
+        .expect("a valid pattern")
+}
+
+/// For each match, the text of its first group that matched, if any did.
+fn names(pattern: &Regex, text: &str) -> impl Iterator<Item = String> {
+    pattern.captures_iter(text.as_bytes()).map(|found| {
+        let name = found.iter().skip(1).flatten().next();
+        String::from_utf8_lossy(name.map_or(&[], |name| name.as_bytes())).into_owned()
+    })
+}
+
+pub fn declarations(path: &str, text: &str) -> Vec<Declaration> {
+    let is_kotlin = path.ends_with(".kt") || path.ends_with(".kts");
+    let is_inlined =
+        |construct: &_| matches!(construct, Construct::GenericCall(_) | Construct::InlineLoop);
+    let rules = RULES.iter().zip(PATTERNS.iter());
+    let present: Vec<_> = rules
+        .filter(|(_, pattern)| pattern.is_match(text.as_bytes()))
+        .collect();
+    scan(text, |line| {
+        let found = present
+            .iter()
+            .flat_map(|((make, _), pattern)| names(pattern, line).map(make));
+        found
+            .filter(|construct| is_kotlin || !is_inlined(construct))
+            .collect()
+    })
+}
+
+/// The lines that hold one of these names.
+pub fn mentions(text: &str, names: &[&str]) -> Vec<Declaration> {
+    let present: Vec<_> = names.iter().filter(|name| text.contains(**name)).collect();
+    if present.is_empty() {
+        return Vec::new();
+    }
+    scan(text, |line| {
+        let mut found = Vec::new();
+        for &&name in &present {
+            let Some((before, after)) = line.split_once(name) else {
+                continue;
+            };
+            found.push(Construct::Mention(name.into()));
+            let is_string = before.ends_with(['"', '\'', '/']) && after.starts_with(['"', '\'']);
+            if is_string || before.replace(' ', "").ends_with("of(") {
+                found.push(Construct::Literal(name.into()));
+            }
+        }
+        found
+    })
+}
+
+fn scan(text: &str, constructs: impl Fn(&str) -> Vec<Construct>) -> Vec<Declaration> {
+    let (lines, mut found): (Vec<_>, _) = (text.lines().collect(), Vec::new());
+    for (at, line) in lines.iter().enumerate() {
+        if ["//", "*", "/*", "import "]
+            .iter()
+            .any(|start| line.trim_start().starts_with(start))
+        {
+            continue;
+        }
+        for construct in constructs(line) {
+            let mut depth = 0;
+            let open = lines[at..].iter().take(BLOCK_LINES - 1).take_while(|line| {
+                depth += line.matches('{').count() as i64 - line.matches('}').count() as i64;
+                depth > 0
+            });
+            found.push(Declaration(
+                construct,
+                at as u32 + 1,
+                (at + open.count()) as u32 + 1,
+            ));
+        }
+    }
+    found.dedup();
+    found
+}
+
+/// The file's top-level classes, with dots. A Kotlin script's classes are nested in its own.
+pub fn classes(path: &str, text: &str) -> Vec<String> {
+    let package = names(&PACKAGE, text)
+        .next()
+        .map_or(String::new(), |name| name + ".");
+    let own = match path
+        .rsplit('/')
+        .next()
+        .and_then(|file| file.rsplit_once('.'))
+    {
+        Some((_, "kts")) => return Vec::new(),
+        Some((stem, "kt")) => {
+            (stem.split_at_checked(1)).map(|(first, rest)| first.to_uppercase() + rest + "Kt")
+        }
+        Some((stem, "java" | "groovy")) => Some(stem.to_owned()),
+        _ => None,
+    };
+    let all = own.into_iter().chain(names(&TOP_LEVEL_CLASS, text));
+    all.map(|name| format!("{package}{name}")).collect()
+}
+
+/// The folders that a settings script includes as builds.
+pub fn included_builds(settings: &str) -> impl Iterator<Item = String> {
+    names(&INCLUDED_BUILD, settings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    #[test]
+    fn classes_are_found_by_declaration_and_by_file_name() {
+        let kotlin = "package acme\r\n\r\ninternal abstract class Docs\r\n  class Inner";
+        assert_eq!(classes("b/util.kt", kotlin), ["acme.UtilKt", "acme.Docs"]);
+        assert_eq!(
+            classes(
+                "a.gradle",
+                "// a class Comment\n@CompileStatic class Sum {}"
+            ),
+            ["Sum"]
+        );
+    }
+
+    #[test]
+    fn a_declaration_spans_its_block_and_comments_declare_nothing() {
+        let script = "// tasks.all {\r\ntasks.register('pack') {\r\n  inputs.dir 'web'\r\n}\r\n";
+        let expected = [
+            Declaration(Construct::Task("pack".into()), 2, 4),
+            Declaration(Construct::FileInput, 3, 3),
+        ];
+        assert_eq!(declarations("build.gradle", script), expected);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn every_declaration_starts_on_a_line_of_the_text(text in "(task é|class A|sleep|[{}\n'\"]| ){0,40}") {
+            for Declaration(_, line, end) in declarations("a.kt", &text).into_iter().chain(mentions(&text, &["é"])) {
+                prop_assert!(1 <= line && line as usize <= text.lines().count() && line <= end);
+            }
+        }
+    }
+}

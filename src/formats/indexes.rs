@@ -1,0 +1,95 @@
+//! `.summary` and `.sources`: one JSON object each, written beside a daemon's timeline.
+
+use super::operation::OperationRecord;
+use super::{reasons, text};
+use crate::profile::operation::{Operation, OperationKind};
+use crate::profile::sources::Sources;
+use crate::profile::summary::Summary;
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+
+const FORMAT: u32 = 1;
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    content: T,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct SummaryRecord {
+    /// Each starts at time 0.
+    tasks: Vec<OperationRecord>,
+    cache_miss_reason: Option<String>,
+    applied_scripts: BTreeSet<String>,
+    compiled_scripts: BTreeSet<String>,
+}
+
+pub fn write_sources(sources: &Sources, out: &mut dyn Write) -> Result<()> {
+    write(sources, out)
+}
+
+pub fn read_sources(bytes: impl Read) -> Result<Sources> {
+    read(bytes)
+}
+
+pub fn write_summary(summary: Summary, out: &mut dyn Write) -> Result<()> {
+    let task = |(task, wall_ms): (_, u64)| {
+        let (kind, end_ms) = (OperationKind::Task(task), wall_ms as i64);
+        OperationRecord::from(&Operation {
+            kind,
+            end_ms,
+            ..Operation::default()
+        })
+    };
+    let record = SummaryRecord {
+        tasks: summary.tasks.into_iter().map(task).collect(),
+        cache_miss_reason: summary.cache_miss.map(|miss| miss.message),
+        applied_scripts: summary.applied_scripts,
+        compiled_scripts: summary.compiled_scripts,
+    };
+    write(record, out)
+}
+
+pub fn read_summary(bytes: impl Read) -> Result<Summary> {
+    let record: SummaryRecord = read(bytes)?;
+    let tasks = record.tasks.into_iter().map(Operation::from);
+    Ok(Summary {
+        tasks: tasks
+            .filter_map(|one| Some((one.task()?.clone(), one.wall_ms())))
+            .collect(),
+        cache_miss: record.cache_miss_reason.as_deref().map(reasons::cache_miss),
+        applied_scripts: record.applied_scripts,
+        compiled_scripts: record.compiled_scripts,
+    })
+}
+
+fn write(content: impl Serialize, out: &mut dyn Write) -> Result<()> {
+    serde_json::to_writer(
+        &mut *out,
+        &Versioned {
+            format: FORMAT,
+            content,
+        },
+    )?;
+    Ok(writeln!(out)?)
+}
+
+fn read<T: DeserializeOwned>(bytes: impl Read) -> Result<T> {
+    let mut json = Vec::new();
+    text::decoded(bytes)
+        .take(MAX_BYTES)
+        .read_to_end(&mut json)?;
+    let Versioned { format, content } =
+        serde_json::from_slice(&json).context("it is cut or damaged")?;
+    ensure!(
+        format <= FORMAT,
+        "it has format {format}; upgrade gprof to read it"
+    );
+    Ok(content)
+}

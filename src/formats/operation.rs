@@ -1,0 +1,181 @@
+//! An operation as a timeline spells it: one flat object, whose fields depend on its `kind`.
+
+use super::reasons;
+use crate::profile::operation::*;
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OperationRecord {
+    id: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<u64>,
+    kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread: Option<u64>,
+    start_ms: i64,
+    end_ms: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reasons: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actionable: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worker: Option<String>,
+}
+
+impl From<OperationRecord> for Operation {
+    fn from(record: OperationRecord) -> Self {
+        use OperationKind as Kind;
+        let OperationRecord {
+            name,
+            class,
+            target,
+            origin,
+            outcome,
+            ..
+        } = record;
+        let has_outcome = |word| outcome.as_deref() == Some(word);
+        let kind = match record.kind.as_str() {
+            "build" => Kind::Build,
+            "profiler" => Kind::Profiler,
+            "load-build" => Kind::LoadBuild(name),
+            "init-scripts" => Kind::InitScripts,
+            "settings" => Kind::Settings(name),
+            "build-src" => Kind::BuildSrc,
+            "configuration" => Kind::Configuration(name),
+            "project" => Kind::Project(name),
+            "script" => Kind::Script(Application {
+                name,
+                target,
+                id: origin,
+                class: None,
+                jar: None,
+            }),
+            "plugin" => Kind::Plugin(Application {
+                name,
+                target,
+                id: origin,
+                class,
+                jar: record.file,
+            }),
+            "script-compilation" => Kind::ScriptCompilation(name),
+            "callback" => Kind::Callback(Callback {
+                registration: name,
+                application: origin,
+            }),
+            "task-creation" => Kind::TaskCreation(TaskCreation {
+                path: name,
+                is_eager: has_outcome("eager"),
+            }),
+            "resolution" => Kind::Resolution(Resolution {
+                configuration: name,
+                project: target,
+                is_script_class_path: has_outcome("script-class-path"),
+            }),
+            "download" => Kind::Download(name),
+            "task-graph" => Kind::TaskGraph,
+            "cache-check" => Kind::CacheCheck,
+            "cache-load" => Kind::CacheLoad,
+            "cache-store" => Kind::CacheStore,
+            "execution" => Kind::Execution,
+            "task" => Kind::Task(Task {
+                path: name,
+                class,
+                outcome: outcome.map(|word| word.parse().unwrap_or(TaskOutcome::Skipped)),
+                // The first release did not record it, but a task without actions has no reasons.
+                has_actions: record.actionable.unwrap_or(!record.reasons.is_empty()),
+                reasons: record.reasons.into_iter().map(reasons::reason).collect(),
+            }),
+            "snapshot" => Kind::Snapshot,
+            "work" => Kind::Work(Work {
+                class,
+                worker: record.worker,
+            }),
+            "transform" => Kind::Transform(Transform { name }),
+            "test-process" => Kind::TestProcess(name),
+            "model" => Kind::Model(name),
+            _ => Kind::Other,
+        };
+        let OperationRecord {
+            id,
+            parent,
+            thread,
+            start_ms,
+            end_ms,
+            ..
+        } = record;
+        Self {
+            id,
+            parent,
+            thread,
+            start_ms,
+            end_ms,
+            kind,
+        }
+    }
+}
+
+impl From<&Operation> for OperationRecord {
+    fn from(operation: &Operation) -> Self {
+        let Operation {
+            id,
+            parent,
+            thread,
+            start_ms,
+            end_ms,
+            ..
+        } = *operation;
+        let (kind, name) = operation.kind.label();
+        let (kind, name) = (kind.to_owned(), name.to_owned());
+        let mut record = Self {
+            id,
+            parent,
+            kind,
+            name,
+            thread,
+            start_ms,
+            end_ms,
+            ..Self::default()
+        };
+        match operation.kind.clone() {
+            OperationKind::Script(applied) | OperationKind::Plugin(applied) => {
+                (record.target, record.origin) = (applied.target, applied.id);
+                (record.class, record.file) = (applied.class, applied.jar);
+            }
+            OperationKind::Callback(callback) => record.origin = callback.application,
+            OperationKind::TaskCreation(creation) => {
+                record.outcome = Some(if creation.is_eager { "eager" } else { "lazy" }.into());
+            }
+            OperationKind::Resolution(resolution) => {
+                record.target = resolution.project;
+                record.outcome = resolution
+                    .is_script_class_path
+                    .then(|| "script-class-path".into());
+            }
+            OperationKind::Task(task) => {
+                (record.class, record.actionable) = (task.class, Some(task.has_actions));
+                record.outcome = task.outcome.map(|outcome| outcome.to_string());
+                record.reasons = task
+                    .reasons
+                    .iter()
+                    .map(|one| reasons::message(one).into())
+                    .collect();
+            }
+            OperationKind::Work(work) => (record.class, record.worker) = (work.class, work.worker),
+            _ => {}
+        }
+        record
+    }
+}

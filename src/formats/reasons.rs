@@ -1,0 +1,96 @@
+//! Gradle's messages on why it did work again. No other file reads its English.
+
+use crate::profile::reason::{CacheMiss, Cause, Reason};
+
+pub fn reason(message: String) -> Reason {
+    let says = |words| message.contains(words);
+    let cause = if says("not declared any outputs") {
+        Cause::NoOutputs
+    } else if says("upToDateWhen is false") {
+        Cause::NeverUpToDate
+    } else if says("No history is available") {
+        Cause::NoHistory
+    } else if says("'--rerun") {
+        Cause::Forced
+    } else if says("Value of input property") {
+        Cause::ValueChanged {
+            property: quoted(&message).map(str::to_owned),
+        }
+    } else if says("Input property") {
+        Cause::InputFileChanged {
+            is_source: says("/src/") || says(" src/"),
+        }
+    } else if says("Output property") {
+        Cause::OutputChanged {
+            was_removed: says("removed"),
+        }
+    } else {
+        Cause::Other
+    };
+    Reason { cause, message }
+}
+
+/// Gradle's message or, for a reason that has none, one that names no property or file.
+pub fn message(reason: &Reason) -> &str {
+    match reason.cause {
+        _ if !reason.message.is_empty() => &reason.message,
+        Cause::NoOutputs => "Task has not declared any outputs despite executing actions.",
+        Cause::NeverUpToDate => "Task.upToDateWhen is false.",
+        Cause::NoHistory => "No history is available.",
+        Cause::Forced => "Executed with '--rerun-tasks'.",
+        Cause::ValueChanged { .. } => "Value of input property has changed.",
+        Cause::InputFileChanged { .. } => "Input property has a changed file.",
+        Cause::OutputChanged { .. } => "Output property has a changed or removed file.",
+        Cause::Other => "",
+    }
+}
+
+pub fn cache_miss(message: &str) -> CacheMiss {
+    let ordinary = [
+        ".gradle'",
+        ".kts'",
+        ".toml'",
+        "an input to task",
+        "init script",
+        "no cached configuration",
+    ];
+    CacheMiss {
+        is_ordinary: ordinary.iter().any(|words| message.contains(words)),
+        input: quoted(message)
+            .and_then(|name| name.rsplit('/').next())
+            .map(str::to_owned),
+        // Gradle's log line ends in a full stop, and its operation's result does not.
+        message: message.trim_end_matches('.').to_owned(),
+    }
+}
+
+fn quoted(message: &str) -> Option<&str> {
+    message.split('\'').nth(1).filter(|name| !name.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_survives_the_loss_of_its_names() {
+        let value = |property: Option<&str>| Cause::ValueChanged {
+            property: property.map(Into::into),
+        };
+        let named = reason("Value of input property 'stamp' has changed for task ':a'".into());
+        assert_eq!(named.cause, value(Some("stamp")));
+        for cause in [
+            Cause::NoOutputs,
+            Cause::NeverUpToDate,
+            Cause::NoHistory,
+            Cause::Forced,
+            value(None),
+        ] {
+            let nameless = Reason {
+                cause,
+                message: String::new(),
+            };
+            assert_eq!(reason(message(&nameless).into()).cause, nameless.cause);
+        }
+    }
+}

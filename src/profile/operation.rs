@@ -1,0 +1,222 @@
+//! Gradle's build operations: the steps of a build, from the whole of it down to one callback.
+
+use super::reason::Reason;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Operation {
+    pub id: u64,
+    /// The nearest recorded ancestor, on any thread. A cut timeline may lack it.
+    pub parent: Option<u64>,
+    /// `None` where it ran on no thread of this process.
+    pub thread: Option<u64>,
+    pub start_ms: i64,
+    pub end_ms: i64,
+    pub kind: OperationKind,
+}
+
+/// Builds, projects and tasks are named by their paths in the tree of builds, as `:buildSrc:jar`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum OperationKind {
+    /// The root of all others.
+    Build,
+    /// The build waits for gprof to start recording.
+    Profiler,
+    /// The init scripts and settings of this build.
+    LoadBuild(String),
+    InitScripts,
+    Settings(String),
+    BuildSrc,
+    /// All projects of this build.
+    Configuration(String),
+    Project(String),
+    Script(Application),
+    Plugin(Application),
+    /// A script in this language is compiled.
+    ScriptCompilation(String),
+    /// Brief ones are left out.
+    Callback(Callback),
+    TaskCreation(TaskCreation),
+    Resolution(Resolution),
+    /// The name of the file, without its address.
+    Download(String),
+    TaskGraph,
+    CacheCheck,
+    CacheLoad,
+    CacheStore,
+    /// All tasks of one build.
+    Execution,
+    Task(Task),
+    /// A task's inputs are hashed.
+    Snapshot,
+    /// Worker API work, below the task that submitted it.
+    Work(Work),
+    Transform(Transform),
+    /// A test JVM, below its task, by the name that its details have.
+    TestProcess(String),
+    /// A Tooling API model is built.
+    Model(String),
+    /// One that a later version of gprof recorded.
+    #[default]
+    Other,
+}
+
+/// A script or a plugin is applied.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Application {
+    /// A script's path; a plugin's id, or else its class.
+    pub name: String,
+    /// The project, or the kind of thing, that it is applied to.
+    pub target: Option<String>,
+    /// Shared with the callbacks that it registers.
+    pub id: Option<u64>,
+    /// A plugin's class, and the name of the jar that holds it.
+    pub class: Option<String>,
+    pub jar: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Callback {
+    /// The method that it was given to, as `Project.afterEvaluate`.
+    pub registration: String,
+    /// The [`Application::id`] of the script or plugin that did so.
+    pub application: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskCreation {
+    pub path: String,
+    pub is_eager: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Resolution {
+    pub configuration: String,
+    pub project: Option<String>,
+    pub is_script_class_path: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Task {
+    pub path: String,
+    pub class: Option<String>,
+    pub outcome: Option<TaskOutcome>,
+    /// Gradle counts only tasks that have actions.
+    pub has_actions: bool,
+    /// Why it ran. Gradle stops at three.
+    pub reasons: Vec<Reason>,
+}
+
+spelled! {
+    TaskOutcome {
+        Executed = "executed",
+        Failed = "failed",
+        UpToDate = "up-to-date",
+        FromCache = "from-cache",
+        NoSource = "no-source",
+        Skipped = "skipped",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Work {
+    pub class: Option<String>,
+    /// The name of the worker process that did it.
+    pub worker: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Transform {
+    /// The simple name of its action's class.
+    pub name: String,
+}
+
+/// Declares methods that give an operation's data if it is of one kind.
+macro_rules! accessors {
+    ($($method:ident: $variant:ident($data:ty),)+) => {
+        impl Operation {
+            $(pub fn $method(&self) -> Option<&$data> {
+                match &self.kind {
+                    OperationKind::$variant(data) => Some(data),
+                    _ => None,
+                }
+            })+
+        }
+    };
+}
+
+accessors! {
+    loaded_build: LoadBuild(String),
+    configured_build: Configuration(String),
+    script: Script(Application),
+    plugin: Plugin(Application),
+    script_compilation: ScriptCompilation(String),
+    callback: Callback(Callback),
+    task_creation: TaskCreation(TaskCreation),
+    resolution: Resolution(Resolution),
+    download: Download(String),
+    task: Task(Task),
+    work: Work(Work),
+    transform: Transform(Transform),
+    test_process: TestProcess(String),
+    model: Model(String),
+}
+
+impl Operation {
+    pub fn wall_ms(&self) -> u64 {
+        self.end_ms.abs_diff(self.start_ms)
+    }
+}
+
+impl OperationKind {
+    /// Its word in files and pages, and the name of what it is about, which may be empty.
+    pub fn label(&self) -> (&'static str, &str) {
+        match self {
+            Self::Build => ("build", ""),
+            Self::Profiler => ("profiler", ""),
+            Self::LoadBuild(build) => ("load-build", build),
+            Self::InitScripts => ("init-scripts", ""),
+            Self::Settings(build) => ("settings", build),
+            Self::BuildSrc => ("build-src", ""),
+            Self::Configuration(build) => ("configuration", build),
+            Self::Project(path) => ("project", path),
+            Self::Script(script) => ("script", &script.name),
+            Self::Plugin(plugin) => ("plugin", &plugin.name),
+            Self::ScriptCompilation(language) => ("script-compilation", language),
+            Self::Callback(callback) => ("callback", &callback.registration),
+            Self::TaskCreation(creation) => ("task-creation", &creation.path),
+            Self::Resolution(resolution) => ("resolution", &resolution.configuration),
+            Self::Download(file) => ("download", file),
+            Self::TaskGraph => ("task-graph", ""),
+            Self::CacheCheck => ("cache-check", ""),
+            Self::CacheLoad => ("cache-load", ""),
+            Self::CacheStore => ("cache-store", ""),
+            Self::Execution => ("execution", ""),
+            Self::Task(task) => ("task", &task.path),
+            Self::Snapshot => ("snapshot", ""),
+            Self::Work(_) => ("work", ""),
+            Self::Transform(transform) => ("transform", &transform.name),
+            Self::TestProcess(name) => ("test-process", name),
+            Self::Model(name) => ("model", name),
+            Self::Other => ("other", ""),
+        }
+    }
+}
+
+/// `:app` for `:app:jar` and for the project `:app:core`; `:` at the top, and nothing above that.
+pub fn parent_path(path: &str) -> Option<&str> {
+    match path.rsplit_once(':')? {
+        ("", "") => None,
+        ("", _) => Some(":"),
+        (parent, _) => Some(parent),
+    }
+}
+
+/// The projects above a task or project, nearest first.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(parent_path(path), |path| parent_path(path))
+}
+
+/// `jar` for `:app:jar`.
+pub fn task_name(path: &str) -> &str {
+    path.rsplit(':').next().unwrap_or(path)
+}
