@@ -11,8 +11,6 @@ use crate::profile::{FrameStyle, Kind, Measure, Profile, Sample, StackId, Unit};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 
-/// With less sampled time than this, the estimate of waiting for a core is mostly rounding error.
-const LEAST_EVIDENCE_US: i64 = 100_000;
 /// A profiler that works takes a sample in this much CPU time.
 const SURELY_SAMPLED_MS: u64 = 1000;
 

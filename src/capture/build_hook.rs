@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::platform::process::OsProcess;
 use crate::platform::signals;
 use crate::profile::details::{BuildKind, Details, Outcome, Role};
-use crate::store::Folder;
+use crate::store::{Folder, PendingIndex};
 use anyhow::{Context, Result, ensure};
 use std::time::Duration;
 
@@ -92,6 +92,7 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     let connection = sync::join_from_daemon(daemon, &start, &config, label);
     describe_while_running(&mut recorder.raw, &connection);
     recovery::recover(folder.path(), profiler.jattach());
+    let index = folder.start_index(&start.root, &recorder.raw.subject.details, u32::MAX);
 
     let end = protocol::receive::<BuildEnd>().ok().flatten();
     let end_ms = end
@@ -124,7 +125,7 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     }
 
     check_tasks_saw(&folder, &raw);
-    let number = store(&folder, raw, forked)?;
+    let number = store(&folder, raw, forked, index)?;
     tracing::info!(number, daemon_exited, "build stored");
     if let Some(run) = run {
         run.report(folder.path(), number);
@@ -227,7 +228,7 @@ fn note_exit(raw: &mut Raw) {
 }
 
 /// The daemon's files are written last, so a reader that finds them finds the whole build.
-fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
+fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>, index: PendingIndex) -> Result<u32> {
     let number = daemon
         .subject
         .number
@@ -249,7 +250,7 @@ fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>) -> Result<u32> {
         raw.discard();
     }
     say_clash(&daemon);
-    daemon.publish(number)?;
+    daemon.publish_with(number, Some(index))?;
     // A sync runs several builds, and it is normal for some of them to have no samples.
     let details = &daemon.subject.details;
     if details.kind != Some(BuildKind::Sync) {

@@ -51,6 +51,8 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
                 startBuild((List<?>) subject);
             } else if (event.equals("settings")) {
                 checkProjects(Reflect.get(subject, "getRootProject"));
+            } else if (recording != null && event.equals("cost")) {
+                recording.noteOwnCost((List<?>) subject);
             } else if (recording != null && event.equals("failure")) {
                 recording.noteFailure();
             } else if (recording != null && event.equals("stop") && !listener.isInstalled()) {

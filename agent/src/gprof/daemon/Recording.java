@@ -62,12 +62,19 @@ final class Recording {
         for (String line : answer) {
             wanted |= line.startsWith("timeline ") && timeline.open(new File(line.substring("timeline ".length())));
         }
-        timeline.profilerStarted(start);
+        timeline.profilerTook(start, System.currentTimeMillis());
         return new Recording(binary, hook, timeline, wanted);
     }
 
     boolean hasTimeline() {
         return waits != null;
+    }
+
+    /** `times` are the start and the end of each stretch that gprof's scripts took. */
+    void noteOwnCost(List<?> times) {
+        for (int i = 0; i + 1 < times.size(); i += 2) {
+            timeline.profilerTook((Long) times.get(i), (Long) times.get(i + 1));
+        }
     }
 
     void noteFailure() {

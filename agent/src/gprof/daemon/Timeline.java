@@ -116,9 +116,9 @@ final class Timeline {
         }
     }
 
-    void profilerStarted(long sinceMs) {
+    void profilerTook(long sinceMs, long untilMs) {
         add("operation", new Json().put("id", 0).put("kind", "profiler").put("thread", currentThread().id)
-            .put("start_ms", sinceMs).put("end_ms", Math.max(sinceMs, System.currentTimeMillis())));
+            .put("start_ms", sinceMs).put("end_ms", Math.max(sinceMs, untilMs)));
     }
 
     /** Returns how many operations have started. */
