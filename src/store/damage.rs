@@ -96,11 +96,12 @@ impl Build {
         for recording in &self.recordings {
             for extension in ["jfr", "timeline"] {
                 let path = recording.path(extension);
-                let is_whole = File::open(&path).and_then(|mut file| match extension {
+                let is_whole = |mut file: File| match extension {
                     "jfr" => jfr::ends_with_a_chunk(&mut file),
                     _ => Ok(tail(&mut file)?.contains("\"complete\":true")),
-                });
-                if path.exists() && recording.expects(extension) && !is_whole.unwrap_or(false) {
+                };
+                let is_cut = || !File::open(&path).and_then(is_whole).unwrap_or(false);
+                if path.is_file() && recording.expects(extension) && is_cut() {
                     damage.push(format!("{} is cut short", path.display()));
                 }
                 damage.extend(recording.missing(extension));
@@ -128,10 +129,12 @@ impl Recording {
     /// Most keys are optional, so a cut file still parses. It would lose its label or outcome.
     fn cut_details(&self) -> Option<String> {
         let (details, path) = (&self.details, self.path("details"));
-        let is_cut = match details.format {
-            None => self.path("timeline").exists(),
-            Some(_) if self.name.role == Role::Daemon && details.outcome.is_none() => true,
-            Some(_) => details.sampled_from.is_some() && !ends_a_line(&path),
+        let is_cut = match (details.format, self.name.role) {
+            (None, _) => self.path("timeline").exists(),
+            (_, Role::Daemon) if details.outcome.is_none() => self.path("jfr").exists(),
+            // This key follows the label and the outcome, so those are intact.
+            _ if details.host_role.is_some() => false,
+            _ => details.sampled_from.is_some() && !ends_a_line(&path),
         };
         is_cut.then(|| format!("{} is cut short", path.display()))
     }

@@ -127,7 +127,7 @@ fn a_build_that_was_too_short_for_a_sample_is_whole() {
     let project = Project::new();
     let path = project.file("gradle-profile-1.details");
     let details = fs::read_to_string(&path).unwrap();
-    let details = details.replace("Samples: 181", "Samples: 0");
+    let details = details.trim_end().replace("Samples: 181", "Samples: 0");
     fs::write(
         path,
         details.replace("CPU milliseconds: 1880", "CPU milliseconds: 10"),
