@@ -2,10 +2,9 @@
 
 use super::build::words;
 use super::diff::precise;
-use super::page::{Block, Page};
-use super::terminal::Align::{Left, Right};
+use super::page::{Block, Page, Table};
 use super::terminal::plural;
-use crate::analysis::bench::{Benchmark, PhaseMedian};
+use crate::analysis::bench::Benchmark;
 
 pub fn page(result: &Benchmark) -> Page {
     let times = || result.runs.iter().map(|run| run.wall_ms);
@@ -23,12 +22,11 @@ pub fn page(result: &Benchmark) -> Page {
         plural(result.warm_ups_ms.len(), "warm-up")
     );
     let mut blocks = vec![Block::Heading(heading), Block::Figures(figures)];
-    let row = |phase: &PhaseMedian| vec![words::phase(phase.name).into(), precise(phase.wall_ms)];
     let shown = (result.phases.iter()).filter(|phase| phase.wall_ms >= result.median_ms / 100.0);
-    blocks.push(Block::Table(
-        vec![("Phase", Left), ("Median", Right)],
-        shown.map(row).collect(),
-    ));
+    let phases = Table::of(shown)
+        .left("Phase", |phase| words::phase(phase.name))
+        .right("Median", |phase| precise(phase.wall_ms));
+    blocks.extend(phases.block());
     if result.failed_runs > 0 {
         let runs = plural(result.failed_runs, "more run");
         blocks.push(Block::Warning(format!(

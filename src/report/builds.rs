@@ -1,6 +1,7 @@
 //! The list of recorded builds.
 
-use super::terminal::{self, Align};
+use super::page::Table;
+use super::terminal;
 use crate::profile::details::{Backend, BuildKind, Outcome, Role};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -40,42 +41,26 @@ pub fn write(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
     if listing.builds.is_empty() {
         return Ok(());
     }
-    let row = |entry: &Entry| {
-        let local = |time: Timestamp| {
-            time.to_zoned_datetime(TimeZone::system())
-                .strftime("%F %R")
-                .to_string()
-        };
-        let samples: Option<u64> = entry.processes.iter().map(|process| process.samples).sum();
-        vec![
-            entry.build.to_string(),
-            entry.started.map(local).unwrap_or_default(),
-            (entry.wall_ms).map_or_else(String::new, |ms| terminal::duration(ms as f64)),
-            entry.outcome.to_string(),
-            match samples {
-                _ if !entry.damage.is_empty() => "damaged".into(),
-                Some(0) => "empty".into(),
-                samples => samples.map(terminal::count).unwrap_or_default(),
-            },
-            match entry.kind {
-                BuildKind::Sync => "(sync)".into(),
-                BuildKind::Build => entry.tasks.join(" "),
-            },
-            entry.label.clone().unwrap_or_default(),
-        ]
+    let started = |entry: &Entry| {
+        let local = entry.started?.to_zoned_datetime(TimeZone::system());
+        Some(local.strftime("%F %R").to_string())
     };
-    let columns = [
-        ("Build", Align::Right),
-        ("Started", Align::Left),
-        ("Time", Align::Right),
-        ("Outcome", Align::Left),
-        ("Samples", Align::Right),
-        ("Tasks", Align::Left),
-        ("Label", Align::Left),
-    ];
-    terminal::table(
-        out,
-        &columns,
-        &listing.builds.iter().map(row).collect::<Vec<_>>(),
-    )
+    let samples = |entry: &Entry| match entry.processes.iter().map(|one| one.samples).sum() {
+        _ if !entry.damage.is_empty() => "damaged".into(),
+        Some(0) => "empty".into(),
+        samples => Option::map(samples, terminal::count).unwrap_or_default(),
+    };
+    let time = |entry: &Entry| Some(terminal::duration(entry.wall_ms? as f64));
+    Table::of(&listing.builds)
+        .right("Build", |entry| entry.build)
+        .left("Started", |entry| started(entry).unwrap_or_default())
+        .right("Time", |entry| time(entry).unwrap_or_default())
+        .left("Outcome", |entry| entry.outcome)
+        .right("Samples", samples)
+        .left("Tasks", |entry| match entry.kind {
+            BuildKind::Sync => "(sync)".into(),
+            BuildKind::Build => entry.tasks.join(" "),
+        })
+        .left("Label", |entry| entry.label.as_deref().unwrap_or_default())
+        .write(out)
 }

@@ -1,8 +1,9 @@
 //! `gprof hot` as text and JSON.
 
 use super::json;
-use super::terminal::{self, Align, FAINT, HEADING, inert};
-use crate::analysis::hot::{Cost, Detail, Hot, Refusal, Row, Share};
+use super::page::Table;
+use super::terminal::{self, FAINT, HEADING, inert};
+use crate::analysis::hot::{Cost, Detail, Hot, Row, Share};
 use crate::profile::{Kind, Measure, Unit};
 use serde::Serialize;
 use std::io::{self, Write};
@@ -11,9 +12,9 @@ pub struct Report<'a> {
     pub hot: &'a Hot<'a>,
     pub kind: Kind,
     pub measure: Measure,
-    /// The rows to show, in order.
     /// A collapsed file of bytes or nanoseconds doesn't say how many samples they were.
     pub has_counts: bool,
+    /// The rows to show, in order.
     pub rows: Vec<&'a Row>,
     /// How many more there are.
     pub left_out: usize,
@@ -22,13 +23,6 @@ pub struct Report<'a> {
     /// The most entries of each list in a detail.
     pub limit: usize,
 }
-
-const COSTS: [(&str, Align); 4] = [
-    ("Self", Align::Right),
-    ("%", Align::Right),
-    ("Total", Align::Right),
-    ("%", Align::Right),
-];
 
 impl Report<'_> {
     pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -47,39 +41,21 @@ impl Report<'_> {
         if self.rows.is_empty() {
             return Ok(());
         }
-        let typed = self.rows.iter().any(|r| r.interpreted_share().is_some());
-        let mut columns = COSTS.to_vec();
-        columns.extend(typed.then_some(("Interp.", Align::Right)));
-        columns.push(("Method", Align::Left));
-        let cells = |row: &&Row| {
-            let mut cells = self.costs(row.own, row.total, all);
-            let share = row
-                .interpreted_share()
-                .map(|s| format!("{:.0}%", 100.0 * s));
-            cells.extend(typed.then(|| share.unwrap_or_default()));
-            cells.push(row.name.clone());
-            cells
-        };
-        writeln!(out)?;
-        terminal::table(
-            out,
-            &columns,
-            &self.rows.iter().map(cells).collect::<Vec<_>>(),
-        )?;
-        more(out, self.left_out)
+        let table = Table::of(self.rows.iter().copied());
+        let table = self.with_cost(table, "Self", |row| row.own, all);
+        let table = (self.with_cost(table, "Total", |row| row.total, all))
+            .optional("Interp.", "", interpreted)
+            .left("Method", |row| &row.name);
+        write_table(out, table, self.left_out)
     }
 
     fn detail(&self, out: &mut dyn Write, detail: &Detail) -> io::Result<()> {
         let row = &self.hot.rows[detail.row];
-        let costs = self.costs(row.own, row.total, self.hot.all);
+        let cost = |cost| format!("{} ({}%)", self.amount(cost), percent(cost, self.hot.all));
         writeln!(out, "\n{HEADING}{}{HEADING:#}", inert(&row.name))?;
-        write!(
-            out,
-            "self {} ({}%), total {} ({}%)",
-            costs[0], costs[1], costs[2], costs[3]
-        )?;
-        match row.interpreted_share() {
-            Some(share) => writeln!(out, ", {:.0}% interpreted", 100.0 * share)?,
+        write!(out, "self {}, total {}", cost(row.own), cost(row.total))?;
+        match interpreted(row) {
+            Some(share) => writeln!(out, ", {share} interpreted")?,
             None => writeln!(out)?,
         }
         self.shares(out, "Called by", &detail.callers, row.total)?;
@@ -92,50 +68,42 @@ impl Report<'_> {
         if refusals.is_empty() {
             return writeln!(out, "\nThe JIT refused no inlining of it or into it.");
         }
-        let cells = |r: &Refusal| {
-            let call = format!("{} into {}", r.callee, r.caller);
-            vec![terminal::count(r.count), r.reason.clone(), call]
-        };
-        let rows: Vec<_> = refusals.iter().take(self.limit).map(cells).collect();
-        let columns = [
-            ("Times", Align::Right),
-            ("Reason", Align::Left),
-            ("Not inlined", Align::Left),
-        ];
-        writeln!(out)?;
-        terminal::table(out, &columns, &rows)?;
-        more(out, refusals.len() - rows.len())
+        let table = Table::of(refusals.iter().take(self.limit))
+            .right("Times", |one| terminal::count(one.count))
+            .left("Reason", |one| &one.reason)
+            .left("Not inlined", |r| format!("{} into {}", r.callee, r.caller));
+        write_table(out, table, refusals.len().saturating_sub(self.limit))
     }
 
     fn shares(
         &self,
         out: &mut dyn Write,
-        title: &str,
+        title: &'static str,
         shares: &[Share<impl ToString>],
         whole: Cost,
     ) -> io::Result<()> {
         if shares.is_empty() {
             return Ok(());
         }
-        let cells = |share: &Share<_>| {
-            let mut cells = self.costs(share.own, share.total, whole);
-            cells.push(ToString::to_string(&share.of));
-            cells
-        };
-        let rows: Vec<_> = shares.iter().take(self.limit).map(cells).collect();
+        let mut table = Table::of(shares.iter().take(self.limit));
         // What a callee costs is never the method's own.
-        let from = if title == "Calls" { 2 } else { 0 };
-        let columns = [&COSTS[from..], &[(title, Align::Left)]].concat();
-        let rows: Vec<_> = rows.into_iter().map(|row| row[from..].to_vec()).collect();
-        writeln!(out)?;
-        terminal::table(out, &columns, &rows)?;
-        more(out, shares.len() - rows.len())
+        if title != "Calls" {
+            table = self.with_cost(table, "Self", |share| share.own, whole);
+        }
+        let table = self.with_cost(table, "Total", |share| share.total, whole);
+        let table = table.left(title, |share| share.of.to_string());
+        write_table(out, table, shares.len().saturating_sub(self.limit))
     }
 
-    fn costs(&self, own: Cost, total: Cost, whole: Cost) -> Vec<String> {
-        let percent = |cost: Cost| 100.0 * cost.weight as f64 / whole.weight.max(1) as f64;
-        let pair = |cost| [self.amount(cost), format!("{:.1}", percent(cost))];
-        [pair(own), pair(total)].concat()
+    fn with_cost<'a, T>(
+        &self,
+        table: Table<'a, T>,
+        name: &'static str,
+        cost: fn(&T) -> Cost,
+        whole: Cost,
+    ) -> Table<'a, T> {
+        let table = table.right(name, |one| self.amount(cost(one)));
+        table.right("%", |one| percent(cost(one), whole))
     }
 
     fn amount(&self, cost: Cost) -> String {
@@ -217,12 +185,21 @@ impl Fields {
     }
 }
 
-fn more(out: &mut dyn Write, count: usize) -> io::Result<()> {
-    match count {
-        0 => Ok(()),
-        _ => {
-            let count = terminal::count(count as u64);
-            writeln!(out, "{FAINT}and {count} more; see --limit{FAINT:#}")
-        }
+fn percent(cost: Cost, whole: Cost) -> String {
+    let percent = 100.0 * cost.weight as f64 / whole.weight.max(1) as f64;
+    format!("{percent:.1}")
+}
+
+fn interpreted(row: &Row) -> Option<String> {
+    Some(format!("{:.0}%", 100.0 * row.interpreted_share()?))
+}
+
+fn write_table<T>(out: &mut dyn Write, table: Table<T>, left_out: usize) -> io::Result<()> {
+    writeln!(out)?;
+    table.write(out)?;
+    if left_out > 0 {
+        let count = terminal::count(left_out as u64);
+        writeln!(out, "{FAINT}and {count} more; see --limit{FAINT:#}")?;
     }
+    Ok(())
 }

@@ -18,6 +18,60 @@ pub enum Block {
     Chart(String),
 }
 
+/// Builds a table column by column, so that each heading stands beside what fills it.
+pub struct Table<'a, T> {
+    items: Vec<&'a T>,
+    pub columns: Vec<(&'static str, Align)>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl<'a, T> Table<'a, T> {
+    pub fn of(items: impl IntoIterator<Item = &'a T>) -> Self {
+        let items = Vec::from_iter(items);
+        let (columns, rows) = (Vec::new(), vec![Vec::new(); items.len()]);
+        Self {
+            items,
+            columns,
+            rows,
+        }
+    }
+
+    pub fn left<S: ToString>(mut self, name: &'static str, cell: impl Fn(&'a T) -> S) -> Self {
+        self.columns.push((name, Align::Left));
+        let rows = self.rows.iter_mut().zip(&self.items);
+        rows.for_each(|(row, item)| row.push(cell(item).to_string()));
+        self
+    }
+
+    pub fn right<S: ToString>(self, name: &'static str, cell: impl Fn(&'a T) -> S) -> Self {
+        let mut table = self.left(name, cell);
+        *table.columns.last_mut().expect("just added") = (name, Align::Right);
+        table
+    }
+
+    /// A column on the right that is left out if no item has a value for it.
+    pub fn optional(
+        self,
+        name: &'static str,
+        blank: &str,
+        cell: impl Fn(&'a T) -> Option<String>,
+    ) -> Self {
+        match self.items.iter().any(|item| cell(item).is_some()) {
+            true => self.right(name, |item| cell(item).unwrap_or(blank.into())),
+            false => self,
+        }
+    }
+
+    /// `None` if it has no rows.
+    pub fn block(self) -> Option<Block> {
+        (!self.rows.is_empty()).then_some(Block::Table(self.columns, self.rows))
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        terminal::table(out, &self.columns, &self.rows)
+    }
+}
+
 pub struct Page {
     pub title: &'static str,
     pub blocks: Vec<Block>,

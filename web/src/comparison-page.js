@@ -17,7 +17,7 @@ const WIDTHS =
 /** @type {Record<string, string | undefined>} */
 const SIGNS = { slower: "▲", faster: "▼", unchanged: "=" };
 
-const delta = (/** @type {Change} */ row) => row.newMs - row.baseMs;
+const delta = (/** @type {Change} */ row) => row.new_ms - row.base_ms;
 
 function changeTable(/** @type {Comparison["tables"][0]} */ { title, changes }) {
   const largest = changes.reduce((most, row) => Math.max(most, Math.abs(delta(row))), 0);
@@ -27,14 +27,14 @@ function changeTable(/** @type {Comparison["tables"][0]} */ { title, changes }) 
     { name: "Kind", value: (row) => row.kind, className: "minor" },
     {
       name: "Base",
-      value: (row) => row.baseMs,
-      cell: (row) => duration(row.baseMs),
+      value: (row) => row.base_ms,
+      cell: (row) => duration(row.base_ms),
       className: "number minor",
     },
     {
       name: "New",
-      value: (row) => row.newMs,
-      cell: (row) => duration(row.newMs),
+      value: (row) => row.new_ms,
+      cell: (row) => duration(row.new_ms),
       className: "number",
     },
     {

@@ -132,6 +132,6 @@ export interface Comparison extends Profile {
 export interface Change {
   kind: string;
   name: string;
-  baseMs: number;
-  newMs: number;
+  base_ms: number;
+  new_ms: number;
 }

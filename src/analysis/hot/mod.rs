@@ -2,7 +2,7 @@
 
 mod detail;
 
-pub use detail::{Detail, Refusal, Share};
+pub use detail::{Detail, Share};
 
 use crate::profile::{
     Code, FrameId, FrameStyle, FrameType, Kind, Method, MethodId, Profile, Sample, StackId,

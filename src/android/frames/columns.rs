@@ -130,32 +130,19 @@ impl Columns {
         {
             return None;
         }
-        let [
-            _,
-            _,
-            vsync,
-            input,
-            animation,
-            layout,
-            draw,
-            sync_queued,
-            sync,
-            issue,
-            swap,
-            ..,
-        ] = values;
         Some(Row {
             flags,
             intended_vsync: start,
-            vsync,
-            input,
-            animation,
-            layout,
-            draw,
-            sync_queued,
-            sync,
-            issue,
-            swap,
+            // These are in the order of `NAMES`.
+            vsync: values[2],
+            input: values[3],
+            animation: values[4],
+            layout: values[5],
+            draw: values[6],
+            sync_queued: values[7],
+            sync: values[8],
+            issue: values[9],
+            swap: values[10],
             swapped: if near(swapped) { swapped } else { completed },
             completed,
             deadline: self.has_deadline.then_some(Deadline {

@@ -6,9 +6,8 @@ pub use words::{failure, precise};
 
 use super::build::words::phase;
 use super::github::Annotation;
-use super::html::comparison::{self, Changes, Comparison, Side};
-use super::page::{Block, Page};
-use super::terminal::Align::{Left, Right};
+use super::html::comparison::{self, Changes, Comparison, Row, Side};
+use super::page::{Block, Page, Table};
 use super::terminal::bytes;
 use crate::analysis::diff::{Change, Diff, Verdict};
 use crate::profile::Profile;
@@ -20,43 +19,27 @@ const ROWS: usize = 8;
 const SMALLEST_SHARE: f64 = 0.005;
 const SMALLEST_MS: f64 = 10.0;
 
-/// A table's title, and each row's kind, name and change.
-type Table = (&'static str, Vec<(String, String, Change)>);
-
-fn tables(diff: &Diff) -> [Table; 4] {
-    let owners = diff
-        .changes
-        .iter()
-        .map(|one| (one.kind.to_string(), one.name.clone(), one.change));
-    let phases = diff
-        .phases
-        .iter()
-        .map(|one| (String::new(), phase(one.name).into(), one.change));
-    let findings = diff
-        .findings
-        .iter()
-        .filter(|one| !one.borderline)
-        .map(|one| {
-            let place = one
-                .location
-                .as_ref()
-                .map_or(one.owner.clone(), |line| line.to_string());
-            (
-                String::new(),
-                format!("{} ({place})", one.title),
-                one.change,
-            )
-        });
-    let frames = diff
-        .frames
-        .iter()
-        .map(|one| (String::new(), one.name.clone(), one.change));
+fn tables(diff: &Diff) -> [Changes; 4] {
+    let row = |kind: &str, name: &str, change| Row {
+        kind: kind.into(),
+        name: name.into(),
+        change,
+    };
+    let owners = (diff.changes.iter()).map(|one| row(&one.kind.to_string(), &one.name, one.change));
+    let phases = (diff.phases.iter()).map(|one| row("", phase(one.name), one.change));
+    let findings = diff.findings.iter().filter(|one| !one.borderline);
+    let findings = findings.map(|one| {
+        let place = (one.location.as_ref()).map_or(one.owner.clone(), ToString::to_string);
+        row("", &format!("{} ({place})", one.title), one.change)
+    });
+    let frames = diff.frames.iter().map(|one| row("", &one.name, one.change));
     [
         ("Owners", owners.collect()),
         ("Phases", phases.collect()),
         ("Findings", findings.collect()),
         ("Frames", frames.collect()),
     ]
+    .map(|(title, changes)| Changes { title, changes })
 }
 
 pub fn page(diff: &Diff) -> Page {
@@ -68,37 +51,27 @@ pub fn page(diff: &Diff) -> Page {
     blocks.extend(diff.warnings.iter().cloned().map(Block::Warning));
     blocks.extend(causes(diff));
     let smallest = SMALLEST_MS.max(SMALLEST_SHARE * diff.total.base_ms);
-    for (title, mut rows) in tables(diff) {
-        rows.retain(|(.., change)| change.delta_ms.abs() >= smallest && !change.may_be_noise());
-        let row = |(kind, name, change): &(String, String, Change)| {
-            let name = match ["task", "plugin", "script"].contains(&kind.as_str()) {
-                true => format!("{kind} {name}"),
-                false => name.clone(),
-            };
-            vec![
-                words::signed(change.delta_ms),
-                precise(change.base_ms),
-                precise(change.new_ms),
-                name,
-            ]
-        };
-        blocks.extend(table(title, rows.iter().map(row).collect()));
+    let stands_out = |one: &Change| one.delta_ms.abs() >= smallest && !one.may_be_noise();
+    for Changes { title, changes } in tables(diff) {
+        let table = Table::of(changes.iter().filter(|row| stands_out(&row.change)))
+            .right("Change", |row| words::signed(row.change.delta_ms))
+            .right("Base", |row| precise(row.change.base_ms))
+            .right("New", |row| precise(row.change.new_ms))
+            .left(title, |Row { kind, name, .. }| match &**kind {
+                "task" | "plugin" | "script" => format!("{kind} {name}"),
+                _ => name.clone(),
+            });
+        blocks.extend(shortened(table));
     }
-    let allocations = diff
-        .allocations
-        .iter()
-        .filter(|one| one.delta_bytes != 0)
-        .map(|one| {
+    let allocations = Table::of(diff.allocations.iter().filter(|one| one.delta_bytes != 0))
+        .right("Change", |one| {
             let sign = if one.delta_bytes > 0 { "+" } else { "-" };
-            let delta = format!("{sign}{}", bytes(one.delta_bytes.unsigned_abs()));
-            vec![
-                delta,
-                bytes(one.base_bytes),
-                bytes(one.new_bytes),
-                one.name.clone(),
-            ]
-        });
-    blocks.extend(table("Allocations", allocations.collect()));
+            format!("{sign}{}", bytes(one.delta_bytes.unsigned_abs()))
+        })
+        .right("Base", |one| bytes(one.base_bytes))
+        .right("New", |one| bytes(one.new_bytes))
+        .left("Allocations", |one| &one.name);
+    blocks.extend(shortened(allocations));
     if !diff.gates.is_empty() {
         let passed = diff.failures().next().is_none();
         blocks.push(Block::Heading(format!(
@@ -133,38 +106,18 @@ fn causes(diff: &Diff) -> Vec<Block> {
     blocks
 }
 
-fn table(title: &'static str, mut rows: Vec<Vec<String>>) -> Option<Block> {
-    let more = rows.len().saturating_sub(ROWS);
-    rows.truncate(ROWS);
-    rows.extend((more > 0).then(|| {
-        vec![
-            String::new(),
-            String::new(),
-            String::new(),
-            format!("and {more} more"),
-        ]
-    }));
-    let columns = vec![
-        ("Change", Right),
-        ("Base", Right),
-        ("New", Right),
-        (title, Left),
-    ];
-    (!rows.is_empty()).then_some(Block::Table(columns, rows))
+fn shortened<T>(mut table: Table<T>) -> Option<Block> {
+    if table.rows.len() > ROWS {
+        let more = format!("and {} more", table.rows.split_off(ROWS).len());
+        table
+            .rows
+            .push(["", "", "", &more].map(String::from).into());
+    }
+    table.block()
 }
 
 /// `flames` are each side's cleaned stacks, with all its runs merged.
 pub fn write_html(out: &mut dyn Write, diff: &Diff, flames: &[Profile; 2]) -> Result<()> {
-    let change = |(kind, name, change): (String, String, Change)| comparison::Change {
-        kind,
-        name,
-        base_ms: change.base_ms,
-        new_ms: change.new_ms,
-    };
-    let table = |(title, rows): Table| Changes {
-        title: title.into(),
-        changes: rows.into_iter().map(change).collect(),
-    };
     let mut summary = vec![format!("{}.", words::headline(diff))];
     summary.extend(words::certainty(diff));
     let cause = diff.causes.first().filter(|_| !causes(diff).is_empty());
@@ -179,7 +132,7 @@ pub fn write_html(out: &mut dyn Write, diff: &Diff, flames: &[Profile; 2]) -> Re
             .map(failure)
             .chain(diff.warnings.clone())
             .collect(),
-        tables: tables(diff).map(table).into(),
+        tables: tables(diff).into(),
     };
     let side = |profile, runs| Side { profile, runs };
     comparison::write(

@@ -3,8 +3,7 @@
 mod chart;
 pub mod tsv;
 
-use super::page::{Block, Page};
-use super::terminal::Align::{Left, Right};
+use super::page::{Block, Page, Table};
 use super::terminal::{Precision, count};
 use crate::android::frames::device::DeviceSummary;
 use crate::android::frames::frame::Stage;
@@ -137,36 +136,18 @@ fn of_window(window: &WindowSummary) -> Vec<Block> {
         .filter(|stage| stage.blamed > 0)
         .collect();
     blamed.sort_by_key(|stage| std::cmp::Reverse(stage.blamed));
-    let rows = blamed.iter().map(|stage| {
-        vec![
-            stage.name.name().to_owned(),
-            count(stage.blamed),
-            stage.name.meaning().to_owned(),
-        ]
-    });
-    blocks.push(Block::Table(
-        vec![
-            ("To blame", Left),
-            ("Janky frames", Right),
-            ("What it is", Left),
-        ],
-        rows.collect(),
-    ));
-    let rows = window.worst_frames.iter().map(|worst| {
-        vec![
-            worst.frame.to_string(),
-            time(worst.elapsed_ms),
-            worst.budget_ms.map(time).unwrap_or_default(),
-            format!("{} {}", worst.stage.name(), time(worst.stage_ms)),
-        ]
-    });
-    let columns = vec![
-        ("Worst frames", Right),
-        ("Elapsed", Right),
-        ("Budget", Right),
-        ("Longest stage", Left),
-    ];
-    blocks.push(Block::Table(columns, rows.collect()));
+    let blamed = Table::of(blamed)
+        .left("To blame", |stage| stage.name.name())
+        .right("Janky frames", |stage| count(stage.blamed))
+        .left("What it is", |stage| stage.name.meaning());
+    let worst = Table::of(&window.worst_frames)
+        .right("Worst frames", |one| one.frame)
+        .right("Elapsed", |one| time(one.elapsed_ms))
+        .right("Budget", |one| one.budget_ms.map(time).unwrap_or_default())
+        .left("Longest stage", |one| {
+            format!("{} {}", one.stage.name(), time(one.stage_ms))
+        });
+    blocks.extend(blamed.block().into_iter().chain(worst.block()));
     blocks
 }
 
@@ -184,46 +165,27 @@ fn of_device(device: &DeviceSummary) -> Vec<Block> {
             .iter()
             .map(|(name, ms)| (name.clone(), format!("{ms} ms"))),
     );
-    let mut blocks = vec![Block::Figures(figures)];
-    let counted = device.counters.iter().filter(|(_, frames)| **frames > 0);
-    let rows: Vec<_> = counted
-        .map(|(name, frames)| vec![name.clone(), count(*frames)])
-        .collect();
-    if !rows.is_empty() {
-        blocks.push(Block::Table(
-            vec![("Counter", Left), ("Count", Right)],
-            rows,
-        ));
-    }
-    blocks
+    let counted = Vec::from_iter(device.counters.iter().filter(|(_, frames)| **frames > 0));
+    let counters = Table::of(&counted)
+        .left("Counter", |(name, _)| name)
+        .right("Count", |(_, frames)| count(**frames));
+    let blocks = [Some(Block::Figures(figures)), counters.block()];
+    blocks.into_iter().flatten().collect()
 }
 
 fn compared(comparison: &Comparison) -> Vec<Block> {
     let Comparison {
         baseline, current, ..
     } = comparison;
-    let mut rows = vec![
-        vec![
-            "frames".to_owned(),
-            count(baseline.frames),
-            count(current.frames),
-            String::new(),
-        ],
-        vec![
-            "janky".to_owned(),
-            share(baseline.janky, baseline.frames),
-            share(current.janky, current.frames),
-            format!("{:+.1} points", comparison.janky_rise_points),
-        ],
-    ];
+    let [before, now] = [baseline, current].map(|side| count(side.frames));
+    let mut rows = vec![["frames".to_owned(), before, now, String::new()]];
+    let [before, now] = [baseline, current].map(|side| share(side.janky, side.frames));
+    let rise = format!("{:+.1} points", comparison.janky_rise_points);
+    rows.push(["janky".to_owned(), before, now, rise]);
     let mut add = |name: String, before: Option<f64>, after: Option<f64>| {
         if let Some((before, after)) = before.zip(after) {
-            rows.push(vec![
-                name,
-                time(before),
-                time(after),
-                format!("{:+.1} ms", after - before),
-            ]);
+            let change = format!("{:+.1} ms", after - before);
+            rows.push([name, time(before), time(after), change]);
         }
     };
     for (name, ms) in &current.percentiles_ms {
@@ -254,16 +216,11 @@ fn compared(comparison: &Comparison) -> Vec<Block> {
     } else {
         ""
     };
-    vec![
-        Block::Heading(format!("Against the baseline{source}")),
-        Block::Table(
-            vec![
-                ("", Left),
-                ("Baseline", Right),
-                ("Now", Right),
-                ("Change", Right),
-            ],
-            rows,
-        ),
-    ]
+    let table = Table::of(&rows)
+        .left("", |row| &row[0])
+        .right("Baseline", |row| &row[1])
+        .right("Now", |row| &row[2])
+        .right("Change", |row| &row[3]);
+    let heading = Block::Heading(format!("Against the baseline{source}"));
+    [heading].into_iter().chain(table.block()).collect()
 }

@@ -2,13 +2,11 @@
 
 mod chart;
 
-use super::page::{Block, Page};
-use super::terminal::Align::{self, Left, Right};
+use super::page::{Block, Page, Table};
 use super::terminal::{Precision, bytes, count, duration};
-use crate::analysis::gc::{
-    NEAR_LIMIT_PERCENT, NamedPhase, ProcessSummary, References, Summary, Usage, Waiter,
-};
+use crate::analysis::gc::{NEAR_LIMIT_PERCENT, ProcessSummary, References, Summary, Usage, Waiter};
 use crate::profile::gc::{Source, Tally, WaitKind, ms};
+use std::iter::once;
 
 /// JSON has all processes and rows; a page only what can be read.
 const MOST_PROCESSES: usize = 12;
@@ -36,40 +34,19 @@ pub fn page(summary: &Summary) -> Page {
     for process in busy.iter().take(MOST_PROCESSES) {
         blocks.extend(of_process(process, summary, is_jvm));
     }
-    let rows = busy.iter().skip(MOST_PROCESSES).map(|process| {
-        vec![
-            title(process),
-            or_blank(process.collections, count),
-            or_blank(process.pause_ms, time),
-        ]
-    });
-    blocks.extend(table(
-        vec![
-            ("Other processes", Left),
-            ("Collections", Right),
-            ("Paused", Right),
-        ],
-        rows,
-    ));
-    let heaps: Vec<_> = quiet
+    let others = Table::of(busy.iter().copied().skip(MOST_PROCESSES))
+        .left("Other processes", title)
+        .right("Collections", |one| or_blank(one.collections, count))
+        .right("Paused", |one| or_blank(one.pause_ms, time));
+    let heaps = quiet
         .iter()
-        .filter_map(|process| Some((process, process.heap.as_ref()?)))
-        .collect();
-    let rows = heaps.iter().map(|(process, heap)| {
-        vec![
-            title(process),
-            or_blank(heap.peak_bytes, bytes),
-            chart::sparkline(heap),
-        ]
-    });
-    blocks.extend(table(
-        vec![
-            ("Without collections", Left),
-            ("Highest heap", Right),
-            ("Over time", Left),
-        ],
-        rows,
-    ));
+        .filter_map(|one| Some((title(one), one.heap.as_ref()?)));
+    let heaps: Vec<_> = heaps.collect();
+    let heaps = Table::of(&heaps)
+        .left("Without collections", |(title, _)| title)
+        .right("Highest heap", |(_, heap)| or_blank(heap.peak_bytes, bytes))
+        .left("Over time", |(_, heap)| chart::sparkline(heap));
+    blocks.extend(shortened(others).chain(shortened(heaps)));
     if summary.skipped_lines > 0 {
         blocks.push(Block::Note(format!(
             "Lines or packets skipped as cut short or unreadable: {}.",
@@ -116,42 +93,29 @@ fn figures(
         .into_iter()
         .zip(ms);
     let times = times.filter_map(|(name, ms)| Some((name.to_owned(), time(ms?))));
-    [(name.to_owned(), collections)]
-        .into_iter()
-        .chain(times)
-        .collect()
+    once((name.to_owned(), collections)).chain(times).collect()
 }
 
 fn time(ms: f64) -> String {
     Precision::Pause.duration(ms)
 }
 
-fn cells(times: &Tally) -> [String; 3] {
-    [
-        count(times.count),
-        time(ms(times.total)),
-        time(ms(times.longest)),
-    ]
+fn with_times<'a, T>(table: Table<'a, T>, times: fn(&T) -> Tally) -> Table<'a, T> {
+    table
+        .right("Times", |one| count(times(one).count))
+        .right("Total", |one| time(ms(times(one).total)))
+        .right("Longest", |one| time(ms(times(one).longest)))
 }
 
-fn or_blank<T>(value: Option<T>, spell: fn(T) -> String) -> String {
+fn or_blank<T>(value: Option<T>, spell: impl Fn(T) -> String) -> String {
     value.map_or("-".to_owned(), spell)
 }
 
-fn table(
-    columns: Vec<(&'static str, Align)>,
-    rows: impl ExactSizeIterator<Item = Vec<String>>,
-) -> Vec<Block> {
-    let more = rows.len().saturating_sub(MOST_ROWS);
-    let rows: Vec<_> = rows.take(MOST_ROWS).collect();
-    let mut blocks = Vec::from_iter((!rows.is_empty()).then_some(Block::Table(columns, rows)));
-    blocks.extend((more > 0).then(|| {
-        Block::Note(format!(
-            "{} more rows are in --format json.",
-            count(more as u64)
-        ))
-    }));
-    blocks
+fn shortened<T>(mut table: Table<T>) -> impl Iterator<Item = Block> + use<T> {
+    let more = table.rows.len().saturating_sub(MOST_ROWS) as u64;
+    table.rows.truncate(MOST_ROWS);
+    let note = Block::Note(format!("{} more rows are in --format json.", count(more)));
+    table.block().into_iter().chain((more > 0).then_some(note))
 }
 
 fn title(process: &ProcessSummary) -> String {
@@ -190,64 +154,24 @@ fn of_process(process: &ProcessSummary, summary: &Summary, is_jvm: bool) -> Vec<
     }
     blocks.extend(warnings(process, is_jvm).into_iter().map(Block::Warning));
 
-    let timed = process
-        .causes
-        .iter()
-        .any(|cause| cause.duration_ms.is_some());
-    let mut columns = vec![
-        ("Cause", Left),
-        ("Collector", Left),
-        ("Count", Right),
-        ("Paused", Right),
-        ("Longest pause", Right),
-    ];
-    columns.extend(timed.then_some(("Duration", Right)));
-    let rows = process.causes.iter().map(|cause| {
-        let mut row = vec![
-            cause.cause.to_owned(),
-            cause.collector.to_owned(),
-            count(cause.collections),
-        ];
-        row.extend([cause.pause_ms, cause.longest_pause_ms].map(|ms| or_blank(ms, time)));
-        row.extend(timed.then(|| or_blank(cause.duration_ms, time)));
-        row
-    });
-    blocks.extend(table(columns, rows));
-
-    let rows = process.blocked.iter().map(|blocked| {
-        let waiter = [
-            thread(&blocked.waiter),
-            reason(blocked.waiter.kind).to_owned(),
-        ];
-        waiter.into_iter().chain(cells(&blocked.times)).collect()
-    });
-    blocks.extend(table(
-        vec![
-            ("Blocked", Left),
-            ("By", Left),
-            ("Times", Right),
-            ("Total", Right),
-            ("Longest", Right),
-        ],
-        rows,
-    ));
-    let rows = process.stalls.iter().map(|stall| {
-        vec![
-            time(stall.duration_ms),
-            thread(&stall.waiter),
-            reason(stall.waiter.kind).to_owned(),
-            stall.at_ms.map_or("-".to_owned(), |at| moment(at, summary)),
-        ]
-    });
-    blocks.extend(table(
-        vec![
-            ("Stall", Right),
-            ("Thread", Left),
-            ("By", Left),
-            ("From", Right),
-        ],
-        rows,
-    ));
+    let causes = Table::of(&process.causes)
+        .left("Cause", |one| one.cause)
+        .left("Collector", |one| one.collector)
+        .right("Count", |one| count(one.collections))
+        .right("Paused", |one| or_blank(one.pause_ms, time))
+        .right("Longest pause", |one| or_blank(one.longest_pause_ms, time))
+        .optional("Duration", "-", |one| one.duration_ms.map(time));
+    let blocked = Table::of(&process.blocked)
+        .left("Blocked", |one| thread(&one.waiter))
+        .left("By", |one| reason(one.waiter.kind));
+    let stalls = Table::of(&process.stalls)
+        .right("Stall", |one| time(one.duration_ms))
+        .left("Thread", |one| thread(&one.waiter))
+        .left("By", |one| reason(one.waiter.kind))
+        .right("From", |one| or_blank(one.at_ms, |at| clock(at, summary)));
+    blocks.extend(shortened(causes));
+    blocks.extend(shortened(with_times(blocked, |one| one.times)));
+    blocks.extend(shortened(stalls));
     blocks.extend(process.references.iter().flat_map(references));
     blocks
 }
@@ -339,7 +263,7 @@ fn reason(kind: WaitKind) -> &'static str {
 }
 
 /// A time as it can be looked up in the source.
-fn moment(at_ms: f64, summary: &Summary) -> String {
+fn clock(at_ms: f64, summary: &Summary) -> String {
     let clock_ms = summary.log.start.unwrap_or(0) as f64 / 1e6 + at_ms;
     match summary.source {
         Source::Logcat => {
@@ -373,29 +297,10 @@ fn references(references: &References) -> Vec<Block> {
             found.join(", ")
         );
     }
-    let counted = references
-        .phases
-        .iter()
-        .any(|named| named.phase.references.is_some());
-    let mut columns = vec![
-        ("Phase", Left),
-        ("Times", Right),
-        ("Total", Right),
-        ("Longest", Right),
-    ];
-    columns.extend(counted.then_some(("References", Right)));
-    let rows = references.phases.iter().map(|NamedPhase { name, phase }| {
-        let mut row = vec![name.to_string()];
-        row.extend(cells(&phase.time));
-        let examined = phase
-            .examined
-            .map(|examined| format!(" of {}", count(examined)))
-            .unwrap_or_default();
-        row.extend(counted.then(|| or_blank(phase.references, count) + &examined));
-        row
+    let phases = Table::of(&references.phases).left("Phase", |one| one.name);
+    let phases = with_times(phases, |one| one.phase.time).optional("References", "-", |one| {
+        let of = one.phase.examined.map(|all| format!(" of {}", count(all)));
+        Some(count(one.phase.references?) + &of.unwrap_or_default())
     });
-    [Block::Text(text)]
-        .into_iter()
-        .chain(table(columns, rows))
-        .collect()
+    once(Block::Text(text)).chain(shortened(phases)).collect()
 }

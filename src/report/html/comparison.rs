@@ -4,6 +4,7 @@ use super::assets::COMPARISON_PAGE;
 use super::document::Document;
 use super::layer::{Layer, Number};
 use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing, add_call_tree};
+use crate::analysis::diff::Change;
 use crate::profile::{CallTree, FrameStyle, Kind, Profile, StackId, Stacks, Unit};
 use anyhow::Result;
 use serde::Serialize;
@@ -29,18 +30,17 @@ pub struct Comparison {
 #[derive(Serialize)]
 pub struct Changes {
     /// As `Owners` or `Phases`.
-    pub title: String,
-    pub changes: Vec<Change>,
+    pub title: &'static str,
+    pub changes: Vec<Row>,
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Change {
+pub struct Row {
     /// As `task`; may be empty.
     pub kind: String,
     pub name: String,
-    pub base_ms: f64,
-    pub new_ms: f64,
+    #[serde(flatten)]
+    pub change: Change,
 }
 
 #[derive(Clone, Copy)]
