@@ -7,7 +7,6 @@ mod cli;
 mod config;
 mod formats;
 mod jvm;
-#[allow(dead_code, reason = "its last callers are still being moved to it")]
 mod platform;
 mod profile;
 mod report;

@@ -1,19 +1,17 @@
 //! Running one command again and again, so that its builds can be compared.
 
 use super::run::{self, Run};
-use crate::jvm::process::Process;
+use crate::platform::process::OsProcess;
+use crate::platform::{signals, subprocess};
 use crate::profile::details::Role;
 use crate::store::{Build, Folder};
 use anyhow::{Context, Result};
-use nix::libc::{SIGHUP, SIGINT, SIGTERM};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const TAIL_BYTES: i64 = 8 << 10;
 const TAIL_LINES: usize = 30;
@@ -48,13 +46,7 @@ impl Attempt {
 
 impl Bench {
     pub fn new(cold: bool, show_output: bool) -> Result<Self> {
-        let signal = Arc::default();
-        for number in [SIGHUP, SIGINT, SIGTERM]
-            .into_iter()
-            .filter(|&s| !run::is_ignored(s))
-        {
-            signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
-        }
+        let signal = signals::catch_stop_requests()?;
         Ok(Self {
             cold,
             show_output,
@@ -75,7 +67,7 @@ impl Bench {
 
     /// Runs a line of shell, unprofiled.
     pub fn prepare(&self, line: &str) -> Result<Attempt> {
-        let (exit, output) = self.execute(Command::new("sh").args(["-c", line]))?;
+        let (exit, output) = self.execute(&mut subprocess::shell(line))?;
         Ok(Attempt {
             code: exit.code,
             output,
@@ -162,24 +154,16 @@ fn stop_own_daemon(build: &Build) {
     let started = build
         .of_role(Role::Daemon)
         .filter(|one| one.details.new_daemon == Some(true));
-    let is_daemon = |process: &Process| {
+    let is_daemon = |process: &OsProcess| {
         process
             .command_line()
             .iter()
             .any(|word| word.ends_with(".GradleDaemon"))
     };
     for daemon in started
-        .filter_map(|one| Process::find(one.details.pid?))
+        .filter_map(|one| OsProcess::find(one.details.pid?))
         .filter(is_daemon)
     {
-        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-            let deadline = Instant::now() + STOP_LIMIT;
-            if daemon.is_alive() {
-                let _ = kill(Pid::from_raw(daemon.pid as i32), signal);
-            }
-            while daemon.is_alive() && Instant::now() < deadline {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-        }
+        signals::terminate(daemon, STOP_LIMIT);
     }
 }

@@ -17,8 +17,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-pub(super) use signals::is_ignored;
-
 pub const VARIABLE: &str = "GPROF_RUN";
 /// A cancelled build outlives its client by up to ten seconds.
 const HOOK_LIMIT: Duration = Duration::from_secs(20);

@@ -8,7 +8,3 @@ pub mod own_profiler;
 pub mod perf_data;
 
 pub use attach::{Jvm, NoAnswer};
-
-pub mod process {
-    pub use crate::platform::process::OsProcess as Process;
-}

@@ -88,7 +88,7 @@ fn not_ignored(signals: impl IntoIterator<Item = i32>) -> impl Iterator<Item = i
     signals.into_iter().filter(|&signal| !is_ignored(signal))
 }
 
-pub fn is_ignored(signal: i32) -> bool {
+fn is_ignored(signal: i32) -> bool {
     // SAFETY: with no new action, sigaction only fills in the plain struct that it is given.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

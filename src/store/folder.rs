@@ -5,7 +5,7 @@ use crate::formats;
 use crate::profile::details::Details;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -118,8 +118,7 @@ impl Folder {
     /// A number that no other build has or will get, also after retention deleted the latest.
     pub fn reserve_number(&self) -> Result<u32> {
         self.prepare()?;
-        let lock = File::open(&self.path)?;
-        lock.lock()
+        let _lock = crate::platform::files::lock(&self.path)
             .with_context(|| format!("can't lock {}", self.path.display()))?;
         let counter = self.path.join(COUNTER);
         let counted = Some(&counter)

@@ -3,7 +3,7 @@
 use crate::formats::text;
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -23,9 +23,7 @@ impl ShareKey {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
             path.parent().map(fs::create_dir_all).transpose()?;
-            let mut options = OpenOptions::new();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            let mut options = crate::platform::files::private_file();
             let mut file = options.read(true).append(true).create(true).open(path)?;
             file.lock()?;
             let mut text = String::new();

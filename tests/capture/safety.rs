@@ -101,7 +101,7 @@ fn a_clones_settings_make_no_reading_command_run_code() {
         let name = format!("clone/.profiles/gradle-profile-{number}");
         sandbox.write(
             format!("{name}.details"),
-            "Gradle finished in 9 milliseconds\nFormat: 1\n",
+            "Gradle finished in 9 milliseconds\nFormat: 1\nOutcome: success\n",
         );
         sandbox.write(format!("{name}.collapsed"), "[main];Build.run 1\n");
     }

@@ -4,7 +4,7 @@ use regex::Regex;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const MAY_USE: [(&str, &str); 10] = [
+const MAY_USE: [(&str, &str); 11] = [
     ("platform", ""),
     ("profile", ""),
     ("formats", "profile"),
@@ -14,6 +14,10 @@ const MAY_USE: [(&str, &str); 10] = [
     ("capture", "jvm store config formats profile platform"),
     ("analysis", "config profile"),
     ("android", "formats profile platform"),
+    (
+        "workflow",
+        "capture store analysis android config formats profile",
+    ),
     ("report", "analysis android config profile"),
 ];
 
@@ -97,5 +101,26 @@ fn no_files_of_the_recording_layers_import_each_other_in_a_circle() {
             imports.retain(|_, words| words.iter().any(|word| left.contains(word)));
         }
         assert!(imports.is_empty(), "{folder}: {:?}", imports.keys());
+    }
+}
+
+#[test]
+fn only_the_platform_module_knows_the_operating_system() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let specific = r#"\b(nix|libc|signal_hook|sysinfo|os::(unix|windows))::|/(proc|tmp)\b|target_(os|family)|cfg!?\((unix|windows)|consts::OS|"(/bin/)?sh""#;
+    let specific = Regex::new(specific).unwrap();
+    let (inside, outside): (Vec<_>, Vec<_>) = (sources(src.clone()).into_iter())
+        .filter(|file| file.extension().is_some_and(|extension| extension == "rs"))
+        .partition(|file| file.starts_with(src.join("platform")));
+    assert!(inside.iter().any(|file| specific.is_match(&code(file))));
+    for file in outside {
+        let code = code(&file);
+        let found = specific.find(&code).map(|found| found.as_str());
+        assert_eq!(
+            found,
+            None,
+            "{} should call crate::platform",
+            file.display()
+        );
     }
 }

@@ -4,8 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use std::io::{ErrorKind, Read, Seek};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 /// `dumpsys` gives up on an app after 10 s.
@@ -33,12 +32,7 @@ impl Poll<'_> {
     /// Hands each dump to `take` until the time is up or the user interrupts. A failure after
     /// the first dump ends the polling and is returned as a value, so that no frames are lost.
     pub fn run(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<Option<anyhow::Error>> {
-        let interrupted = Arc::new(AtomicBool::new(false));
-        #[cfg(unix)]
-        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-            signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
-            signal_hook::flag::register(signal, interrupted.clone())?;
-        }
+        let interrupted = crate::platform::signals::catch_first_interrupt()?;
         let stopped = || interrupted.load(Ordering::Relaxed);
         if self.reset {
             self.dumpsys("reset")?;
