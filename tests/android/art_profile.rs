@@ -2,7 +2,8 @@
 //! profiles for them are constructed here; those of the public sample are the Android Gradle
 //! plugin's.
 
-use crate::support::{Scratch, as_saved, damaged, piped, zlib};
+use crate::inputs::{as_saved, damaged, piped, zlib};
+use crate::support::Scratch;
 use serde_json::json;
 use std::io::{Cursor, Write};
 
@@ -174,6 +175,7 @@ fn zip(scratch: &Scratch, name: &str, entries: &[(&str, &str)]) {
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn every_container_shows_the_same_rules() {
     let app = app();
     zip(
@@ -203,15 +205,19 @@ fn every_container_shows_the_same_rules() {
         "app.aab",
     ] {
         let ran = app.run(&format!("art-profile show {input}"));
-        assert_eq!(ran.out, RULES, "{input}: {}", ran.err);
+        assert_eq!(ran.stdout, RULES, "{input}: {}", ran.stderr);
     }
-    assert_eq!(piped("art-profile show -", app.read("app.apk")).out, RULES);
+    assert_eq!(
+        piped("art-profile show -", app.read("app.apk")).stdout,
+        RULES
+    );
     as_saved(RULES)
         .into_iter()
-        .for_each(|form| assert_eq!(piped("art-profile show -", form).out, RULES));
+        .for_each(|form| assert_eq!(piped("art-profile show -", form).stdout, RULES));
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn a_profile_of_a_bare_dex_file_knows_it_by_the_checksum_in_its_header() {
     let app = app();
     let (dex, mut profile) = (app.read("classes.dex"), app.read("015.prof"));
@@ -220,12 +226,14 @@ fn a_profile_of_a_bare_dex_file_knows_it_by_the_checksum_in_its_header() {
     profile[at..at + 4].copy_from_slice(&dex[8..12]);
     app.write("bare.prof", profile);
     assert_eq!(
-        app.run("art-profile show bare.prof --dex classes.dex").out,
+        app.run("art-profile show bare.prof --dex classes.dex")
+            .stdout,
         RULES
     );
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn names_are_those_of_dexdump() {
     let app = app();
     let listing = app.tool("dexdump", "classes.dex");
@@ -251,6 +259,7 @@ fn names_are_those_of_dexdump() {
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn without_its_dex_a_binary_profile_gives_counts() {
     let app = app();
     let shown = app.json("art-profile show 015.prof");
@@ -265,27 +274,38 @@ fn without_its_dex_a_binary_profile_gives_counts() {
     .map(|field| &shown[field]);
     assert_eq!(json!(counts), json!([2, 4, 3, 2, 2, null]));
     app.run("art-profile contains 015.prof app.Main.run")
-        .says(1, "add --dex");
+        .exited(1)
+        .says("add --dex");
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn wrong_files_are_refused_by_name() {
     let app = app();
     app.write("other.prof", version_010(b"other code", &FLAGS));
     app.run("art-profile show other.prof --dex classes.dex")
-        .says(1, "give --dex all the code of the same build");
+        .exited(1)
+        .says("give --dex all the code of the same build");
     piped("art-profile show -", b"pro\x00005\0\0")
-        .says(1, "version 005 (Android 8.0) is not supported");
-    piped("art-profile show -", b"prm\x00002\0").says(1, "give the .prof");
-    piped("art-profile show -", "La/A;\nHSPLa/A;->f").says(1, "line 2");
+        .exited(1)
+        .says("version 005 (Android 8.0) is not supported");
+    piped("art-profile show -", b"prm\x00002\0")
+        .exited(1)
+        .says("give the .prof");
+    piped("art-profile show -", "La/A;\nHSPLa/A;->f")
+        .exited(1)
+        .says("line 2");
     app.run("art-profile show classes.dex")
-        .says(1, "it belongs after --dex");
+        .exited(1)
+        .says("it belongs after --dex");
     zip(&app, "debug.apk", &[("classes.dex", "classes.dex")]);
     app.run("art-profile show debug.apk")
-        .says(1, "holds no profile");
+        .exited(1)
+        .says("holds no profile");
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn damaged_files_never_crash() {
     let app = app();
     for (file, line) in [
@@ -299,57 +319,83 @@ fn damaged_files_never_crash() {
     ] {
         for copy in damaged(&app.read(file), 45) {
             let ran = app.write("bad", copy).run(&format!("art-profile {line}"));
-            assert!(matches!(ran.code, 0 | 1 | 3), "{file}: {}", ran.err);
+            assert!(
+                matches!(ran.code, Some(0 | 1 | 3)),
+                "{file}: {}",
+                ran.stderr
+            );
         }
     }
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn contains_joins_the_flags_of_all_matching_rules() {
     let rules = "SLapp/**;->**(**)**\nHLapp/ui/*;->draw(I)V\nLapp/ui/Chart;\n";
     let ask = |method: &str| piped(&format!("art-profile contains - {method}"), rules);
-    ask("Lapp/ui/Chart;->draw(I)V").says(0, "in the profile: hot, startup\n");
-    ask("app.ui.Chart.draw").says(0, "in the profile: hot, startup\n");
-    ask("Lapp/ui/deep/Chart;->draw(I)V").says(0, "in the profile: startup\n");
-    ask("HLapp/ui/Chart;->draw(J)V").says(3, "only as: startup");
-    ask("Lapp/ui/Ch*;").says(0, "Lapp/ui/Chart;");
-    ask("Llib/Chart;->draw(I)V").says(3, "is not in the profile");
+    ask("Lapp/ui/Chart;->draw(I)V")
+        .exited(0)
+        .says("in the profile: hot, startup\n");
+    ask("app.ui.Chart.draw")
+        .exited(0)
+        .says("in the profile: hot, startup\n");
+    ask("Lapp/ui/deep/Chart;->draw(I)V")
+        .exited(0)
+        .says("in the profile: startup\n");
+    ask("HLapp/ui/Chart;->draw(J)V")
+        .exited(3)
+        .says("only as: startup");
+    ask("Lapp/ui/Ch*;").exited(0).says("Lapp/ui/Chart;");
+    ask("Llib/Chart;->draw(I)V")
+        .exited(3)
+        .says("is not in the profile");
     let app = app();
     app.run("art-profile contains 010.prof --dex classes.dex Lapp/Main;->run()V")
-        .says(3, "is not in");
-    app.run("art-profile contains 010.prof --dex classes.dex --mapping mapping.txt app.data.Store.merge").says(0, "post-startup");
+        .exited(3)
+        .says("is not in");
+    app.run("art-profile contains 010.prof --dex classes.dex --mapping mapping.txt app.data.Store.merge").exited(0).says("post-startup");
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn check_lists_stale_rules_through_a_mapping_and_gates_on_their_share() {
     let app = app();
     app.run("art-profile check rules.txt --dex classes.dex")
-        .says(0, "0 of 6 rules");
+        .exited(0)
+        .says("0 of 6 rules");
     let stale = ["HLapp/Main;->run(J)V", "HLjava/lang/Object;-><init>()V"];
     let alive = "Lapp/data/Store;\nHLapp/data/Store;->merge(Lapp/data/Store;)V\nHLapp/data/Store;->clear(Z)V\nSLapp/data/*;->**(**)**\n\
         HLapp/Main;->größe([[JLapp/data/Store;)Ljava/lang/String;\nHLapp/Util;->twice(I)I\n[Lapp/Main;\n";
     app.write("source.txt", alive.to_owned() + &stale.join("\n"));
     let check = "art-profile check source.txt --dex classes.dex --mapping mapping.txt";
     let expected = json!({"format": 1, "rules": 8, "matched": 5, "inlined": 1, "unchecked": 1, "unmatched_percent": 25.0, "unmatched": stale});
-    assert_eq!(app.json(check), expected);
+    assert_eq!(
+        app.run(&format!("{check} --format json")).exited(3).json(),
+        expected
+    );
     assert_eq!(
         ["", " --fail-above 24%", " --fail-above 25%"]
-            .map(|gate| app.run(&format!("{check}{gate}")).code),
+            .map(|gate| app.run(&format!("{check}{gate}")).code.unwrap()),
         [3, 3, 0]
     );
     app.run("art-profile check source.txt --dex classes.dex")
-        .says(3, "with --mapping");
+        .exited(3)
+        .says("with --mapping");
     app.run("art-profile check source.txt")
-        .says(2, "needs --dex");
+        .exited(2)
+        .says("needs --dex");
 }
 
 #[test]
+#[ignore = "needs smali: run scripts/test"]
 fn diff_compares_meaning_not_spelling() {
     let app = app();
     app.run("art-profile diff 010.prof 015.prof --fail-on-change")
-        .says(0, "mean the same");
+        .exited(0)
+        .says("mean the same");
     app.run("art-profile diff rules.txt 015.prof --dex classes.dex --fail-on-change")
-        .says(0, "mean the same");
+        .exited(0)
+        .says("mean the same");
     app.write(
         "a",
         "HSLa/A;->f()V\nSLb/**;->**(**)**\nLa/Gone;\nHLa/A;->g()V\n",
@@ -366,29 +412,28 @@ fn diff_compares_meaning_not_spelling() {
         json!([["La/New;"], ["La/Gone;"], changed])
     );
     assert_eq!(
-        ["", " --fail-on-change"].map(|gate| app.run(&format!("art-profile diff a b{gate}")).code),
+        ["", " --fail-on-change"].map(|gate| app
+            .run(&format!("art-profile diff a b{gate}"))
+            .code
+            .unwrap()),
         [0, 3]
     );
     app.write("other.prof", version_010(b"other code", &FLAGS));
     app.run("art-profile diff 010.prof other.prof")
-        .says(1, "for different code");
+        .exited(1)
+        .says("for different code");
 }
 
 #[test]
-fn the_public_binary_profiles_agree_with_their_rule_text() {
+#[ignore = "needs the public samples: run scripts/test"]
+fn public_binary_profiles_agree_with_their_rule_text() {
     let scratch = Scratch::new();
     let names = ["baseline.prof", "api28.dm", "api31.dm", "combined-prof.txt"];
-    if !names
-        .iter()
-        .all(|name| scratch.samples(&[&format!("art-profile/signalnoise/{name}")]))
-    {
-        return;
+    for name in names {
+        scratch.samples(&[&format!("art-profile/signalnoise/{name}")]);
     }
     let text = scratch.json("art-profile show combined-prof.txt");
     assert_eq!(text["rules"].as_array().unwrap().len(), 1033);
-    // The sample's dex is compiled code, which is not kept with the samples.
-    let dex = std::env::var_os("GPROF_TEST_SAMPLE_DEX")
-        .map(|path| scratch.write("classes.dex", std::fs::read(path).unwrap()));
     for name in &names[..3] {
         let shown = scratch.json(&format!("art-profile show {name}"));
         for field in ["classes", "methods", "hot", "startup", "post_startup"] {
@@ -396,41 +441,51 @@ fn the_public_binary_profiles_agree_with_their_rule_text() {
         }
         scratch
             .run(&format!("art-profile diff baseline.prof {name}"))
-            .says(0, "mean the same: 1,033 rules");
-        match dex {
-            Some(_) => assert_eq!(
-                scratch.json(&format!("art-profile show {name} --dex classes.dex"))["rules"],
-                text["rules"]
-            ),
-            None => eprintln!("skipped naming {name}: GPROF_TEST_SAMPLE_DEX is not set"),
-        }
+            .exited(0)
+            .says("mean the same: 1,033 rules");
     }
 }
 
 #[test]
+#[ignore = "needs the sample's compiled code, which is not kept: set GPROF_TEST_SAMPLE_DEX"]
+fn public_binary_profiles_are_named_by_their_dex() {
+    let scratch = Scratch::new();
+    let dex = std::env::var_os("GPROF_TEST_SAMPLE_DEX").expect("GPROF_TEST_SAMPLE_DEX is not set");
+    scratch.write("classes.dex", std::fs::read(dex).unwrap());
+    let rules = |name: &str, more: &str| {
+        scratch.samples(&[&format!("art-profile/signalnoise/{name}")]);
+        scratch.json(&format!("art-profile show {name} {more}"))["rules"].take()
+    };
+    let text = rules("combined-prof.txt", "");
+    for name in ["baseline.prof", "api28.dm", "api31.dm"] {
+        assert_eq!(rules(name, "--dex classes.dex"), text);
+    }
+}
+
+#[test]
+#[ignore = "needs the public samples: run scripts/test"]
 fn public_wildcards_cover_what_the_android_gradle_plugin_expanded_them_to() {
     let scratch = Scratch::new();
-    if scratch.samples(&[
+    scratch.samples(&[
         "art-profile/signalnoise/merged-prof.txt",
         "art-profile/signalnoise/expanded-prof.txt",
         "art-profile/art-boot-image-profile.txt",
-    ]) {
-        let difference = scratch.json("art-profile diff merged-prof.txt expanded-prof.txt");
-        assert_eq!(
-            json!([
-                difference["added"],
-                difference["changed"],
-                difference["unchanged"]
-            ]),
-            json!([[], [], 1394])
-        );
-        assert_eq!(
-            scratch
-                .run("art-profile show art-boot-image-profile.txt")
-                .out
-                .lines()
-                .count(),
-            13_376
-        );
-    }
+    ]);
+    let difference = scratch.json("art-profile diff merged-prof.txt expanded-prof.txt");
+    assert_eq!(
+        json!([
+            difference["added"],
+            difference["changed"],
+            difference["unchanged"]
+        ]),
+        json!([[], [], 1394])
+    );
+    assert_eq!(
+        scratch
+            .run("art-profile show art-boot-image-profile.txt")
+            .stdout
+            .lines()
+            .count(),
+        13_376
+    );
 }

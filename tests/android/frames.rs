@@ -1,6 +1,7 @@
 //! Dumps are constructed, except in the tests that name public samples.
 
-use crate::support::{Scratch, as_saved, damaged, piped};
+use crate::inputs::{as_saved, damaged, piped};
+use crate::support::Scratch;
 use serde_json::{Value, json};
 
 const OLD: &str = "Flags,IntendedVsync,Vsync,OldestInputEvent,NewestInputEvent,HandleInputStart,AnimationStart,\
@@ -122,12 +123,15 @@ fn old_dumps_get_an_inferred_or_given_rate() {
         counts(&piped("frames --format json --refresh-rate 60", &old).json()),
         [(100, 0)]
     );
-    piped("frames", table(OLD, 0..1)).says(0, "60 Hz is assumed");
+    piped("frames", table(OLD, 0..1))
+        .exited(0)
+        .says("60 Hz is assumed");
 }
 
 #[test]
 fn tsv_has_the_columns_of_each_form() {
-    let tsv = |tables: &str| piped("frames --format tsv", dump_of(&window("a/B", 0, tables))).out;
+    let tsv =
+        |tables: &str| piped("frames --format tsv", dump_of(&window("a/B", 0, tables))).stdout;
     let plain = "start\tinput\tanimations\ttraversals\tdraw\tsync\tgpu\n0.25\t0.5\t0.75\t1\t1.25\t0.5\t2.75\n";
     assert_eq!(
         [tsv(&table(OLD, 0..1)), tsv(&table(NEWEST, 0..1))],
@@ -163,15 +167,19 @@ fn hidden_windows_are_left_out_until_asked_for() {
         ],
         [vec![(10, 1)], vec![(10, 1), (5, 0)], vec![(5, 0)]]
     );
-    piped("frames", &text).says(0, "hidden windows: 5");
-    piped("frames --window nope", &text).says(1, "a/Main");
+    piped("frames", &text).exited(0).says("hidden windows: 5");
+    piped("frames --window nope", &text)
+        .exited(1)
+        .says("a/Main");
 
     let left = dump_of(&window("a/Main", 8, &table(NEWEST, 0..10)));
     assert_eq!(
         counts(&piped("frames --format json", &left).json()),
         [(10, 1)]
     );
-    piped("frames --format html", &left).says(0, "a/Main (hidden)");
+    piped("frames --format html", &left)
+        .exited(0)
+        .says("a/Main (hidden)");
 }
 
 #[test]
@@ -184,8 +192,8 @@ fn the_user_is_no_part_of_the_package_and_a_frozen_app_is_named() {
     assert_eq!(pasted.json(), report);
     let frozen = format!("{header}  Skipped: process is frozen\n");
     let advice = "org.acme.shop was frozen in the background; bring it to the foreground";
-    piped("frames", &frozen).says(1, advice);
-    piped("frames", &(frozen + &counted)).says(0, advice);
+    piped("frames", &frozen).exited(1).says(advice);
+    piped("frames", &(frozen + &counted)).exited(0).says(advice);
 }
 
 #[test]
@@ -242,18 +250,28 @@ fn junk_and_cut_rows_are_counted_never_read() {
         (vec![(1, 0)], &json!(1))
     );
     for copy in damaged(text.as_bytes(), 40) {
-        assert!(matches!(piped("frames --format html", copy).code, 0 | 1));
+        assert!(matches!(
+            piped("frames --format html", copy).code,
+            Some(0 | 1)
+        ));
     }
 }
 
 #[test]
 fn what_is_not_understood_is_an_error_that_names_the_cause() {
-    piped("frames", "hello\n").says(1, "no frame timings found");
+    piped("frames", "hello\n")
+        .exited(1)
+        .says("no frame timings found");
     piped("frames", "No process found for: com.example\n")
-        .says(1, "is it connected, and the app running?");
-    piped("frames", row(OLD, 0, 1)).says(1, "no header");
-    piped("frames", table(OLD, 0..3).replace("DrawStart", "Draw")).says(1, "no DrawStart column");
-    piped("frames", format!("{OLD}\n1,2,3\n")).says(1, "none of the 1 rows could be read");
+        .exited(1)
+        .says("is it connected, and the app running?");
+    piped("frames", row(OLD, 0, 1)).exited(1).says("no header");
+    piped("frames", table(OLD, 0..3).replace("DrawStart", "Draw"))
+        .exited(1)
+        .says("no DrawStart column");
+    piped("frames", format!("{OLD}\n1,2,3\n"))
+        .exited(1)
+        .says("none of the 1 rows could be read");
 }
 
 #[test]
@@ -265,28 +283,34 @@ fn gates_hold_the_janky_share_to_a_limit_or_a_baseline() {
         .write("none", dump(0..0));
     scratch
         .run("frames after --fail-above 10%")
-        .says(0, "10 (10.0%)");
+        .exited(0)
+        .says("10 (10.0%)");
     scratch
         .run("frames after --fail-above 9.9")
-        .says(3, "over the limit of 9.9%");
+        .exited(3)
+        .says("over the limit of 9.9%");
     scratch
         .run("frames after --baseline before --fail-rise 10")
-        .says(0, "+10.0 points");
+        .exited(0)
+        .says("+10.0 points");
     scratch
         .run("frames after --baseline before --fail-rise 5")
-        .says(3, "rose by 10.00 points");
+        .exited(3)
+        .says("rose by 10.00 points");
     scratch
         .run("frames none")
-        .says(0, "No single frames are listed");
+        .exited(0)
+        .says("No single frames are listed");
     scratch
         .run("frames none --fail-above 5")
-        .says(1, "no frames to hold against");
+        .exited(1)
+        .says("no frames to hold against");
 }
 
 #[test]
 fn pages_draw_each_frame_and_keep_names_as_text() {
     let text = dump_of(&window("<script>|\x1b[2J", 0, &table(NEWEST, 0..30)));
-    let html = piped("frames --format html", &text).out;
+    let html = piped("frames --format html", &text).stdout;
     assert_eq!(
         (
             html.matches("<title>Frame ").count(),
@@ -299,24 +323,29 @@ fn pages_draw_each_frame_and_keep_names_as_text() {
             && !html.contains("<script")
             && html.contains("class=\"limit\" d=\"M")
     );
-    piped("frames --format markdown", &text).says(0, r"\<script\>\|");
-    piped("frames", &text).says(0, r"\u{1b}[2J");
-    piped("frames --format html", dump(0..2500)).says(0, "the worst of 3 frames");
+    piped("frames --format markdown", &text)
+        .exited(0)
+        .says(r"\<script\>\|");
+    piped("frames", &text).exited(0).says(r"\u{1b}[2J");
+    piped("frames --format html", dump(0..2500))
+        .exited(0)
+        .says("the worst of 3 frames");
 }
 
 #[test]
-fn a_public_dump_that_holds_all_its_frames_gives_the_devices_own_figures() {
+#[ignore = "needs the public samples: run scripts/test"]
+fn public_dump_that_holds_all_its_frames_gives_the_devices_own_figures() {
     let scratch = Scratch::new();
-    if scratch.samples(&["gfxinfo/a14-23col-complete.txt"]) {
-        let report = scratch.json("frames a14-23col-complete.txt --all-windows");
-        assert_eq!(counts(&report), [(86, 9)]);
-        for field in ["frames", "janky", "histogram"] {
-            assert_eq!(report["windows"][0][field], report["device"][field]);
-        }
+    scratch.samples(&["gfxinfo/a14-23col-complete.txt"]);
+    let report = scratch.json("frames a14-23col-complete.txt --all-windows");
+    assert_eq!(counts(&report), [(86, 9)]);
+    for field in ["frames", "janky", "histogram"] {
+        assert_eq!(report["windows"][0][field], report["device"][field]);
     }
 }
 
 #[test]
+#[ignore = "needs the public samples: run scripts/test"]
 fn public_dumps_of_every_layout_are_read_whole() {
     let scratch = Scratch::new();
     for (name, frames) in [
@@ -329,27 +358,26 @@ fn public_dumps_of_every_layout_are_read_whole() {
         ("23col-sentinels-fragment", 3),
         ("a16-24col-fragment", 2),
     ] {
-        if scratch.samples(&[&format!("gfxinfo/{name}.txt")]) {
-            let report = scratch.json(&format!("frames {name}.txt {name}.txt"));
-            assert_eq!(
-                (counts(&report)[0].0, &report["skipped_rows"]),
-                (frames, &json!(0)),
-                "{name}"
-            );
-        }
-    }
-    if scratch.samples(&["gfxinfo/summary-only.txt"]) {
-        let report = scratch.json("frames summary-only.txt");
+        scratch.samples(&[&format!("gfxinfo/{name}.txt")]);
+        let report = scratch.json(&format!("frames {name}.txt {name}.txt"));
         assert_eq!(
-            (
-                counts(&report),
-                &report["device"]["frames"],
-                &report["device"]["janky"]
-            ),
-            (vec![], &json!(21), &json!(4))
+            (counts(&report)[0].0, &report["skipped_rows"]),
+            (frames, &json!(0)),
+            "{name}"
         );
-        scratch
-            .run("frames summary-only.txt --fail-above 19")
-            .says(3, "19.05%");
     }
+    scratch.samples(&["gfxinfo/summary-only.txt"]);
+    let report = scratch.json("frames summary-only.txt");
+    assert_eq!(
+        (
+            counts(&report),
+            &report["device"]["frames"],
+            &report["device"]["janky"]
+        ),
+        (vec![], &json!(21), &json!(4))
+    );
+    scratch
+        .run("frames summary-only.txt --fail-above 19")
+        .exited(3)
+        .says("19.05%");
 }

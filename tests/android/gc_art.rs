@@ -1,7 +1,8 @@
 //! Logs and traces are constructed from ART's own strings, except in the tests that name public
 //! samples: no public trace holds the reference slices, nor any Perfetto trace a collection.
 
-use crate::support::{Scratch, as_saved, damaged, piped, zlib};
+use crate::inputs::{as_saved, damaged, piped, zlib};
+use crate::support::Scratch;
 use serde_json::{Value, json};
 
 const MAIN: u32 = 100;
@@ -200,7 +201,9 @@ fn a_constructed_trace_gives_pauses_waits_and_reference_work_with_nested_slices_
         ),
         phases
     );
-    piped("gc -", atrace()).says(0, "risk a dropped frame: 2, with 1 on the main thread");
+    piped("gc -", atrace())
+        .exited(0)
+        .says("risk a dropped frame: 2, with 1 on the main thread");
 }
 
 #[test]
@@ -277,13 +280,23 @@ fn cut_and_damaged_traces_keep_what_they_can() {
     let text = atrace();
     let cut = &text[..text.find("Marking from").unwrap()];
     assert_eq!(read(cut)["collections"], 1);
-    piped("gc -", cut).says(0, "whose end the trace lacks, left out of the durations: 3");
+    piped("gc -", cut)
+        .exited(0)
+        .says("whose end the trace lacks, left out of the durations: 3");
     let compressed = [b"TRACE:\n".into(), zlib(text.as_bytes())].concat();
-    piped("gc -", &compressed[..compressed.len() - 40]).says(0, "cut short");
-    piped("gc -", &perfetto()[..perfetto().len() - 5]).says(0, "cut short");
+    piped("gc -", &compressed[..compressed.len() - 40])
+        .exited(0)
+        .says("cut short");
+    piped("gc -", &perfetto()[..perfetto().len() - 5])
+        .exited(0)
+        .says("cut short");
     for form in [text.into(), compressed, perfetto(), LOG.into()] {
-        damaged(&form, 30)
-            .for_each(|copy| assert!(matches!(piped("gc - --format html", copy).code, 0 | 1)));
+        damaged(&form, 30).for_each(|copy| {
+            assert!(matches!(
+                piped("gc - --format html", copy).code,
+                Some(0 | 1)
+            ))
+        });
     }
 }
 
@@ -331,7 +344,9 @@ fn logcat_is_read_per_process_main_thread_first() {
         pick(&report["processes"][1]["blocked"], &["kind", "total_ms"]),
         json!([["own-collection", 8.0], ["collection", 6.5]])
     );
-    piped("gc -", LOG).says(0, "logcat holds only the slow collections");
+    piped("gc -", LOG)
+        .exited(0)
+        .says("logcat holds only the slow collections");
     assert_eq!(
         piped("gc - --format json --process LONGER", LOG).json()["collections"],
         1
@@ -397,33 +412,45 @@ fn gates_fail_on_a_share_or_a_stall_and_never_on_nothing() {
         "--fail-stall 19ms",
     ];
     assert_eq!(
-        codes.map(|gate| piped(&format!("gc - {gate}"), atrace()).code),
+        codes.map(|gate| piped(&format!("gc - {gate}"), atrace()).code.unwrap()),
         [0, 3, 0, 3]
     );
-    piped("gc - --fail-above 5%", LOG).says(1, "does not record");
-    piped("gc - --fail-stall 1s", "# tracer: nop\n").says(1, "does not record");
+    piped("gc - --fail-above 5%", LOG)
+        .exited(1)
+        .says("does not record");
+    piped("gc - --fail-stall 1s", "# tracer: nop\n")
+        .exited(1)
+        .says("does not record");
 }
 
 #[test]
 fn other_files_are_errors_but_a_quiet_log_is_a_result() {
-    piped("gc -", "main;run 12\n").says(1, "it is not a JFR recording, logcat");
-    piped("gc -", "").says(1, "it is empty");
-    piped("gc -", "<html><body>hello</body></html>").says(1, "holds no atrace text");
+    piped("gc -", "main;run 12\n")
+        .exited(1)
+        .says("it is not a JFR recording, logcat");
+    piped("gc -", "").exited(1).says("it is empty");
+    piped("gc -", "<html><body>hello</body></html>")
+        .exited(1)
+        .says("holds no atrace text");
     piped(
         "gc -",
         "D/dalvikvm( 90): GC_CONCURRENT freed 2049K, 65% free 3571K/9991K, paused 2ms+2ms\n",
     )
-    .says(1, "Dalvik");
-    piped("gc -", "I/Zygote  (  90): hello\n").says(0, "No collections");
+    .exited(1)
+    .says("Dalvik");
+    piped("gc -", "I/Zygote  (  90): hello\n")
+        .exited(0)
+        .says("No collections");
 }
 
 #[test]
+#[ignore = "needs the public samples: run scripts/test"]
 fn public_logs_and_traces_give_what_their_lines_say() {
     let scratch = Scratch::new();
     let sample = |name: &str| {
         scratch
             .samples(&[&format!("art-trace/{name}")])
-            .then(|| scratch.json(&format!("gc {name}")))
+            .json(&format!("gc {name}"))
     };
     for (name, collections, pause_ms) in [
         ("logcat-wsa-threadtime.log", 5, 1.114),
@@ -433,7 +460,7 @@ fn public_logs_and_traces_give_what_their_lines_say() {
         ("atrace-no-gc.txt", 0, 0.0),
         ("catapult-compressed_atrace_data.txt", 0, 0.0),
     ] {
-        let Some(report) = sample(name) else { return };
+        let report = sample(name);
         assert_eq!(
             json!([
                 report["collections"],
@@ -444,12 +471,12 @@ fn public_logs_and_traces_give_what_their_lines_say() {
             "{name}"
         );
     }
-    let studio = sample("logcat-studio-weakref-fragment.txt").unwrap();
+    let studio = sample("logcat-studio-weakref-fragment.txt");
     assert_eq!(
         pick(&studio["reference_blocks"], &["thread", "duration_ms"]),
         json!([["main", 26.0], ["thread 7145", 18.0]])
     );
-    let perfetto = sample("perfetto-a13-heap-counter.perfetto-trace").unwrap();
+    let perfetto = sample("perfetto-a13-heap-counter.perfetto-trace");
     assert_eq!(
         pick(&perfetto["processes"], &["name", "pid"])[0],
         json!(["system_server", 1858])
@@ -466,7 +493,7 @@ fn a_page_starts_with_the_total_and_the_longest_wait_of_all_processes() {
     };
     let wait = "01-02 10:00:04.000  8  8 I app: WaitForGcToComplete blocked Alloc on Background for 2.500s\n";
     let log = collection(7, "500us") + &collection(8, "200us") + wait;
-    let page = piped("gc - --format html", &log).out;
+    let page = piped("gc - --format html", &log).stdout;
     let first_figures = page.split("</dl>").next().unwrap();
     for figure in [
         "paused</dt><dd>0.700 ms",

@@ -1,7 +1,7 @@
 //! Real JVMs' recordings, checked against the JDK's own `jfr` tool, and a stored build.
 
 use crate::gc_art::pick;
-use crate::support::Scratch;
+use crate::support::{Scratch, tool};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -16,16 +16,8 @@ public class Churn {
     }
 }";
 
-fn jdk(tool: &str) -> PathBuf {
-    let cached = || {
-        std::env::home_dir()
-            .unwrap()
-            .join(".cache/gprof-test-tools")
-    };
-    std::env::var_os("GPROF_TEST_TOOLS")
-        .map_or_else(cached, PathBuf::from)
-        .join("jdk-25/lib/jvm/bin")
-        .join(tool)
+fn jdk(program: &str) -> PathBuf {
+    tool("jdk-25/lib/jvm/bin").join(program)
 }
 
 fn record(scratch: &Scratch, collector: &str) {
@@ -56,6 +48,7 @@ fn assert_close(ours: &Value, theirs: f64) {
 }
 
 #[test]
+#[ignore = "needs a JDK: run scripts/test"]
 fn a_recording_gives_the_figures_of_the_jdks_tool() {
     for collector in ["Parallel", "G1"] {
         let scratch = Scratch::new();
@@ -155,7 +148,7 @@ fn store_build(scratch: &Scratch, backend: &str) {
 #[test]
 fn a_build_has_its_counters_and_no_zeros_for_what_was_not_recorded() {
     let scratch = Scratch::new();
-    scratch.run("gc").says(1, "holds no build");
+    scratch.run("gc").exited(1).says("holds no build");
     store_build(&scratch, "async-profiler");
     let report = scratch.json("gc 1");
     let fields = [
@@ -176,11 +169,15 @@ fn a_build_has_its_counters_and_no_zeros_for_what_was_not_recorded() {
         report["processes"][0]["heap"]["series"][0],
         json!({"at_ms": 3500.0, "bytes": 300})
     );
-    scratch.run("gc").says(0, "backend = \"jfr\"");
-    scratch.run("gc").says(0, "Metaspace is close to its limit");
+    scratch.run("gc").exited(0).says("backend = \"jfr\"");
+    scratch
+        .run("gc")
+        .exited(0)
+        .says("Metaspace is close to its limit");
     scratch
         .run("gc --fail-above 9%")
-        .says(3, "10.00% of the time");
+        .exited(3)
+        .says("10.00% of the time");
     assert_eq!(
         pick(
             &scratch.json("gc .profiles/gradle-profile-1.timeline")["processes"],
@@ -191,15 +188,18 @@ fn a_build_has_its_counters_and_no_zeros_for_what_was_not_recorded() {
 }
 
 #[test]
+#[ignore = "needs the public samples: run scripts/test"]
 fn public_recordings_with_and_without_collections() {
     let scratch = Scratch::new();
-    if scratch.samples(&["jfr/jmc-hotmethods.jfr", "jfr/grafana-wall.jfr.gz"]) {
-        assert_eq!(scratch.json("gc jmc-hotmethods.jfr")["collections"], 7);
-        let bare = scratch.json("gc grafana-wall.jfr.gz");
-        assert_eq!(
-            json!([bare["collections"], bare["pause_ms"]]),
-            json!([null, null])
-        );
-        scratch.run("gc grafana-wall.jfr.gz").says(0, "--jfrsync");
-    }
+    scratch.samples(&["jfr/jmc-hotmethods.jfr", "jfr/grafana-wall.jfr.gz"]);
+    assert_eq!(scratch.json("gc jmc-hotmethods.jfr")["collections"], 7);
+    let bare = scratch.json("gc grafana-wall.jfr.gz");
+    assert_eq!(
+        json!([bare["collections"], bare["pause_ms"]]),
+        json!([null, null])
+    );
+    scratch
+        .run("gc grafana-wall.jfr.gz")
+        .exited(0)
+        .says("--jfrsync");
 }

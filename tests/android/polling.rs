@@ -1,7 +1,7 @@
 //! `frames --package`, against a stand-in `adb` that replays constructed dumps. No device is used.
 
 use crate::frames::{counts, dump};
-use crate::support::{Ran, Scratch};
+use crate::support::{Finished, Run, Scratch};
 use std::os::unix::fs::PermissionsExt;
 
 /// Prints `dump-1`, `dump-2`, … and then does as `afterwards` says.
@@ -14,7 +14,7 @@ fn stand_in(afterwards: &str) -> Scratch {
     scratch.write("sdk/platform-tools/adb.txt", script);
     // Copied by another process: a file that this one has had open for writing may be busy.
     scratch.tool("cp", "sdk/platform-tools/adb.txt sdk/platform-tools/adb");
-    let adb = scratch.path().join("sdk/platform-tools/adb");
+    let adb = scratch.path("sdk/platform-tools/adb");
     std::fs::set_permissions(adb, std::fs::Permissions::from_mode(0o755)).unwrap();
     scratch
         .write("dump-1", dump(0..120))
@@ -23,13 +23,12 @@ fn stand_in(afterwards: &str) -> Scratch {
     scratch
 }
 
-fn poll(scratch: &Scratch, flags: &str) -> Ran {
+fn poll(scratch: &Scratch, flags: &str) -> Finished {
     let line = format!("frames --package com.example --interval 1ms --format json {flags}");
-    Ran::of(
-        scratch
-            .command(&line)
-            .env("PATH", scratch.path().join("sdk/platform-tools")),
-    )
+    scratch
+        .gprof(&line)
+        .env("PATH", scratch.path("sdk/platform-tools"))
+        .finish()
 }
 
 #[test]
@@ -39,7 +38,7 @@ fn polls_are_merged_and_kept_when_the_device_goes() {
         &scratch,
         "--duration 1m --serial emulator-5554 --reset --save all.txt",
     );
-    ran.says(0, "device offline");
+    let ran = ran.exited(0).says("device offline");
     assert_eq!(counts(&ran.json()), [(300, 30)]);
     assert_eq!(scratch.json("frames all.txt"), ran.json());
     let call = "-s emulator-5554 shell dumpsys gfxinfo com.example";
@@ -53,18 +52,17 @@ fn polls_are_merged_and_kept_when_the_device_goes() {
 #[test]
 fn an_interrupt_ends_the_polling_with_a_report() {
     let ran = poll(&stand_in("kill -INT $PPID; cat dump-3"), "--duration 1m");
-    assert_eq!((ran.code, counts(&ran.json())), (0, vec![(300, 30)]));
+    assert_eq!((ran.code, counts(&ran.json())), (Some(0), vec![(300, 30)]));
 }
 
 #[test]
 fn adb_is_found_in_the_sdk_and_polled_until_the_time_is_up() {
     let scratch = stand_in("exit 1");
-    let mut command = scratch.command("frames --package com.example --duration 0 --format json");
-    let ran = Ran::of(
-        command
-            .env("PATH", scratch.path())
-            .env("ANDROID_HOME", scratch.path().join("sdk")),
-    );
+    let mut command = scratch.gprof("frames --package com.example --duration 0 --format json");
+    let ran = command
+        .env("PATH", scratch.path(""))
+        .env("ANDROID_HOME", scratch.path("sdk"))
+        .finish();
     assert_eq!(counts(&ran.json()), [(120, 12)]);
 }
 
@@ -72,12 +70,18 @@ fn adb_is_found_in_the_sdk_and_polled_until_the_time_is_up() {
 fn failures_say_what_to_do() {
     let scratch = stand_in("exit 1");
     scratch.write("dump-1", "No process found for: com.example\n");
-    poll(&scratch, "--duration 1s").says(1, "the app running?");
-    poll(&Scratch::new(), "--duration 1s").says(1, "put the SDK's platform-tools on PATH");
+    poll(&scratch, "--duration 1s")
+        .exited(1)
+        .says("the app running?");
+    poll(&Scratch::new(), "--duration 1s")
+        .exited(1)
+        .says("put the SDK's platform-tools on PATH");
     scratch
         .run("frames dump-2 --duration 3")
-        .says(2, "cannot be used with");
+        .exited(2)
+        .says("cannot be used with");
     scratch
         .run("frames --package a;b")
-        .says(2, "expected a package name");
+        .exited(2)
+        .says("expected a package name");
 }

@@ -26,6 +26,7 @@ fn with_gradle(sandbox: &Sandbox, project: &Path, arguments: &str) -> Command {
 
 /// One test, since starting a daemon is most of what it costs.
 #[test]
+#[ignore = "needs Gradle: run scripts/test"]
 fn from_a_benchmark_to_a_failed_gate() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
     let base = sandbox.project("base", SCRIPT);

@@ -1,22 +1,27 @@
 //! Recordings with made-up times, so that verdicts and gates don't depend on the machine.
 
-use crate::support::{Finished, Run};
+use crate::support::{Finished, Run, Scratch};
 use serde_json::{Value, json};
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+use std::ops::Deref;
 
 /// 2026-01-01T00:00:00Z.
 const START_MS: u64 = 1_767_225_600_000;
 const JITTER_MS: [u64; 6] = [0, 40, 10, 50, 30, 20];
 
-struct Project(tempfile::TempDir);
+struct Project(Scratch);
+
+impl Deref for Project {
+    type Target = Scratch;
+
+    fn deref(&self) -> &Scratch {
+        &self.0
+    }
+}
 
 impl Project {
     fn new() -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        project.write("settings.gradle", "");
-        project
+        Self(Scratch::new())
     }
 
     /// `base` takes about 4 s, and `new` longer by `extra_ms` in the task `:slow`.
@@ -27,18 +32,8 @@ impl Project {
         project
     }
 
-    fn path(&self, path: &str) -> PathBuf {
-        self.0.path().join(path)
-    }
-
-    fn write(&self, path: &str, text: &str) {
-        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        fs::write(self.path(path), text).unwrap();
-    }
-
     fn edit(&self, path: &str, from: &str, to: &str) {
-        let text = fs::read_to_string(self.path(path)).unwrap();
-        self.write(path, &text.replace(from, to));
+        self.write(path, self.text(path).replace(from, to));
     }
 
     fn runs(&self, label: &str, times_ms: impl IntoIterator<Item = u64>) {
@@ -114,16 +109,6 @@ impl Project {
                 &format!("in {end} "),
             );
         }
-    }
-
-    fn gprof(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gprof"));
-        command
-            .current_dir(self.0.path())
-            .env_clear()
-            .env("HOME", self.0.path());
-        command.args(arguments.split_whitespace());
-        command
     }
 
     fn diff(&self, arguments: &str) -> Finished {
@@ -493,7 +478,7 @@ fn names_stay_text_on_github_and_the_summary_keeps_to_its_limit() {
         let mut diff = project.gprof("diff ::error::label 2 --fail-above 5% --html out/diff.html");
         diff.env("GITHUB_ACTIONS", "true")
             .env("GITHUB_STEP_SUMMARY", "summary.md");
-        diff.env("GITHUB_WORKSPACE", project.0.path().parent().unwrap())
+        diff.env("GITHUB_WORKSPACE", project.path("").parent().unwrap())
             .finish()
             .exited(3)
     };
@@ -507,11 +492,12 @@ fn names_stay_text_on_github_and_the_summary_keeps_to_its_limit() {
     let commands: Vec<_> = lines
         .filter(|line| line.trim_start().starts_with("::"))
         .collect();
-    let folder = project.0.path().file_name().unwrap().display();
+    let root = project.path("");
+    let folder = root.file_name().unwrap().display();
     assert_eq!(commands.len(), 1, "{commands:?}");
     assert!(commands[0].starts_with(&format!("::error file={folder}/build.gradle,line=7,")));
     assert!(commands[0].contains("%250A"));
-    let read = |path| fs::read_to_string(project.path(path)).unwrap();
+    let read = |path| project.text(path);
     assert!(read("summary.md").contains(r":a\|\<img src=x\>\[l\](u)\\n::error"));
     assert!(!read("out/diff.html").contains("<img src=x>"));
 

@@ -4,6 +4,7 @@ use crate::support::{Run, tool};
 use std::process::Command;
 
 #[test]
+#[ignore = "needs actionlint: run scripts/test"]
 fn actionlint_accepts_the_github_recipe() {
     let blocks = include_str!("../../docs/ci.md").split("```yaml\n").skip(1);
     let mut blocks = blocks.filter_map(|rest| rest.split("```").next());

@@ -24,6 +24,7 @@ fn unpacked(archive: &Path) -> String {
 }
 
 #[test]
+#[ignore = "needs Gradle and Go: run scripts/test"]
 fn a_shared_build_has_its_times_and_none_of_its_names() {
     let sandbox = Sandbox::named(NEWEST_GRADLE, "iguana");
     let project = sandbox.fixture("private");
