@@ -118,6 +118,7 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     let mut raw = stopped?;
     raw.subject.details.missed.extend(missed);
     let process = &mut raw.observed.jvm;
+    process.is_single_use = end.single_use;
     (process.cores, process.max_workers, process.parallel) =
         (end.cores, end.max_workers, end.parallel);
     if daemon_exited {

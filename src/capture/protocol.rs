@@ -36,6 +36,7 @@ pub struct BuildEnd {
     pub outcome: Option<Outcome>,
     pub configuration_cache: Option<CacheState>,
     pub cores: Option<u32>,
+    pub single_use: Option<bool>,
     pub max_workers: Option<u32>,
     pub parallel: Option<bool>,
 }

@@ -33,6 +33,20 @@ pub struct OperationRecord {
     actionable: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     worker: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repository: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin_ms: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    could_be_cached: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fork_every: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_forks: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tests: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    processors: Option<Vec<Processor>>,
 }
 
 impl From<OperationRecord> for Operation {
@@ -84,7 +98,17 @@ impl From<OperationRecord> for Operation {
                 project: target,
                 is_script_class_path: has_outcome("script-class-path"),
             }),
-            "download" => Kind::Download(name),
+            "download" => Kind::Download(Download {
+                file: name,
+                repository: record.repository,
+                is_missing: has_outcome("missing"),
+            }),
+            "java-compilation" => Kind::JavaCompilation(record.processors.unwrap_or_default()),
+            "build-cache" => Kind::BuildCache(name.parse().unwrap_or(CacheKind::Local)),
+            "test-class" => Kind::TestClass(TestClass {
+                name,
+                tests: record.tests.unwrap_or(0),
+            }),
             "task-graph" => Kind::TaskGraph,
             "cache-check" => Kind::CacheCheck,
             "cache-load" => Kind::CacheLoad,
@@ -97,6 +121,10 @@ impl From<OperationRecord> for Operation {
                 // The first release did not record it, but a task without actions has no reasons.
                 has_actions: record.actionable.unwrap_or(!record.reasons.is_empty()),
                 reasons: record.reasons.into_iter().map(reasons::reason).collect(),
+                origin_ms: record.origin_ms,
+                could_be_cached: record.could_be_cached == Some(true),
+                fork_every: record.fork_every,
+                max_forks: record.max_forks,
             }),
             "snapshot" => Kind::Snapshot,
             "work" => Kind::Work(Work {
@@ -164,7 +192,16 @@ impl From<&Operation> for OperationRecord {
                     .is_script_class_path
                     .then(|| "script-class-path".into());
             }
+            OperationKind::Download(download) => {
+                record.repository = download.repository;
+                record.outcome = download.is_missing.then(|| "missing".into());
+            }
+            OperationKind::JavaCompilation(processors) => record.processors = Some(processors),
+            OperationKind::TestClass(class) => record.tests = Some(class.tests),
             OperationKind::Task(task) => {
+                (record.origin_ms, record.could_be_cached) =
+                    (task.origin_ms, task.could_be_cached.then_some(true));
+                (record.fork_every, record.max_forks) = (task.fork_every, task.max_forks);
                 (record.class, record.actionable) = (task.class, Some(task.has_actions));
                 record.outcome = task.outcome.map(|outcome| outcome.to_string());
                 record.reasons = task

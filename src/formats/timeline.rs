@@ -37,6 +37,7 @@ enum Record<'a> {
     Run(Cow<'a, Run>),
     Collection(Cow<'a, Collection>),
     CacheMissReason(Cow<'a, str>),
+    CacheProblems(u32),
     Complete(bool),
 }
 
@@ -74,6 +75,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
         .chain(timeline.waits.iter().map(Borrowed).map(Record::Wait))
         .chain(timeline.runs.iter().map(Borrowed).map(Record::Run))
         .chain((timeline.collections.iter().map(Borrowed)).map(Record::Collection))
+        .chain(timeline.cache_problems.map(Record::CacheProblems))
         .chain([Record::Complete(timeline.complete)])
         .try_for_each(put)
 }
@@ -131,7 +133,11 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
             timeline.operations.push(operation);
         }
         Record::Dependencies { task, on } => {
-            timeline.dependencies.insert(task.into(), on.into());
+            timeline
+                .dependencies
+                .entry(task.into())
+                .or_default()
+                .extend(on.into_owned());
         }
         Record::Script { class, path } => {
             timeline.scripts.insert(class.into(), path.into());
@@ -171,6 +177,7 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
             timeline.collections.push(collection.into_owned());
         }
         Record::CacheMissReason(reason) => timeline.cache_miss = Some(reasons::cache_miss(&reason)),
+        Record::CacheProblems(count) => timeline.cache_problems = Some(count),
         Record::Complete(complete) => timeline.complete = complete,
     }
     Ok(())

@@ -37,8 +37,7 @@ pub enum OperationKind {
     Callback(Callback),
     TaskCreation(TaskCreation),
     Resolution(Resolution),
-    /// The name of the file, without its address.
-    Download(String),
+    Download(Download),
     TaskGraph,
     CacheCheck,
     CacheLoad,
@@ -51,6 +50,11 @@ pub enum OperationKind {
     /// Worker API work, below the task that submitted it.
     Work(Work),
     Transform(Transform),
+    JavaCompilation(Vec<Processor>),
+    /// An entry is loaded, stored, packed or unpacked.
+    BuildCache(CacheKind),
+    /// A class of tests, below its JVM.
+    TestClass(TestClass),
     /// A test JVM, below its task, by the name that its details have.
     TestProcess(String),
     /// A Tooling API model is built.
@@ -104,6 +108,46 @@ pub struct Task {
     pub has_actions: bool,
     /// Why it ran. Gradle stops at three.
     pub reasons: Vec<Reason>,
+    /// For one from the cache, how long it took in the build that stored it.
+    pub origin_ms: Option<u32>,
+    /// Its type is cacheable, but the build cache was off.
+    pub could_be_cached: bool,
+    /// A test task's `forkEvery` and `maxParallelForks`.
+    pub fork_every: Option<u64>,
+    pub max_forks: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Download {
+    /// Without its address.
+    pub file: String,
+    /// The name that the build gives it.
+    pub repository: Option<String>,
+    /// Gradle before version 9 does not say this of a request for a file's metadata.
+    pub is_missing: bool,
+}
+
+/// An annotation processor's part in one compilation.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Processor {
+    pub class: String,
+    pub wall_ms: u32,
+    /// One that is not makes Gradle compile all sources after any change.
+    pub incremental: bool,
+}
+
+spelled! {
+    CacheKind {
+        Local = "local",
+        Remote = "remote",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TestClass {
+    pub name: String,
+    pub tests: u32,
 }
 
 spelled! {
@@ -153,7 +197,11 @@ accessors! {
     callback: Callback(Callback),
     task_creation: TaskCreation(TaskCreation),
     resolution: Resolution(Resolution),
-    download: Download(String),
+    download: Download(Download),
+    java_compilation: JavaCompilation(Vec<Processor>),
+    build_cache: BuildCache(CacheKind),
+    test_class: TestClass(TestClass),
+    project: Project(String),
     task: Task(Task),
     work: Work(Work),
     transform: Transform(Transform),
@@ -185,7 +233,11 @@ impl OperationKind {
             Self::Callback(callback) => ("callback", &callback.registration),
             Self::TaskCreation(creation) => ("task-creation", &creation.path),
             Self::Resolution(resolution) => ("resolution", &resolution.configuration),
-            Self::Download(file) => ("download", file),
+            Self::Download(download) => ("download", &download.file),
+            Self::JavaCompilation(_) => ("java-compilation", ""),
+            Self::BuildCache(CacheKind::Local) => ("build-cache", "local"),
+            Self::BuildCache(CacheKind::Remote) => ("build-cache", "remote"),
+            Self::TestClass(class) => ("test-class", &class.name),
             Self::TaskGraph => ("task-graph", ""),
             Self::CacheCheck => ("cache-check", ""),
             Self::CacheLoad => ("cache-load", ""),

@@ -73,6 +73,9 @@ pub enum Construct {
     Publishing,
     RemoteCache,
     Toolchain,
+    ForkEvery,
+    /// An annotation processor is declared as a dependency.
+    Processor,
 }
 
 /// The names that only a configured build shows.

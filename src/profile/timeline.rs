@@ -13,7 +13,7 @@ pub struct Timeline {
     pub jvm: JvmInfo,
     /// In the order that they ended, so children come before their parents.
     pub operations: Vec<Operation>,
-    /// What each planned task waits for, by path. Empty where Gradle does not say.
+    /// What each planned task must follow, by path. Empty where Gradle does not say.
     pub dependencies: BTreeMap<String, Vec<String>>,
     /// The file of each Groovy script class. Kotlin's script classes share their names.
     pub scripts: BTreeMap<String, String>,
@@ -26,6 +26,8 @@ pub struct Timeline {
     pub runs: Vec<Run>,
     pub collections: Vec<Collection>,
     pub cache_miss: Option<CacheMiss>,
+    /// How many problems with the configuration cache made the build fail.
+    pub cache_problems: Option<u32>,
     /// False where the file or the process ended early.
     pub complete: bool,
 }
@@ -101,6 +103,8 @@ pub struct JvmInfo {
     pub cores: Option<u32>,
     pub max_workers: Option<u32>,
     pub parallel: Option<bool>,
+    /// The daemon was started for this build alone, as with `--no-daemon`.
+    pub is_single_use: Option<bool>,
     pub jvm_start_ms: Option<i64>,
     /// Whether the JVM's counters could be read. Without them `collections` says nothing.
     pub gc_recorded: bool,

@@ -201,7 +201,7 @@ impl SourceIndexer {
     }
 }
 
-/// The names of the slow tasks, and of the inputs whose change made Gradle do work again.
+/// The names of the slow tasks; and those of repositories, and of inputs that changed.
 fn names_of_interest(timeline: &Timeline) -> (BTreeSet<&str>, BTreeSet<&str>) {
     let slow = || (timeline.all(Operation::task)).filter(|(one, _)| one.wall_ms() >= SLOW_TASK_MS);
     let properties = slow()
@@ -210,13 +210,16 @@ fn names_of_interest(timeline: &Timeline) -> (BTreeSet<&str>, BTreeSet<&str>) {
             Cause::ValueChanged { property } => property.as_deref(),
             _ => None,
         });
+    let repositories = timeline
+        .all(Operation::download)
+        .filter_map(|(_, download)| download.repository.as_deref());
     let input = timeline
         .cache_miss
         .as_ref()
         .and_then(|miss| miss.input.as_deref());
     (
         slow().map(|(_, task)| task_name(&task.path)).collect(),
-        properties.chain(input).collect(),
+        properties.chain(input).chain(repositories).collect(),
     )
 }
 
@@ -246,7 +249,8 @@ fn declared_lines(
             Literal(_) | Finalizer | ExplicitGc | ProviderExec | RemoteCache | Toolchain => {
                 counts[construct] == 1
             }
-            EagerHook | Sleep => true,
+            Processor => counts[construct] == 1,
+            EagerHook | Sleep | ForkEvery => true,
             _ => false,
         };
         lines.extend(

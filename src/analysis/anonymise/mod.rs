@@ -169,6 +169,7 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
         stacks: own.stacks.clone(),
         waits: own.waits.clone(),
         collections: own.collections.clone(),
+        cache_problems: own.cache_problems,
         complete: own.complete,
         ..Timeline::default()
     };
@@ -235,13 +236,27 @@ fn operation(own: &Operation, aliases: &mut Aliases) -> Operation {
             project: own.project.as_ref().map(|path| aliases.project(path)),
             is_script_class_path: own.is_script_class_path,
         }),
-        Kind::Download(file) => Kind::Download(aliases.word(file)),
+        Kind::Download(own) => Kind::Download(Download {
+            file: aliases.word(&own.file),
+            repository: own.repository.as_ref().map(|name| aliases.word(name)),
+            is_missing: own.is_missing,
+        }),
+        Kind::JavaCompilation(processors) => {
+            let processor = |own: &Processor| Processor {
+                class: aliases.class(&own.class),
+                ..*own
+            };
+            Kind::JavaCompilation(processors.iter().map(processor).collect())
+        }
+        Kind::TestClass(own) => Kind::TestClass(TestClass {
+            name: aliases.class(&own.name),
+            ..*own
+        }),
         Kind::Task(own) => Kind::Task(Task {
             path: aliases.task(&own.path),
             class: class(&own.class, aliases),
-            outcome: own.outcome,
-            has_actions: own.has_actions,
             reasons: own.reasons.iter().filter_map(reason).collect(),
+            ..*own
         }),
         Kind::Work(own) => Kind::Work(Work {
             class: class(&own.class, aliases),
@@ -261,6 +276,7 @@ fn operation(own: &Operation, aliases: &mut Aliases) -> Operation {
         | Kind::CacheLoad
         | Kind::CacheStore
         | Kind::Execution
+        | Kind::BuildCache(_)
         | Kind::Snapshot
         | Kind::Other) => nameless.clone(),
     };

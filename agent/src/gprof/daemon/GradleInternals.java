@@ -28,6 +28,7 @@ final class GradleInternals {
     private Long buildsSoFar;
     private Object cancellation;
     /** Null where this build's scripts did not run, as on a configuration cache hit. */
+    Boolean isSingleUse;
     Long maxWorkers;
     Boolean parallel;
     Boolean cacheRequested;
@@ -46,6 +47,7 @@ final class GradleInternals {
         }
         Object daemon = service(gradle, "org.gradle.launcher.daemon.server.scaninfo.DaemonScanInfo");
         buildsSoFar = Reflect.number(daemon, "getNumberOfBuilds");
+        isSingleUse = Reflect.is(daemon, "isSingleUse");
         cancellation = service(gradle, "org.gradle.initialization.BuildCancellationToken");
         Object parameters = Reflect.get(gradle, "getStartParameter");
         maxWorkers = Reflect.number(parameters, "getMaxWorkerCount");

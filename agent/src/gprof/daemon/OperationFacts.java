@@ -9,6 +9,7 @@ import static gprof.Reflect.text;
 import gprof.Json;
 import java.security.CodeSource;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 
@@ -48,7 +49,7 @@ final class OperationFacts {
                     .put("outcome", is(details, "isScriptConfiguration") ? "script-class-path" : null);
                 break;
             case DOWNLOAD:
-                record.put("name", lastSegment(text(details, "getLocation")));
+                record.put("name", lastSegment(text(details, "getLocation"))).put("outcome", is(result, "isMissing") ? "missing" : null);
                 break;
             case TASK_GRAPH:
                 dependencies(result, timeline);
@@ -63,7 +64,19 @@ final class OperationFacts {
                 record.put("class", text(details, "getClassName"));
                 break;
             case TRANSFORM:
-                record.put("name", text(details, "getTransformerName"));
+                // One that runs on demand has only its title: the transform's name, then the file's.
+                String planned = text(details, "getTransformerName");
+                record.put("name", planned != null ? planned : String.valueOf(get(operation, "getDisplayName")).split(" ", 2)[0]);
+                break;
+            case JAVA_COMPILATION:
+                record.put("processors", processors(result));
+                break;
+            case BUILD_CACHE:
+                boolean isRemote = String.valueOf(get(operation, "getDisplayName")).contains(" remote ");
+                record.put("name", isRemote ? "remote" : "local");
+                break;
+            case TEST_CLASS:
+                record.put("name", testClass(operation)).put("tests", number(result, "getResult", "getTestCount"));
                 break;
             case TEST_PROCESS:
                 record.put("name", testName(operation));
@@ -78,6 +91,22 @@ final class OperationFacts {
 
     static String testName(Object operation) {
         return String.valueOf(text(operation, "getDetails", "getTestDescriptor", "getName"));
+    }
+
+    /** Null unless the operation is a whole class of tests. */
+    static String testClass(Object operation) {
+        Object test = get(operation, "getDetails", "getTestDescriptor");
+        return is(test, "isComposite") ? text(test, "getClassName") : null;
+    }
+
+    private static List<Json> processors(Object result) {
+        List<Json> processors = new ArrayList<>();
+        for (Object processor : each(result, "getAnnotationProcessorDetails")) {
+            processors.add(new Json().put("class", text(processor, "getClassName"))
+                .put("wall_ms", number(processor, "getExecutionTimeInMillis"))
+                .put("incremental", !"UNKNOWN".equals(text(processor, "getType"))));
+        }
+        return processors;
     }
 
     private static void script(Object details, Json record, Timeline timeline) {
@@ -115,7 +144,19 @@ final class OperationFacts {
             .put("class", type == null ? null : type.getName().replace("_Decorated", ""))
             .put("outcome", failed ? "failed" : skipped == null ? "executed" : skipped.toLowerCase(Locale.ROOT))
             .put("actionable", get(result, "isActionable"))
-            .put("reasons", skipped == null ? get(result, "getUpToDateMessages") : null);
+            .put("reasons", skipped == null ? get(result, "getUpToDateMessages") : null)
+            .put("origin_ms", "FROM-CACHE".equals(skipped) ? number(result, "getOriginExecutionTime") : null);
+        if (skipped == null && type != null) {
+            boolean isCacheOff = "BUILD_CACHE_DISABLED".equals(text(result, "getCachingDisabledReasonCategory"));
+            record.put("could_be_cached", isCacheOff && isCacheable(type) ? true : null)
+                .put("fork_every", number(details, "getTask", "forkEvery"))
+                .put("max_forks", number(details, "getTask", "maxParallelForks"));
+        }
+    }
+
+    private static boolean isCacheable(Class<?> task) {
+        Class<?> declared = task.getName().endsWith("_Decorated") ? task.getSuperclass() : task;
+        return Arrays.stream(declared.getAnnotations()).anyMatch(mark -> mark.annotationType().getName().endsWith(".CacheableTask"));
     }
 
     private static void dependencies(Object result, Timeline timeline) {
@@ -129,6 +170,12 @@ final class OperationFacts {
             String task = path(get(planned, "getTask"), "getTaskPath");
             if (task != null && !before.isEmpty()) {
                 timeline.add("dependencies", new Json().put("task", task).put("on", before));
+            }
+            for (Object finalizer : each(planned, "getFinalizedBy")) {
+                String last = path(finalizer, "getTaskPath");
+                if (task != null && last != null) {
+                    timeline.add("dependencies", new Json().put("task", last).put("on", Arrays.asList(task)));
+                }
             }
         }
     }

@@ -28,8 +28,12 @@ enum OperationKind {
     TASK(false, "ExecuteTask"),
     SNAPSHOT(true, "SnapshotTaskInputs"),
     WORK(false, "ExecuteWorkItem"),
-    TRANSFORM(true, "ExecuteScheduledTransformationStep", "ExecutePlannedTransformStep"),
+    TRANSFORM(true, "ExecuteScheduledTransformationStep", "ExecutePlannedTransformStep", "ExecuteTransformAction"),
+    JAVA_COMPILATION(false, "CompileJava"),
+    BUILD_CACHE(true, "BuildCacheRemoteLoad", "BuildCacheRemoteStore", "BuildCacheLocalLoad", "BuildCacheLocalStore",
+        "BuildCacheArchivePack", "BuildCacheArchiveUnpack"),
     TEST_PROCESS(false, "ExecuteTest"),
+    TEST_CLASS(false),
     MODEL(false, "QueryToolingModel");
 
     private static final ClassValue<Optional<OperationKind>> BY_DETAILS = new ClassValue<Optional<OperationKind>>() {

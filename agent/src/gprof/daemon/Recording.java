@@ -10,12 +10,13 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** One profiled build: the messages to and from its hook, `capture/build_hook.rs`. */
 final class Recording {
     static final String HOW_TO_MOVE = "set profiler_output_location in gprof.toml to a folder outside the project";
-    private static final Pattern OUTPUT_FILE = Pattern.compile("-profile-[-\\d]+\\.(details|collapsed|jfr|timeline)|\\.last-number");
+    private static final Pattern OUTPUT_FILE = Pattern.compile("-profile-[-\\d]+\\.(details|collapsed|jfr|timeline|summary|sources)|\\.last-number");
     private static final int START_SECONDS = 15;
     private static final int STOP_SECONDS = 30;
 
@@ -95,6 +96,7 @@ final class Recording {
         if (waits != null) {
             waits.finish();
         }
+        hasCause(failure, 0, this::noteCacheProblems);
         timeline.close();
         String outcome = failure != null || failed ? "failure" : startMs != null ? "success" : "unknown";
         boolean cancelled = gradle.wasCancelled() || hasCause(failure, 0, cause -> cause.getClass().getName().endsWith("BuildCancelledException"));
@@ -104,6 +106,7 @@ final class Recording {
             .put("outcome", cancelled ? "cancelled" : outcome)
             .put("configuration_cache", gradle.cacheRequested == null ? "hit" : gradle.cacheRequested ? "miss" : "off")
             .put("cores", Runtime.getRuntime().availableProcessors())
+            .put("single_use", gradle.isSingleUse)
             .put("max_workers", gradle.maxWorkers)
             .put("parallel", gradle.parallel));
         List<String> answer = await(hook, STOP_SECONDS, binary);
@@ -115,6 +118,17 @@ final class Recording {
                 + "backend = \"jfr\" if it starts it in the daemon, or forks = false if in a worker");
         }
         return answer != null && answer.contains("output-is-input");
+    }
+
+    /** Only their number is kept, since a failure's message can hold anything. */
+    private boolean noteCacheProblems(Throwable failure) {
+        boolean isOfCache = failure.getClass().getName().endsWith("ConfigurationCacheProblemsException");
+        Matcher count = Pattern.compile("(\\d{1,9}) problems? (was|were) found").matcher(isOfCache ? String.valueOf(failure.getMessage()) : "");
+        boolean found = count.find();
+        if (found) {
+            timeline.add("cache_problems", Integer.valueOf(count.group(1)));
+        }
+        return found;
     }
 
     private static List<String> await(Hook hook, int seconds, File binary) {

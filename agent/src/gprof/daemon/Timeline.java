@@ -33,6 +33,8 @@ final class Timeline {
         BusyThread thread;
         /** The operation of the task that it is or belongs to. */
         Object task;
+        /** Likewise, of the resolution of dependencies. */
+        Object resolution;
         /** Gradle reports tests from another JVM, on whichever thread hears of them. */
         boolean isTest;
         volatile boolean hasRecordedChild;
@@ -44,6 +46,7 @@ final class Timeline {
     volatile boolean hasFlightRecorder;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
     private final WorkerProcesses workers = new WorkerProcesses();
+    private final Repositories repositories = new Repositories();
     private final Set<String> scripts = ConcurrentHashMap.newKeySet();
     private final Queue<Json> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger started = new AtomicInteger();
@@ -158,6 +161,8 @@ final class Timeline {
             .put("start_ms", start).put("end_ms", end);
         if (entry.kind == OperationKind.WORK) {
             record.put("worker", workers.finished(entry.id));
+        } else if (entry.kind == OperationKind.DOWNLOAD) {
+            record.put("repository", repositories.nameOf(Reflect.text(operation, "getDetails", "getLocation"), entry.resolution));
         }
         OperationFacts.add(entry.kind, operation, event, record, this);
         add("operation", record);
@@ -183,19 +188,25 @@ final class Timeline {
         entry.id = Reflect.number(operation, "getId", "getId");
         entry.kind = OperationKind.of(operation);
         entry.isTest = entry.kind == OperationKind.TEST_PROCESS;
-        // This is settled before it has children, so that they name a parent that is recorded.
-        if (entry.isTest && !OperationFacts.testName(operation).startsWith("Gradle Test Executor")) {
-            entry.kind = null;
-        }
         entry.parentId = Reflect.number(operation, "getParentId", "getId");
         Open parent = entry.parentId == null ? null : open.get(entry.parentId);
         if (parent != null) {
             entry.parent = parent.kind == null ? parent.parent : parent;
             entry.parentId = parent.kind == null ? parent.parentId : parent.id;
             entry.task = parent.task;
+            entry.resolution = parent.resolution;
         }
-        if (entry.kind == OperationKind.TASK) {
+        // The kind is settled before there are children, so that they name a parent that is recorded.
+        OperationKind around = entry.parent == null ? null : entry.parent.kind;
+        if (entry.isTest && !OperationFacts.testName(operation).startsWith("Gradle Test Executor")) {
+            boolean isClass = around == OperationKind.TEST_PROCESS && OperationFacts.testClass(operation) != null;
+            entry.kind = isClass ? OperationKind.TEST_CLASS : null;
+        } else if (entry.kind == OperationKind.TRANSFORM && around == OperationKind.TRANSFORM) {
+            entry.kind = null;
+        } else if (entry.kind == OperationKind.TASK) {
             entry.task = operation;
+        } else if (entry.kind == OperationKind.RESOLUTION) {
+            entry.resolution = operation;
         }
         // A brief parent is dropped unless it knows of a child, and this one may outlive it.
         if (entry.parent != null && entry.kind != null && !entry.kind.skippedWhenBrief) {

@@ -59,7 +59,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
 }
 
 fn file<'a>(event: EventRef<'a>) -> Option<&'a str> {
-    Some(event.enclosing(Operation::download)?.as_str()).filter(|name| !name.is_empty())
+    Some(event.enclosing(Operation::download)?.file.as_str()).filter(|name| !name.is_empty())
 }
 
 fn claim<'a>(evidence: &Evidence<'a>, purpose: Purpose, mut group: Group<'a>) -> Claim<'a> {

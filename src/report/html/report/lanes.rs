@@ -223,6 +223,8 @@ fn label(operation: &Operation) -> Cow<'_, str> {
         OperationKind::CacheCheck => "check configuration cache",
         OperationKind::CacheLoad => "load configuration cache",
         OperationKind::CacheStore => "store configuration cache",
+        OperationKind::JavaCompilation(_) => "compile Java",
+        OperationKind::BuildCache(_) => return format!("{name} build cache").into(),
         OperationKind::Snapshot => "hash inputs",
         OperationKind::Project(_) if name == ":" => "root project",
         OperationKind::Resolution(_) => return format!("resolve {name}").into(),
