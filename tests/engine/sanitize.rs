@@ -139,8 +139,10 @@ fn the_configuration_adds_rules() {
 #[ignore = "needs Gradle: run scripts/test"]
 fn a_real_build_keeps_its_samples_and_scripts_in_under_30_percent_of_its_frames() {
     let scratch = Scratch::new();
-    let burn =
-        "def end = System.nanoTime() + 3e8; while (System.nanoTime() < end) project.file('x')";
+    // It counts CPU time, so that a busy machine still gives it samples.
+    let burn = "def clock = java.lang.management.ManagementFactory.threadMXBean; \
+        def end = clock.currentThreadCpuTime + 600_000_000; \
+        while (clock.currentThreadCpuTime < end) { for (int i = 0; i < 50; i++) project.file('x') }";
     scratch.write("settings.gradle", "rootProject.name = 'sample'");
     scratch.write("release.gradle", burn);
     let build =

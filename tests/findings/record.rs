@@ -47,6 +47,7 @@ fn record() {
 /// The projects `planted` and `twin` as their builds left them, and the planted cost.
 fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
     let (copy, mut planted_ms) = (Scratch::new(), faults::expected(fault).cost_ms);
+    let cost = Regex::new(r"planted (\d+) ms").unwrap();
     let private = private_text(bench);
     // For a plugin or a Kotlin script Gradle first generates jars, which would dwarf the fault.
     let needs_jars = |(path, _): &(String, _)| path.contains("/src/") || path.ends_with(".kts");
@@ -55,9 +56,7 @@ fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
     }
     for (side, planted) in [("planted", true), ("twin", false)] {
         let (project, output) = bench.build(fault, planted);
-        let measured = Regex::new(r"planted (\d+) ms")
-            .unwrap()
-            .captures(&output.stdout);
+        let measured = cost.captures(&output.stdout);
         planted_ms = planted_ms.or_else(|| measured.unwrap()[1].parse().ok());
         for path in kept_files(&project) {
             let (file, path) = (project.join(&path), format!("{side}/{path}"));

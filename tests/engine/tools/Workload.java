@@ -31,7 +31,7 @@ public class Workload {
     static long callOften() {
         long sum = 0;
         // Flight Recorder can walk few of the stacks that it finds around so small a call.
-        for (long end = System.nanoTime() + 500_000_000L; System.nanoTime() < end; ) {
+        for (long end = THREADS.getCurrentThreadCpuTime() + 500_000_000L; THREADS.getCurrentThreadCpuTime() < end; ) {
             for (int i = 0; i < 100_000; i++) sum += neverInlined(i) % (i + 1);
         }
         return sum;
