@@ -27,10 +27,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     if !is_java_8 {
         command.args(["--release", "8"]);
     }
-    // ASM's declarations are on the source path only, so no class of theirs is generated.
+    // ASM's and Gradle's declarations are on the source path only, so they yield no class.
     command.args(["-encoding", "UTF-8", "-Xlint:-options", "-implicit:none"]);
     command
-        .args(["-sourcepath", "agent/asm-declarations", "-d"])
+        .args(["-sourcepath", "agent/declarations", "-d"])
         .arg(&classes);
     if !command
         .args(files_below(Path::new("agent/src"))?)

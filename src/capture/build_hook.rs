@@ -1,11 +1,11 @@
 //! `gprof hook build`: records one Gradle build. The daemon starts it, and it ends with the build.
 
 use super::forks::Forks;
-use super::harvest::{self, Harvest};
 use super::home::GradleHome;
+use super::pending::{self, PendingRecording, Target};
 use super::profiler::{FALLBACK, Profiler};
+use super::profiler_output::{self, ProfilerOutput};
 use super::protocol::{self, BuildEnd, BuildStart, end_reply, say, send};
-use super::raw::{self, Raw, Subject};
 use super::recorder::Recorder;
 use super::run::HookReport;
 use super::sync::{self, SyncConnection};
@@ -66,11 +66,11 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
 
     let first_in_daemon = !runtime::jvm_file(daemon, "lock")?.exists();
     let label = run.as_ref().and_then(|run| run.label());
-    let subject = subject(&start, daemon, &config, label.clone());
-    let mut recorder = Recorder::start(&profiler, subject.clone(), LOCK_TIMEOUT)?;
+    let target = target(&start, daemon, &config, label.clone());
+    let mut recorder = Recorder::start(&profiler, target.clone(), LOCK_TIMEOUT)?;
     // `gprof run` prints the notes itself.
     if first_in_daemon && run.is_none() {
-        let notes = &recorder.raw.subject.details.notes;
+        let notes = &recorder.pending.target.details.notes;
         notes
             .iter()
             .filter(|note| note.starts_with(FALLBACK))
@@ -78,11 +78,11 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     }
     let forks = config
         .forks
-        .then(|| Forks::follow(daemon, &profiler, &subject));
+        .then(|| Forks::follow(daemon, &profiler, &target));
     if config.timeline {
         send(format_args!(
             "timeline {}",
-            recorder.raw.timeline_file().display()
+            recorder.pending.timeline_file().display()
         ));
     }
     send("recording");
@@ -90,17 +90,17 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
 
     // The build is running now, so what follows does not delay it.
     let connection = sync::join_from_daemon(daemon, &start, &config, label);
-    describe_while_running(&mut recorder.raw, &connection);
+    describe_while_running(&mut recorder.pending, &connection);
     recovery::recover(folder.path(), profiler.jattach());
-    let index = folder.start_index(&start.root, &recorder.raw.subject.details, u32::MAX);
+    let index = folder.start_index(&start.root, &recorder.pending.target.details, u32::MAX);
 
     let end = protocol::receive::<BuildEnd>().ok().flatten();
     let end_ms = end
         .as_ref()
         .and_then(|end| end.end_ms)
         .unwrap_or_else(now_ms);
-    let details = &mut recorder.raw.subject.details;
-    let daemon_exited = end.is_none() && raw::has_exited(daemon);
+    let details = &mut recorder.pending.target.details;
+    let daemon_exited = end.is_none() && pending::has_exited(daemon);
     let end = end.unwrap_or_default();
     details.started = end.start_ms.and_then(timestamp).or(details.started);
     details.outcome = end.outcome.or(Some(Outcome::Unknown));
@@ -115,18 +115,18 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
             forks,
         )
     });
-    let mut raw = stopped?;
-    raw.subject.details.missed.extend(missed);
-    let process = &mut raw.observed.jvm;
+    let mut pending = stopped?;
+    pending.target.details.missed.extend(missed);
+    let process = &mut pending.observed.jvm;
     process.is_single_use = end.single_use;
     (process.cores, process.max_workers, process.parallel) =
         (end.cores, end.max_workers, end.parallel);
     if daemon_exited {
-        note_exit(&mut raw);
+        note_exit(&mut pending);
     }
 
-    check_tasks_saw(&folder, &raw);
-    let number = store(&folder, raw, forked, index)?;
+    check_tasks_saw(&folder, &pending);
+    let number = store(&folder, pending, forked, index)?;
     tracing::info!(number, daemon_exited, "build stored");
     if let Some(run) = run {
         run.report(folder.path(), number);
@@ -140,13 +140,8 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     Ok(())
 }
 
-fn subject(
-    start: &BuildStart,
-    daemon: OsProcess,
-    config: &Config,
-    label: Option<String>,
-) -> Subject {
-    Subject {
+fn target(start: &BuildStart, daemon: OsProcess, config: &Config, label: Option<String>) -> Target {
+    Target {
         process: daemon,
         role: Role::Daemon,
         group: format!("{}-{}", daemon.pid, start.start_ms),
@@ -172,31 +167,34 @@ fn subject(
     }
 }
 
-fn describe_while_running(raw: &mut Raw, connection: &Result<Option<SyncConnection>>) {
-    let subject = &mut raw.subject;
-    if let Some((commit, branch)) = git::head(&subject.project_root) {
-        (subject.details.git_commit, subject.details.git_branch) = (Some(commit), branch);
+fn describe_while_running(
+    pending: &mut PendingRecording,
+    connection: &Result<Option<SyncConnection>>,
+) {
+    let target = &mut pending.target;
+    if let Some((commit, branch)) = git::head(&target.project_root) {
+        (target.details.git_commit, target.details.git_branch) = (Some(commit), branch);
     }
     let missed_ide = match connection {
         Ok(None) => None,
         Ok(Some(connection)) => {
-            (subject.number, subject.suffix) = (connection.reply.number, connection.reply.suffix);
+            (target.number, target.suffix) = (connection.reply.number, connection.reply.suffix);
             connection.reply.missed.clone()
         }
         Err(error) => Some(format!("{error:#}")),
     };
     if !matches!(connection, Ok(None)) {
-        subject.details.kind = Some(BuildKind::Sync);
+        target.details.kind = Some(BuildKind::Sync);
     }
     if let Some(reason) = missed_ide {
         say(format_args!("the IDE is not recorded: {reason}"));
-        subject.details.missed.push(format!("the IDE: {reason}"));
+        target.details.missed.push(format!("the IDE: {reason}"));
     }
-    let _ = raw.save();
+    let _ = pending.save();
 }
 
 /// Tells the user and the agent if Gradle names one of gprof's files as its reason to run a task.
-fn check_tasks_saw(folder: &Folder, daemon: &Raw) {
+fn check_tasks_saw(folder: &Folder, daemon: &PendingRecording) {
     let path = folder.path().display().to_string();
     let pattern = format!(
         r"{}/([a-z-]+-profile-\d+[-.]|\.last-number)",
@@ -215,9 +213,9 @@ fn check_tasks_saw(folder: &Folder, daemon: &Raw) {
 }
 
 /// A daemon that is told to stop in mid-build runs its exit hooks, and those finish the file.
-fn note_exit(raw: &mut Raw) {
-    let orderly = Harvest::is_whole(&raw.samples_file());
-    let details = &mut raw.subject.details;
+fn note_exit(pending: &mut PendingRecording) {
+    let orderly = ProfilerOutput::is_whole(&pending.samples_file());
+    let details = &mut pending.target.details;
     details.outcome = Some(if orderly {
         Outcome::Cancelled
     } else {
@@ -229,45 +227,50 @@ fn note_exit(raw: &mut Raw) {
 }
 
 /// The daemon's files are written last, so a reader that finds them finds the whole build.
-fn store(folder: &Folder, mut daemon: Raw, forked: Vec<Raw>, index: PendingIndex) -> Result<u32> {
+fn store(
+    folder: &Folder,
+    mut daemon: PendingRecording,
+    forked: Vec<PendingRecording>,
+    index: PendingIndex,
+) -> Result<u32> {
     let number = daemon
-        .subject
+        .target
         .number
         .map_or_else(|| folder.reserve_number(), Ok)?;
-    daemon.subject.number = Some(number);
+    daemon.target.number = Some(number);
     let _ = daemon.save();
-    for mut raw in forked {
-        say_clash(&raw);
-        raw.subject.details.kind = daemon.subject.details.kind;
+    for mut pending in forked {
+        say_clash(&pending);
+        pending.target.details.kind = daemon.target.details.kind;
         // A further build of a sync may use a JVM again, and must not replace its files.
-        raw.take_free_name(number);
-        if let Err(error) = raw.publish(number) {
+        pending.take_free_name(number);
+        if let Err(error) = pending.publish(number) {
             daemon
-                .subject
+                .target
                 .details
                 .missed
-                .push(format!("JVM {}: {error:#}", raw.subject.process.pid));
+                .push(format!("JVM {}: {error:#}", pending.target.process.pid));
         }
-        raw.discard();
+        pending.discard();
     }
     say_clash(&daemon);
     daemon.publish_with(number, Some(index))?;
     // A sync runs several builds, and it is normal for some of them to have no samples.
-    let details = &daemon.subject.details;
+    let details = &daemon.target.details;
     if details.kind != Some(BuildKind::Sync) {
-        let is_empty = |note: &&String| note.starts_with(harvest::EMPTY);
+        let is_empty = |note: &&String| note.starts_with(profiler_output::EMPTY);
         details.notes.iter().filter(is_empty).for_each(say);
     }
     daemon.discard();
     Ok(number)
 }
 
-fn say_clash(raw: &Raw) {
-    let details = &raw.subject.details;
+fn say_clash(pending: &PendingRecording) {
+    let details = &pending.target.details;
     for note in details
         .notes
         .iter()
-        .filter(|note| note.starts_with(raw::CLASH))
+        .filter(|note| note.starts_with(pending::CLASH))
     {
         say(format_args!(
             "{}: {note}",

@@ -4,8 +4,8 @@
 //! an earlier build left is attached to only once it gets to work.
 
 use super::now_ms;
+use super::pending::{PendingRecording, Target};
 use super::profiler::Profiler;
-use super::raw::{Raw, Subject};
 use super::recorder::Recorder;
 use crate::jvm::{Jvm, own_profiler};
 use crate::platform::process::OsProcess;
@@ -33,11 +33,11 @@ const POLLS_PER_CHECK: u32 = 5;
 
 pub struct Forks {
     end: mpsc::Sender<i64>,
-    thread: JoinHandle<(Vec<Raw>, Vec<String>)>,
+    thread: JoinHandle<(Vec<PendingRecording>, Vec<String>)>,
 }
 
 impl Forks {
-    pub fn follow(daemon: OsProcess, profiler: &Profiler, build: &Subject) -> Self {
+    pub fn follow(daemon: OsProcess, profiler: &Profiler, build: &Target) -> Self {
         let (end, ended) = mpsc::channel();
         let mut tracker = Tracker {
             daemon,
@@ -62,7 +62,7 @@ impl Forks {
     }
 
     /// The stopped recordings, and a sentence for each JVM that has none.
-    pub fn finish(self, end_ms: i64) -> (Vec<Raw>, Vec<String>) {
+    pub fn finish(self, end_ms: i64) -> (Vec<PendingRecording>, Vec<String>) {
         let _ = self.end.send(end_ms);
         self.thread.join().unwrap_or_default()
     }
@@ -73,7 +73,7 @@ enum State {
     Idle(Duration),
     Due,
     Recording(Box<Recorder>),
-    Stopped(Box<Raw>),
+    Stopped(Box<PendingRecording>),
     Missed(String),
     Unused,
 }
@@ -89,7 +89,7 @@ struct Fork {
 struct Tracker {
     daemon: OsProcess,
     profiler: Profiler,
-    build: Subject,
+    build: Target,
     earlier: HashSet<u32>,
     /// When each process that may yet become a JVM was first seen; `None` once it needs no more checks.
     examined: HashMap<u32, Option<Instant>>,
@@ -198,13 +198,13 @@ impl Tracker {
 
     /// Stops recording a JVM that has loaded async-profiler itself, in case that is still in time.
     fn stop_if_self_profiling(&self, mut recorder: Box<Recorder>) -> State {
-        let subject = &recorder.raw.subject;
+        let target = &recorder.pending.target;
         let library = self.profiler.library().ok().flatten();
-        if subject.details.backend == Some(Backend::AsyncProfiler)
-            && subject.role != Role::KotlinDaemon
-            && own_profiler::loaded_async_profiler(subject.process, library.as_deref())
+        if target.details.backend == Some(Backend::AsyncProfiler)
+            && target.role != Role::KotlinDaemon
+            && own_profiler::loaded_async_profiler(target.process, library.as_deref())
         {
-            recorder.raw.note_clash();
+            recorder.pending.note_clash();
             return stopped(recorder.stop(now_ms()));
         }
         State::Recording(recorder)
@@ -216,7 +216,7 @@ impl Tracker {
     }
 
     fn attach(&self, fork: &Fork, reused: bool) -> State {
-        let subject = Subject {
+        let target = Target {
             process: fork.process,
             role: fork.role,
             suffix: (fork.role != Role::KotlinDaemon).then_some(fork.process.pid),
@@ -228,13 +228,13 @@ impl Tracker {
             },
             ..self.build.clone()
         };
-        match Recorder::start(&self.profiler, subject, Duration::ZERO) {
+        match Recorder::start(&self.profiler, target, Duration::ZERO) {
             Ok(recorder) => State::Recording(Box::new(recorder)),
             Err(error) => State::Missed(format!("{error:#}")),
         }
     }
 
-    fn finish(mut self, end_ms: i64) -> (Vec<Raw>, Vec<String>) {
+    fn finish(mut self, end_ms: i64) -> (Vec<PendingRecording>, Vec<String>) {
         let (mut recordings, mut missed) = (Vec::new(), Vec::new());
         for fork in std::mem::take(&mut self.forks) {
             let state = match fork.state {
@@ -249,7 +249,7 @@ impl Tracker {
                 other => other,
             };
             match state {
-                State::Stopped(raw) => recordings.push(*raw),
+                State::Stopped(pending) => recordings.push(*pending),
                 State::Missed(reason) => missed.push(format!(
                     "{} (PID {}): {reason}",
                     fork.name, fork.process.pid
@@ -264,10 +264,10 @@ impl Tracker {
     }
 }
 
-fn stopped(result: Result<Raw>) -> State {
+fn stopped(result: Result<PendingRecording>) -> State {
     result.map_or_else(
         |error| State::Missed(format!("{error:#}")),
-        |raw| State::Stopped(Box::new(raw)),
+        |pending| State::Stopped(Box::new(pending)),
     )
 }
 
@@ -317,7 +317,7 @@ mod tests {
         let mut tracker = Tracker {
             daemon,
             profiler: Profiler::new(&Config::defaults(folder.path())).unwrap(),
-            build: Subject {
+            build: Target {
                 process: daemon,
                 role: Role::Daemon,
                 group: String::new(),

@@ -1,7 +1,7 @@
 //! From a stopped recording to its files in `.profiles`.
 
-use super::harvest::{self, Harvest};
-use super::recorder::Raw;
+use super::pending::PendingRecording;
+use super::profiler_output::{self, ProfilerOutput};
 use super::redact;
 use crate::formats;
 use crate::profile::Kind;
@@ -11,7 +11,7 @@ use crate::store::{Folder, Name, PendingIndex, atomic};
 use anyhow::Result;
 use std::fs::{self, File};
 
-impl Raw {
+impl PendingRecording {
     /// Writes its files, `.details` last. If that fails, none of them stays.
     pub fn publish(&mut self, number: u32) -> Result<()> {
         self.publish_with(number, None)
@@ -19,11 +19,11 @@ impl Raw {
 
     /// As `publish`, for a daemon whose source index was started while its build ran.
     pub fn publish_with(&mut self, number: u32, index: Option<PendingIndex>) -> Result<()> {
-        let folder = Folder::new(&self.subject.output);
+        let folder = Folder::new(&self.target.output);
         let name = Name {
             number,
-            role: self.subject.role,
-            suffix: self.subject.suffix,
+            role: self.target.role,
+            suffix: self.target.suffix,
         };
         folder.prepare()?;
         let result = self.write_files(&folder, name, index);
@@ -39,8 +39,8 @@ impl Raw {
 
     /// Counts the suffix up until no stored recording of this build has its name.
     pub fn take_free_name(&mut self, number: u32) {
-        let (folder, role) = (Folder::new(&self.subject.output), self.subject.role);
-        let suffix = &mut self.subject.suffix;
+        let (folder, role) = (Folder::new(&self.target.output), self.target.role);
+        let suffix = &mut self.target.suffix;
         while folder
             .file(
                 Name {
@@ -62,18 +62,17 @@ impl Raw {
         name: Name,
         index: Option<PendingIndex>,
     ) -> Result<()> {
-        let (samples, details, mut notes) =
-            (self.samples_file(), &self.subject.details, Vec::new());
+        let (samples, details, mut notes) = (self.samples_file(), &self.target.details, Vec::new());
         let write_samples = || -> Result<_> {
-            let harvest = Harvest::of(&samples, details);
-            let kind = harvest::kind(&harvest.profile).unwrap_or(Kind::Cpu);
+            let output = ProfilerOutput::of(&samples, details);
+            let kind = profiler_output::kind(&output.profile).unwrap_or(Kind::Cpu);
             atomic::write_with(&folder.file(name, "collapsed"), |out| {
-                Ok(formats::collapsed::write(out, &harvest.profile, kind)?)
+                Ok(formats::collapsed::write(out, &output.profile, kind)?)
             })?;
-            if let Some(bytes) = harvest.jfr() {
+            if let Some(bytes) = output.jfr() {
                 atomic::write(&folder.file(name, "jfr"), bytes)?;
             }
-            Ok((harvest.profile.count(kind), harvest.notes))
+            Ok((output.profile.count(kind), output.notes))
         };
         let write_timeline = || -> Result<()> {
             let timeline = self.timeline(&mut notes);
@@ -84,18 +83,18 @@ impl Raw {
                 return Ok(());
             }
             let index = index.unwrap_or_else(|| {
-                folder.start_index(&self.subject.project_root, details, name.number)
+                folder.start_index(&self.target.project_root, details, name.number)
             });
             folder.write_indexes(name, details, timeline, &samples, index)
         };
         // Gradle waits for both.
-        let (harvested, written) = rayon::join(write_samples, write_timeline);
-        let (count, harvest_notes) = written.and(harvested)?;
+        let (sampled, written) = rayon::join(write_samples, write_timeline);
+        let (count, sample_notes) = written.and(sampled)?;
 
-        let details = &mut self.subject.details;
+        let details = &mut self.target.details;
         details.samples = Some(count);
-        details.notes.extend(harvest_notes.into_iter().chain(notes));
-        let shortener = redact::Shortener::new(&self.subject.project_root);
+        details.notes.extend(sample_notes.into_iter().chain(notes));
+        let shortener = redact::Shortener::new(&self.target.project_root);
         for sentence in details.notes.iter_mut().chain(&mut details.missed) {
             shortener.shorten(sentence);
         }
@@ -107,7 +106,7 @@ impl Raw {
         let inside = File::open(self.timeline_file())
             .ok()
             .and_then(|file| formats::timeline::read(file).ok());
-        let Some((mut timeline, _)) = inside.filter(|_| self.subject.role == Role::Daemon) else {
+        let Some((mut timeline, _)) = inside.filter(|_| self.target.role == Role::Daemon) else {
             return self.observed.clone();
         };
         if timeline.complete && !timeline.has_operations() {
@@ -115,7 +114,7 @@ impl Raw {
         }
         timeline.jvm = self.observed.jvm.clone();
         timeline.collections = self.observed.collections.clone();
-        redact::Shortener::new(&self.subject.project_root).shorten_timeline(&mut timeline);
+        redact::Shortener::new(&self.target.project_root).shorten_timeline(&mut timeline);
         timeline
     }
 }

@@ -1,9 +1,8 @@
 //! One JVM's recording, from start to stop. All that a recovery needs is on disk before it starts.
 
 use super::collections::CollectionWatch;
+use super::pending::{PendingRecording, Target};
 use super::profiler::Profiler;
-pub use super::raw::Raw;
-use super::raw::Subject;
 use super::{now_ms, recovery, runtime, timestamp};
 use crate::formats;
 use crate::jvm::{Jvm, own_profiler};
@@ -15,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub struct Recorder {
-    pub raw: Raw,
+    pub pending: PendingRecording,
     jattach: Option<PathBuf>,
     collections: CollectionWatch,
     cpu_at_start: Option<Duration>,
@@ -24,12 +23,8 @@ pub struct Recorder {
 
 impl Recorder {
     /// Waits up to `lock_timeout` for an earlier recording of this JVM to end.
-    pub fn start(
-        profiler: &Profiler,
-        mut subject: Subject,
-        lock_timeout: Duration,
-    ) -> Result<Self> {
-        let process = subject.process;
+    pub fn start(profiler: &Profiler, mut target: Target, lock_timeout: Duration) -> Result<Self> {
+        let process = target.process;
         let jvm = Jvm::new(process, profiler.jattach())?;
         let jvm_lock = runtime::lock_jvm(process, "lock", lock_timeout)?.with_context(|| {
             format!(
@@ -39,31 +34,35 @@ impl Recorder {
         })?;
         recovery::stop_profilers_in(process, profiler.jattach());
 
-        subject.details.pid = Some(process.pid);
-        subject.details.format = Some(formats::details::FORMAT);
-        let mut raw = Raw::new(subject)?;
-        let file = raw.samples_file();
+        target.details.pid = Some(process.pid);
+        target.details.format = Some(formats::details::FORMAT);
+        let mut pending = PendingRecording::new(target)?;
+        let file = pending.samples_file();
         let collections = CollectionWatch::start(process);
-        if let Err(error) = raw
-            .save()
-            .and_then(|()| profiler.start(&jvm, raw.subject.role, &file, &mut raw.subject.details))
-        {
+        if let Err(error) = pending.save().and_then(|()| {
+            profiler.start(
+                &jvm,
+                pending.target.role,
+                &file,
+                &mut pending.target.details,
+            )
+        }) {
             // If the profiler may be running after all, its folder stays for a later recovery.
             match process.has_open(&file) || error.is::<crate::jvm::NoAnswer>() {
-                true => drop(raw),
-                false => raw.discard(),
+                true => drop(pending),
+                false => pending.discard(),
             }
             return Err(error);
         }
-        let details = &mut raw.subject.details;
-        tracing::info!(pid = process.pid, role = ?raw.subject.role, backend = ?details.backend, "profiler started");
+        let details = &mut pending.target.details;
+        tracing::info!(pid = process.pid, role = ?pending.target.role, backend = ?details.backend, "profiler started");
         details.sampled_from = timestamp(now_ms());
         details.started = details.started.or(details.sampled_from);
         // The state that was saved before the start is enough for a recovery.
-        let _ = raw.save();
+        let _ = pending.save();
         let jattach = profiler.jattach().map(Path::to_owned);
         Ok(Self {
-            raw,
+            pending,
             jattach,
             collections,
             cpu_at_start: process.cpu_time(),
@@ -72,13 +71,13 @@ impl Recorder {
     }
 
     pub fn process(&self) -> OsProcess {
-        self.raw.subject.process
+        self.pending.target.process
     }
 
     /// Fails if the profiler still runs. The recording is then left for the next build to recover.
-    pub fn stop(mut self, end_ms: i64) -> Result<Raw> {
+    pub fn stop(mut self, end_ms: i64) -> Result<PendingRecording> {
         let cpu = self.process().cpu_time().zip(self.cpu_at_start);
-        let details = &mut self.raw.subject.details;
+        let details = &mut self.pending.target.details;
         details.cpu_ms = cpu.map(|(now, start)| now.saturating_sub(start).as_millis() as u64);
         details.wall_ms = details
             .start_ms()
@@ -88,15 +87,15 @@ impl Recorder {
             cpu_ms = details.cpu_ms,
             "stopping the profiler"
         );
-        self.raw.observed = self.collections.finish();
-        let _ = self.raw.save();
-        let halted = self.raw.stop_profiler(self.jattach.as_deref());
+        self.pending.observed = self.collections.finish();
+        let _ = self.pending.save();
+        let halted = self.pending.stop_profiler(self.jattach.as_deref());
         halted.context("the profiler did not stop; the next build recovers its recording")?;
-        if self.raw.subject.details.backend == Some(Backend::Jfr)
-            && own_profiler::shared_flight_recorder(&self.raw.samples_file())
+        if self.pending.target.details.backend == Some(Backend::Jfr)
+            && own_profiler::shared_flight_recorder(&self.pending.samples_file())
         {
-            self.raw.note_clash();
+            self.pending.note_clash();
         }
-        Ok(self.raw)
+        Ok(self.pending)
     }
 }

@@ -2,7 +2,7 @@ use super::output::{self, columns, note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
 use super::{ci, profiles};
 use crate::analysis::{attribute::Attribution, report::Report};
-use crate::capture::harvest;
+use crate::capture::profiler_output;
 use crate::capture::run::{self, Exit, Run};
 use crate::config::Config;
 use crate::platform::signals;
@@ -110,7 +110,7 @@ impl Args {
         let errors = errors
             .inspect(|error| note(format_args!("{error:#}")))
             .count();
-        let is_empty = |note: &String| note.starts_with(harvest::EMPTY);
+        let is_empty = |note: &String| note.starts_with(profiler_output::EMPTY);
         errors == 0 && recorded.warnings.is_empty() && !build.details().notes.iter().any(is_empty)
     }
 }

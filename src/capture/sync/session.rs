@@ -2,8 +2,8 @@
 
 use super::client::{Activity, JoinReply, JoinRequest};
 use super::ide::Ide;
+use crate::capture::pending::{PendingRecording, Target};
 use crate::capture::profiler::Profiler;
-use crate::capture::raw::{Raw, Subject};
 use crate::capture::recorder::Recorder;
 use crate::capture::{now_ms, recovery, timestamp};
 use crate::config::Config;
@@ -32,7 +32,7 @@ const BUSY_SHARE: f64 = 0.15;
 
 pub struct Session {
     config: Config,
-    subject: Subject,
+    target: Target,
     /// The triggers that keep the sync open, by connection.
     triggers: Vec<(usize, Trigger)>,
     /// The connections that are told the result.
@@ -49,14 +49,14 @@ pub struct Session {
     missed: Option<String>,
     /// When it was closed. A late build or import reopens it, and is appended to `stored`.
     closed_ms: Option<i64>,
-    stored: Option<Raw>,
+    stored: Option<PendingRecording>,
 }
 
 impl Session {
     pub fn open(ide: OsProcess, join: &JoinRequest) -> Result<Self> {
         let config = Config::load(&join.project_root)?;
         Folder::new(&config.profiler_output_location).prepare()?;
-        let subject = Subject {
+        let target = Target {
             process: ide,
             role: Role::Ide,
             group: format!("{}-{}", ide.pid, join.start_ms),
@@ -78,7 +78,7 @@ impl Session {
         let now = now_ms();
         Ok(Self {
             config,
-            subject,
+            target,
             triggers: Vec::new(),
             subscribers: Vec::new(),
             causes: Vec::new(),
@@ -96,7 +96,7 @@ impl Session {
     }
 
     pub fn is_for(&self, project_root: &Path) -> bool {
-        self.subject.project_root == project_root
+        self.target.project_root == project_root
     }
 
     /// Ends this session if `join` starts something new: the method or thread that began this sync
@@ -131,12 +131,12 @@ impl Session {
         join: &JoinRequest,
         stream: LocalStream,
     ) -> Result<JoinReply> {
-        let details = &mut self.subject.details;
+        let details = &mut self.target.details;
         if !details.triggers.contains(&join.trigger) {
             details.triggers.push(join.trigger);
         }
         details.label = details.label.take().or(join.label.clone());
-        tracing::info!(ide = self.subject.process.pid, trigger = ?join.trigger, "joined a sync");
+        tracing::info!(ide = self.target.process.pid, trigger = ?join.trigger, "joined a sync");
         self.causes.push(join.cause.clone());
         self.confirmed |= join.activity == Activity::Sync || join.trigger == Trigger::Daemon;
         self.last_event_ms = now_ms();
@@ -154,8 +154,8 @@ impl Session {
             }
         }
         if let Some(recorder) = &mut self.recorder {
-            recorder.raw.subject.number = self.subject.number;
-            let _ = recorder.raw.save();
+            recorder.pending.target.number = self.target.number;
+            let _ = recorder.pending.save();
         }
         // One line is enough, however many builds the sync runs.
         reply.missed = self.missed.clone().filter(|_| reply.suffix.is_none());
@@ -206,7 +206,7 @@ impl Session {
             .triggers
             .iter()
             .any(|&(_, trigger)| trigger == Trigger::Daemon);
-        let Some(cpu) = self.subject.process.cpu_time() else {
+        let Some(cpu) = self.target.process.cpu_time() else {
             return Some((now, Some("the IDE exited during the sync")));
         };
         let (read_ms, cpu_before) = self.cpu_reading;
@@ -251,26 +251,26 @@ impl Session {
                 self.missed.as_deref().unwrap_or_default()
             ));
         };
-        let mut raw = recorder.stop(end_ms)?;
+        let mut pending = recorder.stop(end_ms)?;
         if !self.confirmed {
-            raw.discard();
+            pending.discard();
             return Ok("that ran no Gradle build, so nothing is kept".into());
         }
         if let Some(earlier) = self.stored.take() {
-            raw.continue_from(earlier)?;
+            pending.continue_from(earlier)?;
         }
-        let details = &mut raw.subject.details;
-        details.triggers = self.subject.details.triggers.clone();
-        details.label = self.subject.details.label.clone();
+        let details = &mut pending.target.details;
+        details.triggers = self.target.details.triggers.clone();
+        details.label = self.target.details.label.clone();
         details.notes.extend(
             what_was_missed(details)
                 .into_iter()
                 .chain(note.map(str::to_owned)),
         );
         let number = self.number()?;
-        raw.publish(number)?;
-        self.stored = Some(raw);
-        let folder = Folder::new(&self.subject.output);
+        pending.publish(number)?;
+        self.stored = Some(pending);
+        let folder = Folder::new(&self.target.output);
         folder.retain(self.config.keep, self.config.keep_size)?;
         Ok(format!(
             "recorded sync {number} in {}",
@@ -279,17 +279,17 @@ impl Session {
     }
 
     fn clean_up(&mut self) {
-        self.stored.take().into_iter().for_each(Raw::discard);
-        recovery::recover(
-            &self.subject.output,
-            self.config.jattach_location.as_deref(),
-        );
+        self.stored
+            .take()
+            .into_iter()
+            .for_each(PendingRecording::discard);
+        recovery::recover(&self.target.output, self.config.jattach_location.as_deref());
     }
 
     fn number(&mut self) -> Result<u32> {
-        let reserve = || Folder::new(&self.subject.output).reserve_number();
-        let number = self.subject.number.map_or_else(reserve, Ok)?;
-        Ok(*self.subject.number.insert(number))
+        let reserve = || Folder::new(&self.target.output).reserve_number();
+        let number = self.target.number.map_or_else(reserve, Ok)?;
+        Ok(*self.target.number.insert(number))
     }
 
     fn start_recorder(&self) -> Result<Recorder> {
@@ -299,7 +299,7 @@ impl Session {
             !profiler.parameters.interrupts_system_calls(),
             "wall-clock signals are not sent to an IDE"
         );
-        Recorder::start(&profiler, self.subject.clone(), Duration::ZERO)
+        Recorder::start(&profiler, self.target.clone(), Duration::ZERO)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a profiler's raw file yields: its samples, and bytes that are fit to publish.
+//! What a profiler's own file yields: its samples, and bytes that are fit to publish.
 
 use super::redact;
 use crate::formats::{self, ReadOptions, Reading, Warning};
@@ -14,7 +14,7 @@ pub const EMPTY: &str = "the profile is empty:";
 const KILLED: &str = "the JVM was killed, or the disk was full";
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct ProfilerOutput {
     pub profile: Profile,
     /// What the recording's reader should know.
     pub notes: Vec<String>,
@@ -22,9 +22,9 @@ pub struct Harvest {
     cleaned: Option<(MmapMut, usize)>,
 }
 
-impl Harvest {
-    pub fn of(raw: &Path, details: &Details) -> Self {
-        let Some((mut bytes, whole, reading)) = read(raw) else {
+impl ProfilerOutput {
+    pub fn of(file: &Path, details: &Details) -> Self {
+        let Some((mut bytes, whole, reading)) = read(file) else {
             let notes = vec![format!(
                 "{EMPTY} {KILLED}, before the profiler wrote its samples"
             )];
@@ -65,8 +65,8 @@ impl Harvest {
     }
 
     /// Whether the profiler finished its file, as it does when a JVM exits in good order.
-    pub fn is_whole(raw: &Path) -> bool {
-        read(raw).is_some_and(|(bytes, whole, _)| whole == bytes.len())
+    pub fn is_whole(file: &Path) -> bool {
+        read(file).is_some_and(|(bytes, whole, _)| whole == bytes.len())
     }
 }
 
@@ -89,9 +89,9 @@ pub fn kind(profile: &Profile) -> Option<Kind> {
     profile.kinds().find(|&kind| kind != Kind::Native)
 }
 
-fn read(raw: &Path) -> Option<(MmapMut, usize, Reading)> {
+fn read(file: &Path) -> Option<(MmapMut, usize, Reading)> {
     // SAFETY: the file is in a private folder, its profiler has stopped, and the mapping is a copy.
-    let mut bytes = unsafe { MmapOptions::new().map_copy(&File::open(raw).ok()?).ok()? };
+    let mut bytes = unsafe { MmapOptions::new().map_copy(&File::open(file).ok()?).ok()? };
     redact::blank_folders(&mut bytes);
     let reading = formats::read_from(&bytes[..], ReadOptions::default()).ok()?;
     let cut = |warning: &Warning| match warning {

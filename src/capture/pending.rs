@@ -25,7 +25,7 @@ pub const CLASH: &str = "this JVM used a profiler of its own while gprof recorde
 /// Which JVM is recorded, and where its files will go. It is saved as JSON, which a later version
 /// of gprof must be able to read.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Subject {
+pub struct Target {
     pub process: OsProcess,
     pub role: Role,
     /// The same for all JVMs of one build.
@@ -39,19 +39,19 @@ pub struct Subject {
 }
 
 /// A recording that is not stored yet, in a folder of its own in the runtime folder.
-pub struct Raw {
-    pub subject: Subject,
+pub struct PendingRecording {
+    pub target: Target,
     /// Collections and limits, read from the JVM's counters.
     pub observed: Timeline,
     folder: PathBuf,
     _owner_lock: File,
 }
 
-impl Raw {
-    pub fn new(subject: Subject) -> Result<Self> {
+impl PendingRecording {
+    pub fn new(target: Target) -> Result<Self> {
         let (folder, lock) = runtime::create_locked_folder(FOLDER_PREFIX)?;
         Ok(Self {
-            subject,
+            target,
             observed: Timeline::default(),
             folder,
             _owner_lock: lock,
@@ -63,9 +63,9 @@ impl Raw {
         let state = folder.join(STATE_FILE);
         // A folder without this file is being set up, and its owner is about to lock it.
         let lock = state.exists().then(|| files::try_lock(&folder))??;
-        let subject = serde_json::from_slice(&fs::read(state).ok()?).ok()?;
+        let target = serde_json::from_slice(&fs::read(state).ok()?).ok()?;
         Some(Self {
-            subject,
+            target,
             observed: Timeline::default(),
             folder,
             _owner_lock: lock,
@@ -84,15 +84,15 @@ impl Raw {
     pub fn save(&self) -> Result<()> {
         atomic::write(
             &self.folder.join(STATE_FILE),
-            serde_json::to_vec(&self.subject)?,
+            serde_json::to_vec(&self.target)?,
         )
     }
 
     /// Stops the profiler, or waits for the file of a JVM that is going down.
     pub fn stop_profiler(&self, jattach: Option<&Path>) -> Result<()> {
-        let (process, file) = (self.subject.process, self.samples_file());
+        let (process, file) = (self.target.process, self.samples_file());
         let stopped =
-            Jvm::new(process, jattach).and_then(|jvm| match self.subject.details.backend {
+            Jvm::new(process, jattach).and_then(|jvm| match self.target.details.backend {
                 Some(Backend::AsyncProfiler) => async_profiler::stop(&jvm, &file),
                 Some(Backend::Jfr) => flight_recorder::stop(&jvm),
                 // The hook died while it was starting one of them.
@@ -115,7 +115,7 @@ impl Raw {
         std::io::copy(&mut File::open(self.samples_file())?, &mut joined)?;
         joined.flush()?;
         fs::rename(earlier.samples_file(), self.samples_file())?;
-        let (details, before) = (&mut self.subject.details, &earlier.subject.details);
+        let (details, before) = (&mut self.target.details, &earlier.target.details);
         details.sampled_from = before.sampled_from;
         details.cpu_ms = details.cpu_ms.zip(before.cpu_ms).map(|(a, b)| a + b);
         self.observed
@@ -127,9 +127,9 @@ impl Raw {
 
     /// Notes that the JVM's own profiling met gprof's, and names the setting that prevents it.
     pub fn note_clash(&mut self) {
-        self.subject.details.notes.push(format!(
+        self.target.details.notes.push(format!(
             "{CLASH}; if that failed or has extra events, gprof was the cause: {}",
-            match self.subject.role {
+            match self.target.role {
                 Role::Test | Role::Worker => "set forks = false in gprof.toml",
                 _ => "set backend in gprof.toml to the other profiler",
             }
