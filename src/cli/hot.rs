@@ -9,6 +9,7 @@ use crate::store::SampleFile;
 use anyhow::{Result, ensure};
 use regex::{Regex, RegexBuilder};
 use std::cmp::Reverse;
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -36,6 +37,9 @@ pub struct Args {
     /// Count only a build's daemon, ide, worker, test or kotlin-daemon processes
     #[arg(long)]
     role: Option<Role>,
+    /// List a build's JIT compiler, collector, stubs and native code too, as --match, --method and --thread do
+    #[arg(long)]
+    jvm: bool,
     /// The cost to rank by
     #[arg(long, default_value = "self")]
     sort: Sort,
@@ -91,16 +95,20 @@ impl Args {
             dotted: true,
             ..self.names.style()
         };
-        let hot = Hot::new(&profile, kind, style, self.thread_filter(&profile));
+        let is_search = self.method.is_some() || self.pattern.is_some() || self.thread.is_some();
+        let without_jvm = inputs.iter().any(|input| !input.is_named) && !self.jvm && !is_search;
+        let hot = Hot::new(
+            &profile,
+            kind,
+            style,
+            without_jvm,
+            self.thread_filter(&profile),
+        );
         if self.thread.is_some() && hot.all.samples == 0 && profile.has(kind) {
             output::note("no thread with samples matches --thread");
         }
         let mut ranked = self.rank(&hot);
-        let limit = if self.limit == 0 {
-            usize::MAX
-        } else {
-            self.limit
-        };
+        let limit = NonZero::new(self.limit).map_or(usize::MAX, NonZero::get);
         let mut details = Vec::new();
         if let Some(method) = &self.method {
             let found = hot.find(method, &ranked);

@@ -35,6 +35,13 @@ impl Report<'_> {
             title += &format!(", {}", self.amount(all));
         }
         writeln!(out, "{HEADING}{title}{HEADING:#}")?;
+        if let Some(jvm) = self.hot.jvm.filter(|jvm| jvm.samples > 0) {
+            let (amount, percent) = (self.amount(jvm), percent(jvm, all));
+            writeln!(
+                out,
+                "{FAINT}{amount} ({percent}%) was the JVM's own work, such as compiling and collecting; --jvm lists it{FAINT:#}"
+            )?;
+        }
         if !self.details.is_empty() {
             return self.details.iter().try_for_each(|d| self.detail(out, d));
         }
@@ -128,6 +135,9 @@ impl Report<'_> {
             self.measure.interval_ns.map(|ns| ns as f64 / 1e6),
         );
         self.put_cost(&mut document, "", self.hot.all);
+        if let Some(jvm) = self.hot.jvm {
+            self.put_cost(&mut document, "jvm_", jvm);
+        }
         document.put("methods", methods);
         json::write(out, &document.0)
     }

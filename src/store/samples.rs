@@ -24,7 +24,7 @@ pub struct SampleFile {
     pub path: PathBuf,
     pub recording: Option<Recording>,
     /// The user named this file, so no other file of its recording may stand in for it.
-    is_named: bool,
+    pub is_named: bool,
 }
 
 impl Selection {

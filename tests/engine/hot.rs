@@ -105,3 +105,39 @@ fn a_build_is_all_its_processes_in_true_time() {
         "build 3 has no ide process",
     );
 }
+
+#[test]
+fn a_build_leads_with_its_own_code_and_says_what_the_jvm_took() {
+    let stacks = "\
+[C2 CompilerThre tid=3];PhaseIdealLoop::optimize 9
+[tid=4];WorkerThread::run;G1ParTask::work 3
+[main tid=1];a/App.main;a/App.fib;itable stub 5
+[main tid=1];a/App.main;a/App.fib 2
+[main tid=1];a/App.main 1
+";
+    let scratch = Scratch::with(stacks);
+    let details = "Gradle finished in 9 milliseconds\nPID: 1\nAsync profiler parameters: -i 10ms\n";
+    scratch.write(".profiles/gradle-profile-1.details", details);
+    scratch.write(".profiles/gradle-profile-1.collapsed", stacks);
+    let expected = "\
+20 cpu samples, 200 ms
+120 ms (60.0%) was the JVM's own work, such as compiling and collecting; --jvm lists it
+
+ Self     %  Total     %  Method
+70 ms  35.0  70 ms  35.0  a.App.fib
+10 ms   5.0  80 ms  40.0  a.App.main
+";
+    assert_eq!(scratch.out("hot"), expected);
+    let result = scratch.json("hot");
+    assert_eq!([&result["samples"], &result["jvm_samples"]], [20, 12]);
+    for arguments in [
+        "hot --jvm",
+        "hot in",
+        "hot --thread C2",
+        "hot --match Phase",
+    ] {
+        let result = scratch.json(arguments);
+        assert_eq!(result["methods"][0]["name"], "PhaseIdealLoop::optimize");
+        assert!(result["jvm_samples"].is_null());
+    }
+}

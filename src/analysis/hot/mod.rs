@@ -4,6 +4,7 @@ mod detail;
 
 pub use detail::{Detail, Share};
 
+use super::origin::JvmWork;
 use crate::profile::{
     Code, FrameId, FrameStyle, FrameType, Kind, Method, MethodId, Profile, Sample, StackId,
 };
@@ -54,24 +55,36 @@ pub struct Hot<'a> {
     /// Methods without samples too.
     pub rows: Vec<Row>,
     pub all: Cost,
+    /// The part of `all` that is the JVM's own work, where that is in no row.
+    pub jvm: Option<Cost>,
 }
 
 impl<'a> Hot<'a> {
+    /// `without_jvm` keeps the JVM's own threads out of the rows, and gives the cost of stubs and
+    /// native code to the Java method that called them.
     pub fn new(
         profile: &'a Profile,
         kind: Kind,
         style: FrameStyle,
+        without_jvm: bool,
         chosen: impl Fn(&Sample) -> bool,
     ) -> Self {
         let mut by_stack = HashMap::<StackId, Cost>::default();
-        let mut all = Cost::default();
+        let (mut all, mut jvm) = (Cost::default(), Cost::default());
         for sample in profile.samples_of(kind).filter(|sample| chosen(sample)) {
             let cost = Cost {
                 samples: sample.count,
                 weight: sample.weight,
             };
-            by_stack.entry(sample.stack).or_default().add(cost);
             all.add(cost);
+            let stack = if without_jvm {
+                builds_part(profile, sample)
+            } else {
+                Some(sample.stack)
+            };
+            stack
+                .map_or(&mut jvm, |stack| by_stack.entry(stack).or_default())
+                .add(cost);
         }
         let (rows, row_of) = rows(profile);
         let mut hot = Self {
@@ -80,6 +93,7 @@ impl<'a> Hot<'a> {
             row_of,
             rows,
             all,
+            jvm: without_jvm.then_some(jvm),
         };
         hot.count();
         hot.name(style);
@@ -126,7 +140,9 @@ impl<'a> Hot<'a> {
         for &(stack, cost) in &self.stacks {
             for (depth, frame) in Self::frames(self.profile, stack).enumerate() {
                 let index = self.row(frame);
-                if last_counted_in[index].replace(stack) == Some(stack) {
+                let is_left_out =
+                    self.jvm.is_some() && depth > 0 && self.rows[index].method.code == Code::Native;
+                if is_left_out || last_counted_in[index].replace(stack) == Some(stack) {
                     continue;
                 }
                 let row = &mut self.rows[index];
@@ -165,6 +181,25 @@ impl<'a> Hot<'a> {
             );
         }
     }
+}
+
+/// The sample's stack up to its innermost Java frame, or `None` for the JVM's own work.
+fn builds_part(profile: &Profile, sample: &Sample) -> Option<StackId> {
+    let thread = sample.thread.map(|id| &profile.thread(id).name);
+    let mut is_jvms = thread.is_some_and(|name| JvmWork::of_thread(name).is_some());
+    let mut stack = sample.stack;
+    while let Some(node) = profile.stacks.node(stack) {
+        let method = profile.frames.method_of(node.frame);
+        if method.code == Code::Java {
+            return Some(stack);
+        }
+        let name = &profile.frames[method.name];
+        is_jvms = is_jvms
+            || JvmWork::of_function(name).is_some()
+            || JvmWork::ALL.iter().any(|work| work.label() == name);
+        stack = node.parent;
+    }
+    (!is_jvms).then_some(sample.stack)
 }
 
 /// One row for each class, name and descriptor. A native function's library doesn't count.
