@@ -14,10 +14,7 @@ const MAY_USE: [(&str, &str); 11] = [
     ("capture", "jvm store config formats profile platform"),
     ("analysis", "config profile"),
     ("android", "formats profile platform"),
-    (
-        "workflow",
-        "capture store analysis android config formats profile",
-    ),
+    ("workflow", "capture store analysis android formats profile"),
     ("report", "analysis android config profile"),
 ];
 
@@ -66,11 +63,19 @@ fn each_layer_uses_only_those_below_it() {
 }
 
 #[test]
-fn no_files_of_the_recording_layers_import_each_other_in_a_circle() {
-    let path = Regex::new(r"\b(?:super|crate::\w+)::(\{[^;]*\}|\w+)").unwrap();
+fn no_files_of_recording_or_findings_import_each_other_in_a_circle() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    for folder in ["capture", "capture/sync", "jvm", "platform"] {
-        // Each module of the folder, and the words that follow its `super::` and `crate::layer::`.
+    for folder in [
+        "capture",
+        "capture/sync",
+        "jvm",
+        "platform",
+        "analysis/findings",
+        "analysis/findings/detectors",
+    ] {
+        let own = folder.replace('/', "::");
+        let path = Regex::new(&format!(r"\b(?:super|crate::{own})::(\{{[^;]*\}}|\w+)")).unwrap();
+        // Each module of the folder, and the words that follow its `super::` and its folder's path.
         let mut imports = std::collections::BTreeMap::new();
         for module in fs::read_dir(src.join(folder))
             .unwrap()
@@ -78,11 +83,8 @@ fn no_files_of_the_recording_layers_import_each_other_in_a_circle() {
         {
             let name = module.file_stem().unwrap().to_str().unwrap().to_owned();
             let text: String = sources(module).iter().map(|file| code(file)).collect();
-            let own = format!("crate::{}::", folder.split('/').next().unwrap());
-            let found = path
+            let words: Vec<_> = path
                 .captures_iter(&text)
-                .filter(|found| found[0].starts_with("super") || found[0].starts_with(&own));
-            let words: Vec<_> = found
                 .flat_map(|found| {
                     found
                         .get(1)
