@@ -1,6 +1,7 @@
 //! Running one command again and again, so that its builds can be compared.
 
 use super::run::{self, Run};
+use super::runtime;
 use crate::platform::process::OsProcess;
 use crate::platform::{signals, subprocess};
 use crate::profile::details::Role;
@@ -79,22 +80,25 @@ impl Bench {
         let run = Run::new(None)?;
         run.mark(&mut command);
         // In a registry of its own Gradle finds no daemon, and no other build finds the new one.
-        let registry = self.cold.then(tempfile::tempdir).transpose()?;
-        if let Some(registry) = &registry {
+        // Its name is the same in each run, since a script may list the environment.
+        let new_registry = || runtime::create_numbered_folder("run-daemons-");
+        let registry = self.cold.then(new_registry).transpose()?;
+        if let Some((registry, _)) = &registry {
             let mut options = std::env::var_os("GRADLE_OPTS").unwrap_or_default();
             options.push(format!(
                 r#" "-Dorg.gradle.daemon.registry.base={}""#,
-                registry.path().display()
+                registry.display()
             ));
             command.env("GRADLE_OPTS", options);
         }
         let (exit, output) = self.execute(&mut command)?;
         let recorded = run.collect(&exit);
-        if self.cold {
+        if let Some((registry, _lock)) = registry {
             recorded
                 .builds
                 .iter()
                 .for_each(|(_, build)| stop_own_daemon(build));
+            let _ = std::fs::remove_dir_all(registry);
         }
         self.id = self
             .id

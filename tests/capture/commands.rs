@@ -58,6 +58,21 @@ fn run_installs_where_gradle_will_look_and_goes_on_where_it_cannot() {
 }
 
 #[test]
+fn each_cold_benchmark_gives_its_command_the_same_environment() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let command = "bench --cold -- sh -c 'echo $GPROF_RUN $GRADLE_OPTS >> seen'";
+    for _ in 0..2 {
+        sandbox
+            .gprof(&sandbox.root, command)
+            .finish()
+            .says("recorded no build");
+    }
+    let seen = fs::read_to_string(sandbox.root.join("seen")).unwrap();
+    let (first, second) = seen.trim().split_once('\n').unwrap();
+    assert!(first == second && first.contains("registry.base"), "{seen}");
+}
+
+#[test]
 fn the_init_script_stays_until_the_last_project_is_disabled() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
     let [first, second, third] = ["first", "second", "third"].map(|name| sandbox.project(name, ""));
