@@ -27,6 +27,7 @@ pub fn all_steps(sandbox: &Sandbox, version: &str) {
     }
     a_continuous_build_rests(sandbox, &project);
     what_cannot_be_hidden_is_explained(sandbox, &project);
+    an_output_folder_that_gets_the_users_files_is_seen(sandbox);
     sandbox
         .gprof(&project, "disable")
         .succeeds()
@@ -172,6 +173,19 @@ fn what_cannot_be_hidden_is_explained(sandbox: &Sandbox, project: &Path) {
     }
     interrupt(build).says("gprof's files may be what triggers this continuous build");
     assert_eq!(profiles.count(), before + 1);
+}
+
+fn an_output_folder_that_gets_the_users_files_is_seen(sandbox: &Sandbox) {
+    let script =
+        "tasks.register('show') { doLast { println fileTree('.').include('**/*.txt')*.name } }";
+    let project = sandbox.project("mixed", script);
+    sandbox.write("mixed/gprof.toml", "profiler_output_location = 'reports'");
+    sandbox.profiled(&project, "help").succeeds();
+    sandbox.write("mixed/reports/own.txt", "");
+    sandbox
+        .gradle(&project, "show")
+        .succeeds()
+        .says("[own.txt]");
 }
 
 fn tests_that_profile_themselves_are_left_alone(sandbox: &Sandbox) {

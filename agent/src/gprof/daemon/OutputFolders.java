@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /**
  * Hides gprof's output folders from Gradle's file trees, in profiled and plain builds alike.
@@ -23,6 +24,8 @@ import java.util.function.Predicate;
  * Gradle makes from that list, and matches whole paths.
  */
 final class OutputFolders implements Predicate<Object> {
+    private static final Pattern OWN_FILE = Pattern.compile("\\..*|([a-z-]+-)?profile-\\d.*|sanitized\\.collapsed|report\\.html");
+
     private final GradleInternals gradle;
     private Constructor<?> newSpec;
     private volatile File installation;
@@ -43,14 +46,22 @@ final class OutputFolders implements Predicate<Object> {
         Set<File> found = new HashSet<>();
         Set<String> foundNames = new HashSet<>();
         for (String path : listed) {
-            // gprof writes this file only into a folder that holds nothing of the user's.
-            if (lines(new File(path, ".gitignore")).equals(Collections.singletonList("*"))) {
+            if (isGprofs(new File(path))) {
                 found.add(canonical(new File(path)));
                 Collections.addAll(foundNames, new File(path).getName(), canonical(new File(path)).getName());
             }
         }
         folders = found;
         names = foundNames;
+    }
+
+    /** A folder of another name, such as `build` or `reports`, may have got the user's files since it was marked. */
+    private static boolean isGprofs(File folder) {
+        if (!lines(new File(folder, ".gitignore")).equals(Collections.singletonList("*"))) {
+            return false;
+        }
+        String[] foreign = folder.getName().equals(".profiles") ? null : folder.list((parent, name) -> !OWN_FILE.matcher(name).matches());
+        return foreign == null || foreign.length == 0;
     }
 
     boolean contains(File folder) {

@@ -113,7 +113,7 @@ final class Recording {
         if (hasCause(failure, 0, cause -> OUTPUT_FILE.matcher(String.valueOf(cause.getMessage())).find())) {
             say("the build's failure names one of gprof's files; delete them and " + HOW_TO_MOVE);
         }
-        if (hasCause(failure, 0, cause -> "Profiler already started".equals(cause.getMessage()))) {
+        if (!timeline.hasFlightRecorder && hasCause(failure, 0, cause -> "Profiler already started".equals(cause.getMessage()))) {
             say("the build could not start async-profiler, and gprof was the cause; in gprof.toml, set "
                 + "backend = \"jfr\" if it starts it in the daemon, or forks = false if in a worker");
         }

@@ -45,7 +45,8 @@ final class WorkerProcesses {
             }
             uses.clear();
             clients.forEach(client -> uses.put(client, number(client, "getUses")));
-            pending = work;
+            // Where Gradle keeps no count, the next item would wait for it in vain.
+            pending = uses.isEmpty() || uses.containsValue(null) ? null : work;
         }
     }
 
