@@ -146,6 +146,7 @@ fn target(start: &BuildStart, daemon: OsProcess, config: &Config, label: Option<
         role: Role::Daemon,
         group: format!("{}-{}", daemon.pid, start.start_ms),
         project_root: start.root.clone(),
+        gradle_home: start.gradle_home.clone(),
         output: config.profiler_output_location.clone(),
         number: None,
         suffix: None,
@@ -244,7 +245,7 @@ fn store(
         pending.target.details.kind = daemon.target.details.kind;
         // A further build of a sync may use a JVM again, and must not replace its files.
         pending.take_free_name(number);
-        if let Err(error) = pending.publish(number) {
+        if let Err(error) = pending.publish(number, None) {
             daemon
                 .target
                 .details
@@ -254,7 +255,7 @@ fn store(
         pending.discard();
     }
     say_clash(&daemon);
-    daemon.publish_with(number, Some(index))?;
+    daemon.publish(number, Some(index))?;
     // A sync runs several builds, and it is normal for some of them to have no samples.
     let details = &daemon.target.details;
     if details.kind != Some(BuildKind::Sync) {

@@ -322,6 +322,7 @@ mod tests {
                 role: Role::Daemon,
                 group: String::new(),
                 project_root: folder.path().into(),
+                gradle_home: None,
                 output: folder.path().into(),
                 number: None,
                 suffix: None,

@@ -31,6 +31,7 @@ pub struct Target {
     /// The same for all JVMs of one build.
     pub group: String,
     pub project_root: PathBuf,
+    pub gradle_home: Option<PathBuf>,
     pub output: PathBuf,
     /// Set where the build's number is known before its end, as in a sync.
     pub number: Option<u32>,

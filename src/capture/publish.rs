@@ -2,58 +2,50 @@
 
 use super::pending::PendingRecording;
 use super::profiler_output::{self, ProfilerOutput};
-use super::redact;
+use super::redact::Shortener;
 use crate::formats;
 use crate::profile::Kind;
 use crate::profile::details::Role;
 use crate::profile::timeline::Timeline;
 use crate::store::{Folder, Name, PendingIndex, atomic};
 use anyhow::Result;
-use std::fs::{self, File};
+use std::fs::File;
 
 impl PendingRecording {
-    /// Writes its files, `.details` last. If that fails, none of them stays.
-    pub fn publish(&mut self, number: u32) -> Result<()> {
-        self.publish_with(number, None)
-    }
-
-    /// As `publish`, for a daemon whose source index was started while its build ran.
-    pub fn publish_with(&mut self, number: u32, index: Option<PendingIndex>) -> Result<()> {
-        let folder = Folder::new(&self.target.output);
-        let name = Name {
-            number,
-            role: self.target.role,
-            suffix: self.target.suffix,
-        };
+    /// Writes its files, `.details` last. If that fails, none of them stays. `index` is a daemon's
+    /// source index, if that was started while its build ran.
+    pub fn publish(&mut self, number: u32, index: Option<PendingIndex>) -> Result<()> {
+        let (folder, name) = (Folder::new(&self.target.output), self.name(number));
         folder.prepare()?;
         let result = self.write_files(&folder, name, index);
-        if result.is_ok() {
-            self.mark_stored();
-        } else if !folder.file(name, "details").exists() {
-            for extension in ["collapsed", "jfr", "timeline", "summary", "sources"] {
-                let _ = fs::remove_file(folder.file(name, extension));
-            }
+        match result {
+            Ok(()) => self.mark_stored(),
+            Err(_) => folder.remove_unfinished(name),
         }
         result
     }
 
     /// Counts the suffix up until no stored recording of this build has its name.
     pub fn take_free_name(&mut self, number: u32) {
-        let (folder, role) = (Folder::new(&self.target.output), self.target.role);
-        let suffix = &mut self.target.suffix;
-        while folder
-            .file(
-                Name {
-                    number,
-                    role,
-                    suffix: *suffix,
-                },
-                "details",
-            )
-            .exists()
-        {
-            *suffix = Some(suffix.unwrap_or(1) + 1);
+        let folder = Folder::new(&self.target.output);
+        while folder.file(self.name(number), "details").exists() {
+            self.target.suffix = Some(self.target.suffix.unwrap_or(1) + 1);
         }
+    }
+
+    fn name(&self, number: u32) -> Name {
+        Name {
+            number,
+            role: self.target.role,
+            suffix: self.target.suffix,
+        }
+    }
+
+    fn shortener(&self) -> Shortener {
+        Shortener::new(
+            &self.target.project_root,
+            self.target.gradle_home.as_deref(),
+        )
     }
 
     fn write_files(
@@ -91,10 +83,11 @@ impl PendingRecording {
         let (sampled, written) = rayon::join(write_samples, write_timeline);
         let (count, sample_notes) = written.and(sampled)?;
 
+        let shortener = self.shortener();
         let details = &mut self.target.details;
         details.samples = Some(count);
         details.notes.extend(sample_notes.into_iter().chain(notes));
-        let shortener = redact::Shortener::new(&self.target.project_root);
+
         for sentence in details.notes.iter_mut().chain(&mut details.missed) {
             shortener.shorten(sentence);
         }
@@ -114,7 +107,7 @@ impl PendingRecording {
         }
         timeline.jvm = self.observed.jvm.clone();
         timeline.collections = self.observed.collections.clone();
-        redact::Shortener::new(&self.target.project_root).shorten_timeline(&mut timeline);
+        self.shortener().shorten_timeline(&mut timeline);
         timeline
     }
 }

@@ -13,15 +13,20 @@ static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// Spells paths from the project root, or from the folder that a variable names.
+/// Spells paths from the project root or from the folder that a variable names, and cuts
+/// addresses down to their file.
 pub struct Shortener(Vec<(String, &'static str)>);
 
 impl Shortener {
-    pub fn new(project_root: &Path) -> Self {
+    pub fn new(project_root: &Path, gradle_home: Option<&Path>) -> Self {
         let variable = |name| env::var_os(name).map(PathBuf::from);
+        // `-g` can put it where no variable points.
+        let is_in_home = |path: &Path| env::home_dir().is_some_and(|home| path.starts_with(home));
+        let gradle_home = gradle_home.filter(|path| !is_in_home(path));
         let bases = [
             (Some(project_root.to_owned()), ""),
             (variable("GRADLE_USER_HOME"), "$GRADLE_USER_HOME/"),
+            (gradle_home.map(Path::to_owned), "$GRADLE_USER_HOME/"),
             (variable("JAVA_HOME"), "$JAVA_HOME/"),
             (env::home_dir(), "~/"),
         ];
@@ -35,6 +40,14 @@ impl Shortener {
     }
 
     pub fn shorten(&self, text: &mut String) {
+        // Gradle names a remote script by its whole address, with any password or token in it.
+        if text.contains("://") {
+            *text = text
+                .split(' ')
+                .map(without_address)
+                .collect::<Vec<_>>()
+                .join(" ");
+        }
         for (prefix, name) in &self.0 {
             // Only where a path begins: `/app/` is also the middle of `lib/app/x`.
             let starts_path =
@@ -70,6 +83,14 @@ impl Shortener {
             .chain(timeline.cache_miss.as_mut().map(|miss| &mut miss.message))
             .for_each(|path| self.shorten(path));
     }
+}
+
+fn without_address(word: &str) -> &str {
+    let Some((_, address)) = word.split_once("://") else {
+        return word;
+    };
+    let address = address.split(['?', '#', ';']).next().unwrap_or_default();
+    address.rsplit(['/', '@']).next().unwrap_or_default()
 }
 
 /// Takes folders out of a JFR recording's names, padding them to the same length. Gradle names
@@ -146,9 +167,19 @@ mod tests {
     }
 
     #[test]
-    fn paths_in_sentences_become_relative() {
-        let mut reason = "Input file /app/lib/app/A.java has changed.".to_owned();
-        Shortener::new(Path::new("/app")).shorten(&mut reason);
-        assert_eq!(reason, "Input file lib/app/A.java has changed.");
+    fn sentences_lose_the_machines_folders_and_addresses() {
+        for (text, expected) in [
+            ("file /app/lib/app/A.java has", "file lib/app/A.java has"),
+            ("/ci/g/init.d/a.gradle", "$GRADLE_USER_HOME/init.d/a.gradle"),
+            (
+                "script https://me:pw@host/x/a.gradle?token=a/b has",
+                "script a.gradle has",
+            ),
+            ("https://me:pw@host", "host"),
+        ] {
+            let mut text = text.to_owned();
+            Shortener::new(Path::new("/app"), Some(Path::new("/ci/g"))).shorten(&mut text);
+            assert_eq!(text, expected);
+        }
     }
 }

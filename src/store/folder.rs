@@ -1,5 +1,6 @@
 //! Listing and numbering.
 
+use super::build::EXTENSIONS;
 use super::{Build, Name, Recording, atomic};
 use crate::formats;
 use crate::profile::details::Details;
@@ -140,6 +141,15 @@ impl Folder {
             &self.file(name, "details"),
             formats::details::write(name.role, details),
         )
+    }
+
+    /// Deletes the files of a recording that did not get its `.details`.
+    pub fn remove_unfinished(&self, name: Name) {
+        if !self.file(name, "details").exists() {
+            for extension in EXTENSIONS {
+                let _ = fs::remove_file(self.file(name, extension));
+            }
+        }
     }
 
     /// Sorted; none where the folder does not exist.

@@ -6,11 +6,13 @@ use super::sources::{SourceIndexer, costly_lines};
 use super::{Build, Folder, Name, Recording, atomic};
 use crate::formats::{self, ReadOptions, indexes};
 use crate::profile::details::{CacheState, Details, Role};
+use crate::profile::operation::{Operation, task_name};
 use crate::profile::recorded::{EarlierBuild, RecordedProcess};
-use crate::profile::sources::{Applied, Sources};
+use crate::profile::sources::{Applied, Construct, Sources};
 use crate::profile::summary::Summary;
 use crate::profile::timeline::Timeline;
 use anyhow::{Context, Result};
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
@@ -33,7 +35,17 @@ impl PendingIndex {
         } else {
             Applied::default()
         };
-        self.indexer.index(timeline, applied, lines)
+        let mut sources = self.indexer.index(timeline, applied, lines);
+        // Any string can look like a task's name, as in `task.password = 'x'`, so only real ones stay.
+        let tasks = timeline.all(Operation::task);
+        let names: HashSet<_> = tasks.map(|(_, task)| task_name(&task.path)).collect();
+        for file in sources.files.values_mut() {
+            file.declarations.retain(|found| match &found.0 {
+                Construct::Task(name) => names.contains(&**name),
+                _ => true,
+            });
+        }
+        sources
     }
 }
 

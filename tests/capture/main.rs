@@ -14,6 +14,7 @@ mod settings;
 mod stand_in_syncs;
 mod unnoticed;
 mod versions;
+mod whole;
 
 /// Tasks for builds that need no Java: `work` burns 200 ms of CPU, and `hold` runs until a file
 /// named `go` appears in the project.

@@ -42,6 +42,9 @@ fn all_steps(version: &str) {
     if version != "5.3.1" {
         plain_and_profiled_builds_share_a_cache_entry(&sandbox, &small);
     }
+    if version == crate::support::NEWEST_GRADLE {
+        crate::whole::all_steps(&sandbox);
+    }
     crate::unnoticed::all_steps(&sandbox, version);
     a_cancelled_build_keeps_its_profile(&sandbox, &small);
     eventually("the hooks to end", || {

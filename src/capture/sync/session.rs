@@ -61,6 +61,7 @@ impl Session {
             role: Role::Ide,
             group: format!("{}-{}", ide.pid, join.start_ms),
             project_root: join.project_root.clone(),
+            gradle_home: None,
             output: config.profiler_output_location.clone(),
             number: None,
             suffix: None,
@@ -268,7 +269,7 @@ impl Session {
                 .chain(note.map(str::to_owned)),
         );
         let number = self.number()?;
-        pending.publish(number)?;
+        pending.publish(number, None)?;
         self.stored = Some(pending);
         let folder = Folder::new(&self.target.output);
         folder.retain(self.config.keep, self.config.keep_size)?;
