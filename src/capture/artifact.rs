@@ -5,7 +5,7 @@
 use super::gradle_command::GradleCommand;
 use super::home;
 use crate::config;
-use crate::platform::{self, subprocess};
+use crate::platform::{self, files, subprocess};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
 use std::io::{Cursor, Read};
@@ -116,12 +116,7 @@ impl Artifact {
         gradle: &GradleCommand,
         root: &Path,
     ) -> Result<Vec<u8>> {
-        let age = memo
-            .metadata()
-            .and_then(|file| file.modified())
-            .ok()
-            .and_then(|t| t.elapsed().ok());
-        if age.is_some_and(|age| age < FAILURE_REMEMBERED) {
+        if files::age(memo).is_some_and(|age| age < FAILURE_REMEMBERED) {
             let cause = fs::read_to_string(memo).unwrap_or_default();
             bail!("{cause}; delete {} to try again today", memo.display());
         }

@@ -22,7 +22,7 @@ pub struct Bench {
     cold: bool,
     show_output: bool,
     /// The number of its first build.
-    id: Option<u32>,
+    pub id: Option<u32>,
     signal: Arc<AtomicUsize>,
 }
 
@@ -54,10 +54,6 @@ impl Bench {
             id: None,
             signal,
         })
-    }
-
-    pub fn id(&self) -> Option<u32> {
-        self.id
     }
 
     /// The exit code for the signal that asked it to stop, if one has.

@@ -103,10 +103,7 @@ impl GradleHome {
     }
 
     pub fn enabled_projects(&self) -> Vec<PathBuf> {
-        let markers = fs::read_dir(self.path.join("gprof/projects"))
-            .into_iter()
-            .flatten()
-            .flatten();
+        let markers = files::entries(self.path.join("gprof/projects"));
         let root = |marker: fs::DirEntry| {
             let root = files::path_from_bytes(fs::read(marker.path()).ok()?);
             (self.marker(&root) == marker.path()).then_some(root)

@@ -2,8 +2,8 @@
 
 use super::runtime;
 use crate::jvm::{Jvm, async_profiler, flight_recorder};
-use crate::platform::files;
 use crate::platform::process::OsProcess;
+use crate::platform::{files, wait_until};
 use crate::profile::details::{Backend, Details, Role};
 use crate::profile::timeline::Timeline;
 use crate::store::atomic;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub const FOLDER_PREFIX: &str = "recording-";
 const STATE_FILE: &str = "state.json";
@@ -150,9 +150,5 @@ impl PendingRecording {
 
 /// Gives a JVM that may be going down the time to do so.
 pub fn has_exited(process: OsProcess) -> bool {
-    let deadline = Instant::now() + EXIT_LIMIT;
-    while process.is_alive() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    !process.is_alive()
+    wait_until(EXIT_LIMIT, || !process.is_alive())
 }

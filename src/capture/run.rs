@@ -8,7 +8,7 @@
 
 use super::{home, now_ms, own_binary, runtime};
 use crate::config::project;
-use crate::platform::{files, signals};
+use crate::platform::{files, signals, wait_until};
 use crate::store::{Build, Folder};
 use anyhow::Result;
 use std::fs::{self, File};
@@ -69,19 +69,15 @@ impl Run {
     pub fn collect(self, exit: &Exit) -> Recorded {
         let mut recorded = Recorded::default();
         let (deadline, mut unrecorded) = (Instant::now() + HOOK_LIMIT, 0);
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let entries = files::entries(&self.folder);
         for report in
             entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("hook-"))
         {
             recorded.saw_gradle = true;
-            while files::try_lock(&report.path()).is_none() {
-                if Instant::now() > deadline {
-                    recorded
-                        .warnings
-                        .push("a build is still running; `gprof list` will show it".into());
-                    break;
-                }
-                std::thread::sleep(Duration::from_millis(10));
+            let left = deadline.saturating_duration_since(Instant::now());
+            if !wait_until(left, || files::try_lock(&report.path()).is_some()) {
+                let warning = "a build is still running; `gprof list` will show it";
+                recorded.warnings.push(warning.into());
             }
             let text = fs::read(report.path()).unwrap_or_default();
             tracing::info!(recorded = !text.is_empty(), "a build's hook has finished");

@@ -1,13 +1,13 @@
 //! The user's private folder for recordings in progress, locks, sockets and the hooks' log.
 
 use crate::platform::files::{self, try_lock};
-use crate::platform::folders;
 use crate::platform::process::OsProcess;
+use crate::platform::{folders, wait_until};
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const VARIABLE: &str = "GPROF_RUNTIME_FOLDER";
 
@@ -66,14 +66,8 @@ pub fn create_numbered_folder(prefix: &str) -> Result<(PathBuf, File)> {
 
 /// The entries whose name starts with `prefix`.
 pub fn entries(prefix: &str) -> Vec<PathBuf> {
-    let all = folder()
-        .ok()
-        .and_then(|folder| fs::read_dir(folder).ok())
-        .into_iter()
-        .flatten();
-    let wanted = all
-        .flatten()
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
+    let all = folder().into_iter().flat_map(files::entries);
+    let wanted = all.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
     wanted.map(|entry| entry.path()).collect()
 }
 
@@ -88,14 +82,7 @@ pub fn jvm_file(process: OsProcess, extension: &str) -> Result<PathBuf> {
 /// Takes one of a JVM's locks, waiting a little for a holder that is about to finish.
 pub fn lock_jvm(process: OsProcess, purpose: &str, lock_timeout: Duration) -> Result<Option<File>> {
     let lock = File::create(jvm_file(process, purpose)?)?;
-    let deadline = Instant::now() + lock_timeout;
-    while lock.try_lock().is_err() {
-        if Instant::now() >= deadline {
-            return Ok(None);
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    Ok(Some(lock))
+    Ok(wait_until(lock_timeout, || lock.try_lock().is_ok()).then_some(lock))
 }
 
 /// Deletes what dead JVMs and killed runs left.
@@ -116,16 +103,9 @@ pub fn delete_leftovers() {
             let _ = fs::remove_file(path);
         }
     }
-    let age = |path: &Path| {
-        path.metadata()
-            .and_then(|file| file.modified())
-            .ok()?
-            .elapsed()
-            .ok()
-    };
     for (prefix, seconds) in [("run-", 60), ("recording-", 7 * 24 * 3600)] {
         for path in entries(prefix) {
-            if age(&path).is_some_and(|age| age.as_secs() > seconds)
+            if files::age(&path).is_some_and(|age| age.as_secs() > seconds)
                 && let Some(_lock) = try_lock(&path)
             {
                 let _ = fs::remove_dir_all(path);

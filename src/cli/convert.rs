@@ -98,11 +98,8 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let target = self.target()?;
-        let (name, inputs) = profiles::select(Some(&self.input))?;
-        output::refuse_to_overwrite(
-            inputs.iter().flat_map(SampleFile::files),
-            self.output.as_deref(),
-        )?;
+        let (name, inputs) = profiles::select(Some(&self.input), self.output.as_deref())?;
+
         let options = ReadOptions {
             times: matches!(target, Target::Speedscope | Target::Perfetto),
             positions: self.names.style().parameters

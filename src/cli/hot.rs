@@ -5,7 +5,7 @@ use crate::formats::{ReadOptions, jfr};
 use crate::profile::details::Role;
 use crate::profile::{FrameStyle, Profile, Sample, Unit};
 use crate::report::hot::Report;
-use crate::store::SampleFile;
+
 use anyhow::{Result, ensure};
 use regex::{Regex, RegexBuilder};
 use std::cmp::Reverse;
@@ -74,11 +74,8 @@ fn regex(text: &str) -> Result<Regex, regex::Error> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (name, mut inputs) = profiles::select(self.input.as_deref())?;
-        output::refuse_to_overwrite(
-            inputs.iter().flat_map(SampleFile::files),
-            self.output.as_deref(),
-        )?;
+        let (name, mut inputs) = profiles::select(self.input.as_deref(), self.output.as_deref())?;
+
         if let Some(role) = self.role {
             inputs.retain(|input| input.role() == Some(role));
             ensure!(!inputs.is_empty(), "{name} has no {role} process");

@@ -72,13 +72,15 @@ impl NameArgs {
     }
 }
 
-/// The name of what a `BUILD|FILE` argument selects, and its files.
-pub fn select(argument: Option<&Path>) -> Result<(String, Vec<SampleFile>)> {
+/// The name of what a `BUILD|FILE` argument selects, and its files. None of them may be `output`.
+pub fn select(argument: Option<&Path>, output: Option<&Path>) -> Result<(String, Vec<SampleFile>)> {
     let selection = input::select(argument)?;
     if let Selection::Build(build) = &selection {
         build.damaged_details().iter().for_each(output::note);
     }
-    Ok((selection.name(), selection.sample_files()))
+    let files = selection.sample_files();
+    output::refuse_to_overwrite(files.iter().flat_map(SampleFile::files), output)?;
+    Ok((selection.name(), files))
 }
 
 /// Prints the warnings. Collapsed stacks that have no details are of the `assumed` kind.

@@ -118,7 +118,7 @@ impl Args {
         for argument in &self.inputs {
             match argument.is_dir() {
                 true => folders.push(Folder::at(argument)),
-                false => inputs.extend(profiles::select(Some(argument))?.1),
+                false => inputs.extend(profiles::select(Some(argument), None)?.1),
             }
         }
         let is_output = |path: &Path| {

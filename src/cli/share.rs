@@ -1,10 +1,10 @@
-use super::exit::Usage;
 use super::output::{self, note, with_progress};
+use super::{exit::Usage, input};
 use crate::analysis::anonymise::{Aliases, anonymise};
 use crate::config::{self, Config};
 use crate::formats::archive;
 use crate::report::terminal::plural;
-use crate::store::{Folder, ShareKey};
+use crate::store::ShareKey;
 use anyhow::{Context, Result};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -33,13 +33,11 @@ impl Args {
         if self.output == Path::new("-") && io::stdout().is_terminal() {
             return Err(Usage("an archive is binary; give -o a file".into()).into());
         }
-        let (config, mut warnings) = (Config::here()?, Vec::new());
-        let selection = Folder::new(&config.profiler_output_location)
-            .select(self.build.as_deref(), &mut warnings)?;
+        let (config, selection) = (Config::here()?, input::select(self.build.as_deref())?);
         let recorded = with_progress("Reading the recording", || {
             selection.load(&config.project_root)
         })?;
-        warnings.iter().chain(&recorded.warnings).for_each(note);
+        recorded.warnings.iter().for_each(note);
         let default = || Some(config::data_folder()?.join("share-key.tsv"));
         let key_file = self
             .key

@@ -4,7 +4,7 @@
 //! Recorder gives every recording the events that any of them asks for.
 
 use super::{Jvm, async_profiler};
-use crate::platform::process::OsProcess;
+use crate::platform::{files, process::OsProcess};
 use memchr::memmem;
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -121,8 +121,7 @@ fn uses(entry: &Path, tool: Tool, deadline: Instant) -> bool {
 }
 
 fn classes_use(folder: &Path, tool: Tool, deadline: Instant) -> bool {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut in_time = entries.take_while(|_| Instant::now() < deadline);
+    let mut in_time = files::entries(folder).take_while(|_| Instant::now() < deadline);
     in_time.any(|entry| match entry.file_type() {
         Ok(kind) if kind.is_dir() => classes_use(&entry.path(), tool, deadline),
         Ok(kind) if kind.is_file() && entry.file_name().to_string_lossy().ends_with(".class") => {

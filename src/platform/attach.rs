@@ -2,13 +2,13 @@
 
 use super::folders::jvm_temp_folder;
 use super::process::OsProcess;
-use super::{LocalStream, files, signals};
+use super::{LocalStream, files, signals, wait_until};
 use anyhow::{Context, Result, ensure};
 use nix::sys::signal::Signal;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const SOCKET_LIMIT: Duration = Duration::from_secs(6);
 
@@ -37,10 +37,8 @@ pub fn ask_to_listen(jvm: OsProcess) -> Result<()> {
     let request = tempfile::NamedTempFile::new_in(jvm_temp_folder())?;
     let path = jvm_temp_folder().join(format!(".attach_pid{}", jvm.pid));
     (request.persist(&path)).with_context(|| format!("can't create {}", path.display()))?;
-    let deadline = Instant::now() + SOCKET_LIMIT;
-    let signalled = signals::send(jvm.pid, Signal::SIGQUIT);
-    while signalled && !socket(jvm).exists() && jvm.is_alive() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(2));
+    if signals::send(jvm.pid, Signal::SIGQUIT) {
+        wait_until(SOCKET_LIMIT, || socket(jvm).exists() || !jvm.is_alive());
     }
     let _ = std::fs::remove_file(path);
     Ok(())

@@ -1,11 +1,12 @@
 //! Owners, permissions, links and locks.
 
 use nix::unistd::{AccessFlags, access, geteuid};
-use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{DirBuilder, DirEntry, File, Metadata, OpenOptions};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub fn is_ours(file: &Metadata) -> bool {
     file.uid() == geteuid().as_raw()
@@ -61,6 +62,21 @@ pub fn open_own(path: &Path) -> Option<File> {
         .ok()?;
     let found = file.metadata().ok()?;
     (found.is_file() && is_ours(&found)).then_some(file)
+}
+
+/// A folder's entries, without those that can't be read.
+pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = DirEntry> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// How long ago it was changed. A link is not followed.
+pub fn age(path: &Path) -> Option<Duration> {
+    path.symlink_metadata()
+        .ok()?
+        .modified()
+        .ok()?
+        .elapsed()
+        .ok()
 }
 
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {

@@ -7,6 +7,8 @@ pub mod process;
 pub mod signals;
 pub mod subprocess;
 
+use std::time::{Duration, Instant};
+
 /// Sockets that have a path, for talking to another process of this user.
 pub use std::os::unix::net::{UnixListener as LocalListener, UnixStream as LocalStream};
 
@@ -23,6 +25,19 @@ pub const SAFE_CPU_EVENT: &str = if cfg!(target_os = "linux") {
 } else {
     "itimer"
 };
+
+/// Waits up to `limit` for something that the system does not announce. Returns whether it came.
+pub fn wait_until(limit: Duration, mut is_done: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !is_done() {
+        if start.elapsed() >= limit {
+            return false;
+        }
+        // A build may be waiting too, so the first looks are close together.
+        std::thread::sleep(Duration::from_millis(2).max(start.elapsed() / 50));
+    }
+    true
+}
 
 /// Where async-profiler's Maven jar has this machine's library.
 pub fn async_profiler_in_jar() -> anyhow::Result<&'static str> {

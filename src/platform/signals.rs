@@ -13,7 +13,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const FORWARDED: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 
@@ -66,10 +66,8 @@ pub fn catch_first_interrupt() -> io::Result<Arc<AtomicBool>> {
 /// Asks a process to exit, and kills it if it has not within `limit`.
 pub fn terminate(process: OsProcess, limit: Duration) {
     for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-        let deadline = Instant::now() + limit;
-        let sent = process.is_alive() && send(process.pid, signal);
-        while sent && process.is_alive() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(20));
+        if process.is_alive() && send(process.pid, signal) {
+            super::wait_until(limit, || !process.is_alive());
         }
     }
 }

@@ -35,8 +35,7 @@ impl Folder {
             .filter(|n| n.starts_with(atomic::PARTIAL_PREFIX))
         {
             let path = self.path().join(name);
-            let age = path.symlink_metadata().and_then(|file| file.modified());
-            if age.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED)) {
+            if crate::platform::files::age(&path) > Some(ABANDONED) {
                 remove(&path)?;
             }
         }

@@ -61,7 +61,7 @@ impl Session {
             let Attempt {
                 code, mut recorded, ..
             } = attempt(plan, bench, host, &step)?;
-            let default = || format!("bench-{}", bench.id().unwrap_or(0));
+            let default = || format!("bench-{}", bench.id.unwrap_or(0));
             self.label = plan.label.map_or_else(default, str::to_owned);
             // A run that lost one of its builds would look quick.
             let is_good = code == 0 && recorded.warnings.is_empty();

@@ -1,6 +1,7 @@
 //! Process facts from `/proc`.
 
 use super::Status;
+use crate::platform::files;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -20,9 +21,13 @@ fn text(pid: u32, name: &str) -> String {
     String::from_utf8_lossy(&bytes(pid, name)).into_owned()
 }
 
+fn words(pid: u32, name: &str) -> Vec<String> {
+    let text = text(pid, name);
+    text.split_terminator('\0').map(str::to_owned).collect()
+}
+
 fn numbered_entries(folder: &str) -> Vec<u32> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
+    files::entries(folder)
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
         .collect()
 }
@@ -62,17 +67,11 @@ pub fn owner(pid: u32) -> Option<u32> {
 }
 
 pub fn command_line(pid: u32) -> Vec<String> {
-    text(pid, "cmdline")
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect()
+    words(pid, "cmdline")
 }
 
 pub fn environment(pid: u32) -> Vec<String> {
-    text(pid, "environ")
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect()
+    words(pid, "environ")
 }
 
 pub fn mapped_files(pid: u32) -> Vec<PathBuf> {
@@ -87,11 +86,7 @@ pub fn mapped_files(pid: u32) -> Vec<PathBuf> {
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    let entries = fs::read_dir(format!("/proc/{pid}/fd"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    entries
+    files::entries(format!("/proc/{pid}/fd"))
         .filter_map(|entry| fs::read_link(entry.path()).ok())
         .collect()
 }
