@@ -65,12 +65,16 @@ impl Folder {
         })
     }
 
-    pub(super) fn earlier_builds(&self, build: &Build) -> Vec<EarlierBuild> {
+    pub(super) fn earlier_builds(
+        &self,
+        build: &Build,
+        notes: &mut Vec<String>,
+    ) -> Vec<EarlierBuild> {
         let builds = self
             .builds_like(build.details(), build.number)
             .take(EARLIER_BUILDS);
         let summarise = |other: Build| EarlierBuild {
-            summary: other.recordings[0].summary(),
+            summary: other.recordings[0].summary(notes),
             details: other.details().clone(),
         };
         builds.map(summarise).collect()
@@ -80,15 +84,19 @@ impl Folder {
     pub fn start_index(&self, root: &Path, details: &Details, number: u32) -> PendingIndex {
         let index_of = |build: Build| {
             let daemon = &build.recordings[0];
-            daemon.sources().ok().flatten().or_else(|| {
-                let mut sources = Sources::default();
-                (!is_hit(&daemon.details)).then(|| {
-                    sources
-                        .applied
-                        .add(&daemon.timeline(&mut Vec::new()).unwrap_or_default())
-                })?;
-                Some(sources)
-            })
+            daemon
+                .index("sources", indexes::read_sources)
+                .ok()
+                .flatten()
+                .or_else(|| {
+                    let mut sources = Sources::default();
+                    (!is_hit(&daemon.details)).then(|| {
+                        sources
+                            .applied
+                            .add(&daemon.timeline(&mut Vec::new()).unwrap_or_default())
+                    })?;
+                    Some(sources)
+                })
         };
         let earlier = self
             .builds_like(details, number)
@@ -145,12 +153,14 @@ impl Folder {
     ) -> Sources {
         let mut all = Sources::default();
         for (at, daemon) in build.of_role(Role::Daemon).enumerate() {
-            let stored = daemon.sources().unwrap_or_else(|error| {
-                processes[at].details.notes.push(format!(
-                    "{error:#}, so lines are read from the project as it is now"
-                ));
-                None
-            });
+            let stored = daemon
+                .index("sources", indexes::read_sources)
+                .unwrap_or_else(|error| {
+                    processes[at].details.notes.push(format!(
+                        "{error:#}, so lines are read from the project as it is now"
+                    ));
+                    None
+                });
             all.add(stored.unwrap_or_else(|| {
                 let lines: Vec<_> = processes.iter().flat_map(costly_lines).collect();
                 (self.start_index(root, &daemon.details, build.number)).finish(
@@ -165,18 +175,23 @@ impl Folder {
 }
 
 impl Recording {
-    fn summary(&self) -> Summary {
-        let stored = File::open(self.path("summary"))
-            .ok()
-            .and_then(|file| indexes::read_summary(file).ok());
-        stored.unwrap_or_else(|| Summary::of(&self.timeline(&mut Vec::new()).unwrap_or_default()))
+    fn summary(&self, notes: &mut Vec<String>) -> Summary {
+        let error = match self.index("summary", indexes::read_summary) {
+            Ok(Some(summary)) => return summary,
+            other => other.err(),
+        };
+        let timeline = self.timeline(&mut Vec::new());
+        if let (Some(error), None) = (error, &timeline) {
+            notes.push(format!("{error:#}, so work that repeats may go unnoticed"));
+        }
+        Summary::of(&timeline.unwrap_or_default())
     }
 
-    fn sources(&self) -> Result<Option<Sources>> {
-        let path = self.path("sources");
-        let read = || indexes::read_sources(File::open(&path)?);
-        path.is_file()
-            .then(read)
+    /// Reads its file with this extension, if it has one.
+    fn index<T>(&self, extension: &str, read: fn(File) -> Result<T>) -> Result<Option<T>> {
+        let path = self.path(extension);
+        let found = path.is_file().then(|| read(File::open(&path)?));
+        found
             .transpose()
             .with_context(|| path.display().to_string())
     }

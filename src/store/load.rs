@@ -59,11 +59,13 @@ impl Build {
         let details_file =
             std::path::absolute(self.recordings[0].path("details")).unwrap_or_default();
         let folder = Folder::new(details_file.parent().unwrap_or(project_root));
+        let mut notes = Vec::new();
         let (loaded, earlier): (Vec<_>, _) = rayon::join(
             || self.recordings.par_iter().map(Recording::load).collect(),
-            || folder.earlier_builds(self),
+            || folder.earlier_builds(self, &mut notes),
         );
-        let (mut processes, warnings): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
+        let (mut processes, warnings): (Vec<RecordedProcess>, Vec<_>) = loaded.into_iter().unzip();
+        processes[0].details.notes.extend(notes);
         let root = folder.project_root().unwrap_or(project_root);
         Recorded {
             number: Some(self.number),

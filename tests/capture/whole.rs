@@ -61,14 +61,14 @@ pub fn all_steps(sandbox: &Sandbox) {
     fs::remove_dir_all(&project).unwrap();
     assert!(report(&artifact) == recorded, "it needs the project");
 
-    let remove_earlier = |extension: &str| {
-        for number in [1, 2] {
-            let file = format!(".profiles/gradle-profile-{number}.{extension}");
-            fs::remove_file(artifact.join(file)).unwrap();
-        }
-    };
-    remove_earlier("timeline");
+    for number in [1, 2] {
+        let timeline = format!(".profiles/gradle-profile-{number}.timeline");
+        fs::remove_file(artifact.join(timeline)).unwrap();
+    }
     assert!(report(&artifact) == recorded, "history needs timelines");
-    remove_earlier("summary");
-    assert!(!report(&artifact)[0].contains("in the last 2 builds"));
+
+    sandbox.write("artifact/.profiles/gradle-profile-2.summary", "{");
+    let json = sandbox.gprof(&artifact, "report --format json").succeeds();
+    json.says("2.summary: it is cut or damaged")
+        .never_says("in the last 2 builds");
 }
