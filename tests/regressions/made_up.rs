@@ -66,7 +66,7 @@ impl Project {
         ];
         self.write(
             &format!("{name}.timeline"),
-            &records.map(|record| format!("{record}\n")).concat(),
+            records.map(|record| format!("{record}\n")).concat(),
         );
         self.write(&format!("{name}.collapsed"), "java/lang/Thread.run 5\n");
         let details = format!(
@@ -247,7 +247,7 @@ fn one_run_a_side_gives_no_verdict_but_is_still_held_to_the_limit() {
 fn each_kind_of_budget_is_checked() {
     let project = Project::with_pair(600);
     let check = |budget: &str| {
-        project.write("gprof.toml", &format!("\u{feff}[budget]\r\n{budget}\r\n"));
+        project.write("gprof.toml", format!("\u{feff}[budget]\r\n{budget}\r\n"));
         project.diff("base new")
     };
     for (key, over, under) in [
@@ -501,7 +501,7 @@ fn names_stay_text_on_github_and_the_summary_keeps_to_its_limit() {
     assert!(read("summary.md").contains(r":a\|\<img src=x\>\[l\](u)\\n::error"));
     assert!(!read("out/diff.html").contains("<img src=x>"));
 
-    project.write("summary.md", &"earlier\n".repeat(((1 << 20) - 400) / 8));
+    project.write("summary.md", "earlier\n".repeat(((1 << 20) - 400) / 8));
     diff();
     let summary = read("summary.md");
     assert!(summary.len() <= 1 << 20 && summary.ends_with("holds 1 MiB._\n"));
