@@ -28,6 +28,10 @@ fn unpacked(archive: &Path) -> String {
 fn a_shared_build_has_its_times_and_none_of_its_names() {
     let sandbox = Sandbox::named(NEWEST_GRADLE, "iguana");
     let project = sandbox.fixture("private");
+    // A cold build can take minutes, and only a cost of over 10 s is a finding in a build of any length.
+    let plugin = project.join("buildSrc/src/main/java/com/narwhal/BadgerPlugin.java");
+    let source = fs::read_to_string(&plugin).unwrap();
+    fs::write(plugin, source.replace("1_500_000_000L", "11_000_000_000L")).unwrap();
     let commit =
         "git init -qb koala && git -c user.name=a -c user.email=a@b commit -qm a --allow-empty";
     sandbox
