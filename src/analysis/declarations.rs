@@ -49,12 +49,14 @@ impl Declarations<'_> {
             .any(|block| block.contains(place))
     }
 
-    /// Where the task is registered: in its project's script, else a parent's, else anywhere.
+    /// Where the task is registered.
     pub fn task(self, path: &str) -> Option<Block> {
-        let (found, applied) = (
-            self.all(&Construct::Task(task_name(path).into())),
-            self.0.applied(),
-        );
+        self.nearest(path, &Construct::Task(task_name(path).into()))
+    }
+
+    /// The construct in the script of the task's project, else a parent's, else its only one.
+    pub fn nearest(self, path: &str, construct: &Construct) -> Option<Block> {
+        let (found, applied) = (self.all(construct), self.0.applied());
         // The projects of buildSrc or an included build have no parent outside it.
         let projects = std::iter::successors(parent_path(path), |project| {
             parent_path(project).filter(|_| !applied.builds.contains(*project))

@@ -6,7 +6,6 @@ use super::report::Report;
 use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use super::statistics::median;
 use crate::profile::details::Outcome;
-use crate::profile::operation::{Operation, TaskOutcome};
 use crate::profile::{FrameStyle, Kind, Measure, Profile, Sample, StackId, Unit};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
@@ -90,7 +89,10 @@ impl Measured {
         let report = Report::new(all);
         let sum = |a: Option<f64>, b: Option<f64>| Some(a.unwrap_or(0.0) + b?);
         self.wall_ms = sum(self.wall_ms, report.wall_ms.map(|ms| ms as f64));
-        self.crowded_ms = sum(self.crowded_ms, crowded_ms(all, &report));
+        self.crowded_ms = sum(
+            self.crowded_ms,
+            (report.cores.as_ref()).and_then(|cores| Some(cores.crowded_ms? as f64)),
+        );
         self.builds.extend(report.build);
         self.is_shared = all.recorded.is_shared;
         self.failed |= matches!(report.outcome, Outcome::Failure | Outcome::Cancelled);
@@ -115,7 +117,7 @@ impl Measured {
             *self.waits.entry(owner.clone()).or_default() += total.wait_ms as f64;
             *self.owners.entry(owner).or_default() += total.cpu_ms as f64 + total.wait_ms as f64;
         }
-        for (name, value) in conditions(all, &report) {
+        for (name, value) in conditions(&report) {
             let known = self.conditions.entry(name).or_insert_with(|| value.clone());
             if *known != value {
                 *known = format!("{known}, then {value}");
@@ -251,19 +253,7 @@ fn method(profile: &Profile, stack: StackId) -> Option<String> {
     )
 }
 
-/// The part of the wall time in which other programs had the cores that the build wanted.
-fn crowded_ms(all: &Attribution, report: &Report) -> Option<f64> {
-    let (share, cores) = (all.share_without_a_core()?, report.cores.as_ref()?);
-    let unsampled = (report.phases.iter())
-        .filter(|phase| matches!(phase.name, Phase::StartUp | Phase::Init | Phase::Profiler))
-        .map(|phase| phase.wall_ms);
-    let sampled_ms = report.wall_ms?.saturating_sub(unsampled.sum()) as f64;
-    // What the build's own threads take from each other is the build's doing.
-    let free = 1.0 - cores.busy / f64::from(cores.available.max(1));
-    Some(sampled_ms * share.min(free).max(0.0))
-}
-
-fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)> {
+fn conditions(report: &Report) -> Vec<(&'static str, String)> {
     let warmth = |is_new| if is_new { "new" } else { "warm" }.to_owned();
     let known = [
         (
@@ -285,7 +275,15 @@ fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)>
             "configuration cache",
             report.configuration_cache.map(|state| state.to_string()),
         ),
-        ("work of the tasks", task_counts(all, report)),
+        (
+            "work of the tasks",
+            (report.tasks.as_ref()).map(|tasks| {
+                format!(
+                    "{} ran, {} from the build cache",
+                    tasks.executed, tasks.from_cache
+                )
+            }),
+        ),
         (
             "profiler",
             report.backend.map(|backend| backend.to_string()),
@@ -302,34 +300,6 @@ fn conditions(all: &Attribution, report: &Report) -> Vec<(&'static str, String)>
         .into_iter()
         .filter_map(|(name, value)| Some((name, value?)))
         .collect()
-}
-
-/// Counts as Gradle's own summary does: only tasks that have actions, and before Gradle 7.1 only
-/// those of the root build.
-fn task_counts(all: &Attribution, report: &Report) -> Option<String> {
-    all.operations(Operation::task).next()?;
-    let version = report
-        .gradle_version
-        .as_deref()
-        .unwrap_or("")
-        .split(['.', '-']);
-    let version: Vec<u32> = version.map_while(|part| part.parse().ok()).collect();
-    let is_root_only = !version.is_empty() && version < vec![7, 1];
-    let uncounted: Vec<_> = (all.operations(Operation::loaded_build))
-        .filter(|(.., build)| is_root_only && *build != ":")
-        .map(|(.., build)| format!("{build}:"))
-        .collect();
-    let (mut ran, mut cached) = (0, 0);
-    for (.., task) in all.operations(Operation::task) {
-        match task.outcome {
-            _ if uncounted.iter().any(|build| task.path.starts_with(build)) => {}
-            Some(TaskOutcome::Executed) if task.has_actions => ran += 1,
-            Some(TaskOutcome::Failed) => ran += 1,
-            Some(TaskOutcome::FromCache) => cached += 1,
-            _ => {}
-        }
-    }
-    Some(format!("{ran} ran, {cached} from the build cache"))
 }
 
 /// The distinct values of a condition among the runs, in their order.

@@ -33,6 +33,7 @@ const RULES: &[Rule] = &[
     (|_| Construct::Repositories, r"\b(?:repositories|getRepositories)\b"),
     (|_| Construct::Publishing, r"\bpublishing\b"),
     (|_| Construct::RemoteCache, r"\bremote\s*[(<]"),
+    (|_| Construct::IncrementalOff, r"[iI]ncremental\b[ =(]*(?:false|!)"),
     (|_| Construct::ForkEvery, r"[fF]orkEvery\b"),
     (|_| Construct::Processor, r"\b(?:\w*[aA]nnotationProcessor|kapt\w*)[ (]+[\w'\x22]"),
     (|_| Construct::Toolchain, r"\bJavaLanguageVersion\s*\.\s*of\b|\bjvmToolchain\s*\("),

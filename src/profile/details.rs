@@ -119,6 +119,17 @@ impl Details {
         self.started.map(Timestamp::as_millisecond)
     }
 
+    /// False where the version is unknown.
+    pub fn gradle_is_before(&self, major: u32, minor: u32) -> bool {
+        let parts = self
+            .gradle_version
+            .as_deref()
+            .unwrap_or("")
+            .split(['.', '-']);
+        let version: Vec<u32> = parts.map_while(|part| part.parse().ok()).collect();
+        !version.is_empty() && version < vec![major, minor]
+    }
+
     pub fn end_ms(&self) -> Option<i64> {
         Some(self.start_ms()?.saturating_add_unsigned(self.wall_ms))
     }

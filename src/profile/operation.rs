@@ -174,6 +174,13 @@ pub struct Transform {
     pub name: String,
 }
 
+impl Transform {
+    /// Gradle prepares each plugin's jars with transforms of its own, once.
+    pub fn is_gradles(&self) -> bool {
+        self.name.contains("Instrument")
+    }
+}
+
 /// Declares methods that give an operation's data if it is of one kind.
 macro_rules! accessors {
     ($($method:ident: $variant:ident($data:ty),)+) => {

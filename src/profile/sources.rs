@@ -74,6 +74,7 @@ pub enum Construct {
     RemoteCache,
     Toolchain,
     ForkEvery,
+    IncrementalOff,
     /// An annotation processor is declared as a dependency.
     Processor,
 }

@@ -3,7 +3,7 @@
 //! Reports always emit their styles; the stream that they are written to strips them where
 //! colour is unwanted.
 
-pub use crate::analysis::words::count;
+pub use crate::analysis::words::{Precision, count, duration, plural};
 use anstyle::{AnsiColor, Style};
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -12,51 +12,6 @@ use unicode_width::UnicodeWidthStr;
 pub const HEADING: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
-
-/// How many digits a duration gets.
-#[derive(Clone, Copy)]
-pub enum Precision {
-    /// `840 ms`, `41.2 s` or `12 min 5 s`.
-    Build,
-    /// Whole milliseconds, and `4.12 s`: two short builds differ in that digit.
-    Comparison,
-    /// Down to `0.068 ms`, because ART's pauses are often that short.
-    Pause,
-    /// Always milliseconds, as in `842.0 ms`, to be read against a frame's deadline.
-    Frame,
-}
-
-impl Precision {
-    pub fn duration(self, ms: f64) -> String {
-        let (size, has_fraction) = (ms.abs(), ms.fract() != 0.0);
-        match self {
-            Self::Frame => format!("{ms:.1} ms"),
-            Self::Comparison | Self::Pause if (999.5..9_995.0).contains(&size) => {
-                format!("{:.2} s", ms / 1000.0)
-            }
-            // Adding zero turns -0 into 0.
-            Self::Comparison => duration(ms.round() + 0.0),
-            Self::Pause if has_fraction && size < 0.0005 => "<0.001 ms".to_owned(),
-            Self::Pause if has_fraction && size < 0.9995 => format!("{ms:.3} ms"),
-            Self::Pause if has_fraction && size < 99.95 => format!("{ms:.1} ms"),
-            _ if has_fraction && size < 9.95 => format!("{ms:.1} ms"),
-            _ if size < 999.5 => format!("{ms:.0} ms"),
-            _ if size < 119_950.0 => format!("{:.1} s", ms / 1000.0),
-            _ => {
-                let seconds = (ms / 1000.0).round() as i64;
-                format!("{} min {} s", seconds / 60, seconds.abs() % 60)
-            }
-        }
-    }
-}
-
-pub fn duration(ms: f64) -> String {
-    Precision::Build.duration(ms)
-}
-
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 /// `12.5 MiB`.
 pub fn bytes(value: u64) -> String {
@@ -115,32 +70,6 @@ pub fn table(
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn durations_change_unit_where_rounding_would_mislead() {
-        let spelled = [0.0, 2.34, 840.0, 999.6, 41_210.0, 119_960.0, -725_000.0].map(duration);
-        let expected = "0 ms|2.3 ms|840 ms|1.0 s|41.2 s|2 min 0 s|-12 min 5 s";
-        assert_eq!(spelled.join("|"), expected);
-        let spell =
-            |precision: Precision| [-0.2, 0.068, 39.21, 4_120.0].map(|ms| precision.duration(ms));
-        assert_eq!(
-            spell(Precision::Comparison),
-            ["0 ms", "0 ms", "39 ms", "4.12 s"]
-        );
-        assert_eq!(
-            spell(Precision::Pause)[1..],
-            ["0.068 ms", "39.2 ms", "4.12 s"]
-        );
-        assert_eq!(
-            spell(Precision::Frame)[1..],
-            ["0.1 ms", "39.2 ms", "4120.0 ms"]
-        );
-    }
-
-    #[test]
-    fn counts_are_grouped() {
-        assert_eq!([0, 999, 4210].map(count), ["0", "999", "4,210"]);
-    }
 
     #[test]
     fn escape_sequences_stay_text() {

@@ -249,7 +249,7 @@ fn declared_lines(
             Literal(_) | Finalizer | ExplicitGc | ProviderExec | RemoteCache | Toolchain => {
                 counts[construct] == 1
             }
-            Processor => counts[construct] == 1,
+            Processor | IncrementalOff => counts[construct] == 1,
             EagerHook | Sleep | ForkEvery => true,
             _ => false,
         };

@@ -49,6 +49,17 @@ pub enum Activity {
     /// A class path is hashed.
     ClassPath,
     Compile,
+    /// A compiler works out which sources a change touches, and compiles those.
+    IncrementalCompile,
+    FullCompile,
+    KotlinCompile,
+    /// An annotation processor runs.
+    Processing,
+    ApiJar,
+    /// A task waits for its Worker API work.
+    AwaitWork,
+    /// The lock under which Gradle's workers take tasks and report them done.
+    StateLock,
     Read,
     /// A file is opened, examined or read, or bytes are digested.
     Inspect,
@@ -96,7 +107,7 @@ pub enum Activity {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Activities(u64);
+pub struct Activities(u128);
 
 impl Activities {
     pub fn has(self, activity: Activity) -> bool {
@@ -220,6 +231,13 @@ const FRAMES: &[(Activity, &str)] = &[
     (Activity::CopyFiles, "CopyActionExecuter.execute DefaultDeleter Deleter"),
     (Activity::ClassPath, "ZipHasher ClasspathFingerprintingStrategy AbiExtractingClasspathResourceHasher"),
     (Activity::Compile, "JavaCompile.compile GroovyCompile.compile AbstractScalaCompile.compile JdkJavaCompiler.execute"),
+    (Activity::IncrementalCompile, "SelectiveCompiler.execute IncrementalCompilerRunner.tryCompileIncrementally,compileIncrementally"),
+    (Activity::FullCompile, "CleaningJavaCompiler.execute IncrementalCompilerRunner.compileNonIncrementally"),
+    (Activity::KotlinCompile, "CLICompiler.exec,execImpl"),
+    (Activity::Processing, "JavacProcessingEnvironment.callProcessor"),
+    (Activity::ApiJar, "RuntimeShadedJarCreator.create"),
+    (Activity::AwaitWork, "DefaultAsyncWorkTracker.waitForCompletion"),
+    (Activity::StateLock, "DefaultResourceLockCoordinationService.withStateLock"),
     (Activity::Read, "FileInputStream.readBytes,read0"),
     (Activity::Inspect, "FileInputStream RandomAccessFile MessageDigest DigestInputStream UnixFileSystem UnixNativeDispatcher
         Files.readAllBytes,readString,readAllLines ResourceGroovyMethods.getBytes,getText,readBytes,readLines,eachLine,eachByte

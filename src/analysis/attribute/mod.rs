@@ -112,14 +112,17 @@ impl<'a> Attribution<'a> {
         operations::picked(self.recorded, pick)
     }
 
+    pub fn operation(&self, (process, at): OperationRef) -> &'a Operation {
+        &self.views[process].operations.all[at]
+    }
+
     /// The wall time that it stands for. Those of one thread never overlap.
     pub fn spans_of(&self, event: &Event) -> &[Span] {
         &self.spans[event.spans.start as usize..event.spans.end as usize]
     }
 
     pub fn task_of(&self, event: &Event) -> Option<&'a Task> {
-        let (process, at) = event.task?;
-        self.views[process].operations.all[at].task()
+        self.operation(event.task?).task()
     }
 
     /// The scripts, plugins and builds of this build, or of the one that stored its cache entry.

@@ -51,6 +51,14 @@ pub fn outside(span: Span, union: &[Span]) -> impl Iterator<Item = Span> {
     gaps.filter(|(start, end)| start < end)
 }
 
+/// All that lies in `spans` and outside a [`union`], itself a union.
+pub fn without(spans: Vec<Span>, other: &[Span]) -> Vec<Span> {
+    union(spans)
+        .into_iter()
+        .flat_map(|span| outside(span, other))
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

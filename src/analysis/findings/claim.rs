@@ -1,7 +1,7 @@
 //! A detector's claim that some of the build's time is one fault's.
 
 use super::group::Group;
-use crate::analysis::attribute::EventRef;
+use crate::analysis::attribute::{EventRef, OperationRef};
 
 /// The faults that detectors look for. Where two claim the same time, the earlier one here gets
 /// it, so a cause is listed before its symptoms: resolving too early before the downloads that
@@ -10,7 +10,10 @@ use crate::analysis::attribute::EventRef;
 pub enum Fault {
     ProcessInConfiguration,
     ResolutionInConfiguration,
+    SlowCache,
+    RepositoryMisses,
     NetworkWait,
+    WorkerContention,
     LockWait,
     PolledLock,
     EagerTasks,
@@ -22,8 +25,12 @@ pub enum Fault {
     DynamicLookup,
     MetaspacePressure,
     GcPressure,
+    ArtifactTransform,
+    SlowProcessor,
+    TestForking,
     RepeatedTask,
     RepeatedConfiguration,
+    FullRecompilation,
     SlowLine,
     SpreadOutWork,
     SilentWorker,
@@ -34,8 +41,13 @@ impl Fault {
         match self {
             Self::ProcessInConfiguration => "process-in-configuration",
             Self::ResolutionInConfiguration => "resolution-in-configuration",
-            Self::NetworkWait => "network-wait",
-            Self::LockWait | Self::PolledLock => "lock-wait",
+            Self::SlowCache => "slow-cache",
+            Self::RepositoryMisses | Self::NetworkWait => "network-wait",
+            Self::ArtifactTransform => "artifact-transform",
+            Self::SlowProcessor => "annotation-processor",
+            Self::TestForking => "test-forking",
+            Self::FullRecompilation => "full-recompilation",
+            Self::WorkerContention | Self::LockWait | Self::PolledLock => "lock-wait",
             Self::EagerTasks => "eager-tasks",
             Self::ScanByBuildLogic | Self::ScanOfInputs => "file-scanning",
             Self::ScriptCompilation => "script-compilation",
@@ -57,6 +69,8 @@ pub struct Claim<'a> {
     pub advice: String,
     /// Set where the cost is not the wall time of the group's events.
     pub cost_us: Option<i64>,
+    /// How much of that cost lies in which task, where its events do not show it.
+    pub cost_by_task: Vec<(OperationRef, i64)>,
     /// Events that it explains without being charged for them.
     pub also_explains: Vec<EventRef<'a>>,
 }
@@ -69,6 +83,7 @@ impl<'a> Group<'a> {
             detail: None,
             advice: advice.into(),
             cost_us: None,
+            cost_by_task: Vec::new(),
             also_explains: Vec::new(),
         }
     }
@@ -84,6 +99,13 @@ impl Claim<'_> {
     pub fn with_detail(self, detail: Option<impl Into<String>>) -> Self {
         Self {
             detail: detail.map(Into::into),
+            ..self
+        }
+    }
+
+    pub fn in_tasks(self, costs: impl IntoIterator<Item = (OperationRef, i64)>) -> Self {
+        Self {
+            cost_by_task: costs.into_iter().collect(),
             ..self
         }
     }

@@ -4,7 +4,8 @@ use super::group::{Group, NEAR_LINES};
 use super::pauses::LongPauses;
 use super::threshold::Threshold;
 use crate::analysis::attribute::spans::{self, Span, micros};
-use crate::analysis::attribute::{Attribution, EventRef, Location, OwnerKind};
+use crate::analysis::attribute::{Attribution, EventRef, Location, OperationRef, Owner, OwnerKind};
+use crate::analysis::compilation::Compilations;
 use crate::analysis::declarations::Declarations;
 use crate::profile::details::Role;
 use foldhash::{HashMap, HashSet};
@@ -12,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 pub struct Evidence<'a> {
     pub all: &'a Attribution<'a>,
     pub declarations: Declarations<'a>,
+    pub compilations: &'a Compilations,
     /// The build's length or, where that is unknown, all time that was sampled.
     pub build_us: i64,
     pub pauses: LongPauses,
@@ -22,7 +24,7 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(all: &'a Attribution<'a>) -> Self {
+    pub fn new(all: &'a Attribution<'a>, compilations: &'a Compilations) -> Self {
         let sampled = || spans::total(all.events.iter().map(|event| event.cpu_us + event.wait_us));
         let build_us = (all.recorded.wall_ms)
             .map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX)));
@@ -34,6 +36,7 @@ impl<'a> Evidence<'a> {
         Self {
             all,
             declarations: Declarations(all),
+            compilations,
             build_us,
             pauses: LongPauses::of(all, build_us),
             open: all.event_refs().filter(is_build_work).collect(),
@@ -50,6 +53,52 @@ impl<'a> Evidence<'a> {
         test: impl Fn(EventRef<'a>) -> bool,
     ) -> impl Iterator<Item = EventRef<'a>> {
         self.events().filter(move |&event| test(event))
+    }
+
+    /// False for an event of the daemon or a worker that a finding has, or that is not the build's work.
+    pub fn is_open(&self, event: EventRef) -> bool {
+        !matches!(event.view().process.role, Role::Daemon | Role::Worker)
+            || self
+                .open
+                .binary_search_by_key(&event.index, |open| open.index)
+                .is_ok()
+    }
+
+    pub fn of_task(
+        &self,
+        task: OperationRef,
+        events: impl Iterator<Item = EventRef<'a>>,
+    ) -> Group<'a> {
+        Group::new(
+            Owner::new(OwnerKind::Task, self.all.operation(task).kind.label().1),
+            events,
+        )
+    }
+
+    /// The time in `within` that no finding has charged: to this task or, with none, to anything.
+    pub fn unexplained_us(&self, within: &[Span], task: Option<OperationRef>) -> i64 {
+        let charged = self
+            .charged
+            .iter()
+            .copied()
+            .filter(|event| task.is_none() || event.task == task);
+        let explained = spans::union(
+            [
+                &self.spans(&Vec::from_iter(charged)),
+                self.pauses.of_task(task),
+            ]
+            .concat(),
+        );
+        spans::length(&spans::without(within.to_vec(), &explained))
+    }
+
+    /// The groups that stand out. The same fault in many files is one group, which can stand out
+    /// though none of its places does.
+    pub fn costly(&self, groups: Vec<Group<'a>>, threshold: Threshold) -> Vec<Group<'a>> {
+        let mut groups =
+            super::group::across_files(groups, |group| self.stands_out(group, threshold));
+        groups.retain(|group| self.stands_out(group, threshold));
+        groups
     }
 
     /// The wall time that these events cost.

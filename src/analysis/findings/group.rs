@@ -15,6 +15,11 @@ const LONG_WAIT_US: i64 = 200_000;
 /// A line that costs this much can be a fault of its own.
 const COSTLY_LINE_US: i64 = 300_000;
 
+/// The same line in fewer files is as likely to be separate faults.
+const MANY_FILES: usize = 3;
+/// Every script does a little of most things, so a smaller cost is no part of a spread-out fault.
+const LEAST_PART_US: i64 = 15_000;
+
 /// An event, and the part of its stack that is to blame.
 pub type Suspect<'a> = (EventRef<'a>, StackId);
 
@@ -35,6 +40,8 @@ pub struct Group<'a> {
     pub location: Option<Location>,
     /// How many owners of its kind went through the place; `owner` is the costliest.
     pub owners: usize,
+    /// In how many files the same is done; `location` is the costliest.
+    pub files: usize,
     /// All its lines, where it has a location.
     lines: Vec<u32>,
     pub events: Vec<EventRef<'a>>,
@@ -46,6 +53,7 @@ impl<'a> Group<'a> {
             owner,
             location: None,
             owners: 1,
+            files: 1,
             lines: Vec::new(),
             events: events.into_iter().collect(),
         }
@@ -82,6 +90,7 @@ impl<'a> Group<'a> {
     /// The subject of a sentence.
     pub fn subject(&self) -> String {
         match (self.owner.kind, self.owners) {
+            _ if self.files > 1 => format!("Code in {} files", self.files),
             (OwnerKind::Task, 1) => format!("Task {}", self.owner.name),
             (OwnerKind::Task, count) => format!("Code that {count} tasks share"),
             (OwnerKind::Plugin, _) => format!("Plugin {}", self.owner.name),
@@ -127,6 +136,16 @@ impl<'a> Group<'a> {
     pub fn warm_percent(&self, test: impl Fn(EventRef<'a>) -> bool) -> i64 {
         let is_warm = |event: EventRef| !event.calls(Activity::WarmUp);
         self.percent(|event| is_warm(event) && test(event)) * 100 / self.percent(is_warm).max(1)
+    }
+
+    /// The line of the user's that most of its time goes through.
+    pub fn hottest_line(&self) -> Option<Location> {
+        let lines = by_line(self.events.iter().copied().map(suspect));
+        lines
+            .into_iter()
+            .filter(|line| line.location.is_some())
+            .max_by_key(Self::thread_us)?
+            .location
     }
 
     pub fn places(&self) -> impl Iterator<Item = Location> {
@@ -192,6 +211,61 @@ pub fn by_place<'a>(suspects: impl Iterator<Item = Suspect<'a>>) -> Vec<Group<'a
         }
     }
     joined.into_iter().map(|(group, ..)| group).collect()
+}
+
+/// Joins groups in different files that do the same: costly ones whose lines read alike, and
+/// small ones that mostly sleep, mostly wait otherwise, or mostly compute.
+pub fn across_files<'a>(
+    groups: Vec<Group<'a>>,
+    is_costly: impl Fn(&Group) -> bool,
+) -> Vec<Group<'a>> {
+    let (mut alike, mut result) = (BTreeMap::<_, Vec<Group>>::new(), Vec::new());
+    for group in groups {
+        let text = |place: &Location| {
+            let file = group.events[0]
+                .all
+                .recorded
+                .sources
+                .files
+                .get(&place.path)?;
+            file.lines.get(&place.line)?.as_deref().map(str::trim)
+        };
+        let is_part = || total(group.events.iter().map(|event| event.steady_us())) >= LEAST_PART_US;
+        let kind = || {
+            [
+                group.is_mostly(|event| event.calls(Activity::Sleep)),
+                group.is_mostly(|event| event.running),
+                group.owner.kind == OwnerKind::Task,
+            ]
+        };
+        let key = match &group.location {
+            Some(place) if is_costly(&group) => text(place).map(Ok),
+            Some(_) if is_part() => Some(Err(kind())),
+            _ => None,
+        };
+        match key {
+            Some(key) => alike.entry(key).or_default().push(group),
+            None => result.push(group),
+        }
+    }
+    for mut groups in alike.into_values() {
+        let files: HashSet<_> = groups
+            .iter()
+            .filter_map(|group| Some(group.location.as_ref()?.path.clone()))
+            .collect();
+        groups.sort_by_cached_key(Group::thread_us);
+        if files.len() >= MANY_FILES
+            && let Some(mut costliest) = groups.pop()
+        {
+            costliest.files = files.len();
+            costliest
+                .events
+                .extend(groups.drain(..).flat_map(|group| group.events));
+            groups.push(costliest);
+        }
+        result.append(&mut groups);
+    }
+    result
 }
 
 /// As `by_place`, for time on a core: a busy loop and the helpers that it calls are one fault.

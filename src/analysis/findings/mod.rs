@@ -7,10 +7,13 @@ mod evidence;
 mod group;
 mod pauses;
 mod prelude;
+mod published;
+mod saving;
 mod settle;
 mod stack;
 mod threshold;
 
+pub use claim::Fault;
 pub use settle::{Finding, find};
 pub use stack::StackFrame;
 

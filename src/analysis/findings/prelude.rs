@@ -6,6 +6,6 @@ pub use super::group::{Group, by_line, by_loop, by_place, caller_of, suspect};
 pub use super::threshold::Threshold;
 pub use crate::analysis::attribute::Activity::*;
 pub use crate::analysis::attribute::{EventRef, Location, Owner, OwnerKind, Phase, spans};
-pub use crate::analysis::words::count;
+pub use crate::analysis::words::{count, plural, time};
 pub use crate::profile::operation::Operation;
 pub use crate::profile::sources::Construct;

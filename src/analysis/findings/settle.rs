@@ -3,14 +3,16 @@
 use super::claim::{Claim, Fault};
 use super::detectors::{self, Detector};
 use super::evidence::Evidence;
+use super::published;
+use super::saving::Removal;
 use super::stack::{StackFrame, costliest_stack};
 use crate::analysis::attribute::spans::millis;
 use crate::analysis::attribute::{Attribution, Location, OwnerKind};
+use crate::analysis::compilation::Compilations;
+use crate::analysis::schedule::Schedule;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::cmp::Reverse;
-
-const IF_FOREIGN: &str = " If the plugin is not yours, look for a setting or a newer version, or send its authors this stack.";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -22,22 +24,35 @@ pub struct Finding {
     pub location: Option<Location>,
     /// Wall time: what threads did at once counts once.
     pub cost_ms: u64,
+    /// How much shorter the build would be without it.
+    pub saving_ms: u64,
+    /// In how many files the same is done; `location` is the costliest.
+    pub places: usize,
     /// More facts, as Gradle's reason for running a task.
     pub detail: Option<String>,
     pub advice: String,
     /// The costliest stack, innermost frame first.
     pub stack: Vec<StackFrame>,
+    /// The innermost frame in `stack` of a script, a plugin or a task.
+    pub frame: Option<StackFrame>,
+    #[serde(skip)]
+    pub fault: Fault,
     /// Its samples and waits, as rising indexes into `Attribution::events`.
     #[serde(skip)]
     pub evidence: Vec<usize>,
 }
 
-/// By falling cost.
-///
+pub struct Findings {
+    /// By falling cost.
+    pub all: Vec<Finding>,
+    /// How much shorter the build would be without any of them.
+    pub avoidable_ms: u64,
+}
+
 /// All detectors see the whole build. One whose claims touch time that a fault of higher rank has
 /// won is asked again about the rest, since its line and its words may then be others.
-pub fn find(all: &Attribution) -> Vec<Finding> {
-    let mut evidence = Evidence::new(all);
+pub fn find(all: &Attribution, compilations: &Compilations, schedule: &Schedule) -> Findings {
+    let (mut evidence, mut all_fixed) = (Evidence::new(all, compilations), Removal::default());
     let ask = |&(fault, detect): &(Fault, Detector)| (fault, detect, detect(&evidence));
     let mut answers: Vec<_> = detectors::ALL.par_iter().map(ask).collect();
     answers.sort_by_key(|(fault, ..)| *fault);
@@ -54,24 +69,60 @@ pub fn find(all: &Attribution) -> Vec<Finding> {
             (events.iter().chain(&claim.also_explains))
                 .for_each(|event| is_won[event.index] = true);
             evidence.charged.extend(&*events);
-            findings.push(finding(fault, claim, &evidence));
+            let removal = Removal::of(&claim, &evidence, schedule);
+            findings.push(finding(
+                fault,
+                claim,
+                &evidence,
+                removal.saving_us(schedule),
+            ));
+            all_fixed.add(removal);
         }
         evidence.open.retain(|event| !is_won[event.index]);
     }
     findings.sort_by_key(|finding| Reverse(finding.cost_ms));
-    findings
+    let each = || findings.iter().map(|finding| finding.saving_ms);
+    let most = millis(evidence.build_us).min(findings.iter().map(|finding| finding.cost_ms).sum());
+    let avoidable_ms = millis(all_fixed.saving_us(schedule))
+        .min(most)
+        .max(each().max().unwrap_or(0));
+    Findings {
+        all: findings,
+        avoidable_ms,
+    }
 }
 
-fn finding(fault: Fault, claim: Claim, evidence: &Evidence) -> Finding {
+fn finding(fault: Fault, claim: Claim, evidence: &Evidence, saving_us: i64) -> Finding {
     let group = claim.group;
-    let is_foreign = group.owner.kind == OwnerKind::Plugin && group.location.is_none();
+    let (cost_us, stack) = (
+        claim.cost_us.unwrap_or_else(|| evidence.cost_us(&group)),
+        costliest_stack(&group),
+    );
+    let spread = (group.files > 1).then(|| {
+        format!(
+            "The same is done in {} files, of which this is the costliest.",
+            group.files
+        )
+    });
+    let details = [claim.detail, spread].into_iter().flatten();
     Finding {
         id: fault.id(),
+        fault,
         title: claim.title,
-        cost_ms: millis(claim.cost_us.unwrap_or_else(|| evidence.cost_us(&group))),
-        detail: claim.detail,
-        advice: claim.advice + if is_foreign { IF_FOREIGN } else { "" },
-        stack: costliest_stack(&group),
+        cost_ms: millis(cost_us),
+        saving_ms: millis(saving_us.min(cost_us)),
+        places: group.files,
+        detail: details.reduce(|first, second| format!("{first} {second}")),
+        advice: if claim.cost_us.is_some() {
+            claim.advice
+        } else {
+            published::advice(&group, claim.advice)
+        },
+        frame: stack
+            .iter()
+            .find(|frame| !frame.is_glue && frame.origin.is_users())
+            .cloned(),
+        stack,
         evidence: group.events.iter().map(|event| event.index).collect(),
         owner: group.owner.name,
         owner_kind: group.owner.kind,

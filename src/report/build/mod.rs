@@ -1,6 +1,7 @@
 //! One build's or sync's report, as terminal text and Markdown.
 
 mod markdown;
+pub mod tables;
 mod text;
 pub mod words;
 

@@ -1,5 +1,6 @@
 //! The report as terminal text of a given width.
 
+use super::tables;
 use super::words::{self, time};
 use crate::analysis::chain::Cause;
 use crate::analysis::findings::{Finding, StackFrame};
@@ -19,9 +20,10 @@ const NARROWEST: usize = 50;
 const LONGEST_BAR: usize = 40;
 const SUMMARY_FINDINGS: usize = 3;
 const ROWS: usize = 10;
+const DETAIL_ROWS: usize = 5;
 const STACK_FRAMES: usize = 4;
 
-/// What `gprof run` prints: the phases and the costliest findings.
+/// What `gprof run` prints: the breakdown, the costliest findings and the settings.
 pub fn write_summary(
     out: &mut dyn Write,
     report: &Report,
@@ -31,14 +33,9 @@ pub fn write_summary(
     let mut text = Text::new(out, report, sources, columns);
     text.top()?;
     text.findings(SUMMARY_FINDINGS, false)?;
+    text.suggestions(false)?;
     text.sentences(
-        [
-            words::cold(report),
-            words::own_cost(report),
-            words::outside(report),
-        ]
-        .into_iter()
-        .flatten(),
+        words::conditions(report).chain(words::outside(report)),
         PLAIN,
     )
 }
@@ -52,13 +49,14 @@ pub fn write_text(
     let mut text = Text::new(out, report, sources, columns);
     text.top()?;
     text.findings(usize::MAX, true)?;
-    let about = [
-        words::cold(report),
-        words::own_cost(report),
-        words::cores(report),
-        words::outside(report),
-    ];
-    text.sentences(about.into_iter().flatten(), PLAIN)?;
+    text.suggestions(true)?;
+    text.sentences(words::about(report), PLAIN)?;
+    for table in tables::all(report, DETAIL_ROWS)
+        .into_iter()
+        .chain(tables::phases(report))
+    {
+        text.table(&table.heading, &table.columns, table.rows)?;
+    }
     text.owners()?;
     text.chain()?;
     text.processes()?;
@@ -97,11 +95,13 @@ impl<'a> Text<'a> {
         if let Some(split) = words::sync(report) {
             self.wrapped("", &split, PLAIN)?;
         }
-        let Some(longest) = report.phases.iter().map(|phase| phase.wall_ms).max() else {
+        writeln!(self.out)?;
+        self.wrapped("  ", &report.summary, PLAIN)?;
+        let Some(longest) = report.breakdown.first().map(|one| one.wall_ms) else {
             return Ok(());
         };
-        let rows: Vec<_> = (report.phases.iter())
-            .map(|phase| (words::phase(phase.name), time(phase.wall_ms), phase.wall_ms))
+        let rows: Vec<_> = (report.breakdown.iter())
+            .map(|one| (one.category.to_string(), time(one.wall_ms), one.wall_ms))
             .collect();
         let names = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
         let times = rows.iter().map(|row| row.1.len()).max().unwrap_or(0);
@@ -137,18 +137,43 @@ impl<'a> Text<'a> {
                 self.wrapped(&indent, detail, PLAIN)?;
             }
             self.wrapped(&indent, &finding.advice, PLAIN)?;
-            for frame in telling_frames(&finding.stack)
+            if let Some(saving) = words::saving(self.report, finding) {
+                self.wrapped(&indent, &saving, PLAIN)?;
+            }
+            for (at, frame) in telling_frames(&finding.stack)
                 .iter()
+                .enumerate()
                 .filter(|_| with_stacks)
             {
+                let word = if at == 0 { "at" } else { " >" };
                 let frame = tail(&frame.text, self.columns - indent.len() - 3);
-                writeln!(self.out, "{indent}{FAINT}at {frame}{FAINT:#}")?;
+                writeln!(self.out, "{indent}{FAINT}{word} {frame}{FAINT:#}")?;
             }
         }
         match all.len() - shown.len() {
             0 => Ok(()),
             more => writeln!(self.out, "\n  {WARNING}And {more} more.{WARNING:#}"),
         }
+    }
+
+    fn suggestions(&mut self, with_reasons: bool) -> io::Result<()> {
+        let all = &self.report.suggestions;
+        let Some(width) = all.iter().map(|one| time(one.saving_ms).len()).max() else {
+            return Ok(());
+        };
+        writeln!(self.out, "\n  {HEADING}Settings{HEADING:#}")?;
+        for one in all {
+            let lead = format!("     saves {:>width$}  ", time(one.saving_ms));
+            self.wrapped(&lead, &one.setting, ACCENT)?;
+            for sentence in with_reasons
+                .then_some(&*one.advice)
+                .into_iter()
+                .chain([one.caveat])
+            {
+                self.wrapped(&" ".repeat(lead.len()), sentence, PLAIN)?;
+            }
+        }
+        Ok(())
     }
 
     /// A place is never broken, so that it can be copied or clicked.
@@ -338,7 +363,7 @@ impl<'a> Text<'a> {
     }
 }
 
-/// The innermost frame, then the calls nearest to the script or plugin, without Groovy's glue.
+/// The script's or plugin's frame, the calls that follow it, and the innermost, without Groovy's glue.
 fn telling_frames(stack: &[StackFrame]) -> Vec<&StackFrame> {
     let mut frames: Vec<_> = stack.iter().filter(|frame| !frame.is_glue).collect();
     let blamed = frames.iter().position(|frame| frame.origin.is_users());
@@ -346,6 +371,7 @@ fn telling_frames(stack: &[StackFrame]) -> Vec<&StackFrame> {
     if frames.len() > STACK_FRAMES {
         frames.drain(1..=frames.len() - STACK_FRAMES);
     }
+    frames.reverse();
     frames
 }
 

@@ -3,19 +3,14 @@
 use crate::analysis::attribute::{OwnerKind, Phase};
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
+pub use crate::analysis::words::time;
+use crate::analysis::words::{count, plural};
 use crate::profile::details::{BuildKind, Outcome, Role, Trigger};
-use crate::report::terminal::duration;
 
 /// A shorter start of gprof's is not worth a sentence.
 const SLOW_START_MS: u64 = 1000;
-/// Below this many tasks at once, a build of several projects runs them in single file.
-const SINGLE_FILE: f64 = 1.2;
 /// A smaller share of time without a core may be the samples' error.
 const CROWDED: f64 = 0.25;
-
-pub fn time(ms: u64) -> String {
-    duration(ms as f64)
-}
 
 /// `Build 7  assemble  success  41.2 s`.
 pub fn headline(report: &Report) -> String {
@@ -105,16 +100,100 @@ pub fn sync(report: &Report) -> Option<String> {
     ))
 }
 
-pub fn cold(report: &Report) -> Option<String> {
-    let text = match report.earlier_new_daemons {
-        0 => {
-            "The daemon was cold: it had classes to load and compile. A build that reuses a daemon is spared that."
+/// What a finding's fix would save, where the build's length is known.
+pub fn saving(report: &Report, finding: &Finding) -> Option<String> {
+    report.wall_ms?;
+    Some(match finding.saving_ms {
+        ms if ms * 20 < finding.cost_ms => {
+            "It is off the critical path, so a fix saves this build nothing.".into()
         }
-        _ => {
-            "The daemon was cold, as it was the last time these tasks ran. Look for --no-daemon, org.gradle.daemon=false, or a JDK or JVM options that change."
-        }
+        ms if ms * 4 < finding.cost_ms * 3 => format!(
+            "A fix saves only {}, since other work runs beside it.",
+            time(ms)
+        ),
+        ms => format!("A fix saves {}.", time(ms)),
+    })
+}
+
+/// The sentences on the conditions that the build ran under.
+pub fn conditions(report: &Report) -> impl Iterator<Item = String> {
+    [
+        cold(report),
+        one_off(report),
+        own_cost(report),
+        crowding(report),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// As `conditions`, with what only the whole report says.
+pub fn about(report: &Report) -> impl Iterator<Item = String> {
+    let more = [outcomes(report), cores(report)].into_iter().flatten();
+    more.chain(conditions(report)).chain(outside(report))
+}
+
+fn cold(report: &Report) -> Option<String> {
+    Some(match report.warm_up_ms? {
+        0 => "The daemon was cold.".into(),
+        ms => format!(
+            "The daemon was cold: starting up and loading classes took {}, and its code was not yet compiled.",
+            time(ms)
+        ),
+    })
+}
+
+fn one_off(report: &Report) -> Option<String> {
+    let parts: Vec<_> = (report.one_off.iter())
+        .map(|one| format!("{} {}", one.what, time(one.wall_ms)))
+        .collect();
+    (!parts.is_empty()).then(|| {
+        format!(
+            "One-off, while the Gradle user home is kept: {}.",
+            parts.join(", ")
+        )
+    })
+}
+
+fn outcomes(report: &Report) -> Option<String> {
+    let tasks = report.tasks.as_ref()?;
+    let saved = match tasks.cache_saved_ms {
+        Some(ms @ 0..) => format!(", which saved {} of task time", time(ms.unsigned_abs())),
+        Some(ms) => format!(
+            ", which cost {} more than running them",
+            time(ms.unsigned_abs())
+        ),
+        None => String::new(),
     };
-    (report.new_daemon == Some(true)).then(|| text.to_owned())
+    let (ran, current, cached) = (
+        plural(tasks.executed as usize, "task"),
+        count(tasks.up_to_date),
+        count(tasks.from_cache),
+    );
+    Some(format!(
+        "{ran} ran, {current} up to date, {cached} from the build cache{saved}."
+    ))
+}
+
+fn crowding(report: &Report) -> Option<String> {
+    let cores = report.cores.as_ref()?;
+    let (share, crowded_ms) = (
+        cores.waited_for_core.filter(|&share| share >= CROWDED)?,
+        cores.crowded_ms?,
+    );
+    let waited = format!(
+        "threads waited for a core {:.0}% of the time",
+        share * 100.0
+    );
+    Some(
+        match cores.busy < f64::from(cores.available) * (1.0 - CROWDED) {
+            true => format!(
+                "The machine was busy, or has a CPU limit: the build's {waited}, which cost about {}.",
+                time(crowded_ms)
+            ),
+            false => format!("The build wanted more cores than there were: its {waited}."),
+        },
+    )
 }
 
 /// What stands in place of findings where there are none.
@@ -125,7 +204,7 @@ pub fn nothing(report: &Report) -> &'static str {
     }
 }
 
-pub fn own_cost(report: &Report) -> Option<String> {
+fn own_cost(report: &Report) -> Option<String> {
     let start = (report.phases.iter()).find(|phase| phase.name == Phase::Profiler)?;
     (start.wall_ms >= SLOW_START_MS).then(|| {
         format!(
@@ -135,7 +214,7 @@ pub fn own_cost(report: &Report) -> Option<String> {
     })
 }
 
-pub fn cores(report: &Report) -> Option<String> {
+fn cores(report: &Report) -> Option<String> {
     let cores = report.cores.as_ref()?;
     let mut text = format!(
         "The build used {:.1} of {} cores",
@@ -143,20 +222,6 @@ pub fn cores(report: &Report) -> Option<String> {
     );
     if let Some(tasks) = cores.tasks_at_once {
         text += &format!(", with {tasks:.1} tasks at once");
-        let projects = (report.critical_chain.iter()).filter_map(|link| link.task.rsplit_once(':'));
-        let projects: foldhash::HashSet<_> = projects.map(|(project, _)| project).collect();
-        if cores.parallel == Some(false) && tasks < SINGLE_FILE && projects.len() > 2 {
-            text += "; org.gradle.parallel is off";
-        }
-    }
-    if let Some(share) = cores.waited_for_core.filter(|&share| share >= CROWDED) {
-        text += &format!(
-            ". Its threads waited for a core {:.0}% of the time",
-            share * 100.0
-        );
-        if cores.busy < f64::from(cores.available) * (1.0 - CROWDED) {
-            text += ", so other programs or a CPU limit held it back";
-        }
     }
     Some(text + ".")
 }

@@ -17,7 +17,6 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     );
     loops.retain(|group| {
         group.warm_percent(|event| event.calls(AllProperties) || event.calls(PropertyLookup)) > 50
-            && evidence.stands_out(group, THRESHOLD)
     });
     let claim = |group: Group<'a>| {
         match group.percent(|event| event.calls(AllProperties)) >= 30 {
@@ -31,5 +30,9 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         ),
     }
     };
-    loops.into_iter().map(claim).collect()
+    evidence
+        .costly(loops, THRESHOLD)
+        .into_iter()
+        .map(claim)
+        .collect()
 }

@@ -35,10 +35,11 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .any(|call| group.is_near(&evidence.declarations.all(call), 0))
     };
     groups.retain(|group| {
-        evidence.stands_out(group, Threshold::FAULT)
-            && (group.warm_percent(|event| event.shows(CreateTask)) >= 5 || is_eager_line(group))
+        group.warm_percent(|event| event.shows(CreateTask)) >= 5
+            || evidence.stands_out(group, Threshold::FAULT) && is_eager_line(group)
     });
-    let mut claims: Vec<_> = groups
+    let mut claims: Vec<_> = evidence
+        .costly(groups, Threshold::FAULT)
         .into_iter()
         .map(|group| claim(evidence, group, &ran))
         .collect();

@@ -18,10 +18,10 @@ pub fn by_build_logic<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     groups.retain(|group| {
         group.warm_percent(|event| event.shows(Walk)) >= 2
             && group.warm_percent(|event| event.shows(Walk) || event.calls(Inspect)) >= 30
-            && evidence.stands_out(group, Threshold::FAULT)
     });
     let advice = "Start at the narrowest folder, anchor the patterns (`src/**`, not `**/`), and exclude node_modules and build folders. Pass a file tree on without iterating it.";
-    groups
+    evidence
+        .costly(groups, Threshold::FAULT)
         .into_iter()
         .map(|group| group.claim_that_it("walks through many files", advice))
         .collect()

@@ -68,3 +68,34 @@ pub fn polled<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         .map(|group| group.claim_that_it("tries a lock again and again", FIND_HOLDER))
         .collect()
 }
+
+/// Workers that have nothing to do are parked and cost nothing. Too many that are awake each search
+/// the plan under one lock, whenever a task ends.
+pub fn among_workers<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
+    let jvm = &evidence.all.recorded.processes[0].timeline.jvm;
+    let Some((workers, cores)) = jvm
+        .max_workers
+        .zip(jvm.cores)
+        .filter(|(workers, cores)| workers / 2 > *cores)
+    else {
+        return Vec::new();
+    };
+    let is_blocked = |event: EventRef| {
+        event
+            .wait()
+            .is_some_and(|wait| wait.state == WaitState::Blocked)
+    };
+    let contending = evidence.events_where(|event| {
+        event.phase == Some(Phase::Execution)
+            && event.shows(StateLock)
+            && (event.running || is_blocked(event))
+    });
+    let group = Group::new(Owner::gradle(), contending);
+    if !evidence.stands_out(&group, Threshold::MUCH_WORK) {
+        return Vec::new();
+    }
+    vec![group.claim(
+        format!("{workers} workers contend for Gradle's state lock"),
+        format!("Lower org.gradle.workers.max to about the number of cores, which is {cores}."),
+    )]
+}

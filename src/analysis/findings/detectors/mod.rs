@@ -1,5 +1,7 @@
 //! A file for each kind of finding. A detector is a pure function, and knows no other.
 
+mod artifact_transform;
+mod compilation;
 mod dynamic_lookup;
 mod eager_tasks;
 mod file_scanning;
@@ -11,7 +13,9 @@ mod repeated_work;
 mod resolution_in_configuration;
 mod script_compilation;
 mod slow_build_logic;
+mod slow_cache;
 mod task_graph;
+mod test_forking;
 
 use super::claim::{Claim, Fault};
 use super::evidence::Evidence;
@@ -20,8 +24,10 @@ pub type Detector = for<'a> fn(&Evidence<'a>) -> Vec<Claim<'a>>;
 
 /// In any order.
 pub const ALL: &[(Fault, Detector)] = &[
+    (Fault::ArtifactTransform, artifact_transform::detect),
     (Fault::DynamicLookup, dynamic_lookup::detect),
     (Fault::EagerTasks, eager_tasks::detect),
+    (Fault::FullRecompilation, compilation::full_recompilations),
     (Fault::GcPressure, gc_pressure::of_heap),
     (Fault::LockWait, lock_wait::held),
     (Fault::MetaspacePressure, gc_pressure::of_metaspace),
@@ -33,6 +39,7 @@ pub const ALL: &[(Fault, Detector)] = &[
     ),
     (Fault::RepeatedConfiguration, repeated_work::configuration),
     (Fault::RepeatedTask, repeated_work::tasks),
+    (Fault::RepositoryMisses, network_wait::misses),
     (
         Fault::ResolutionInConfiguration,
         resolution_in_configuration::detect,
@@ -41,8 +48,12 @@ pub const ALL: &[(Fault, Detector)] = &[
     (Fault::ScanOfInputs, file_scanning::of_inputs),
     (Fault::ScriptCompilation, script_compilation::detect),
     (Fault::SilentWorker, slow_build_logic::silent_workers),
+    (Fault::SlowCache, slow_cache::detect),
     (Fault::SlowLine, slow_build_logic::slow_lines),
     (Fault::SlowPlanning, task_graph::planning),
+    (Fault::SlowProcessor, compilation::slow_processors),
     (Fault::SpreadOutWork, slow_build_logic::spread_out),
     (Fault::TaskGraphSearch, task_graph::searches),
+    (Fault::TestForking, test_forking::detect),
+    (Fault::WorkerContention, lock_wait::among_workers),
 ];

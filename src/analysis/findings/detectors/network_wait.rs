@@ -1,7 +1,11 @@
 //! The build waits for a repository, a remote cache, another server or a host name.
 
+use crate::analysis::dependencies::{RepositoryTotal, repositories};
 use crate::analysis::findings::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Fewer say little of a repository.
+const LEAST_MISSES: u64 = 3;
 
 /// Why a thread is on the network. Each has a finding of its own, since the fixes differ.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +62,55 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     claims
 }
 
+/// Gradle asks repositories in their order, so each miss of an early one delays a module.
+pub fn misses<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
+    let claim = |repository: RepositoryTotal| {
+        let (requests, misses) = (repository.requests, repository.misses);
+        let name = repository
+            .name
+            .filter(|_| misses >= LEAST_MISSES && misses * 2 > requests)?;
+        let missed: BTreeSet<_> = repository.missed.into_iter().collect();
+        let is_miss = |event: EventRef| {
+            event
+                .operation
+                .is_some_and(|at| missed.contains(&(event.process, at)))
+        };
+        let group = Group::new(Owner::gradle(), evidence.events_where(is_miss));
+        evidence
+            .stands_out(&group, Threshold::FAULT)
+            .then_some(())?;
+        let declared = evidence
+            .declarations
+            .all(&Construct::Literal(name.clone()))
+            .into_iter();
+        let place = declared
+            .map(|block| block.start)
+            .find(|place| evidence.declarations.is_in(&Construct::Repositories, place));
+        let has = if misses == requests {
+            "none".to_owned()
+        } else {
+            format!("only {}", count(requests - misses))
+        };
+        let each_ms = missed
+            .iter()
+            .map(|&one| evidence.all.operation(one).wall_ms())
+            .sum::<u64>()
+            / misses;
+        let claim = group.pointed_at(evidence.all, place).claim(
+            format!("Repository {name} has {has} of the {} files that it is asked for", count(requests)),
+            "Declare it after the repository that has most modules, or give it a content filter for the few that it has.",
+        );
+        Some(claim.with_detail(Some(format!(
+            "It takes about {} to say so for each.",
+            time(each_ms)
+        ))))
+    };
+    repositories(evidence.all)
+        .into_iter()
+        .filter_map(claim)
+        .collect()
+}
+
 fn file<'a>(event: EventRef<'a>) -> Option<&'a str> {
     Some(event.enclosing(Operation::download)?.file.as_str()).filter(|name| !name.is_empty())
 }
@@ -101,6 +154,10 @@ fn claim<'a>(evidence: &Evidence<'a>, purpose: Purpose, mut group: Group<'a>) ->
         Purpose::Dependencies if lists_versions => at(group, Construct::DynamicVersion).claim(
             "Dynamic or changing versions make Gradle ask repositories again",
             "Pin the versions or lock them with dependencyLocking, and don't set cacheDynamicVersionsFor or cacheChangingModulesFor to 0.",
+        ),
+        Purpose::Dependencies if evidence.all.recorded.earlier.is_empty() => group.pointed_at(evidence.all, only_repository(evidence)).claim(
+            "Gradle waits for a repository",
+            "A first download is a one-off, as long as the Gradle user home is kept. If the next build waits too, use a nearer mirror, or keep that home's caches in CI.",
         ),
         Purpose::Dependencies => group.pointed_at(evidence.all, only_repository(evidence)).claim(
             "Gradle waits for a repository",

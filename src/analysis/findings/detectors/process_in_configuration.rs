@@ -9,9 +9,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .map(suspect),
     );
     let groups = evidence.widened(groups, |event| is_early(event) && event.calls(WarmUp));
-    let costly = groups
-        .into_iter()
-        .filter(|group| evidence.stands_out(group, Threshold::FAULT));
+    let costly = evidence.costly(groups, Threshold::FAULT).into_iter();
     costly.map(|group| claim(evidence, group)).collect()
 }
 

@@ -3,7 +3,7 @@
 use crate::analysis::attribute::{OperationRef, operations::span};
 use crate::analysis::findings::prelude::*;
 use crate::profile::details::{CacheState, Outcome};
-use crate::profile::operation::Task;
+use crate::profile::operation::{Task, task_name};
 use crate::profile::reason::{Cause, Reason};
 use crate::profile::recorded::EarlierBuild;
 
@@ -18,15 +18,15 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let was_edited = (tasks().flat_map(|(.., task)| &task.reasons))
         .any(|reason| reason.cause == Cause::InputFileChanged { is_source: true });
     let claim = |(place, operation, task): (OperationRef, &Operation, &Task)| {
-        let (start, end) = span(operation);
+        let ((start, end), operation_ref) = (span(operation), place);
         evidence
             .is_costly(end - start, Threshold::WORK)
             .then_some(())?;
         let (reason, in_a_row, advice) = habit(evidence, task, was_edited)?;
-        let cost_us = unexplained_us(evidence, &[(start, end)], Some(place));
+        let cost_us = evidence.unexplained_us(&[(start, end)], Some(place));
         evidence.is_costly(cost_us, Threshold::WORK).then_some(())?;
-        let group = Group::new(
-            Owner::new(OwnerKind::Task, &task.path),
+        let group = evidence.of_task(
+            place,
             evidence.events_where(|event| event.task == Some(place)),
         );
         let construct = match &reason.cause {
@@ -37,7 +37,7 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         };
         let (declared, hottest) = (
             evidence.declarations.in_task(&task.path, &construct),
-            hottest_line(&group),
+            group.hottest_line(),
         );
         let place = if reason.cause == Cause::NoOutputs {
             hottest.or(declared)
@@ -51,7 +51,8 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         Some(
             claim
                 .with_detail(Some(format!("Gradle says: {}", reason.message)))
-                .at_cost(cost_us),
+                .at_cost(cost_us)
+                .in_tasks([(operation_ref, cost_us)]),
         )
     };
     tasks().filter_map(claim).collect()
@@ -83,7 +84,7 @@ fn habit<'t>(
     task.reasons.iter().find_map(|reason| {
         let (least, advice) = match reason.cause {
             Cause::NoOutputs if makes_files(evidence, task) => (3, "Declare the task's inputs and outputs, so that Gradle can skip it."),
-            Cause::NeverUpToDate => (3, "Remove upToDateWhen { false }, and declare what the task really depends on."),
+            Cause::NeverUpToDate if !may_be_rerun(evidence, task) => (3, "Remove upToDateWhen { false }, and declare what the task really depends on."),
             Cause::ValueChanged { .. } => (2, "That input had a new value each time. If it holds a timestamp or the like, leave that out, or set it only for releases."),
             Cause::InputFileChanged { .. } if !was_edited => (2, "Find what rewrites that file, and make it write the same bytes each time or leave it out of the inputs."),
             Cause::OutputChanged { was_removed: false } if !was_edited => (2, "Something else writes to the task's outputs. Give each task an output folder of its own."),
@@ -94,34 +95,23 @@ fn habit<'t>(
     })
 }
 
+/// `--rerun` on the command line gives the same reason as `upToDateWhen { false }`.
+fn may_be_rerun(evidence: &Evidence, task: &Task) -> bool {
+    let requested = &evidence.all.recorded.processes[0].details.tasks;
+    requested
+        .iter()
+        .any(|name| task_name(name) == task_name(&task.path))
+        && evidence
+            .declarations
+            .all(&Construct::UpToDateWhen)
+            .is_empty()
+}
+
 /// Tasks that run, publish, delete or print something have no outputs by design.
 fn makes_files(evidence: &Evidence, task: &Task) -> bool {
     let general = ["org.gradle.api.DefaultTask", "org.gradle.api.tasks.Exec"];
     (task.class.as_deref())
         .is_some_and(|class| general.contains(&class) || evidence.all.is_own_class(class))
-}
-
-fn hottest_line(group: &Group) -> Option<Location> {
-    let lines = by_line(group.events.iter().copied().map(suspect));
-    lines
-        .into_iter()
-        .filter(|line| line.location.is_some())
-        .max_by_key(Group::thread_us)?
-        .location
-}
-
-/// The time in `within` that no other finding has charged: to this task or, with none, to anything.
-fn unexplained_us(evidence: &Evidence, within: &[spans::Span], task: Option<OperationRef>) -> i64 {
-    let charged: Vec<_> = (evidence.charged.iter().copied())
-        .filter(|event| task.is_none() || event.task == task)
-        .collect();
-    let explained =
-        spans::union([&evidence.spans(&charged), evidence.pauses.of_task(task)].concat());
-    spans::length(&Vec::from_iter(
-        within
-            .iter()
-            .flat_map(|&span| spans::outside(span, &explained)),
-    ))
 }
 
 pub fn configuration<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
@@ -143,8 +133,7 @@ pub fn configuration<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let was_reused =
         (earlier.iter()).any(|build| build.details.configuration_cache == Some(CacheState::Hit));
     let phases = Phase::SPARED_BY_CACHE;
-    let cost_us = unexplained_us(
-        evidence,
+    let cost_us = evidence.unexplained_us(
         &phases
             .map(|phase| evidence.all.phases.spans_of(phase))
             .concat(),

@@ -1,14 +1,17 @@
 //! A script or plugin resolves dependencies while projects are configured.
 
-use crate::analysis::findings::group::Suspect;
+use crate::analysis::findings::group::{Suspect, across_files};
 use crate::analysis::findings::prelude::*;
 use std::collections::BTreeSet;
 
 const MOST_NAMES: usize = 3;
 
 pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
-    let mut groups = evidence.widened(by_place(evidence.events().filter_map(blamed)), |event| {
+    let groups = evidence.widened(by_place(evidence.events().filter_map(blamed)), |event| {
         event.calls(WarmUp)
+    });
+    let mut groups = across_files(groups, |group| {
+        evidence.is_costly(group.thread_us(), Threshold::FAULT)
     });
     groups.retain(|group| evidence.is_costly(group.thread_us(), Threshold::FAULT));
     groups

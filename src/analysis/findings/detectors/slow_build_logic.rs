@@ -1,5 +1,6 @@
 //! A script line, plugin or custom task burns CPU or sleeps, for no cause that has a name.
 
+use crate::analysis::findings::group::across_files;
 use crate::analysis::findings::prelude::*;
 use crate::profile::StackId;
 use crate::profile::details::Role;
@@ -25,7 +26,12 @@ const WELL_KNOWN: [&str; 7] = [
 ];
 
 pub fn slow_lines<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
-    let groups = by_loop(evidence.events_where(is_logic).map(suspect));
+    let mut groups = by_loop(evidence.events_where(is_logic).map(suspect));
+    // Every script calls Gradle, so only its own work can be one mistake that many scripts repeat.
+    groups.retain(|group| {
+        stands_out(evidence, group) || group.warm_percent(|event| !event.calls(Gradle)) >= 80
+    });
+    let groups = across_files(groups, |group| stands_out(evidence, group));
     groups
         .into_iter()
         .filter(|group| stands_out(evidence, group))

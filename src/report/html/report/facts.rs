@@ -75,16 +75,10 @@ pub fn notes(report: &Report, recorded: &Recorded) -> Vec<String> {
         let paused = duration(ms(pauses.total));
         format!("Garbage collection paused the daemon for {paused}.")
     });
-    let about = [
-        words::sync(report),
-        words::cold(report),
-        words::cores(report),
-        pauses,
-        words::outside(report),
-    ];
-    about
+    (words::sync(report)
         .into_iter()
-        .flatten()
-        .chain(words::caveats(report))
-        .collect()
+        .chain(words::about(report))
+        .chain(pauses)
+        .chain(words::caveats(report)))
+    .collect()
 }

@@ -1,14 +1,23 @@
 //! Where a build's time went and what to change: the result that `gprof report` shows.
 
-use super::attribute::spans::millis;
-use super::attribute::{Attribution, Owner, OwnerKind, Phase, operations, spans, time_kind};
-use super::chain::{Link, critical_chain};
-use super::findings::{self, Finding};
-use super::origin::Origin;
+mod notes;
+mod summary;
+
+use crate::analysis::attribute::spans::millis;
+use crate::analysis::attribute::{Attribution, Owner, OwnerKind, Phase, operations, spans};
+use crate::analysis::breakdown::{self, CategoryTotal, Configuration};
+use crate::analysis::chain::{Link, critical_chain};
+use crate::analysis::compilation::{Compilation, Compilations, ProcessorTotal};
+use crate::analysis::dependencies::{self, RepositoryTotal, TransformTotal};
+use crate::analysis::findings::{self, Finding};
+use crate::analysis::one_off::{self, OneOff};
+use crate::analysis::schedule::Schedule;
+use crate::analysis::suggestions::{self, Suggestion};
+use crate::analysis::tasks::{self, Outcomes, TaskType, TestTotal};
+use crate::profile::Kind;
 use crate::profile::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
 use crate::profile::operation::{Operation, TaskOutcome};
 use crate::profile::recorded::Recorded;
-use crate::profile::{Kind, Unit};
 use jiff::Timestamp;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -28,9 +37,8 @@ pub struct Report {
     pub java_version: Option<String>,
     pub backend: Option<Backend>,
     pub new_daemon: Option<bool>,
-    /// How many builds of the same tasks, just before this one, also started a daemon.
-    #[serde(skip)]
-    pub earlier_new_daemons: usize,
+    /// Of a new daemon's time, what went to starting up and loading classes.
+    pub warm_up_ms: Option<u64>,
     pub configuration_cache: Option<CacheState>,
     /// Collapsed stacks alone don't say.
     pub wall_ms: Option<u64>,
@@ -45,12 +53,26 @@ pub struct Report {
     pub processes: Vec<ProcessTotal>,
     /// JVMs that have no recording, each with the reason.
     pub missed: Vec<String>,
-    /// They add up to `wall_ms`.
+    pub summary: String,
+    /// How much shorter the build would be without its findings.
+    pub avoidable_ms: u64,
+    /// Both add up to `wall_ms`.
+    pub breakdown: Vec<CategoryTotal>,
     pub phases: Vec<PhaseTotal>,
     /// By falling time.
     pub owners: Vec<OwnerTotal>,
     pub critical_chain: Vec<Link>,
+    pub tasks: Option<Outcomes>,
+    pub task_types: Vec<TaskType>,
+    pub configuration: Configuration,
+    pub compilations: Vec<Compilation>,
+    pub annotation_processors: Vec<ProcessorTotal>,
+    pub tests: Vec<TestTotal>,
+    pub repositories: Vec<RepositoryTotal>,
+    pub transforms: Vec<TransformTotal>,
+    pub one_off: Vec<OneOff>,
     pub findings: Vec<Finding>,
+    pub suggestions: Vec<Suggestion>,
     /// What is missing or less exact.
     pub notes: Vec<String>,
     /// Every file that was recorded could be read in full.
@@ -65,6 +87,8 @@ pub struct Cores {
     pub busy: f64,
     /// The share of their time in which the daemon's working threads had no core.
     pub waited_for_core: Option<f64>,
+    /// The part of the wall time that this cost, as far as other programs had the cores.
+    pub crowded_ms: Option<u64>,
     pub max_workers: Option<u32>,
     pub parallel: Option<bool>,
     /// How many tasks ran at once, on average while any did.
@@ -122,7 +146,20 @@ impl Report {
             .iter()
             .map(|owner| owner.cpu_ms)
             .fold(0, u64::saturating_add);
-        Self {
+        let (compilations, schedule) = (Compilations::new(attribution), Schedule::new(attribution));
+        let (findings, one_off) = (
+            findings::find(attribution, &compilations, &schedule),
+            one_off::one_offs(attribution),
+        );
+        let warming_up = one_off::warming_up(attribution, &one_off);
+        let suggestions = suggestions::suggest(&suggestions::Facts {
+            all: attribution,
+            schedule: &schedule,
+            findings: &findings.all,
+            warming_up: &warming_up,
+            one_off: &spans::union(one_off.iter().flat_map(|one| one.spans.clone()).collect()),
+        });
+        let mut report = Self {
             build: recorded.number,
             kind: recorded.kind,
             outcome: recorded.outcome,
@@ -136,9 +173,8 @@ impl Report {
             java_version: details.java_version.clone(),
             backend: details.backend,
             new_daemon: details.new_daemon,
-            earlier_new_daemons: (recorded.earlier.iter())
-                .take_while(|build| build.details.new_daemon == Some(true))
-                .count(),
+            warm_up_ms: (details.new_daemon == Some(true))
+                .then(|| millis(spans::length(&warming_up))),
             configuration_cache: details.configuration_cache,
             wall_ms: recorded.wall_ms,
             before_ms: details.before_ms,
@@ -157,10 +193,25 @@ impl Report {
             phases,
             owners,
             critical_chain: (0..recorded.processes.len()).flat_map(chain).collect(),
-            findings: findings::find(attribution),
-            notes: notes(attribution),
+            summary: String::new(),
+            avoidable_ms: findings.avoidable_ms,
+            breakdown: breakdown::by_category(attribution),
+            tasks: tasks::outcomes(attribution),
+            task_types: tasks::types(attribution),
+            configuration: breakdown::configuration(attribution),
+            compilations: compilations.tasks,
+            annotation_processors: compilations.processors,
+            tests: tasks::tests(attribution),
+            repositories: dependencies::repositories(attribution),
+            transforms: dependencies::transforms(attribution),
+            one_off,
+            findings: findings.all,
+            suggestions,
+            notes: distinct(notes::notes(attribution).into_iter()),
             is_whole: recorded.is_whole(),
-        }
+        };
+        report.summary = summary::summary(attribution, &report);
+        report
     }
 }
 
@@ -255,10 +306,24 @@ fn cores(attribution: &Attribution) -> Option<Cores> {
         .fold(0, u64::saturating_add);
     let ratio =
         |part: f64, whole: i64| (whole > 0).then(|| (part / whole as f64 * 100.0).round() / 100.0);
+    let (available, busy) = (
+        daemon.cores?,
+        ratio(cpu_ms as f64, sampled_ms).filter(|_| cpu_ms > 0)?,
+    );
+    let without_a_core = attribution.share_without_a_core();
+    let unsampled = [Phase::StartUp, Phase::Init, Phase::Profiler]
+        .map(|phase| attribution.phases.spans_of(phase));
+    let at_work_ms = recorded
+        .wall_ms?
+        .saturating_sub(millis(spans::length(&unsampled.concat())));
+    // What the build's own threads take from each other is the build's doing.
+    let free = (1.0 - busy / f64::from(available.max(1))).max(0.0);
     Some(Cores {
-        available: daemon.cores?,
-        busy: ratio(cpu_ms as f64, sampled_ms).filter(|_| cpu_ms > 0)?,
-        waited_for_core: (attribution.share_without_a_core()).and_then(|share| ratio(share, 1)),
+        available,
+        busy,
+        waited_for_core: without_a_core.and_then(|share| ratio(share, 1)),
+        crowded_ms: without_a_core
+            .map(|share| (at_work_ms as f64 * share.min(free)).round() as u64),
         max_workers: daemon.max_workers,
         parallel: daemon.parallel,
         tasks_at_once: ratio(together as f64, any),
@@ -301,87 +366,4 @@ fn sync(recorded: &Recorded, phases: &[PhaseTotal]) -> Sync {
         ide_between_ms: is_timed.then_some(between),
         ide_after_ms: is_timed.then_some(after),
     }
-}
-
-fn notes(attribution: &Attribution) -> Vec<String> {
-    let recorded = attribution.recorded;
-    let mut notes = recorded.warnings.clone();
-    for (at, view) in attribution.views.iter().enumerate() {
-        let (process, profile) = (view.process, &view.process.profile);
-        let about = |note: &String| match process.role {
-            Role::Daemon | Role::Ide => note.clone(),
-            role => format!("{role}: {note}"),
-        };
-        notes.extend(process.details.notes.iter().map(about));
-        let shared = attribution
-            .samples(at)
-            .iter()
-            .filter(|event| event.is_shared);
-        let shared_ms = millis(spans::total(shared.map(|event| event.cpu_us)));
-        if shared_ms >= findings::LEAST_COST_MS {
-            notes.push(about(&format!(
-                "{shared_ms} ms of CPU time could not be tied to one task, and is shared equally by the tasks that may have caused it"
-            )));
-        }
-        if process.role != Role::Daemon {
-            continue;
-        }
-        let mut note = |text: &str| notes.push(text.to_owned());
-        if !process.timeline.has_operations() {
-            note(match process.timeline.waits.is_empty() {
-                true => {
-                    "there is no timeline, so this is what the stacks alone show: no phases, tasks or script paths, and few waits"
-                }
-                false => "the timeline has no operations, so phases and tasks are unknown",
-            });
-        } else if !process.timeline.complete {
-            note("the timeline is cut, so later phases, tasks and waits are missing");
-        }
-        let origins = Origin::of_all(&profile.frames);
-        if process.details.format.is_none()
-            && profile.default_kind().is_some()
-            && !origins.contains(&Origin::Gradle)
-        {
-            note(
-                "no frame is Gradle's, so owners and findings say little; `gprof hot` lists the costly methods",
-            );
-        }
-        if process.details.backend == Some(Backend::Jfr) && profile.default_kind().is_some() {
-            note(
-                "Flight Recorder samples Java code only, so owners' CPU times leave out most native code, JIT compilation and GC",
-            );
-        }
-        // Only a recording that sampled time has native samples, which idle threads always give.
-        if process.details.backend == Some(Backend::Jfr) && profile.has(Kind::Native) {
-            let unsampled = millis(attribution.unsampled_us(at));
-            if unsampled >= findings::LEAST_COST_MS {
-                note(&format!(
-                    "Flight Recorder caught no stack in {unsampled} ms of work, so findings may be missing or too low; async-profiler would see it"
-                ));
-            }
-        }
-        match (time_kind(view), profile.default_kind()) {
-            (Some(kind), _) if profile.measure(kind).unit == Unit::Samples => note(
-                "the file doesn't say what a sample is worth; times assume CPU samples of 10 ms",
-            ),
-            (Some(Kind::Wall), _) => note(
-                "these are wall-clock samples: a wait that gprof doesn't know counts as CPU time, so those times are upper bounds",
-            ),
-            (None, Some(kind)) if kind != Kind::Native => note(&format!(
-                "the profile has {kind} samples only, so CPU time is unknown"
-            )),
-            // A build can be over before its first sample is due.
-            (_, None) if process.details.samples == Some(0) => {}
-            (_, None) if process.details.notes.is_empty() => note("the profile has no samples"),
-            _ => {}
-        }
-        if profile
-            .samples()
-            .iter()
-            .any(|sample| sample.time_ns.is_none())
-        {
-            note("the samples have no times, so costs are sums over threads rather than wall time");
-        }
-    }
-    distinct(notes.into_iter())
 }

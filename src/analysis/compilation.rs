@@ -1,0 +1,166 @@
+//! Whether each compiler compiled everything, why, and what its annotation processors took.
+
+use super::attribute::spans::{self, millis};
+use super::attribute::{Activity, Attribution, EventRef, OperationRef};
+use crate::profile::operation::{Operation, Task};
+use crate::profile::reason::Cause;
+use foldhash::HashMap;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// Why a compiler compiled all of its sources.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FullCause {
+    NoHistory,
+    OutputsChanged,
+    Forced,
+    OptionChanged,
+    Processor,
+    IncrementalOff,
+    /// The compiler's own analysis decided so, and tells why only to `--info`.
+    Change,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Compilation {
+    pub task: String,
+    pub wall_ms: u64,
+    pub incremental: bool,
+    pub full_because: Option<FullCause>,
+    #[serde(skip)]
+    pub place: OperationRef,
+    /// A source file of its own had changed.
+    #[serde(skip)]
+    pub follows_an_edit: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProcessorTotal {
+    pub class: String,
+    /// Summed over the tasks.
+    pub wall_ms: u64,
+    /// Only Gradle's own Java compilation says.
+    pub incremental: Option<bool>,
+    #[serde(skip)]
+    pub tasks: Vec<(OperationRef, u64)>,
+}
+
+/// Both lists are by falling time.
+pub struct Compilations {
+    pub tasks: Vec<Compilation>,
+    pub processors: Vec<ProcessorTotal>,
+}
+
+impl Compilations {
+    /// Compilers say whether they were incremental only in their log, so their stacks are read. A
+    /// compilation that was too brief to be sampled is left out.
+    pub fn new(all: &Attribution) -> Self {
+        let processors = processors(all);
+        let mut seen: HashMap<OperationRef, (bool, bool)> = HashMap::default();
+        for event in all.event_refs() {
+            let has_tried = event.shows(Activity::IncrementalCompile);
+            let is_full = event.shows(Activity::FullCompile)
+                || event.shows(Activity::KotlinCompile) && !has_tried;
+            if let Some(task) = event.task.filter(|_| has_tried || is_full) {
+                let known = seen.entry(task).or_default();
+                *known = (known.0 || has_tried, known.1 || is_full);
+            }
+        }
+        let compilation = |(place, one, task): (OperationRef, &Operation, &Task)| {
+            let &(has_tried, is_full) = seen.get(&place)?;
+            let blocks = |one: &ProcessorTotal| {
+                one.incremental == Some(false) && one.tasks.iter().any(|(task, _)| *task == place)
+            };
+            let rebuilds = task.reasons.iter().find_map(|reason| match reason.cause {
+                Cause::InputFileChanged { .. } => None,
+                Cause::NoHistory => Some(FullCause::NoHistory),
+                Cause::OutputChanged { .. } => Some(FullCause::OutputsChanged),
+                Cause::Forced | Cause::NeverUpToDate => Some(FullCause::Forced),
+                Cause::ValueChanged { .. } => Some(FullCause::OptionChanged),
+                Cause::NoOutputs | Cause::Other => Some(FullCause::Unknown),
+            });
+            let cause = rebuilds.unwrap_or(match () {
+                _ if processors.iter().any(blocks) => FullCause::Processor,
+                _ if has_tried => FullCause::Change,
+                _ => FullCause::IncrementalOff,
+            });
+            Some(Compilation {
+                task: task.path.clone(),
+                wall_ms: one.wall_ms(),
+                incremental: !is_full,
+                full_because: is_full.then_some(cause),
+                place,
+                follows_an_edit: rebuilds.is_none()
+                    && task
+                        .reasons
+                        .iter()
+                        .any(|reason| reason.cause == Cause::InputFileChanged { is_source: true }),
+            })
+        };
+        let mut tasks: Vec<_> = all
+            .operations(Operation::task)
+            .filter_map(compilation)
+            .collect();
+        tasks.sort_by_key(|one| Reverse(one.wall_ms));
+        Self { tasks, processors }
+    }
+}
+
+/// Gradle times the processors of its Java compilations. Those of kapt are timed from their samples.
+fn processors(all: &Attribution) -> Vec<ProcessorTotal> {
+    let mut by_class: BTreeMap<&str, (Option<bool>, Vec<_>)> = BTreeMap::new();
+    let mut timed = foldhash::HashSet::default();
+    for ((process, at), _, processors) in all.operations(Operation::java_compilation) {
+        let Some(task) = all.views[process]
+            .operations
+            .task_of(at)
+            .map(|task| (process, task))
+        else {
+            continue;
+        };
+        for one in processors {
+            let (incremental, tasks) = by_class.entry(&one.class).or_default();
+            *incremental = Some(one.incremental);
+            tasks.push((task, u64::from(one.wall_ms)));
+            timed.insert(task);
+        }
+    }
+    let mut sampled: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for event in all
+        .event_refs()
+        .filter(|event| event.shows(Activity::Processing))
+    {
+        if let Some(key) = processor_of(event).zip(event.task.filter(|task| !timed.contains(task)))
+        {
+            sampled.entry(key).or_default().extend(event.wall_spans());
+        }
+    }
+    for ((class, task), times) in sampled {
+        by_class
+            .entry(class)
+            .or_default()
+            .1
+            .push((task, millis(spans::length(&spans::union(times)))));
+    }
+    let total = |(class, (incremental, tasks)): (&str, (_, Vec<(_, u64)>))| ProcessorTotal {
+        class: class.into(),
+        wall_ms: tasks.iter().map(|(_, ms)| ms).sum(),
+        incremental,
+        tasks,
+    };
+    let mut totals: Vec<_> = by_class.into_iter().map(total).collect();
+    totals.sort_by_key(|one| Reverse(one.wall_ms));
+    totals
+}
+
+/// The outermost class below the compiler's call that is not Gradle's or Kotlin's wrapper.
+pub fn processor_of<'a>(event: EventRef<'a>) -> Option<&'a str> {
+    let stacks = &event.view().stacks;
+    let below = stacks
+        .callers(event.stack)
+        .take_while(|&stack| stacks.of(stack).all.has(Activity::Processing));
+    Some(&below.filter_map(|stack| stacks.class(stack)).last()?.name)
+}

@@ -1,0 +1,72 @@
+//! Tasks take longer to load from the build cache than they took to run.
+
+use crate::analysis::attribute::operations::span;
+use crate::analysis::findings::prelude::*;
+use crate::profile::operation::CacheKind;
+use std::collections::BTreeMap;
+
+pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
+    let all = evidence.all;
+    let (mut loads, mut is_remote) = (BTreeMap::<_, Vec<_>>::new(), false);
+    for ((process, at), one, kind) in all.operations(Operation::build_cache) {
+        if let Some((task, info)) = all.views[process]
+            .operations
+            .enclosing(Some(at), Operation::task)
+            && let Some(origin_ms) = info.origin_ms
+        {
+            loads
+                .entry(((process, task), spans::micros(origin_ms.into())))
+                .or_default()
+                .push(span(one));
+            is_remote |= *kind == CacheKind::Remote;
+        }
+    }
+    let (mut lost, mut by_task, mut loading_us, mut running_us) =
+        (Vec::new(), BTreeMap::new(), 0, 0);
+    for ((task, origin_us), times) in loads {
+        let times = spans::union(times);
+        let load_us = spans::length(&times);
+        if load_us > origin_us {
+            lost.push((times[0].0 + origin_us, times[0].0 + load_us));
+            by_task.insert(task, load_us - origin_us);
+            (loading_us, running_us) = (loading_us + load_us, running_us + origin_us);
+        }
+    }
+    let cost_us = spans::length(&spans::union(lost));
+    if !evidence.is_costly(cost_us, Threshold::WORK) {
+        return Vec::new();
+    }
+    let events = evidence.events_where(|event| {
+        event.task.is_some_and(|task| by_task.contains_key(&task))
+            && event.enclosing(Operation::build_cache).is_some()
+    });
+    let place = evidence
+        .declarations
+        .only(&Construct::RemoteCache)
+        .filter(|_| is_remote);
+    let (cache, tasks) = (
+        if is_remote { "remote" } else { "local" },
+        by_task.len() as i64,
+    );
+    let claim = Group::new(Owner::gradle(), events).pointed_at(all, place).claim(
+        format!("The {cache} build cache is slower than running {}", plural(by_task.len(), "task")),
+        match is_remote {
+            true => "Give such tasks outputs.cacheIf { false }, or use a nearer cache node.",
+            false => "Give such tasks outputs.cacheIf { false }: copying and packing files gains nothing from a cache.",
+        },
+    );
+    let [loading, running] = [loading_us, running_us].map(|us| time(spans::millis(us / tasks)));
+    let first = by_task
+        .keys()
+        .find_map(|&task| all.operation(task).task())
+        .map_or("", |task| &task.path);
+    let detail = format!(
+        "Each takes about {loading} to load, and took {running} to run. One of them is {first}."
+    );
+    vec![
+        claim
+            .with_detail(Some(detail))
+            .at_cost(cost_us)
+            .in_tasks(by_task),
+    ]
+}

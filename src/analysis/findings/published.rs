@@ -1,0 +1,52 @@
+//! Advice for a fault in a published plugin, whose code its reader can't change.
+
+use super::group::Group;
+use crate::analysis::attribute::{EventRef, OwnerKind};
+use crate::profile::operation::Operation;
+
+/// The advice as it is for the user's own code, and with what the user can do for a plugin's.
+pub fn advice(group: &Group, advice: String) -> String {
+    let Some(plugin) = published_plugin(group) else {
+        return advice;
+    };
+    let applications = group
+        .events
+        .first()
+        .into_iter()
+        .flat_map(|event| event.all.operations(Operation::plugin));
+    let jar = applications
+        .filter(|(.., one)| one.name == plugin)
+        .find_map(|(.., one)| one.jar.as_ref());
+    let name = jar.map_or(plugin.to_owned(), |jar| format!("{plugin} ({jar})"));
+    format!(
+        "This code is in the plugin {name}, not in your build. Look for a setting that turns this work off, or for a newer version; or send its authors `gprof share`. For them: {advice}"
+    )
+}
+
+/// The plugin that owns the group, or whose code most of a task's time is in.
+fn published_plugin<'a>(group: &'a Group) -> Option<&'a str> {
+    let plugin = |event: EventRef<'a>| {
+        let class = event
+            .view()
+            .stacks
+            .class(event.info().code)
+            .filter(|class| !class.is_own())?;
+        class
+            .plugin
+            .as_ref()
+            .or(class.neighbours.first())
+            .map(String::as_str)
+    };
+    match group.owner.kind {
+        _ if group.location.is_some() => None,
+        // Without the sources, a plugin in buildSrc looks like any other.
+        _ if group.events.first()?.all.recorded.sources.files.is_empty() => None,
+        OwnerKind::Plugin => Some(&group.owner.name),
+        _ => group
+            .events
+            .iter()
+            .copied()
+            .find_map(plugin)
+            .filter(|&name| group.is_mostly(|event| plugin(event) == Some(name))),
+    }
+}

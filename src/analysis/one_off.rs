@@ -1,0 +1,92 @@
+//! Work that the next build is spared: by a warm daemon, or by the Gradle user home's caches.
+
+use super::attribute::operations::span;
+use super::attribute::spans::{self, Span, millis};
+use super::attribute::{Activity, Attribution, EventRef, Phase};
+use crate::profile::operation::Operation;
+use serde::Serialize;
+use std::cmp::Reverse;
+
+const LEAST_MS: u64 = 300;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OneOff {
+    pub what: &'static str,
+    pub wall_ms: u64,
+    #[serde(skip)]
+    pub spans: Vec<Span>,
+}
+
+/// By falling time, and each instant only once.
+pub fn one_offs(all: &Attribution) -> Vec<OneOff> {
+    let sampled = |activity| times(all, |event| event.shows(activity));
+    // What an earlier build of these tasks had to do too is no one-off.
+    let is_first = all.recorded.earlier.is_empty();
+    let downloads = (all.operations(Operation::download))
+        .filter(|(.., one)| is_first && one.repository.is_some());
+    let compiled = all
+        .operations(Operation::script_compilation)
+        .filter(|_| is_first);
+    let instrumented = all
+        .operations(Operation::transform)
+        .filter(|(.., one)| one.is_gradles());
+    let kinds = [
+        ("generating Gradle's API jar", sampled(Activity::ApiJar)),
+        (
+            "first downloads",
+            downloads.map(|(_, one, _)| span(one)).collect(),
+        ),
+        (
+            "compiling scripts",
+            compiled.map(|(_, one, _)| span(one)).collect(),
+        ),
+        (
+            "instrumenting plugins",
+            instrumented.map(|(_, one, _)| span(one)).collect(),
+        ),
+    ];
+    let (mut counted, mut found) = (all.phases.spans_of(Phase::Profiler), Vec::new());
+    for (what, times) in kinds {
+        let times = spans::without(times, &counted);
+        counted = spans::union([&counted[..], &times].concat());
+        found.push(OneOff {
+            what,
+            wall_ms: millis(spans::length(&times)),
+            spans: times,
+        });
+    }
+    found.retain(|one| one.wall_ms >= LEAST_MS);
+    found.sort_by_key(|one| Reverse(one.wall_ms));
+    found
+}
+
+/// When a new daemon was starting up or loading classes. Its running in the interpreter comes on top.
+pub fn warming_up(all: &Attribution, one_offs: &[OneOff]) -> Vec<Span> {
+    if all.recorded.processes[0].details.new_daemon != Some(true) {
+        return Vec::new();
+    }
+    let loading = times(all, |event| {
+        event.process == 0
+            && event.operation.is_some()
+            && event.running
+            && event.shows(Activity::WarmUp)
+    });
+    let starting = [Phase::StartUp, Phase::Init]
+        .map(|phase| all.phases.spans_of(phase))
+        .concat();
+    let counted = one_offs
+        .iter()
+        .flat_map(|one| one.spans.clone())
+        .chain(all.phases.spans_of(Phase::Profiler));
+    spans::without(
+        [loading, starting].concat(),
+        &spans::union(counted.collect()),
+    )
+}
+
+fn times(all: &Attribution, wanted: impl Fn(EventRef) -> bool) -> Vec<Span> {
+    all.event_refs()
+        .filter(|&event| wanted(event))
+        .flat_map(EventRef::wall_spans)
+        .collect()
+}

@@ -1,0 +1,155 @@
+//! The sentences that open a report: what most of the time was, and how much was avoidable.
+
+use super::Report;
+use crate::analysis::attribute::{Attribution, OwnerKind};
+use crate::analysis::breakdown::Category;
+use crate::analysis::tasks::has_run;
+use crate::analysis::words::{count, plural, time};
+use crate::profile::details::Outcome;
+use crate::profile::operation::Operation;
+
+pub fn summary(all: &Attribution, report: &Report) -> String {
+    let sentences = [
+        failure(all, report),
+        most(all, report),
+        history(report),
+        Some(avoidable(report)),
+    ];
+    Vec::from_iter(sentences.into_iter().flatten()).join(" ")
+}
+
+fn failure(all: &Attribution, report: &Report) -> Option<String> {
+    let problems =
+        (all.recorded.processes.iter()).find_map(|process| process.timeline.cache_problems);
+    let failed = report.tasks.as_ref().and_then(|tasks| tasks.failed.first());
+    Some(match (report.outcome, problems, failed) {
+        (Outcome::Cancelled, ..) => {
+            "The build was cancelled, so these times are of a part of it.".into()
+        }
+        (Outcome::Failure, Some(problems), _) => format!(
+            "The build failed on {} with the configuration cache. Gradle's output links to a report of them; --no-configuration-cache builds without it.",
+            plural(problems as usize, "problem")
+        ),
+        (Outcome::Failure, None, Some(task)) => {
+            format!("The build failed in {task}, so these times are of a part of it.")
+        }
+        (Outcome::Failure, None, None) => {
+            "The build failed outside any task, so these times are of a part of it.".into()
+        }
+        _ => return None,
+    })
+}
+
+fn most(all: &Attribution, report: &Report) -> Option<String> {
+    if !all
+        .recorded
+        .processes
+        .iter()
+        .any(|process| process.timeline.has_operations())
+        && report.sync.is_none()
+    {
+        let owner = report
+            .owners
+            .iter()
+            .find(|owner| owner.kind != OwnerKind::Jvm)
+            .or(report.owners.first())?;
+        let (own, whole) = (
+            time(owner.cpu_ms + owner.wait_ms),
+            time(report.cpu_ms + report.wait_ms),
+        );
+        return Some(format!(
+            "Of {whole} that was sampled, {own} went to {}.",
+            owner.name
+        ));
+    }
+    let (first, wall_ms) = (report.breakdown.first()?, report.wall_ms?);
+    let (what, size) = (phrase(all, report, first.category), time(first.wall_ms));
+    Some(
+        match report
+            .breakdown
+            .get(1)
+            .filter(|_| first.wall_ms * 2 <= wall_ms)
+        {
+            None => format!("Most of it, {size}, was {what}."),
+            Some(next) => format!(
+                "The largest part, {size}, was {what}; then {} was {}.",
+                time(next.wall_ms),
+                phrase(all, report, next.category)
+            ),
+        },
+    )
+}
+
+fn phrase(all: &Attribution, report: &Report, category: Category) -> String {
+    let mut tasks: Vec<_> = (all.operations(Operation::task))
+        .filter(|(.., task)| has_run(task) && Category::of_task(task) == category)
+        .collect();
+    tasks.sort_by_key(|(_, one, _)| one.wall_ms());
+    let sum: u64 = tasks.iter().map(|(_, one, _)| one.wall_ms()).sum();
+    let which = match tasks.last() {
+        Some((_, one, task)) if one.wall_ms() * 10 >= sum * 9 => task.path.clone(),
+        Some((_, one, task)) if one.wall_ms() * 2 > sum => {
+            format!("{}, above all {}", plural(tasks.len(), "task"), task.path)
+        }
+        _ => plural(tasks.len(), "task"),
+    };
+    match category {
+        Category::StartUp => "Gradle's start-up".into(),
+        Category::BuildLogic => {
+            "preparing build logic (scripts, buildSrc and included plugins)".into()
+        }
+        Category::Configuration => match report
+            .configuration
+            .projects
+            .iter()
+            .filter(|one| one.path.is_some())
+            .count()
+        {
+            0 => "configuration".into(),
+            _ => format!(
+                "the configuration of {}",
+                plural(all.operations(Operation::project).count(), "project")
+            ),
+        },
+        Category::Dependencies => "resolving, downloading and transforming dependencies".into(),
+        Category::Checks => "checking which tasks are up to date".into(),
+        Category::Cache => "traffic with the build cache".into(),
+        Category::Compilation => format!("compilation in {which}"),
+        Category::Tests => format!("tests in {which}"),
+        Category::OtherTasks if tasks.is_empty() => "scheduling tasks".into(),
+        Category::OtherTasks => format!("running {which}"),
+        Category::Models => "building the IDE's models".into(),
+        Category::Ide => "the IDE's own work".into(),
+        Category::Profiler => "starting gprof".into(),
+        Category::Other => "work of Gradle's that the timeline does not name".into(),
+    }
+}
+
+fn history(report: &Report) -> Option<String> {
+    let tasks = report
+        .tasks
+        .as_ref()
+        .filter(|tasks| tasks.executed > 1 && tasks.without_history * 2 > tasks.executed)?;
+    let (new, executed) = (count(tasks.without_history), count(tasks.executed));
+    Some(match new == executed {
+        true => format!("All {executed} tasks that ran had never run here before."),
+        false => format!("{new} of the {executed} tasks that ran had never run here before."),
+    })
+}
+
+fn avoidable(report: &Report) -> String {
+    let setting = report.suggestions.first().map(|one| time(one.saving_ms));
+    match (report.findings.is_empty(), report.avoidable_ms, setting) {
+        (true, _, None) if !report.is_whole => {
+            "Too little is left of the recording to say what was avoidable.".into()
+        }
+        (true, _, None) => "gprof sees no time that a fix or a setting would save.".into(),
+        (true, _, Some(setting)) => format!("A setting would save {setting}."),
+        (false, 0, None) => "The faults that were found did not make this build longer.".into(),
+        (false, ms, None) => format!("{} was avoidable.", time(ms)),
+        (false, ms, Some(setting)) => format!(
+            "{} was avoidable by fixes, and a setting would save {setting}.",
+            time(ms)
+        ),
+    }
+}
