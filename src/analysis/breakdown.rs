@@ -179,7 +179,17 @@ pub fn configuration<'a>(all: &Attribution<'a>) -> Configuration {
         _ => None,
     };
     let owners = share(all, &stretches(all, gradle), owner);
-    let projects = share(all, &stretches(all, None), |_, one| one.project().map(Some));
+    let projects = share(all, &stretches(all, None), |_, one| {
+        // The root script can apply plugins to other projects.
+        let target = || {
+            one.plugin()
+                .or(one.script())?
+                .target
+                .as_ref()
+                .filter(|path| path.starts_with(':'))
+        };
+        one.project().or_else(target).map(Some)
+    });
     Configuration {
         wall_ms: owners.iter().map(|(_, wall_ms)| wall_ms).sum(),
         owners: (owners.into_iter())

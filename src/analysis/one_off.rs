@@ -30,6 +30,9 @@ pub fn one_offs(all: &Attribution) -> Vec<OneOff> {
     let instrumented = all
         .operations(Operation::transform)
         .filter(|(.., one)| one.is_gradles());
+    let published = times(all, |event| {
+        is_first && !event.has_own_code() && event.enclosing(Operation::transform).is_some()
+    });
     let kinds = [
         ("generating Gradle's API jar", sampled(Activity::ApiJar)),
         (
@@ -44,6 +47,7 @@ pub fn one_offs(all: &Attribution) -> Vec<OneOff> {
             "instrumenting plugins",
             instrumented.map(|(_, one, _)| span(one)).collect(),
         ),
+        ("transforming dependencies", published),
     ];
     let (mut counted, mut found) = (all.phases.spans_of(Phase::Profiler), Vec::new());
     for (what, times) in kinds {

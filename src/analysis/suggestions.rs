@@ -121,7 +121,11 @@ fn build_cache(
         let was_lost = |cause: &Cause| {
             matches!(
                 cause,
-                Cause::NoHistory | Cause::OutputChanged { was_removed: true }
+                Cause::NoHistory
+                    | Cause::OutputChanged {
+                        was_removed: true,
+                        ..
+                    }
             )
         };
         task.could_be_cached

@@ -21,8 +21,12 @@ pub fn reason(message: String) -> Reason {
             is_source: says("/src/") || says(" src/"),
         }
     } else if says("Output property") {
+        let file = message
+            .split_once("' file ")
+            .and_then(|(_, rest)| Some(rest.rsplit_once(" has ")?.0.to_owned()));
         Cause::OutputChanged {
             was_removed: says("removed"),
+            file,
         }
     } else {
         Cause::Other

@@ -23,6 +23,7 @@ pub enum Cause {
     /// `clean` removes outputs on purpose, while a changed one had another writer.
     OutputChanged {
         was_removed: bool,
+        file: Option<String>,
     },
     Other,
 }

@@ -93,11 +93,18 @@ impl SourceIndexer {
         }
         let mut blamed = declared_lines(&sources, &slow_tasks, timeline);
         blamed.extend(sampled_lines(&sources, costly_lines));
+        let applied_ms: HashMap<_, _> = (timeline.all(Operation::script))
+            .map(|(one, script)| (&script.name, one.end_ms))
+            .collect();
         for (path, file) in &mut sources.files {
             let lines: Vec<_> = blamed
                 .range((path.clone(), 0)..=(path.clone(), u32::MAX))
                 .collect();
-            if lines.is_empty() {
+            // A script that was saved again after it was applied has other lines than those that ran.
+            let is_newer = applied_ms
+                .get(path)
+                .is_some_and(|&time| file.modified_ms > Some(time));
+            if lines.is_empty() || is_newer {
                 continue;
             }
             let text = &files[path].text;
@@ -235,6 +242,10 @@ fn declared_lines(
         *counts.entry(construct).or_default() += 1;
     }
     let has_downloads = timeline.all(Operation::download).next().is_some();
+    let has_workers = timeline.all(Operation::work).next().is_some();
+    let has_forks = timeline
+        .all(Operation::task)
+        .any(|(_, task)| task.fork_every > Some(0));
     let mut lines = BTreeSet::new();
     for (path, file) in &sources.files {
         let is_slow =
@@ -250,7 +261,9 @@ fn declared_lines(
                 counts[construct] == 1
             }
             Processor | IncrementalOff => counts[construct] == 1,
-            EagerHook | Sleep | ForkEvery => true,
+            Sleep => has_workers,
+            ForkEvery => has_forks,
+            EagerHook => true,
             _ => false,
         };
         lines.extend(

@@ -318,6 +318,10 @@ fn reason(own: &Reason) -> Option<Reason> {
     let cause = match &own.cause {
         Cause::Other => return None,
         Cause::ValueChanged { .. } => Cause::ValueChanged { property: None },
+        &Cause::OutputChanged { was_removed, .. } => Cause::OutputChanged {
+            was_removed,
+            file: None,
+        },
         cause => cause.clone(),
     };
     Some(Reason {

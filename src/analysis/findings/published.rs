@@ -1,12 +1,27 @@
 //! Advice for a fault in a published plugin, whose code its reader can't change.
 
+use super::claim::Fault;
 use super::group::Group;
-use crate::analysis::attribute::{EventRef, OwnerKind};
+use crate::analysis::attribute::{Activity, EventRef, OwnerKind};
 use crate::profile::operation::Operation;
 
 /// The advice as it is for the user's own code, and with what the user can do for a plugin's.
-pub fn advice(group: &Group, advice: String) -> String {
-    let Some(plugin) = published_plugin(group) else {
+pub fn advice(fault: Fault, group: &Group, advice: String) -> String {
+    use Fault::*;
+    let is_in_code = match fault {
+        ProcessInConfiguration
+        | ResolutionInConfiguration
+        | EagerTasks
+        | ScanByBuildLogic
+        | TaskGraphSearch
+        | DynamicLookup
+        | SlowLine => true,
+        NetworkWait | LockWait => !group.is_mostly(|event| {
+            event.calls(Activity::Repository) || event.calls(Activity::GradleCache)
+        }),
+        _ => false,
+    };
+    let Some(plugin) = published_plugin(group).filter(|_| is_in_code) else {
         return advice;
     };
     let applications = group
@@ -41,6 +56,7 @@ fn published_plugin<'a>(group: &'a Group) -> Option<&'a str> {
         _ if group.location.is_some() => None,
         // Without the sources, a plugin in buildSrc looks like any other.
         _ if group.events.first()?.all.recorded.sources.files.is_empty() => None,
+        _ if group.is_mostly(EventRef::has_own_code) => None,
         OwnerKind::Plugin => Some(&group.owner.name),
         _ => group
             .events

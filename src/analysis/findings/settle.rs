@@ -113,11 +113,7 @@ fn finding(fault: Fault, claim: Claim, evidence: &Evidence, saving_us: i64) -> F
         saving_ms: millis(saving_us.min(cost_us)),
         places: group.files,
         detail: details.reduce(|first, second| format!("{first} {second}")),
-        advice: if claim.cost_us.is_some() {
-            claim.advice
-        } else {
-            published::advice(&group, claim.advice)
-        },
+        advice: published::advice(fault, &group, claim.advice),
         frame: stack
             .iter()
             .find(|frame| !frame.is_glue && frame.origin.is_users())

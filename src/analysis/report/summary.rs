@@ -1,8 +1,9 @@
 //! The sentences that open a report: what most of the time was, and how much was avoidable.
 
 use super::Report;
-use crate::analysis::attribute::{Attribution, OwnerKind};
+use crate::analysis::attribute::{Attribution, OwnerKind, Phase, operations::span};
 use crate::analysis::breakdown::Category;
+use crate::analysis::findings::Fault;
 use crate::analysis::tasks::has_run;
 use crate::analysis::words::{count, plural, time};
 use crate::profile::details::Outcome;
@@ -82,7 +83,11 @@ fn most(all: &Attribution, report: &Report) -> Option<String> {
 
 fn phrase(all: &Attribution, report: &Report, category: Category) -> String {
     let mut tasks: Vec<_> = (all.operations(Operation::task))
-        .filter(|(.., task)| has_run(task) && Category::of_task(task) == category)
+        .filter(|(_, one, task)| {
+            has_run(task)
+                && Category::of_task(task) == category
+                && all.phases.at(span(one).0) != Some(Phase::BuildSrc)
+        })
         .collect();
     tasks.sort_by_key(|(_, one, _)| one.wall_ms());
     let sum: u64 = tasks.iter().map(|(_, one, _)| one.wall_ms()).sum();
@@ -132,24 +137,37 @@ fn history(report: &Report) -> Option<String> {
         .filter(|tasks| tasks.executed > 1 && tasks.without_history * 2 > tasks.executed)?;
     let (new, executed) = (count(tasks.without_history), count(tasks.executed));
     Some(match new == executed {
-        true => format!("All {executed} tasks that ran had never run here before."),
+        true => format!("None of the {executed} tasks that ran had run here before."),
         false => format!("{new} of the {executed} tasks that ran had never run here before."),
     })
 }
 
 fn avoidable(report: &Report) -> String {
-    let setting = report.suggestions.first().map(|one| time(one.saving_ms));
-    match (report.findings.is_empty(), report.avoidable_ms, setting) {
-        (true, _, None) if !report.is_whole => {
-            "Too little is left of the recording to say what was avoidable.".into()
+    // Fewer workers are the fix for their contention, which is counted already.
+    let is_contended = report
+        .findings
+        .iter()
+        .any(|one| one.fault == Fault::WorkerContention);
+    let best = report
+        .suggestions
+        .iter()
+        .find(|one| !is_contended || one.id != "workers");
+    let setting = best.map(|one| {
+        format!(
+            "Setting {} could save {}.",
+            one.setting,
+            time(one.saving_ms)
+        )
+    });
+    let fixes = match (report.findings.is_empty(), report.avoidable_ms) {
+        (true, _) if !report.is_whole => {
+            Some("Too little is left of the recording to say what was avoidable.".into())
         }
-        (true, _, None) => "gprof sees no time that a fix or a setting would save.".into(),
-        (true, _, Some(setting)) => format!("A setting would save {setting}."),
-        (false, 0, None) => "The faults that were found did not make this build longer.".into(),
-        (false, ms, None) => format!("{} was avoidable.", time(ms)),
-        (false, ms, Some(setting)) => format!(
-            "{} was avoidable by fixes, and a setting would save {setting}.",
-            time(ms)
-        ),
-    }
+        (true, _) => setting
+            .is_none()
+            .then(|| "gprof sees no time that a fix or a setting would save.".into()),
+        (false, 0) => Some("The faults that were found did not make this build longer.".into()),
+        (false, ms) => Some(format!("{} of the build was avoidable.", time(ms))),
+    };
+    Vec::from_iter(fixes.into_iter().chain(setting)).join(" ")
 }

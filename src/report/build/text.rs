@@ -9,8 +9,10 @@ use crate::profile::sources::Sources;
 use crate::report::terminal::Align::{Left, Right};
 use crate::report::terminal::{self, Align, FAINT, HEADING, WARNING, count, inert};
 use anstyle::{AnsiColor, Style};
+use regex::Regex;
 use std::cmp::Reverse;
 use std::io::{self, Write};
+use std::sync::LazyLock;
 use unicode_width::UnicodeWidthStr;
 
 const PLAIN: Style = Style::new();
@@ -355,7 +357,12 @@ impl<'a> Text<'a> {
     fn wrapped(&mut self, lead: &str, text: &str, style: Style) -> io::Result<()> {
         let options = textwrap::Options::new(self.columns - lead.len())
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for (at, line) in textwrap::wrap(&inert(text), options).iter().enumerate() {
+        // A number stays on the line of its unit.
+        static UNIT: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(\d) (ms|s|min)\b").expect("a valid pattern"));
+        let text = UNIT.replace_all(&inert(text), "$1\u{a0}$2").into_owned();
+        for (at, line) in textwrap::wrap(&text, options).iter().enumerate() {
+            let line = line.replace('\u{a0}', " ");
             let (width, lead) = (lead.len(), if at == 0 { lead } else { "" });
             writeln!(self.out, "{lead:width$}{style}{line}{style:#}")?;
         }

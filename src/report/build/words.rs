@@ -208,7 +208,7 @@ fn own_cost(report: &Report) -> Option<String> {
     let start = (report.phases.iter()).find(|phase| phase.name == Phase::Profiler)?;
     (start.wall_ms >= SLOW_START_MS).then(|| {
         format!(
-            "Starting gprof took {}. It is slowest in a new daemon, and when Gradle first compiles gprof's init script.",
+            "Starting gprof took {}. It is slow in a new daemon, which loads Groovy for it, and when Gradle first compiles its init script.",
             time(start.wall_ms)
         )
     })

@@ -17,6 +17,8 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         let mut group = Group::new(Owner::new(OwnerKind::Transform, class), events);
         evidence.stands_out(&group, Threshold::WORK).then_some(())?;
         group.location = group.hottest_line();
+        // The first run of a plugin's transform is a one-off, and the report lists it as one.
+        (group.location.is_some() || !evidence.all.recorded.earlier.is_empty()).then_some(())?;
         let runs = evidence
             .all
             .operations(Operation::transform)
@@ -24,7 +26,10 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .count();
         let claim = group.claim_that_it(
             &format!("runs on {}", plural(runs, "artifact")),
-            "Its results are kept in the Gradle user home, so keep that between builds, in CI too. If it runs in every build, its inputs change: make it cheaper, and mark it @CacheableTransform.",
+            match evidence.all.recorded.earlier.is_empty() {
+                true => "Gradle keeps its results in the user home, so keep that between builds, in CI too. Make it cheaper, and mark it @CacheableTransform.",
+                false => "These tasks were built before, so its inputs changed or the Gradle user home was lost. Keep that home between builds, and keep timestamps out of the artifacts.",
+            },
         );
         Some(claim)
     };

@@ -6,6 +6,8 @@ use crate::analysis::findings::prelude::*;
 
 /// A processor with a smaller share of its tasks' time is not what makes them slow.
 const LEAST_PROCESSOR_PERCENT: u64 = 20;
+/// Unless it takes this long for each task.
+const LONG_PROCESSING_MS: u64 = 1000;
 
 pub fn slow_processors<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let claim = |processor: &ProcessorTotal| {
@@ -21,7 +23,8 @@ pub fn slow_processors<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             spans::length(&spans::union(spans)),
         );
         let cost_us = (wall_us.min(summed_us) as f64 * joint_us as f64 / summed_us as f64) as i64;
-        let is_large = processor.wall_ms * 100_000 >= summed_us as u64 * LEAST_PROCESSOR_PERCENT;
+        let is_large = processor.wall_ms * 100_000 >= summed_us as u64 * LEAST_PROCESSOR_PERCENT
+            || processor.wall_ms >= processor.tasks.len() as u64 * LONG_PROCESSING_MS;
         let &(slowest, _) = processor
             .tasks
             .iter()

@@ -48,9 +48,18 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         let claim = group
             .pointed_at(evidence.all, place)
             .claim_that_it(&does, advice);
+        let is_shared = matches!(reason.cause, Cause::OutputChanged { file: Some(_), .. });
+        let rival = tasks().find(|(.., other)| {
+            is_shared
+                && other.path != task.path
+                && other.reasons.iter().any(|own| own.cause == reason.cause)
+        });
+        let rival = rival.map_or(String::new(), |(.., other)| {
+            format!(" Task {} writes that file too.", other.path)
+        });
         Some(
             claim
-                .with_detail(Some(format!("Gradle says: {}", reason.message)))
+                .with_detail(Some(format!("Gradle says: {}{rival}", reason.message)))
                 .at_cost(cost_us)
                 .in_tasks([(operation_ref, cost_us)]),
         )
@@ -87,7 +96,7 @@ fn habit<'t>(
             Cause::NeverUpToDate if !may_be_rerun(evidence, task) => (3, "Remove upToDateWhen { false }, and declare what the task really depends on."),
             Cause::ValueChanged { .. } => (2, "That input had a new value each time. If it holds a timestamp or the like, leave that out, or set it only for releases."),
             Cause::InputFileChanged { .. } if !was_edited => (2, "Find what rewrites that file, and make it write the same bytes each time or leave it out of the inputs."),
-            Cause::OutputChanged { was_removed: false } if !was_edited => (2, "Something else writes to the task's outputs. Give each task an output folder of its own."),
+            Cause::OutputChanged { was_removed: false, .. } if !was_edited => (2, "Something else writes to the task's outputs. Give each task output files and folders of its own."),
             _ => return None,
         };
         let in_a_row = 1 + before.iter().take_while(|(other, _)| other.reasons.contains(reason)).count();

@@ -69,7 +69,8 @@ fn is_logic(event: EventRef) -> bool {
     }
     if !event.in_task() {
         // An IDE's model builders resolve dependencies, as they must.
-        return !event.calls(Resolve);
+        // What Gradle does to create a task is `eager-tasks` or nothing.
+        return !event.calls(Resolve) && !event.calls(CreateTask);
     }
     // Tasks are where tools should be run and dependencies resolved.
     if event
