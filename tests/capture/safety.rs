@@ -15,9 +15,10 @@ fn set_mode(path: &Path, mode: u32) {
 
 #[test]
 fn nothing_that_another_user_planted_is_loaded_trusted_or_written_through() {
-    if !nix::unistd::geteuid().is_root() {
-        return eprintln!("skipped: only root can make files that belong to another user");
-    }
+    assert!(
+        nix::unistd::geteuid().is_root(),
+        "only root can make files that belong to another user"
+    );
     let sandbox = Sandbox::new("5.3.1");
     let project = sandbox.project("project", SCRIPT);
     let profiles = Profiles::of(&project);

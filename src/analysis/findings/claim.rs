@@ -73,6 +73,8 @@ pub struct Claim<'a> {
     pub cost_by_task: Vec<(OperationRef, i64)>,
     /// Events that it explains without being charged for them.
     pub also_explains: Vec<EventRef<'a>>,
+    /// The next build is spared it without any fix.
+    pub is_one_off: bool,
 }
 
 impl<'a> Group<'a> {
@@ -85,6 +87,7 @@ impl<'a> Group<'a> {
             cost_us: None,
             cost_by_task: Vec::new(),
             also_explains: Vec::new(),
+            is_one_off: false,
         }
     }
 
@@ -106,6 +109,13 @@ impl Claim<'_> {
     pub fn in_tasks(self, costs: impl IntoIterator<Item = (OperationRef, i64)>) -> Self {
         Self {
             cost_by_task: costs.into_iter().collect(),
+            ..self
+        }
+    }
+
+    pub fn one_off(self) -> Self {
+        Self {
+            is_one_off: true,
             ..self
         }
     }

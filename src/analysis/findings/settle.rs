@@ -37,6 +37,8 @@ pub struct Finding {
     pub frame: Option<StackFrame>,
     #[serde(skip)]
     pub fault: Fault,
+    #[serde(skip)]
+    pub is_one_off: bool,
     /// Its samples and waits, as rising indexes into `Attribution::events`.
     #[serde(skip)]
     pub evidence: Vec<usize>,
@@ -45,7 +47,7 @@ pub struct Finding {
 pub struct Findings {
     /// By falling cost.
     pub all: Vec<Finding>,
-    /// How much shorter the build would be without any of them.
+    /// How much shorter the build would be without any of them, one-offs apart.
     pub avoidable_ms: u64,
 }
 
@@ -70,19 +72,18 @@ pub fn find(all: &Attribution, compilations: &Compilations, schedule: &Schedule)
                 .for_each(|event| is_won[event.index] = true);
             evidence.charged.extend(&*events);
             let removal = Removal::of(&claim, &evidence, schedule);
-            findings.push(finding(
-                fault,
-                claim,
-                &evidence,
-                removal.saving_us(schedule),
-            ));
-            all_fixed.add(removal);
+            let saving_us = removal.saving_us(schedule);
+            if !claim.is_one_off {
+                all_fixed.add(removal);
+            }
+            findings.push(finding(fault, claim, &evidence, saving_us));
         }
         evidence.open.retain(|event| !is_won[event.index]);
     }
     findings.sort_by_key(|finding| Reverse(finding.cost_ms));
-    let each = || findings.iter().map(|finding| finding.saving_ms);
-    let most = millis(evidence.build_us).min(findings.iter().map(|finding| finding.cost_ms).sum());
+    let lasting = || findings.iter().filter(|finding| !finding.is_one_off);
+    let each = || lasting().map(|finding| finding.saving_ms);
+    let most = millis(evidence.build_us).min(lasting().map(|finding| finding.cost_ms).sum());
     let avoidable_ms = millis(all_fixed.saving_us(schedule))
         .min(most)
         .max(each().max().unwrap_or(0));
@@ -108,6 +109,7 @@ fn finding(fault: Fault, claim: Claim, evidence: &Evidence, saving_us: i64) -> F
     Finding {
         id: fault.id(),
         fault,
+        is_one_off: claim.is_one_off,
         title: claim.title,
         cost_ms: millis(cost_us),
         saving_ms: millis(saving_us.min(cost_us)),

@@ -159,7 +159,8 @@ fn avoidable(report: &Report) -> String {
             time(one.saving_ms)
         )
     });
-    let fixes = match (report.findings.is_empty(), report.avoidable_ms) {
+    let has_no_fault = report.findings.iter().all(|one| one.is_one_off);
+    let fixes = match (has_no_fault, report.avoidable_ms) {
         (true, _) if !report.is_whole => {
             Some("Too little is left of the recording to say what was avoidable.".into())
         }

@@ -165,6 +165,7 @@ mod tests {
 
     /// This is all that runs of the macOS code on Linux.
     #[test]
+    #[ignore = "needs lsof: run scripts/test"]
     fn both_sources_agree() {
         let pid = std::process::id();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -142,6 +142,9 @@ impl<'a> Text<'a> {
             if let Some(saving) = words::saving(self.report, finding) {
                 self.wrapped(&indent, &saving, PLAIN)?;
             }
+            // Beside a declaration's line, a stack of Gradle's frames alone tells nothing.
+            let with_stacks =
+                with_stacks && (finding.frame.is_some() || finding.location.is_none());
             for (at, frame) in telling_frames(&finding.stack)
                 .iter()
                 .enumerate()

@@ -102,7 +102,7 @@ pub fn sync(report: &Report) -> Option<String> {
 
 /// What a finding's fix would save, where the build's length is known.
 pub fn saving(report: &Report, finding: &Finding) -> Option<String> {
-    report.wall_ms?;
+    report.wall_ms.filter(|_| !finding.is_one_off)?;
     Some(match finding.saving_ms {
         ms if ms * 20 < finding.cost_ms => {
             "It is off the critical path, so a fix saves this build nothing.".into()
@@ -199,7 +199,8 @@ fn crowding(report: &Report) -> Option<String> {
 /// What stands in place of findings where there are none.
 pub fn nothing(report: &Report) -> &'static str {
     match report.is_whole {
-        true => "Nothing stands out.",
+        true if report.suggestions.is_empty() => "Nothing stands out.",
+        true => "Nothing stands out in the build logic, but a setting would help.",
         false => "Part of the recording is missing, so there may be findings that gprof can't see.",
     }
 }

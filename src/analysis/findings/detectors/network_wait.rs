@@ -158,7 +158,7 @@ fn claim<'a>(evidence: &Evidence<'a>, purpose: Purpose, mut group: Group<'a>) ->
         Purpose::Dependencies if evidence.all.recorded.earlier.is_empty() => group.pointed_at(evidence.all, only_repository(evidence)).claim(
             "Gradle waits for a repository",
             "A first download is a one-off, as long as the Gradle user home is kept. If the next build waits too, use a nearer mirror, or keep that home's caches in CI.",
-        ),
+        ).one_off(),
         Purpose::Dependencies => group.pointed_at(evidence.all, only_repository(evidence)).claim(
             "Gradle waits for a repository",
             "If the next build does so too, put the repository that has most modules first, give the others a content filter, or use a nearer mirror.",
