@@ -35,7 +35,9 @@ pub fn repositories(all: &Attribution) -> Vec<RepositoryTotal> {
             && *last_asked[&download.file] != download.repository;
         let (times, missed) = by_name.entry(&download.repository).or_default();
         times.push(span(one));
-        missed.extend((download.is_missing || was_passed_on).then_some(place));
+        // Gradle asks for a checksum only to avoid a download, and many repositories have none.
+        let is_miss = (download.is_missing || was_passed_on) && !download.file.ends_with(".sha1");
+        missed.extend(is_miss.then_some(place));
     }
     let total = |(name, (times, missed)): (&Option<String>, (Vec<Span>, Vec<_>))| RepositoryTotal {
         name: name.clone(),

@@ -3,9 +3,11 @@
 use super::attribute::operations::span;
 use super::attribute::spans::{self, Span, millis};
 use super::attribute::{Activity, Attribution, EventRef, Phase};
+use super::findings::Finding;
 use crate::profile::operation::Operation;
 use serde::Serialize;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 const LEAST_MS: u64 = 300;
 
@@ -17,13 +19,13 @@ pub struct OneOff {
     pub spans: Vec<Span>,
 }
 
-/// By falling time, and each instant only once.
-pub fn one_offs(all: &Attribution) -> Vec<OneOff> {
+/// By falling time, and each instant only once. What a lasting fault explains is left out.
+pub fn one_offs(all: &Attribution, findings: &[Finding]) -> Vec<OneOff> {
     let sampled = |activity| times(all, |event| event.shows(activity));
-    // What an earlier build of these tasks had to do too is no one-off.
-    let is_first = all.recorded.earlier.is_empty();
+    // What an earlier build of these tasks had to do too is no one-off. An archive does not say.
+    let is_first = all.recorded.earlier.is_empty() && !all.recorded.is_shared;
     let downloads = (all.operations(Operation::download))
-        .filter(|(.., one)| is_first && one.repository.is_some());
+        .filter(|(.., one)| is_first && (one.repository.is_some() || one.file.ends_with(".jar")));
     let compiled = all
         .operations(Operation::script_compilation)
         .filter(|_| is_first);
@@ -49,7 +51,11 @@ pub fn one_offs(all: &Attribution) -> Vec<OneOff> {
         ),
         ("transforming dependencies", published),
     ];
-    let (mut counted, mut found) = (all.phases.spans_of(Phase::Profiler), Vec::new());
+    let lasting = findings.iter().filter(|finding| !finding.is_one_off);
+    let faulty: BTreeSet<_> = lasting.flat_map(|finding| &finding.evidence).collect();
+    let faulty = times(all, |event| faulty.contains(&event.index));
+    let mut counted = spans::union([all.phases.spans_of(Phase::Profiler), faulty].concat());
+    let mut found = Vec::new();
     for (what, times) in kinds {
         let times = spans::without(times, &counted);
         counted = spans::union([&counted[..], &times].concat());

@@ -130,6 +130,7 @@ fn build_cache(
         };
         task.could_be_cached
             && schedule.has(*place)
+            && !task.reasons.is_empty()
             && task.reasons.iter().all(|reason| was_lost(&reason.cause))
     });
     let spared = |one| {
@@ -182,7 +183,7 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
             spans::length(&spans::without(configuring, &unavoidable)) / 100 * (100 - LOAD_PERCENT),
         ),
         advice:
-            "The next build of the same tasks would skip the settings, the projects and planning."
+            "The next build of the same tasks would skip the settings, the projects, planning, and the resolving that these do."
                 .into(),
         caveat: "Every plugin and script must support it: try --configuration-cache first.",
     })
@@ -259,7 +260,7 @@ fn test_forks(Facts { all, schedule, .. }: &Facts) -> Option<Suggestion> {
             &Vec::from_iter(changes.iter().map(|(change, _)| *change)),
         )),
         advice: format!(
-            "{longest} ran its classes one at a time, beside idle cores. Set this on the test task."
+            "{longest} ran its classes one at a time, where {forks} could run at once. Set this on the test task."
         ),
         caveat: "Tests must not share files, ports or databases.",
     })

@@ -25,7 +25,7 @@ pub fn reason(message: String) -> Reason {
             .split_once("' file ")
             .and_then(|(_, rest)| Some(rest.rsplit_once(" has ")?.0.to_owned()));
         Cause::OutputChanged {
-            was_removed: says("removed"),
+            was_removed: says(" has been removed"),
             file,
         }
     } else {
@@ -43,8 +43,12 @@ pub fn message(reason: &Reason) -> &str {
         Cause::NoHistory => "No history is available.",
         Cause::Forced => "Executed with '--rerun-tasks'.",
         Cause::ValueChanged { .. } => "Value of input property has changed.",
+        Cause::InputFileChanged { is_source: true } => "Input property has a changed file in src/.",
         Cause::InputFileChanged { .. } => "Input property has a changed file.",
-        Cause::OutputChanged { .. } => "Output property has a changed or removed file.",
+        Cause::OutputChanged {
+            was_removed: true, ..
+        } => "Output property has a file that has been removed.",
+        Cause::OutputChanged { .. } => "Output property has a changed file.",
         Cause::Other => "",
     }
 }
@@ -89,6 +93,16 @@ mod tests {
             Cause::NoHistory,
             Cause::Forced,
             value(None),
+            Cause::InputFileChanged { is_source: true },
+            Cause::InputFileChanged { is_source: false },
+            Cause::OutputChanged {
+                was_removed: true,
+                file: None,
+            },
+            Cause::OutputChanged {
+                was_removed: false,
+                file: None,
+            },
         ] {
             let nameless = Reason {
                 cause,

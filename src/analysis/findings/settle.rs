@@ -44,6 +44,13 @@ pub struct Finding {
     pub evidence: Vec<usize>,
 }
 
+impl Finding {
+    /// Nothing shows how long an incremental compilation would have taken.
+    pub fn saving_is_a_bound(&self) -> bool {
+        self.fault == Fault::FullRecompilation
+    }
+}
+
 pub struct Findings {
     /// By falling cost.
     pub all: Vec<Finding>,

@@ -147,10 +147,8 @@ impl Report {
             .map(|owner| owner.cpu_ms)
             .fold(0, u64::saturating_add);
         let (compilations, schedule) = (Compilations::new(attribution), Schedule::new(attribution));
-        let (findings, one_off) = (
-            findings::find(attribution, &compilations, &schedule),
-            one_off::one_offs(attribution),
-        );
+        let findings = findings::find(attribution, &compilations, &schedule);
+        let one_off = one_off::one_offs(attribution, &findings.all);
         let warming_up = one_off::warming_up(attribution, &one_off);
         let suggestions = suggestions::suggest(&suggestions::Facts {
             all: attribution,

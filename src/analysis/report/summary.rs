@@ -3,7 +3,7 @@
 use super::Report;
 use crate::analysis::attribute::{Attribution, OwnerKind, Phase, operations::span};
 use crate::analysis::breakdown::Category;
-use crate::analysis::findings::Fault;
+use crate::analysis::findings::{Fault, Finding};
 use crate::analysis::tasks::has_run;
 use crate::analysis::words::{count, plural, time};
 use crate::profile::details::Outcome;
@@ -153,8 +153,13 @@ fn avoidable(report: &Report) -> String {
         .iter()
         .find(|one| !is_contended || one.id != "workers");
     let setting = best.map(|one| {
+        // A cache has to be filled first.
+        let when = match one.id {
+            "build-cache" => " of a later clean build",
+            _ => "",
+        };
         format!(
-            "Setting {} could save {}.",
+            "Setting {} could save {}{when}.",
             one.setting,
             time(one.saving_ms)
         )
@@ -168,6 +173,9 @@ fn avoidable(report: &Report) -> String {
             .is_none()
             .then(|| "gprof sees no time that a fix or a setting would save.".into()),
         (false, 0) => Some("The faults that were found did not make this build longer.".into()),
+        (false, ms) if report.findings.iter().any(Finding::saving_is_a_bound) => {
+            Some(format!("Up to {} of the build was avoidable.", time(ms)))
+        }
         (false, ms) => Some(format!("{} of the build was avoidable.", time(ms))),
     };
     Vec::from_iter(fixes.into_iter().chain(setting)).join(" ")

@@ -7,6 +7,8 @@ use crate::analysis::report::Report;
 use crate::profile::naming::simple_name;
 use crate::report::terminal::Align::{self, Left, Right};
 use crate::report::terminal::count;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 /// A table is shown if its time reaches this, and this percentage of the build's.
 const LEAST_MS: u64 = 100;
@@ -91,21 +93,10 @@ pub fn all(report: &Report, most: usize) -> Vec<Table> {
             })
             .collect(),
     );
-    let tests = report.tests.iter();
     add(
         "The slowest tests",
         &[("Tests", Right), ("Task and class", Left)],
-        tests
-            .map(|one| {
-                (
-                    one.wall_ms,
-                    vec![
-                        count(one.tests.into()),
-                        format!("{} {}", one.task, one.class),
-                    ],
-                )
-            })
-            .collect(),
+        test_rows(report),
     );
     let name = |kind, name: &String| {
         if kind == OwnerKind::Gradle {
@@ -117,7 +108,7 @@ pub fn all(report: &Report, most: usize) -> Vec<Table> {
     let owners = report.configuration.owners.iter();
     add(
         &format!(
-            "Settings and configuration, {}, by plugin and script",
+            "Configuration with its compiling and resolving, {}, by plugin and script",
             time(report.configuration.wall_ms)
         ),
         &[("Kind", Left), ("Name", Left)],
@@ -177,6 +168,26 @@ pub fn all(report: &Report, most: usize) -> Vec<Table> {
             .collect(),
     );
     tables
+}
+
+/// Each class, and for each task the time that its classes leave unexplained.
+fn test_rows(report: &Report) -> Vec<(u64, Vec<String>)> {
+    let mut in_classes = BTreeMap::<&str, u64>::new();
+    let mut rows = Vec::new();
+    for one in &report.tests {
+        *in_classes.entry(&one.task).or_default() += one.wall_ms;
+        let name = format!("{} {}", one.task, one.class);
+        rows.push((one.wall_ms, vec![count(one.tests.into()), name]));
+    }
+    rows.extend(report.owners.iter().filter_map(|task| {
+        let outside_ms = task
+            .wall_ms?
+            .checked_sub(*in_classes.get(task.name.as_str())?)?;
+        let name = format!("{} outside its classes, as in starting JVMs", task.name);
+        Some((outside_ms, vec![String::new(), name]))
+    }));
+    rows.sort_by_key(|(ms, _)| Reverse(*ms));
+    rows
 }
 
 pub fn phases(report: &Report) -> Option<Table> {
