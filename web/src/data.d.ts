@@ -49,15 +49,36 @@ export interface BuildLayer extends Layer {
 export interface Finding {
   title: string;
   costMs: number;
+  /** A sentence on what a fix would save, where the build's length is known. */
+  saving: string | null;
+  /** In how many files the same is done. */
+  places: number;
   /** Its line and its owner. */
   place: string | null;
   detail: string | null;
   advice: string;
   /** A line's text is null where it may hold a credential. */
   source: { number: number; text: string | null; blamed: boolean }[];
+  /** The user's frame, if there is one, and a few of the calls that follow it. */
+  calls: string[];
+  /** Innermost frame first. */
   stack: string[];
   /** For each layer, the samples that the finding rests on. */
   evidence: number[][];
+}
+
+export interface Suggestion {
+  setting: string;
+  savingMs: number;
+  advice: string;
+  caveat: string;
+}
+
+/** A table in the text report's own words. The last column is a name. */
+export interface WordedTable {
+  heading: string;
+  columns: [name: string, isNumber: boolean][];
+  rows: string[][];
 }
 
 export interface Owner {
@@ -65,6 +86,8 @@ export interface Owner {
   name: string;
   cpuMs: number;
   waitMs: number;
+  /** Its part of the wall time of settings and configuration. */
+  configurationMs: number;
   /** How often a plugin or script was applied. */
   applied: number;
 }
@@ -114,7 +137,13 @@ export interface Report extends Profile {
   /** Short phrases about the build, for the header. */
   facts: string[];
   phases: { name: string; label: string; wallMs: number; spans: [number, number][] }[];
+  summary: string;
+  breakdown: [category: string, wallMs: number][];
   findings: Finding[];
+  /** What stands in place of findings where there are none. */
+  nothing: string | null;
+  suggestions: Suggestion[];
+  tables: WordedTable[];
   owners: Owner[];
   tasks: Task[];
   processes: Process[];

@@ -73,7 +73,7 @@ test("the first screen has the finding, its line in context and its fix", () =>
   visit(browser, file, async (page) => {
     assert.equal(await page.textContent("h1"), "shop · assemble");
     assert.deepEqual(
-      await page.locator("h3").allTextContents(),
+      await page.locator(".finding h3").allTextContents(),
       json.findings.map((one) => one.title),
     );
     const [finding] = json.findings;
@@ -84,6 +84,35 @@ test("the first screen has the finding, its line in context and its fix", () =>
     const { y, height } = await card.boundingBox();
     assert.ok(y + height < 800);
     assert.equal(await card.getByText("may hold a credential").count(), 1);
+  }));
+
+test("the overview says what the JSON and the Markdown report say", () =>
+  visit(browser, file, async (page) => {
+    const texts = (selector) => page.locator(selector).allTextContents();
+    assert.equal(await page.textContent("main p"), json.summary);
+    assert.deepEqual(
+      await texts("aside section:first-child .ranked > :first-child"),
+      json.breakdown.map((one) => one.category),
+    );
+    assert.match(await page.textContent(".saving"), /^A fix saves [\d.]+ s\.$/);
+    assert.ok((await texts("li")).some((note) => note.startsWith("The daemon was cold")));
+
+    await page.getByText("Stack", { exact: true }).first().click();
+    assert.equal((await page.innerText(".calls")).split("\n")[0], `at ${json.findings[0].frame}`);
+
+    assert.ok(json.suggestions.length > 0);
+    assert.deepEqual(
+      await texts(".suggestion :is(code, .caveat)"),
+      json.suggestions.flatMap((one) => [one.setting, `Caveat ${one.caveat}`]),
+    );
+
+    const markdown = gprof(root, "report", "1", "--format", "markdown");
+    const headings = [...markdown.matchAll(/^#+ (.*)/gm)].map(([, heading]) => heading);
+    // The first two are gprof's and the build's, and the last that of the phases.
+    assert.deepEqual(await texts(".details h2"), headings.slice(2, -1));
+    const owners = page.locator(".details section", { hasText: "by plugin and script" });
+    const row = owners.locator("tr", { hasText: "gradle/version.gradle" });
+    assert.match(await row.innerText(), /^[\d.]+ s\tscript\tgradle\/version\.gradle$/);
   }));
 
 test("a credential beside the finding's line is nowhere in the file", () => {
@@ -146,6 +175,17 @@ test("a task, a plugin or a script filters to its figures in the JSON", () =>
       assert.deepEqual(await chips(page), [owner.name]);
       await assertWeightsOf(page, owner);
     }
+    await openTab(page, "Plugins");
+    const listed = await column(page, 1);
+    const plugins = json.configuration.owners.filter((one) => one.kind === "plugin");
+    assert.ok(
+      plugins.some(({ name }) => !ownerNamed(name)),
+      "some plugin has no samples",
+    );
+    assert.deepEqual(
+      plugins.filter(({ name }) => !listed.includes(name)),
+      [],
+    );
   }));
 
 test("tables sort and filter", () =>
@@ -252,7 +292,12 @@ test("without JavaScript the findings still show", () =>
   visit(
     browser,
     file,
-    async (page) => assert.ok((await page.innerText("body")).includes(json.findings[0].advice)),
+    async (page) => {
+      const text = await page.innerText("body");
+      for (const part of [json.summary, json.findings[0].advice, json.suggestions[0].caveat]) {
+        assert.ok(text.includes(part), part);
+      }
+    },
     { javaScriptEnabled: false },
   ));
 
@@ -316,11 +361,12 @@ test("an empty profile and a single sample give sensible pages", async () => {
   writeFileSync(join(short, ".profiles/gradle-profile-1.timeline"), '{"complete":true}\n');
   await visit(browser, report("empty.html", short), async (page) => {
     assert.deepEqual(await tour(page), ["Overview"]);
-    assert.equal(await page.textContent("h3"), "This recording has no samples");
+    assert.match(await page.textContent(".nothing"), /^This recording has no samples/);
   });
   writeFileSync(join(out, "one.collapsed"), "a/B.f;a/B.g;a/B.f 1\n");
   await visit(browser, report("one.html", out, "one.collapsed"), async (page) => {
     assert.deepEqual(await tour(page), ["Overview", "Flame graph", "Methods"]);
+    assert.match(await page.textContent(".nothing"), /^Without a whole timeline/);
     await openTab(page, "Methods");
     assert.deepEqual(await column(page, 3), ["10 ms", "0 ms"]);
     assert.deepEqual(await column(page, 4), ["10 ms", "10 ms"], "recursion counts once");

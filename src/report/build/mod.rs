@@ -6,4 +6,5 @@ mod text;
 pub mod words;
 
 pub use markdown::write_markdown;
+pub(crate) use text::telling_frames;
 pub use text::{write_summary, write_text};

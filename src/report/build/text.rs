@@ -374,7 +374,7 @@ impl<'a> Text<'a> {
 }
 
 /// The script's or plugin's frame, the calls that follow it, and the innermost, without Groovy's glue.
-fn telling_frames(stack: &[StackFrame]) -> Vec<&StackFrame> {
+pub(crate) fn telling_frames(stack: &[StackFrame]) -> Vec<&StackFrame> {
     let mut frames: Vec<_> = stack.iter().filter(|frame| !frame.is_glue).collect();
     let blamed = frames.iter().position(|frame| frame.origin.is_users());
     frames.truncate(blamed.map_or(STACK_FRAMES, |at| at + 1));

@@ -30,8 +30,9 @@ pub const REPORT_PAGE: Assets = Assets {
     sheets: files! { "base.css", "report.css", "report/overview.css", "timeline/timeline.css" },
     modules: files! {
         "flame/colouring.js", "table.js", "report/methods.js", "timeline/lanes.js",
-        "report/selection.js", "report/findings.js", "report/overview.js", "report/owners.js",
-        "timeline/gestures.js", "timeline/tracks.js", "timeline/panel.js", "report-page.js"
+        "report/selection.js", "report/findings.js", "report/details.js", "report/overview.js",
+        "report/owners.js", "timeline/gestures.js", "timeline/tracks.js", "timeline/panel.js",
+        "report-page.js"
     },
 };
 

@@ -1,11 +1,11 @@
-// The findings, each with its cost, its place in the source and its fix.
+// What to change: findings, each with its cost, its place in the source and its fix; then settings.
 
 import { h } from "../dom.js";
-import { duration, share } from "../format.js";
+import { count, duration, share } from "../format.js";
 import { hasTimeline } from "../timeline/lanes.js";
 import { inspect } from "./selection.js";
 
-/** @import { Finding, Report } from "../data.d.ts" */
+/** @import { Finding, Report, Suggestion } from "../data.d.ts" */
 
 function excerpt(/** @type {Finding} */ { source }) {
   const lines = source.map(({ number, text, blamed }) =>
@@ -19,10 +19,37 @@ function excerpt(/** @type {Finding} */ { source }) {
   return h("div", "source", ...lines);
 }
 
+function stackOf(/** @type {Finding} */ { calls, stack }) {
+  const lines = calls.map((frame, at) => `${at ? " >" : "at"} ${frame}`);
+  const label = `All ${count(stack.length)} frames, innermost first`;
+  return h(
+    "details",
+    {},
+    h("summary", "link", "Stack"),
+    calls.length > 0 && h("pre", "calls", lines.join("\n")),
+    h("details", {}, h("summary", "link", label), h("pre", {}, stack.join("\n"))),
+  );
+}
+
+function suggestionCard(/** @type {Suggestion} */ { setting, savingMs, advice, caveat }) {
+  return h(
+    "article",
+    "suggestion",
+    h("div", "cost", h("strong", {}, duration(savingMs)), h("span", "note", "could be saved")),
+    h(
+      "div",
+      "story",
+      h("h3", {}, "Set ", h("code", {}, setting)),
+      h("p", {}, advice),
+      h("p", "caveat", h("b", {}, "Caveat "), caveat),
+    ),
+  );
+}
+
 /** @type {(report: Report, finding: Finding, rank: number) => HTMLElement} */
 const card = (report, finding, rank) => {
   const { wallMs } = report;
-  const { costMs, place, stack } = finding;
+  const { costMs, place, places, saving, stack } = finding;
   const hasSamples = finding.evidence.some((rows) => rows.length);
   const open = (/** @type {string} */ tab, /** @type {string} */ label) =>
     h("button", { className: "link", onclick: () => inspect({ tab, finding: `${rank}` }) }, label);
@@ -34,6 +61,7 @@ const card = (report, finding, rank) => {
       "cost",
       h("strong", {}, duration(costMs)),
       !!wallMs && costMs <= wallMs && h("span", "note", `${share(costMs, wallMs)} of total`),
+      places > 1 && h("span", "note places", `in ${count(places)} files`),
     ),
     h(
       "div",
@@ -43,28 +71,26 @@ const card = (report, finding, rank) => {
       place &&
         h("div", "place", h("div", "path", place), finding.source.length > 0 && excerpt(finding)),
       h("p", "fix", h("b", {}, "Fix "), finding.advice),
+      saving && h("p", "saving", saving),
       h(
         "div",
         "actions",
         hasSamples && open("flames", "Flame graph"),
         hasSamples && hasTimeline(report) && open("timeline", "Timeline"),
-        stack.length > 0 &&
-          h("details", {}, h("summary", "link", "Stack"), h("pre", {}, stack.join("\n"))),
+        stack.length > 0 && stackOf(finding),
       ),
     ),
   );
 };
 
 export function findingList(/** @type {Report} */ report) {
-  const { findings, layers } = report;
-  const nothing = layers.length
-    ? ["Nothing stands out", "No known fault costs enough here to mention."]
-    : ["This recording has no samples", "So there is nothing to say about where its time went."];
+  const { findings, suggestions, nothing } = report;
   return h(
     "section",
     "findings",
     h("h2", {}, "What to change"),
     ...findings.map((finding, at) => card(report, finding, at + 1)),
-    !findings.length && h("div", "empty", h("h3", {}, nothing[0]), nothing[1]),
+    ...suggestions.map(suggestionCard),
+    nothing && h("p", "nothing", nothing),
   );
 }

@@ -1,13 +1,14 @@
-// The first screen: the phases, the findings, and who used the time.
+// The first screen: the summary, what to change, and where the time went.
 
 import { h } from "../dom.js";
 import { count, duration, share } from "../format.js";
 import { meter } from "../table.js";
+import { details } from "./details.js";
 import { findingList } from "./findings.js";
 import { inspect, ownerKey } from "./selection.js";
 
 /** @import { Report } from "../data.d.ts" */
-/** @typedef {{ name: string, ms: number, filters: Record<string, string>, tag?: string }} Entry */
+/** @typedef {{ name: string, ms: number, filters?: Record<string, string>, tag?: string }} Entry */
 
 const LISTED = 6;
 
@@ -42,8 +43,8 @@ const ranking = (title, note, entries) => {
   const largest = Math.max(...entries.map(({ ms }) => ms));
   const line = (/** @type {Entry} */ { name, ms, filters, tag }) =>
     h(
-      "button",
-      { className: "ranked", title: name, onclick: () => inspect(filters) },
+      filters ? "button" : "div",
+      { className: "ranked", title: name, onclick: filters ? () => inspect(filters) : null },
       h("span", {}, name, tag && h("small", {}, tag)),
       meter(duration(ms), ms / largest),
     );
@@ -58,6 +59,7 @@ const longest = (/** @type {Entry[]} */ entries) =>
     .slice(0, LISTED);
 
 export function overview(/** @type {Report} */ report) {
+  const categories = report.breakdown.map(([name, ms]) => ({ name, ms }));
   const phases = report.phases.map(({ name, label, wallMs }) => ({
     name: label,
     ms: wallMs,
@@ -81,7 +83,7 @@ export function overview(/** @type {Report} */ report) {
   const element = h(
     "div",
     "overview",
-    phases.length > 0 && phaseStrip(report),
+    h("div", "lead", h("p", "summary", report.summary), phases.length > 0 && phaseStrip(report)),
     h(
       "div",
       "column",
@@ -91,6 +93,7 @@ export function overview(/** @type {Report} */ report) {
     h(
       "aside",
       "column",
+      ranking("Categories", "wall time", categories),
       ranking(
         "Phases",
         "wall time",
@@ -99,6 +102,7 @@ export function overview(/** @type {Report} */ report) {
       ranking("Owners", "CPU and waits, all threads", longest(owners)),
       ranking("Critical chain", chainNote, longest(chain)),
     ),
+    details(report),
   );
   return { element, show() {} };
 }

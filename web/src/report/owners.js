@@ -90,12 +90,13 @@ export function taskTable(/** @type {Report} */ { tasks, owners }) {
 /** @type {(report: Report, kind: "plugin" | "script") => { element: HTMLElement, show(): void }} */
 export const ownerTable = (report, kind) => {
   const rows = report.owners.filter((owner) => owner.kind === kind);
+  const isTimed = rows.some((owner) => owner.configurationMs > 0);
   /** @type {Column<Owner>[]} */
   const columns = [
     {
       name: kind === "plugin" ? "Plugin" : "Script",
       value: (owner) => owner.name,
-      cell: (owner) => ownerLink(kind, owner.name),
+      cell: (owner) => (owner.cpuMs + owner.waitMs ? ownerLink(kind, owner.name) : owner.name),
       className: "name",
     },
     {
@@ -106,9 +107,11 @@ export const ownerTable = (report, kind) => {
     },
     timeColumn("CPU", (owner) => owner.cpuMs),
     timeColumn("Waits", (owner) => owner.waitMs),
-    timeColumn("Total", (owner) => owner.cpuMs + owner.waitMs, rows),
+    timeColumn("Total", (owner) => owner.cpuMs + owner.waitMs, isTimed ? undefined : rows),
+    ...(isTimed ? [timeColumn("Wall time", (owner) => owner.configurationMs, rows)] : []),
   ];
-  const note = h("span", "note", "Time inside a task counts for that task.");
-  const { element, show } = table(`${kind}s`, columns, "Total", note);
+  const wall = isTimed ? "Wall time is that of settings and configuration. " : "";
+  const note = h("span", "note", `${wall}Time inside a task counts for that task.`);
+  const { element, show } = table(`${kind}s`, columns, isTimed ? "Wall time" : "Total", note);
   return { element, show: () => show(rows) };
 };

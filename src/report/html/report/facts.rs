@@ -66,6 +66,26 @@ pub fn about_build(report: &Report, recorded: &Recorded) -> Vec<String> {
     facts.into_iter().flatten().collect()
 }
 
+/// What stands in place of findings. Beside a setting to change, "nothing" would be untrue.
+pub fn nothing(report: &Report, recorded: &Recorded) -> Option<&'static str> {
+    if !report.findings.is_empty() {
+        return None;
+    }
+    let all = || recorded.processes.iter();
+    if !report.is_whole {
+        Some(words::nothing(report))
+    } else if all().all(|one| one.profile.default_kind().is_none()) {
+        Some("This recording has no samples, so there may be findings that gprof can't see.")
+    } else if !all().any(|one| one.timeline.complete) {
+        Some("Without a whole timeline, there may be findings that gprof can't see.")
+    } else {
+        report
+            .suggestions
+            .is_empty()
+            .then(|| words::nothing(report))
+    }
+}
+
 /// Sentences on how the build used the machine, and on what the recording lacks.
 pub fn notes(report: &Report, recorded: &Recorded) -> Vec<String> {
     let daemons = (recorded.processes.iter()).filter(|one| one.role == Role::Daemon);

@@ -9,12 +9,12 @@ mod tables;
 use super::assets::REPORT_PAGE;
 use super::document::Document;
 use crate::analysis::attribute::Attribution;
-use crate::analysis::findings::{Finding, StackFrame};
+use crate::analysis::findings::StackFrame;
 use crate::analysis::report::Report;
 use crate::analysis::sanitize::Rules;
 use crate::profile::details::Outcome;
-use crate::report::build::words;
-use crate::report::terminal::duration;
+use crate::report::build::telling_frames;
+use crate::report::build::words::{self, time};
 use anyhow::Result;
 use lanes::{ProcessLane, Thread, Threads};
 use samples::Samples;
@@ -29,10 +29,14 @@ struct Data<'a> {
     wall_ms: Option<u64>,
     cores: Option<u32>,
     facts: Vec<String>,
-
+    summary: &'a str,
+    breakdown: Vec<(String, u64)>,
     notes: Vec<String>,
     phases: Vec<PhaseRow>,
     findings: Vec<FindingCard<'a>>,
+    nothing: Option<&'static str>,
+    suggestions: Vec<SuggestionCard<'a>>,
+    tables: Vec<tables::Worded>,
     owners: Vec<tables::Owner<'a>>,
     tasks: Vec<tables::Task<'a>>,
     processes: Vec<ProcessLane>,
@@ -56,12 +60,24 @@ struct PhaseRow {
 struct FindingCard<'a> {
     title: &'a str,
     cost_ms: u64,
+    saving: Option<String>,
+    places: usize,
     place: Option<String>,
     detail: Option<&'a str>,
     advice: &'a str,
     source: Vec<excerpt::Line<'a>>,
+    calls: Vec<&'a StackFrame>,
     stack: &'a [StackFrame],
     evidence: Vec<Vec<usize>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SuggestionCard<'a> {
+    setting: &'a str,
+    saving_ms: u64,
+    advice: &'a str,
+    caveat: &'a str,
 }
 
 /// The page's times are milliseconds from the start of the build.
@@ -108,6 +124,8 @@ pub fn write(
     let findings = report.findings.iter().map(|finding| FindingCard {
         title: &finding.title,
         cost_ms: finding.cost_ms,
+        saving: words::saving(report, finding),
+        places: finding.places,
         place: words::place(finding),
         detail: finding.detail.as_deref(),
         advice: &finding.advice,
@@ -119,8 +137,15 @@ pub fn write(
                 ))
             })
             .unwrap_or_default(),
+        calls: telling_frames(&finding.stack),
         stack: &finding.stack,
         evidence: samples.rows_of(&finding.evidence),
+    });
+    let suggestions = report.suggestions.iter().map(|one| SuggestionCard {
+        setting: &one.setting,
+        saving_ms: one.saving_ms,
+        advice: &one.advice,
+        caveat: one.caveat,
     });
     let title = facts::title(report);
     let data = Data {
@@ -129,10 +154,16 @@ pub fn write(
         wall_ms: report.wall_ms,
         cores: report.cores.as_ref().map(|cores| cores.available),
         facts: facts::about_build(report, recorded),
-
+        summary: &report.summary,
+        breakdown: (report.breakdown.iter())
+            .map(|one| (one.category.to_string(), one.wall_ms))
+            .collect(),
         notes: facts::notes(report, recorded),
         phases: phases.collect(),
         findings: findings.collect(),
+        nothing: facts::nothing(report, recorded),
+        suggestions: suggestions.collect(),
+        tables: tables::worded(report),
         owners: tables::owners(attribution, report),
         tasks: tables::tasks(attribution, report, clock),
         processes: lanes::processes(attribution, clock),
@@ -149,16 +180,25 @@ pub fn write(
 }
 
 fn plain(title: &str, report: &Report) -> String {
-    let wall = report
-        .wall_ms
-        .map_or(String::new(), |ms| format!(" ({})", duration(ms as f64)));
-    let finding = |finding: &Finding| {
-        let place = words::place(finding).unwrap_or_default();
-        let cost = duration(finding.cost_ms as f64);
-        format!("{cost}  {}\n{place}\n{}\n\n", finding.title, finding.advice)
-    };
-    let findings: String = report.findings.iter().map(finding).collect();
-    format!(
-        "{title}{wall}\n\n{findings}Open this file in a browser, with JavaScript, for the whole report."
-    )
+    let wall = (report.wall_ms).map_or(String::new(), |ms| format!(" ({})", time(ms)));
+    let findings = report.findings.iter().map(|finding| {
+        let lines = [
+            Some(format!("{}  {}", time(finding.cost_ms), finding.title)),
+            words::place(finding),
+            Some(finding.advice.clone()),
+            words::saving(report, finding),
+        ];
+        Vec::from_iter(lines.into_iter().flatten()).join("\n")
+    });
+    let suggestions = report.suggestions.iter().map(|one| {
+        let saving = time(one.saving_ms);
+        format!("{} saves {saving}\n{}", one.setting, one.caveat)
+    });
+    let paragraphs = [format!("{title}{wall}"), report.summary.clone()]
+        .into_iter()
+        .chain(findings)
+        .chain(suggestions)
+        .chain(words::conditions(report))
+        .chain(["Open this file in a browser, with JavaScript, for the whole report.".into()]);
+    Vec::from_iter(paragraphs).join("\n\n")
 }

@@ -1,12 +1,25 @@
-//! The rows of the tables of owners and tasks.
+//! The tables of owners and tasks, and those that the text report has too.
 
 use super::Clock;
 use crate::analysis::attribute::{Attribution, OwnerKind};
 use crate::analysis::report::Report;
 use crate::profile::naming::simple_name;
 use crate::profile::operation::Operation;
+use crate::report::build::tables;
+use crate::report::terminal::Align;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
+
+const NAMED_ROWS: usize = 10;
+
+/// A table in the text report's own words.
+#[derive(Serialize)]
+pub struct Worded {
+    heading: String,
+    /// Each one's name, and whether it holds numbers.
+    columns: Vec<(&'static str, bool)>,
+    rows: Vec<Vec<String>>,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,6 +28,7 @@ pub struct Owner<'a> {
     name: &'a str,
     cpu_ms: u64,
     wait_ms: u64,
+    configuration_ms: u64,
     applied: u32,
 }
 
@@ -30,8 +44,20 @@ pub struct Task<'a> {
     critical: bool,
 }
 
-/// In the attribution's order, which samples refer to, with the report's figures.
-pub fn owners<'a>(attribution: &'a Attribution, report: &Report) -> Vec<Owner<'a>> {
+pub fn worded(report: &Report) -> Vec<Worded> {
+    let worded = |table: tables::Table| Worded {
+        heading: table.heading,
+        columns: (table.columns.into_iter())
+            .map(|(name, align)| (name, align == Align::Right))
+            .collect(),
+        rows: table.rows,
+    };
+    Vec::from_iter(tables::all(report, NAMED_ROWS).into_iter().map(worded))
+}
+
+/// In the attribution's order, which samples refer to, with the report's figures. Plugins and
+/// scripts that only the timeline knows come last.
+pub fn owners<'a>(attribution: &'a Attribution, report: &'a Report) -> Vec<Owner<'a>> {
     let totals: HashMap<_, _> = (report.owners.iter())
         .map(|total| {
             (
@@ -50,6 +76,10 @@ pub fn owners<'a>(attribution: &'a Attribution, report: &Report) -> Vec<Owner<'a
     for (kind, one) in plugins.chain(scripts) {
         *applications.entry((kind, one.name.as_str())).or_default() += 1;
     }
+    let configuring = report.configuration.owners.iter();
+    let configuration: HashMap<_, _> = (configuring.clone())
+        .map(|one| ((one.kind, one.name.as_str()), one.wall_ms))
+        .collect();
     let row = |(kind, name): (OwnerKind, &'a str)| {
         let (cpu_ms, wait_ms) = totals.get(&(kind, name)).copied().unwrap_or_default();
         let applied = applications.get(&(kind, name)).copied().unwrap_or(0);
@@ -58,14 +88,16 @@ pub fn owners<'a>(attribution: &'a Attribution, report: &Report) -> Vec<Owner<'a
             name,
             cpu_ms,
             wait_ms,
+            configuration_ms: configuration.get(&(kind, name)).copied().unwrap_or(0),
             applied,
         }
     };
-    attribution
-        .owners
-        .iter()
-        .map(|owner| row((owner.kind, &owner.name)))
-        .collect()
+    let sampled = (attribution.owners.iter()).map(|one| (one.kind, one.name.as_str()));
+    let known: HashSet<_> = sampled.clone().collect();
+    let others = configuring
+        .map(|one| (one.kind, one.name.as_str()))
+        .filter(|owner| !known.contains(owner));
+    sampled.chain(others).map(row).collect()
 }
 
 /// The process and operation of each task on the critical chain.
