@@ -7,10 +7,12 @@ use serde_json::Value;
 use std::fs;
 use std::path::PathBuf;
 
-/// What a fixture's `// fault:` comment asks for.
+/// What a fixture's `// fault:` or `// suggestion:` comment asks for.
 #[derive(Debug)]
 pub struct Expected {
     pub id: String,
+    /// The answer is a setting, and no finding.
+    pub is_suggestion: bool,
     /// `None` where any of several tasks may lose a race.
     pub owner: Option<String>,
     /// `None` for `fault near:`.
@@ -53,14 +55,23 @@ pub fn sources(fault: &str) -> Vec<(String, String)> {
 
 pub fn expected(fault: &str) -> Expected {
     let comment = Regex::new(r"// fault( near)?: (\S+) (\S+)(?: (\d+))?$").unwrap();
+    let suggestion = Regex::new(r"// suggestion: (\S+) (\d+)$").unwrap();
     let mut found = Vec::new();
     for (path, text) in sources(fault) {
         for (number, line) in (1..).zip(text.lines()) {
             found.extend(comment.captures(line).map(|parts| Expected {
                 id: parts[2].into(),
+                is_suggestion: false,
                 owner: Some(parts[3].to_owned()).filter(|owner| owner != "*"),
                 location: parts.get(1).is_none().then(|| format!("{path}:{number}")),
                 cost_ms: parts.get(4).map(|cost| cost.as_str().parse().unwrap()),
+            }));
+            found.extend(suggestion.captures(line).map(|parts| Expected {
+                id: parts[1].into(),
+                is_suggestion: true,
+                owner: None,
+                location: None,
+                cost_ms: parts[2].parse().ok(),
             }));
         }
     }
@@ -72,6 +83,11 @@ pub fn expected(fault: &str) -> Expected {
 fn builds(fault: &str, planted: bool) -> &'static [&'static str] {
     match fault {
         "repeated-log-level" if !planted => &["", "--info"],
+        "parallel-off" if !planted => &["--parallel"],
+        "cache-slow" => &["clean", ""],
+        "test-forking" => &["testClasses -x :test", ""],
+        "processor-slow" => &[":audit:jar -x :compileJava", ""],
+        "logic-many-scripts" | "processor-not-incremental" => &["", ""],
         "metaspace" if planted => &["", ""],
         _ if fault.starts_with("repeated-") => &["", "", ""],
         "compile-generated" | "compile-included" | "logic-cache-hit" | "network-versions" => {

@@ -103,8 +103,10 @@ fn the_newest_gradle_records_what_the_detectors_need() {
     for fault in [
         "eager-applied-hook",
         "network-cache",
+        "processor-slow",
         "repeated-log-level",
         "resolution",
+        "transform-slow",
     ] {
         check_found(&bench, fault);
     }

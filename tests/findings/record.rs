@@ -49,9 +49,9 @@ fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
     let (copy, mut planted_ms) = (Scratch::new(), faults::expected(fault).cost_ms);
     let cost = Regex::new(r"planted (\d+) ms").unwrap();
     let private = private_text(bench);
-    // For a plugin or a Kotlin script Gradle first generates jars, which would dwarf the fault.
-    let needs_jars = |(path, _): &(String, _)| path.contains("/src/") || path.ends_with(".kts");
-    if faults::sources(fault).iter().any(needs_jars) {
+    // A first build compiles scripts and generates jars, which the twin would be spared. But it
+    // would also fetch the modules that these faults wait for.
+    if fault == "network-misses" || !(fault.starts_with("network-") || fault == "resolution") {
         bench.build(fault, false);
     }
     for (side, planted) in [("planted", true), ("twin", false)] {

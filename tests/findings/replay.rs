@@ -1,8 +1,10 @@
 //! Reports on the recordings in `fixtures/recordings`: the planted fault comes first, its twin is
-//! silent, and the whole report equals its golden file.
+//! silent, the breakdown adds up, and the whole report equals its golden file.
 
 use crate::faults::{self, fault_of};
-use crate::support::{Finished, Run, Scratch, check_golden, files_below, fixtures};
+use crate::support::{
+    Finished, Run, Scratch, check_golden, check_laws, files_below, fixtures, sum,
+};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -36,7 +38,19 @@ impl Replay {
     }
 
     fn json(&self, side: &str) -> Value {
-        self.report(side, "json").json()
+        let report: Value = serde_json::from_str(&self.report(side, "json").stdout).unwrap();
+        let mut lawful = report.clone();
+        // Where the cache is slow it saves less than nothing, and two threads ask for the modules.
+        let on_several_threads: &[&str] = match report["project"].as_str() {
+            Some("cache-slow") => {
+                lawful["tasks"]["cache_saved_ms"].take();
+                &[]
+            }
+            Some("network-misses") => &[":work"],
+            _ => &[],
+        };
+        check_laws(&lawful, on_several_threads);
+        report
     }
 }
 
@@ -73,7 +87,10 @@ fn golden_json(mut report: Value) -> String {
 fn check(name: &str) {
     let (replay, expected) = (Replay::of(name), faults::expected(fault_of(name)));
     let (planted, twin) = (replay.json("planted"), replay.json("twin"));
-    let is_right = expected.fits(&planted["findings"][0]);
+    let is_right = match expected.is_suggestion {
+        true => planted["suggestions"][0]["id"] == expected.id && planted["findings"] == json!([]),
+        false => expected.fits(&planted["findings"][0]),
+    };
     let texts = ["planted", "twin"].map(|side| replay.report(side, "text").stdout);
     assert!(
         is_right,
@@ -85,6 +102,13 @@ fn check(name: &str) {
         "{name}'s twin is not silent:\n{}",
         texts[1]
     );
+    for report in [&planted, &twin] {
+        let parts = sum(report, "breakdown", "wall_ms");
+        assert_eq!(
+            report["wall_ms"], parts,
+            "{name}'s breakdown does not add up"
+        );
+    }
 
     let golden = |extension| fixtures().join(format!("recordings/golden/{name}.{extension}"));
     let text = format!("{}\n--- twin ---\n\n{}", texts[0], texts[1]);
@@ -118,7 +142,9 @@ fn every_fault_is_recorded_and_every_documented_finding_is_planted() {
     }
     let planted: BTreeSet<_> = faults
         .iter()
-        .map(|fault| faults::expected(fault).id)
+        .map(|fault| faults::expected(fault))
+        .filter(|expected| !expected.is_suggestion)
+        .map(|expected| expected.id)
         .collect();
     let docs = fs::read_to_string(fixtures().join("../docs/findings.md")).unwrap();
     let id = |row: &str| Some(row.strip_prefix("| `")?.split('`').next()?.to_owned());
@@ -138,10 +164,56 @@ fn a_pause_is_not_charged_to_the_finding_that_it_interrupts() {
     assert!(Some(both) <= configuration["wall_ms"].as_u64(), "{report}");
 }
 
+/// Both builds are recorded, so their times are facts of the fixture.
+fn real_saving_ms(planted: &Value, twin: &Value) -> f64 {
+    planted["wall_ms"].as_f64().unwrap() - twin["wall_ms"].as_f64().unwrap()
+}
+
+#[test]
+fn parallel_is_suggested_with_what_it_really_saves() {
+    let replay = Replay::of("parallel-off");
+    let (planted, twin) = (replay.json("planted"), replay.json("twin"));
+    let suggestion = &planted["suggestions"][0];
+    assert_eq!(suggestion["setting"], "org.gradle.parallel=true");
+    let (said, real) = (
+        suggestion["saving_ms"].as_f64().unwrap(),
+        real_saving_ms(&planted, &twin),
+    );
+    assert!((said / real - 1.0).abs() <= 0.2, "{said} ms for {real} ms");
+    assert_eq!(twin["suggestions"], json!([]));
+}
+
+#[test]
+fn a_task_off_the_critical_path_costs_time_and_saves_none() {
+    let finding = first_finding("logic-off-path");
+    let [cost, saving] = ["cost_ms", "saving_ms"].map(|key| finding[key].as_u64().unwrap());
+    assert!(cost >= 1200 && saving <= cost / 20, "{finding}");
+}
+
+#[test]
+fn the_same_small_mistake_in_forty_scripts_is_one_finding() {
+    let report = Replay::of("logic-many-scripts").json("planted");
+    let findings = report["findings"].as_array().unwrap();
+    assert_eq!(findings.len(), 1, "{report}");
+    // Waits are sampled, so a few of these short ones are seen too briefly to count.
+    let places = findings[0]["places"].as_u64().unwrap();
+    assert!((30..=40).contains(&places), "{report}");
+}
+
 #[test]
 fn the_words_fit_the_cause() {
     for (name, said, unsaid) in [
         ("network-cache", "remote build cache", "repositor"),
+        ("cache-slow", "slower than running 4 tasks", "local"),
+        ("network-misses", "snapshots has none of the 6 files", "Pin"),
+        ("test-forking", "starts 8 JVMs", "maxParallelForks"),
+        ("processor-slow", "acme.Audit is slow", "incremental"),
+        (
+            "processor-not-incremental",
+            "acme.Audit is not incremental",
+            "--info",
+        ),
+        ("transform-slow", "runs on 3 artifacts", "built before"),
         ("network-toolchain", "downloads a JDK", "repositor"),
         ("network-applied-script", "by its address", "repositor"),
         ("network-publishing", "Publishing", "Pin the versions"),
