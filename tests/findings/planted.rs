@@ -24,7 +24,7 @@ fn warmed(gradle: &str) -> Bench {
     let summary = bench.sandbox.profiled(&project, "work").succeeds();
     let summary = summary
         .says("The daemon was cold")
-        .says("Nothing stands out.");
+        .says("Nothing stands out");
     summary.says("Open the whole report: gprof report 1 --open\n");
     let report = report(&bench, &project);
     assert!(!report["owners"].to_string().contains("hooks"), "{report}");
