@@ -7,11 +7,21 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from lab import QUICK_JVM, REPOSITORY, ROOT, SCRIPT, Project, Running, open_lab, usage, wait_for
+from lab import (
+    QUICK_JVM,
+    REPOSITORY,
+    ROOT,
+    SCRIPT,
+    Project,
+    Running,
+    open_lab,
+    usage,
+    wait_for,
+)
 
 STEPS = {
-    **{"edit": 30, "no-op": 15, "cached": 25, "cached edit": 15, "broken": 6, "cancelled": 5, "continuous": 4},
-    **{"whole folder": 8, "whole folder, continuous": 3, "environment": 5, "self-profiling": 3, "run, then enable": 2},
+    "edit": 30, "no-op": 15, "cached": 25, "cached edit": 15, "broken": 6, "cancelled": 5, "continuous": 4,
+    "whole folder": 8, "whole folder, continuous": 3, "environment": 5, "self-profiling": 3, "run, then enable": 2,
 }
 RESULT = re.compile(r"^(BUILD \w+|\d+ actionable tasks?:.*|Configuration cache entry \w+)", re.MULTILINE)
 BUILD_SCRIPT = f"""{SCRIPT}

@@ -159,6 +159,14 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
     {
         return None;
     }
+    // Build logic that changes in every build would discard every entry.
+    if facts
+        .findings
+        .iter()
+        .any(|one| one.fault == Fault::ScriptCompilation)
+    {
+        return None;
+    }
     // A hit would not have been possible where build logic was compiled.
     let tasks = all
         .operations(Operation::task)

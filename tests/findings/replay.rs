@@ -39,17 +39,12 @@ impl Replay {
 
     fn json(&self, side: &str) -> Value {
         let report: Value = serde_json::from_str(&self.report(side, "json").stdout).unwrap();
-        let mut lawful = report.clone();
-        // Where the cache is slow it saves less than nothing, and two threads ask for the modules.
+        // Two threads ask for the modules.
         let on_several_threads: &[&str] = match report["project"].as_str() {
-            Some("cache-slow") => {
-                lawful["tasks"]["cache_saved_ms"].take();
-                &[]
-            }
             Some("network-misses") => &[":work"],
             _ => &[],
         };
-        check_laws(&lawful, on_several_threads);
+        check_laws(&report, on_several_threads);
         report
     }
 }
@@ -195,9 +190,9 @@ fn the_same_small_mistake_in_forty_scripts_is_one_finding() {
     let report = Replay::of("logic-many-scripts").json("planted");
     let findings = report["findings"].as_array().unwrap();
     assert_eq!(findings.len(), 1, "{report}");
-    // Waits are sampled, so a few of these short ones are seen too briefly to count.
+    // Waits are sampled, so one of these short ones can be missed.
     let places = findings[0]["places"].as_u64().unwrap();
-    assert!((30..=40).contains(&places), "{report}");
+    assert!((39..=40).contains(&places), "{report}");
 }
 
 #[test]

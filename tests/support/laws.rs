@@ -72,7 +72,9 @@ fn negative_times(value: &Value, broken: &mut Vec<String>) {
         Value::Array(items) => items.iter().for_each(|item| negative_times(item, broken)),
         Value::Object(fields) => {
             for (key, field) in fields {
+                // A slow cache saves less than nothing.
                 if key.ends_with("_ms")
+                    && key != "cache_saved_ms"
                     && field.as_f64().is_some_and(|ms| !(0.0..1e13).contains(&ms))
                 {
                     broken.push(format!("{key} is {field}"));

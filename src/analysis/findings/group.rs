@@ -230,10 +230,14 @@ pub fn across_files<'a>(
                 .get(&place.path)?;
             file.lines.get(&place.line)?.as_deref().map(str::trim)
         };
-        let is_part = || total(group.events.iter().map(|event| event.steady_us())) >= LEAST_PART_US;
+        let sleeps = || group.is_mostly(|event| event.calls(Activity::Sleep));
+        // Waits are polled, so a short sleep can look shorter still.
+        let is_part = || {
+            sleeps() || total(group.events.iter().map(|event| event.steady_us())) >= LEAST_PART_US
+        };
         let kind = || {
             [
-                group.is_mostly(|event| event.calls(Activity::Sleep)),
+                sleeps(),
                 group.is_mostly(|event| event.running),
                 group.owner.kind == OwnerKind::Task,
             ]
