@@ -13,12 +13,18 @@ const PRIVATE: &str = "zebra walrus narwhal badger gecko heron mongoose pelican 
     ocelot jackal yak puffin iguana koala marmot";
 
 fn unpacked(archive: &Path) -> String {
+    unpacked_where(archive, |_| true)
+}
+
+fn unpacked_where(archive: &Path, wanted: impl Fn(&[u8]) -> bool) -> String {
     let mut zip = zip::ZipArchive::new(File::open(archive).unwrap()).unwrap();
     let mut text = String::new();
     for at in 0..zip.len() {
         let mut entry = zip.by_index(at).unwrap();
         text += &String::from_utf8_lossy(entry.name_raw());
-        entry.read_to_string(&mut text).unwrap();
+        if wanted(entry.name_raw()) {
+            entry.read_to_string(&mut text).unwrap();
+        }
     }
     text
 }
@@ -109,7 +115,14 @@ fn a_shared_build_has_its_times_and_none_of_its_names() {
     );
 
     gprof("share -o ../again.zip");
-    assert!(unpacked(&sandbox.root.join("again.zip")) == text);
+    // The chunks of a long recording are read side by side, so the tables in `.samples` have no
+    // fixed order. `.collapsed` holds the same stacks, sorted.
+    let [first, again] = ["shared.zip", "again.zip"].map(|name| {
+        unpacked_where(&sandbox.root.join(name), |entry| {
+            !entry.ends_with(b".samples")
+        })
+    });
+    assert!(first == again);
     assert_eq!(
         gprof("diff ../shared.zip ../again.zip --format json").json()["changes"][0]["delta_ms"],
         0.0

@@ -124,7 +124,9 @@ final class WaitSampler {
 
     private static boolean isGroovy(StackTraceElement[] leafFirst) {
         return Arrays.stream(leafFirst).limit(GROOVY_FRAMES_SEARCHED).map(StackTraceElement::getClassName)
-            .anyMatch(name -> name.startsWith("org.codehaus.groovy.") || name.startsWith("groovy."));
+            .anyMatch(name -> name.startsWith("org.codehaus.groovy.") || name.startsWith("groovy.")
+                // A linked call site goes from a script to Gradle through hidden frames alone.
+                || name.startsWith("org.gradle.groovy.scripts."));
     }
 
     private boolean isInNative(BusyThread busy) {
