@@ -120,7 +120,7 @@ impl From<OperationRecord> for Operation {
                 outcome: outcome.map(|word| word.parse().unwrap_or(TaskOutcome::Skipped)),
                 // The first release did not record it, but a task without actions has no reasons.
                 has_actions: record.actionable.unwrap_or(!record.reasons.is_empty()),
-                reasons: record.reasons.into_iter().map(reasons::reason).collect(),
+                reasons: reasons::all(record.reasons),
                 origin_ms: record.origin_ms,
                 could_be_cached: record.could_be_cached == Some(true),
                 fork_every: record.fork_every,

@@ -2,7 +2,13 @@
 
 use crate::profile::reason::{CacheMiss, Cause, Reason};
 
-pub fn reason(message: String) -> Reason {
+/// Gradle ends a list that it cut short with "and more...", which is no reason of its own.
+pub fn all(messages: Vec<String>) -> Vec<Reason> {
+    let own = messages.into_iter().filter(|one| one != "and more...");
+    own.map(reason).collect()
+}
+
+fn reason(message: String) -> Reason {
     let says = |words| message.contains(words);
     let cause = if says("not declared any outputs") {
         Cause::NoOutputs
@@ -79,6 +85,22 @@ fn quoted(message: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn outputs_lost_to_clean_have_no_other_cause() {
+        let removed = "Output property 'classes' file build/A.class has been removed.";
+        let reasons = all([removed, "and more...", "and more..."]
+            .map(Into::into)
+            .into());
+        let lost = Cause::OutputChanged {
+            was_removed: true,
+            file: Some("build/A.class".into()),
+        };
+        assert_eq!(
+            Vec::from_iter(reasons.into_iter().map(|one| one.cause)),
+            [lost]
+        );
+    }
 
     #[test]
     fn a_cause_survives_the_loss_of_its_names() {
