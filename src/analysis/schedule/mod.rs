@@ -181,13 +181,10 @@ impl Schedule {
         chances.sort_unstable();
         for ((task, unlocked), wait_us) in self.tasks.iter_mut().zip(unlocked).zip(waits) {
             let (start, end) = task.span;
-            let (wall_us, chance) = (
-                (end - start) as f64,
-                chances[..chances.partition_point(|&time| time < start)].last(),
-            );
+            let wall_us = (end - start) as f64;
             let is_saturated = cpu_until(end) - cpu_until(start)
                 >= SATURATED * f64::from(self.settings.cores) * wall_us;
-            task.delay_us = chance.map_or(0, |chance| start - chance) as f64;
+            task.delay_us = delay_us(&chances, start, [unlocked, end]) as f64;
             task.alone_us = if is_saturated {
                 wall_us.min(task.cpu_us + wait_us)
             } else {
@@ -252,10 +249,30 @@ impl Schedule {
     }
 }
 
+/// How long after the last of the sorted `chances` a task began. Times are whole milliseconds, so
+/// that chance can be at its very start, as can the two that the task itself gave.
+fn delay_us(chances: &[i64], start: i64, own: [i64; 2]) -> i64 {
+    let own = own.iter().filter(|&&time| time <= start).count();
+    let before = &chances[..chances.partition_point(|&time| time <= start) - own];
+    before.last().map_or(0, |chance| start - chance)
+}
+
 fn lock(task: &ScheduledTask, locking: Locking) -> Option<usize> {
     match locking {
         Locking::Build => Some(0),
         Locking::Project => Some(task.project),
         Locking::None => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::delay_us;
+
+    #[test]
+    fn a_task_that_begins_as_another_ends_was_not_delayed() {
+        assert_eq!(delay_us(&[0, 4000, 4000, 4100, 4100], 4000, [4100; 2]), 0);
+        // An instant task's own end was no chance for it.
+        assert_eq!(delay_us(&[0, 4000, 4000], 4000, [4000; 2]), 4000);
     }
 }
