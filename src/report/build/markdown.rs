@@ -3,8 +3,7 @@
 use super::tables;
 use super::words::{self, time};
 use crate::analysis::report::Report;
-use crate::report::page::{Block, Page};
-use crate::report::terminal::Align::{Left, Right};
+use crate::report::page::{Block, Page, Table};
 use std::io::{self, Write};
 
 /// A CI job's summary should stay short.
@@ -18,51 +17,24 @@ pub fn write_markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             .chain([report.summary.clone()])
             .map(Block::Text),
     );
-    if !report.breakdown.is_empty() {
-        let rows =
-            (report.breakdown.iter()).map(|one| vec![one.category.to_string(), time(one.wall_ms)]);
-        blocks.push(Block::Table(
-            vec![("Category", Left), ("Time", Right)],
-            rows.collect(),
-        ));
-    }
-    let rows = report.findings.iter().map(|finding| {
-        vec![
-            time(finding.cost_ms),
-            time(finding.saving_ms),
-            finding.title.clone(),
-            words::place(finding).unwrap_or_default(),
-            finding.advice.clone(),
-        ]
-    });
-    let columns = vec![
-        ("Cost", Right),
-        ("Saves", Right),
-        ("Finding", Left),
-        ("Where", Left),
-        ("Fix", Left),
-    ];
-    blocks.push(match report.findings.is_empty() {
-        true => Block::Text(words::nothing(report).into()),
-        false => Block::Table(columns, rows.collect()),
-    });
-    if !report.suggestions.is_empty() {
-        let rows = (report.suggestions.iter()).map(|one| {
-            vec![
-                time(one.saving_ms),
-                one.setting.clone(),
-                one.advice.clone(),
-                one.caveat.into(),
-            ]
-        });
-        let columns = vec![
-            ("Saves", Right),
-            ("Setting", Left),
-            ("Why", Left),
-            ("Caveat", Left),
-        ];
-        blocks.push(Block::Table(columns, rows.collect()));
-    }
+    let breakdown = Table::of(&report.breakdown)
+        .left("Category", |one| one.category)
+        .right("Time", |one| time(one.wall_ms));
+    blocks.extend(breakdown.block());
+    let findings = Table::of(&report.findings)
+        .right("Cost", |one| time(one.cost_ms))
+        .right("Saves", |one| time(one.saving_ms))
+        .left("Finding", |one| &one.title)
+        .left("Where", |one| words::place(one).unwrap_or_default())
+        .left("Fix", |one| &one.advice);
+    let nothing = || Block::Text(words::nothing(report).into());
+    blocks.push(findings.block().unwrap_or_else(nothing));
+    let suggestions = Table::of(&report.suggestions)
+        .right("Saves", |one| time(one.saving_ms))
+        .left("Setting", |one| &one.setting)
+        .left("Why", |one| &one.advice)
+        .left("Caveat", |one| one.caveat);
+    blocks.extend(suggestions.block());
     blocks.extend(words::about(report).map(Block::Text));
     for table in tables::all(report, ROWS)
         .into_iter()

@@ -5,8 +5,8 @@ use crate::analysis::attribute::OwnerKind;
 use crate::analysis::compilation::{Compilation, FullCause};
 use crate::analysis::report::Report;
 use crate::profile::naming::simple_name;
-use crate::report::terminal::Align::{self, Left, Right};
-use crate::report::terminal::count;
+use crate::report::page;
+use crate::report::terminal::{Align, count};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -20,184 +20,188 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
 }
 
-/// The tables that explain a notable part of this build, each with at most `most` named rows.
-pub fn all(report: &Report, most: usize) -> Vec<Table> {
-    let least_ms = LEAST_MS.max(report.wall_ms.unwrap_or(0) / 100 * LEAST_PERCENT);
-    let mut tables = Vec::new();
-    // A row is its time, which is the first column, and its other cells.
-    let mut add =
-        |heading: &str, columns: &[(&'static str, Align)], mut rows: Vec<(u64, Vec<String>)>| {
-            rows.retain(|(ms, _)| *ms > 0);
-            let sum = |rows: &[(u64, _)]| rows.iter().map(|(ms, _)| ms).sum::<u64>();
-            if sum(&rows) < least_ms {
-                return;
-            }
-            if rows.len() > most + 1 {
-                let rest = rows.split_off(most);
-                let mut cells = vec![String::new(); columns.len() - 1];
-                cells.push(format!("{} more", count(rest.len() as u64)));
-                rows.push((sum(&rest), cells));
-            }
-            tables.push(Table {
-                heading: heading.into(),
-                columns: [&[("Time", Right)], columns].concat(),
-                rows: rows
-                    .into_iter()
-                    .map(|(ms, cells)| [vec![time(ms)], cells].concat())
-                    .collect(),
-            });
-        };
-    let types = report.task_types.iter();
-    add(
-        "Tasks by type (those that ran at once count twice)",
-        &[
-            ("CPU", Right),
-            ("Ran", Right),
-            ("Of", Right),
-            ("Type", Left),
-        ],
-        types
-            .map(|one| {
-                (
-                    one.wall_ms,
-                    vec![
-                        time(one.cpu_ms),
-                        count(one.executed),
-                        count(one.tasks),
-                        simple_name(&one.r#type).into(),
-                    ],
-                )
-            })
-            .collect(),
-    );
-    let compilations = report.compilations.iter();
-    add(
-        "Compilation",
-        &[("Compiled", Left), ("Task", Left)],
-        compilations
-            .map(|one| (one.wall_ms, vec![extent(one).into(), one.task.clone()]))
-            .collect(),
-    );
-    let incremental =
-        |is: Option<bool>| is.map_or("", |is| if is { "yes" } else { "no" }).to_owned();
-    let processors = report.annotation_processors.iter();
-    add(
-        "Annotation processors",
-        &[("Incremental", Left), ("Class", Left)],
-        processors
-            .map(|one| {
-                (
-                    one.wall_ms,
-                    vec![incremental(one.incremental), one.class.clone()],
-                )
-            })
-            .collect(),
-    );
-    add(
-        "The slowest tests",
-        &[("Tests", Right), ("Task and class", Left)],
-        test_rows(report),
-    );
-    let name = |kind, name: &String| {
-        if kind == OwnerKind::Gradle {
-            "Gradle itself, outside scripts and plugins".into()
-        } else {
-            name.clone()
+impl Table {
+    fn new<T>(heading: &str, table: page::Table<T>) -> Self {
+        Self {
+            heading: heading.into(),
+            columns: table.columns,
+            rows: table.rows,
         }
+    }
+}
+
+/// Collects the tables whose time is notable. Each starts with a column of times.
+struct Notable {
+    least_ms: u64,
+    most_rows: usize,
+    tables: Vec<Table>,
+}
+
+impl Notable {
+    fn add<'a, T>(
+        &mut self,
+        heading: &str,
+        items: &'a [T],
+        wall_ms: fn(&T) -> u64,
+        other_columns: impl FnOnce(page::Table<'a, T>) -> page::Table<'a, T>,
+    ) {
+        let sum = |items: &[&T]| items.iter().map(|one| wall_ms(one)).sum::<u64>();
+        let mut named: Vec<_> = items.iter().filter(|one| wall_ms(one) > 0).collect();
+        if sum(&named) < self.least_ms {
+            return;
+        }
+        let rest = (named.len() > self.most_rows + 1).then(|| named.split_off(self.most_rows));
+        let times = page::Table::of(named).right("Time", |one| time(wall_ms(one)));
+        let mut table = Table::new(heading, other_columns(times));
+        if let Some(rest) = rest {
+            let mut row = vec![time(sum(&rest))];
+            row.resize(table.columns.len() - 1, String::new());
+            row.push(format!("{} more", count(rest.len() as u64)));
+            table.rows.push(row);
+        }
+        self.tables.push(table);
+    }
+}
+
+/// The tables that explain a notable part of this build, each with at most `most_rows` named rows.
+pub fn all(report: &Report, most_rows: usize) -> Vec<Table> {
+    let mut notable = Notable {
+        least_ms: LEAST_MS.max(report.wall_ms.unwrap_or(0) / 100 * LEAST_PERCENT),
+        most_rows,
+        tables: Vec::new(),
     };
-    let owners = report.configuration.owners.iter();
-    add(
-        &format!(
-            "Configuration with its compiling and resolving, {}, by plugin and script",
-            time(report.configuration.wall_ms)
-        ),
-        &[("Kind", Left), ("Name", Left)],
-        owners
-            .map(|one| {
-                (
-                    one.wall_ms,
-                    vec![one.kind.to_string(), name(one.kind, &one.name)],
-                )
-            })
-            .collect(),
+    notable.add(
+        "Tasks by type (those that ran at once count twice)",
+        &report.task_types,
+        |one| one.wall_ms,
+        |table| {
+            table
+                .right("CPU", |one| time(one.cpu_ms))
+                .right("Ran", |one| count(one.executed))
+                .right("Of", |one| count(one.tasks))
+                .left("Type", |one| simple_name(&one.r#type))
+        },
     );
-    let projects = report
-        .configuration
-        .projects
-        .iter()
-        .filter(|_| report.configuration.projects.len() > 2);
-    add(
-        "The same by project",
-        &[("Project", Left)],
-        projects
-            .map(|one| {
-                (
-                    one.wall_ms,
-                    vec![
-                        one.path
-                            .clone()
-                            .unwrap_or("the settings, and no project".into()),
-                    ],
-                )
-            })
-            .collect(),
+    notable.add(
+        "Compilation",
+        &report.compilations,
+        |one| one.wall_ms,
+        |table| table.left("Compiled", extent).left("Task", |one| &one.task),
     );
-    let repositories = report.repositories.iter();
-    add(
+    let yes_or_no = |is| if is { "yes" } else { "no" };
+    notable.add(
+        "Annotation processors",
+        &report.annotation_processors,
+        |one| one.wall_ms,
+        |table| {
+            table
+                .left("Incremental", |one| one.incremental.map_or("", yes_or_no))
+                .left("Class", |one| &one.class)
+        },
+    );
+    notable.add(
+        "The slowest tests",
+        &test_rows(report),
+        |one| one.wall_ms,
+        |table| {
+            table
+                .right("Tests", |one| one.tests.map(count).unwrap_or_default())
+                .left("Task and class", |one| &one.name)
+        },
+    );
+    let configuration = &report.configuration;
+    let heading = format!(
+        "Configuration with its compiling and resolving, {}, by plugin and script",
+        time(configuration.wall_ms)
+    );
+    notable.add(
+        &heading,
+        &configuration.owners,
+        |one| one.wall_ms,
+        |table| {
+            table
+                .left("Kind", |one| one.kind)
+                .left("Name", |one| match one.kind {
+                    OwnerKind::Gradle => "Gradle itself, outside scripts and plugins",
+                    _ => &one.name,
+                })
+        },
+    );
+    if configuration.projects.len() > 2 {
+        notable.add(
+            "The same by project",
+            &configuration.projects,
+            |one| one.wall_ms,
+            |table| {
+                table.left("Project", |one| {
+                    one.path
+                        .as_deref()
+                        .unwrap_or("the settings, and no project")
+                })
+            },
+        );
+    }
+    notable.add(
         "Downloads",
-        &[("Requests", Right), ("Misses", Right), ("Repository", Left)],
-        repositories
-            .map(|one| {
-                (
-                    one.wall_ms,
-                    vec![
-                        count(one.requests),
-                        count(one.misses),
-                        one.name.clone().unwrap_or("none that is known".into()),
-                    ],
-                )
-            })
-            .collect(),
+        &report.repositories,
+        |one| one.wall_ms,
+        |table| {
+            table
+                .right("Requests", |one| count(one.requests))
+                .right("Misses", |one| count(one.misses))
+                .left("Repository", |one| {
+                    one.name.as_deref().unwrap_or("none that is known")
+                })
+        },
     );
-    let transforms = report.transforms.iter();
-    add(
+    notable.add(
         "Artifact transforms",
-        &[("Runs", Right), ("Class", Left)],
-        transforms
-            .map(|one| (one.wall_ms, vec![count(one.runs), one.class.clone()]))
-            .collect(),
+        &report.transforms,
+        |one| one.wall_ms,
+        |table| {
+            table
+                .right("Runs", |one| count(one.runs))
+                .left("Class", |one| &one.class)
+        },
     );
-    tables
+    notable.tables
+}
+
+struct TestRow {
+    wall_ms: u64,
+    tests: Option<u64>,
+    name: String,
 }
 
 /// Each class, and for each task the time that its classes leave unexplained.
-fn test_rows(report: &Report) -> Vec<(u64, Vec<String>)> {
+fn test_rows(report: &Report) -> Vec<TestRow> {
     let mut in_classes = BTreeMap::<&str, u64>::new();
     let mut rows = Vec::new();
     for one in &report.tests {
         *in_classes.entry(&one.task).or_default() += one.wall_ms;
-        let name = format!("{} {}", one.task, one.class);
-        rows.push((one.wall_ms, vec![count(one.tests.into()), name]));
+        rows.push(TestRow {
+            wall_ms: one.wall_ms,
+            tests: Some(one.tests.into()),
+            name: format!("{} {}", one.task, one.class),
+        });
     }
     rows.extend(report.owners.iter().filter_map(|task| {
-        let outside_ms = task
-            .wall_ms?
-            .checked_sub(*in_classes.get(task.name.as_str())?)?;
-        let name = format!("{} outside its classes, as in starting JVMs", task.name);
-        Some((outside_ms, vec![String::new(), name]))
+        let in_classes_ms = *in_classes.get(task.name.as_str())?;
+        Some(TestRow {
+            wall_ms: task.wall_ms?.checked_sub(in_classes_ms)?,
+            tests: None,
+            name: format!("{} outside its classes, as in starting JVMs", task.name),
+        })
     }));
-    rows.sort_by_key(|(ms, _)| Reverse(*ms));
+    rows.sort_by_key(|row| Reverse(row.wall_ms));
     rows
 }
 
 pub fn phases(report: &Report) -> Option<Table> {
-    let rows = (report.phases.iter())
-        .map(|phase| vec![time(phase.wall_ms), words::phase(phase.name).into()]);
-    (!report.phases.is_empty()).then(|| Table {
-        heading: "Phases, in their order".into(),
-        columns: vec![("Time", Right), ("Phase", Left)],
-        rows: rows.collect(),
-    })
+    let table = page::Table::of(&report.phases)
+        .right("Time", |phase| time(phase.wall_ms))
+        .left("Phase", |phase| words::phase(phase.name));
+    (!report.phases.is_empty()).then(|| Table::new("Phases, in their order", table))
 }
 
 fn extent(compilation: &Compilation) -> &'static str {
