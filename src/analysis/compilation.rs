@@ -48,6 +48,12 @@ pub struct ProcessorTotal {
     pub tasks: Vec<(OperationRef, u64)>,
 }
 
+impl ProcessorTotal {
+    pub fn forces_full_compilation(&self, task: OperationRef) -> bool {
+        self.incremental == Some(false) && self.tasks.iter().any(|(own, _)| *own == task)
+    }
+}
+
 /// Both lists are by falling time.
 pub struct Compilations {
     pub tasks: Vec<Compilation>,
@@ -71,9 +77,7 @@ impl Compilations {
         }
         let compilation = |(place, one, task): (OperationRef, &Operation, &Task)| {
             let &(has_tried, is_full) = seen.get(&place)?;
-            let blocks = |one: &ProcessorTotal| {
-                one.incremental == Some(false) && one.tasks.iter().any(|(task, _)| *task == place)
-            };
+
             let rebuilds = task.reasons.iter().find_map(|reason| match reason.cause {
                 Cause::InputFileChanged { .. } => None,
                 Cause::NoHistory => Some(FullCause::NoHistory),
@@ -83,7 +87,12 @@ impl Compilations {
                 Cause::NoOutputs | Cause::Other => Some(FullCause::Unknown),
             });
             let cause = rebuilds.unwrap_or(match () {
-                _ if processors.iter().any(blocks) => FullCause::Processor,
+                _ if processors
+                    .iter()
+                    .any(|one| one.forces_full_compilation(place)) =>
+                {
+                    FullCause::Processor
+                }
                 _ if has_tried => FullCause::Change,
                 _ => FullCause::IncrementalOff,
             });
@@ -94,10 +103,7 @@ impl Compilations {
                 full_because: is_full.then_some(cause),
                 place,
                 follows_an_edit: rebuilds.is_none()
-                    && task
-                        .reasons
-                        .iter()
-                        .any(|reason| reason.cause == Cause::InputFileChanged { is_source: true }),
+                    && task.ran_because(&Cause::InputFileChanged { is_source: true }),
             })
         };
         let mut tasks: Vec<_> = all

@@ -81,9 +81,7 @@ pub fn warming_up(all: &Attribution, one_offs: &[OneOff]) -> Vec<Span> {
             && event.running
             && event.shows(Activity::WarmUp)
     });
-    let starting = [Phase::StartUp, Phase::Init]
-        .map(|phase| all.phases.spans_of(phase))
-        .concat();
+    let starting = all.phases.spans_of_each(&[Phase::StartUp, Phase::Init]);
     let counted = one_offs
         .iter()
         .flat_map(|one| one.spans.clone())

@@ -181,9 +181,7 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
             .chain([facts.one_off, facts.warming_up].concat())
             .collect(),
     );
-    let configuring = Phase::SPARED_BY_CACHE
-        .map(|phase| all.phases.spans_of(phase))
-        .concat();
+    let configuring = all.phases.spans_of_each(&Phase::SPARED_BY_CACHE);
     Some(Suggestion {
         id: "configuration-cache",
         setting: "org.gradle.configuration-cache=true".into(),

@@ -37,11 +37,7 @@ pub fn outcomes(all: &Attribution) -> Option<Outcomes> {
             _ if uncounted.iter().any(|build| task.path.starts_with(build)) => {}
             _ if has_run(task) => {
                 outcomes.executed += 1;
-                outcomes.without_history += u64::from(
-                    task.reasons
-                        .iter()
-                        .any(|reason| reason.cause == Cause::NoHistory),
-                );
+                outcomes.without_history += u64::from(task.ran_because(&Cause::NoHistory));
                 outcomes
                     .failed
                     .extend((task.outcome == Some(TaskOutcome::Failed)).then(|| task.path.clone()));

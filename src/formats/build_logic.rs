@@ -69,8 +69,6 @@ fn names(pattern: &Regex, text: &str) -> impl Iterator<Item = String> {
 
 pub fn declarations(path: &str, text: &str) -> Vec<Declaration> {
     let is_kotlin = path.ends_with(".kt") || path.ends_with(".kts");
-    let is_inlined =
-        |construct: &_| matches!(construct, Construct::GenericCall(_) | Construct::InlineLoop);
     let rules = RULES.iter().zip(PATTERNS.iter());
     let present: Vec<_> = rules
         .filter(|(_, pattern)| pattern.is_match(text.as_bytes()))
@@ -80,7 +78,7 @@ pub fn declarations(path: &str, text: &str) -> Vec<Declaration> {
             .iter()
             .flat_map(|((make, _), pattern)| names(pattern, line).map(make));
         found
-            .filter(|construct| is_kotlin || !is_inlined(construct))
+            .filter(|construct| is_kotlin || !construct.is_inlined())
             .collect()
     })
 }

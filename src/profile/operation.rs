@@ -1,6 +1,6 @@
 //! Gradle's build operations: the steps of a build, from the whole of it down to one callback.
 
-use super::reason::Reason;
+use super::reason::{Cause, Reason};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Operation {
@@ -115,6 +115,12 @@ pub struct Task {
     /// A test task's `forkEvery` and `maxParallelForks`.
     pub fork_every: Option<u64>,
     pub max_forks: Option<u32>,
+}
+
+impl Task {
+    pub fn ran_because(&self, cause: &Cause) -> bool {
+        self.reasons.iter().any(|reason| reason.cause == *cause)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

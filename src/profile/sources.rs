@@ -79,6 +79,13 @@ pub enum Construct {
     Processor,
 }
 
+impl Construct {
+    /// Kotlin numbers its code past the end of the file.
+    pub fn is_inlined(&self) -> bool {
+        matches!(self, Self::GenericCall(_) | Self::InlineLoop)
+    }
+}
+
 /// The names that only a configured build shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -296,9 +296,7 @@ fn sampled_lines(sources: &Sources, costly: &[(String, u32)]) -> Vec<(String, u3
                 .files
                 .get(path)
                 .filter(|file| *line > file.line_count);
-            let is_inlined = |found: &&Declaration| {
-                matches!(found.0, Construct::GenericCall(_) | Construct::InlineLoop)
-            };
+            let is_inlined = |found: &&Declaration| found.0.is_inlined();
             let calls = file
                 .into_iter()
                 .flat_map(|file| file.declarations.iter().filter(is_inlined));
@@ -363,10 +361,7 @@ fn files_below(root: &Path, build: String) -> Vec<String> {
     let (mut folders, mut files, mut budget) = (vec![build], Vec::new(), MOST_ENTRIES);
     while let Some(folder) = folders.pop() {
         let in_sources = folder.contains("/src/");
-        let entries = fs::read_dir(root.join(&folder))
-            .into_iter()
-            .flatten()
-            .flatten();
+        let entries = crate::platform::files::entries(root.join(&folder));
         for entry in entries.take(budget) {
             budget -= 1;
             let name = entry.file_name().to_string_lossy().into_owned();

@@ -172,6 +172,13 @@ impl Phases {
             .map(|(_, phase)| *phase)
     }
 
+    pub fn spans_of_each(&self, phases: &[Phase]) -> Vec<Span> {
+        phases
+            .iter()
+            .flat_map(|&phase| self.spans_of(phase))
+            .collect()
+    }
+
     pub fn spans_of(&self, phase: Phase) -> Vec<Span> {
         self.stretches
             .iter()

@@ -56,7 +56,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// False for an event of the daemon or a worker that a finding has, or that is not the build's work.
-    pub fn is_open(&self, event: EventRef) -> bool {
+    fn is_open(&self, event: EventRef) -> bool {
         !matches!(event.view().process.role, Role::Daemon | Role::Worker)
             || self
                 .open
@@ -73,6 +73,12 @@ impl<'a> Evidence<'a> {
             Owner::new(OwnerKind::Task, self.all.operation(task).kind.label().1),
             events,
         )
+    }
+
+    /// The task's events that no finding has, with those of its test JVMs and the Kotlin daemon.
+    pub fn open_in_task(&self, task: OperationRef) -> Group<'a> {
+        let is_wanted = |event: &EventRef| event.task == Some(task) && self.is_open(*event);
+        self.of_task(task, self.all.event_refs().filter(is_wanted))
     }
 
     /// The time in `within` that no finding has charged: to this task or, with none, to anything.

@@ -309,11 +309,13 @@ fn cores(attribution: &Attribution) -> Option<Cores> {
         ratio(cpu_ms as f64, sampled_ms).filter(|_| cpu_ms > 0)?,
     );
     let without_a_core = attribution.share_without_a_core();
-    let unsampled = [Phase::StartUp, Phase::Init, Phase::Profiler]
-        .map(|phase| attribution.phases.spans_of(phase));
+    let unsampled =
+        attribution
+            .phases
+            .spans_of_each(&[Phase::StartUp, Phase::Init, Phase::Profiler]);
     let at_work_ms = recorded
         .wall_ms?
-        .saturating_sub(millis(spans::length(&unsampled.concat())));
+        .saturating_sub(millis(spans::length(&unsampled)));
     // What the build's own threads take from each other is the build's doing.
     let free = (1.0 - busy / f64::from(available.max(1))).max(0.0);
     Some(Cores {

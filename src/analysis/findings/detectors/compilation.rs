@@ -67,9 +67,11 @@ pub fn full_recompilations<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         evidence
             .is_costly(cost_us, Threshold::MUCH_WORK)
             .then_some(())?;
-        let blocking = evidence.compilations.processors.iter().filter(|one| {
-            one.incremental == Some(false) && one.tasks.iter().any(|(task, _)| *task == place)
-        });
+        let blocking = evidence
+            .compilations
+            .processors
+            .iter()
+            .filter(|one| one.forces_full_compilation(place));
         let blocking: Vec<_> = blocking.map(|one| one.class.as_str()).collect();
         let (construct, detail, advice) = match cause {
             FullCause::Processor => (
@@ -92,13 +94,7 @@ pub fn full_recompilations<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             ),
         };
         let line = construct.and_then(|construct| evidence.declarations.only(&construct));
-        let events = evidence
-            .all
-            .event_refs()
-            .filter(|event| event.task == Some(place) && evidence.is_open(*event));
-        let group = evidence
-            .of_task(place, events)
-            .pointed_at(evidence.all, line);
+        let group = evidence.open_in_task(place).pointed_at(evidence.all, line);
         let claim = group.claim_that_it("compiles all its sources after an edit", advice);
         Some(
             claim

@@ -10,10 +10,7 @@ const FIND_HOLDER: &str =
 pub fn held<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     // Gradle's idle workers wait for locks too, so contention counts only under build logic.
     let contends = |event: EventRef| {
-        let is_blocked = event
-            .wait()
-            .is_some_and(|wait| wait.state == WaitState::Blocked);
-        event.has_code() && (is_blocked || event.calls(Lock)) && !event.calls(CacheWorker)
+        event.has_code() && (is_blocked(event) || event.calls(Lock)) && !event.calls(CacheWorker)
     };
     let waits = evidence
         .events_where(|event| event.wait_us > 0 && (event.calls(FileLock) || contends(event)));
@@ -80,11 +77,6 @@ pub fn among_workers<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     else {
         return Vec::new();
     };
-    let is_blocked = |event: EventRef| {
-        event
-            .wait()
-            .is_some_and(|wait| wait.state == WaitState::Blocked)
-    };
     let contending = evidence.events_where(|event| {
         event.phase == Some(Phase::Execution)
             && event.shows(StateLock)
@@ -98,4 +90,10 @@ pub fn among_workers<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         format!("{workers} workers contend for Gradle's state lock"),
         format!("Lower org.gradle.workers.max to about the number of cores, which is {cores}."),
     )]
+}
+
+fn is_blocked(event: EventRef) -> bool {
+    event
+        .wait()
+        .is_some_and(|wait| wait.state == WaitState::Blocked)
 }

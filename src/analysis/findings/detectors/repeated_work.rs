@@ -15,8 +15,8 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .filter(|(place, ..)| place.0 == 0)
     };
     // After an edit, changed files all down the line are as they should be.
-    let was_edited = (tasks().flat_map(|(.., task)| &task.reasons))
-        .any(|reason| reason.cause == Cause::InputFileChanged { is_source: true });
+    let was_edited =
+        tasks().any(|(.., task)| task.ran_because(&Cause::InputFileChanged { is_source: true }));
     let claim = |(place, operation, task): (OperationRef, &Operation, &Task)| {
         let ((start, end), operation_ref) = (span(operation), place);
         evidence
@@ -50,9 +50,7 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .claim_that_it(&does, advice);
         let is_shared = matches!(reason.cause, Cause::OutputChanged { file: Some(_), .. });
         let rival = tasks().find(|(.., other)| {
-            is_shared
-                && other.path != task.path
-                && other.reasons.iter().any(|own| own.cause == reason.cause)
+            is_shared && other.path != task.path && other.ran_because(&reason.cause)
         });
         let rival = rival.map_or(String::new(), |(.., other)| {
             format!(" Task {} writes that file too.", other.path)
@@ -142,12 +140,7 @@ pub fn configuration<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let was_reused =
         (earlier.iter()).any(|build| build.details.configuration_cache == Some(CacheState::Hit));
     let phases = Phase::SPARED_BY_CACHE;
-    let cost_us = evidence.unexplained_us(
-        &phases
-            .map(|phase| evidence.all.phases.spans_of(phase))
-            .concat(),
-        None,
-    );
+    let cost_us = evidence.unexplained_us(&evidence.all.phases.spans_of_each(&phases), None);
     if in_a_row < 2 || was_reused || !evidence.is_costly(cost_us, Threshold::MUCH_WORK) {
         return Vec::new();
     }

@@ -92,11 +92,7 @@ fn is_logic(event: EventRef) -> bool {
 }
 
 fn has_no_outputs(event: EventRef) -> bool {
-    (event.task_info()).is_some_and(|task| {
-        task.reasons
-            .iter()
-            .any(|reason| reason.cause == Cause::NoOutputs)
-    })
+    (event.task_info()).is_some_and(|task| task.ran_because(&Cause::NoOutputs))
 }
 
 fn stands_out(evidence: &Evidence, group: &Group) -> bool {

@@ -19,11 +19,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .declarations
             .nearest(&run.task.path, &Construct::ForkEvery)
             .map(|block| block.start);
-        let events = evidence
-            .all
-            .event_refs()
-            .filter(|event| event.task == Some(run.place) && evidence.is_open(*event));
-        let claim = evidence.of_task(run.place, events).pointed_at(evidence.all, place).claim_that_it(
+        let claim = evidence.open_in_task(run.place).pointed_at(evidence.all, place).claim_that_it(
             &format!("starts {} JVMs, because forkEvery is {}", count(run.jvms), run.task.fork_every?),
             "Remove forkEvery. If some classes need a JVM of their own, give only those a second test task.",
         );
