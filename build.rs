@@ -10,12 +10,20 @@ const MANIFEST: &str = "Manifest-Version: 1.0\nPremain-Class: gprof.ide.IdeAgent
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=agent");
+    // The main thread gets 1 MB on Windows, and 8 MB elsewhere.
+    match env::var("TARGET")?.rsplit_once("-windows-") {
+        Some((_, "msvc")) => println!("cargo::rustc-link-arg-bins=/STACK:8388608"),
+        Some(_) => println!("cargo::rustc-link-arg-bins=-Wl,--stack,8388608"),
+        None => {}
+    }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let classes = out.join("classes");
     let _ = fs::remove_dir_all(&classes);
     fs::create_dir_all(&classes)?;
 
-    let in_java_home = env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin/javac"));
+    let javac = format!("javac{}", env::consts::EXE_SUFFIX);
+    let in_java_home =
+        env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(javac));
     let javac = in_java_home
         .filter(|path| path.exists())
         .unwrap_or("javac".into());

@@ -54,3 +54,14 @@ node_packages() {
   [ web/node_modules/.package-lock.json -nt web/package-lock.json ] && return
   npm --prefix web ci --silent --no-audit --no-fund
 }
+
+# cross_cargo ARGUMENT…: Cargo for other systems. conda-forge has their standard libraries, each for
+# one version of the compiler only, so this has a compiler of its own.
+cross_cargo() {
+  local version=1.94.0 prefix="$GPROF_TEST_TOOLS/cross-rust"
+  if [ ! -e "$prefix/.installed" ]; then
+    # Without dependencies, since conda's C compiler is not needed beside the system's.
+    conda_environment cross-rust --no-deps {rust,rust-src,rust-std-{x86_64-unknown-linux-gnu,x86_64-pc-windows-msvc,aarch64-apple-darwin}}="$version"
+  fi
+  RUSTC="$prefix/bin/rustc" CARGO_TARGET_DIR=target/cross PATH="$prefix/bin:$PATH" cargo "$@"
+}

@@ -1,9 +1,11 @@
 //! Flags, environment and `gprof.toml` to one checked value.
 
+pub mod address;
 pub mod budget;
 pub mod ide;
 mod layer;
 pub mod project;
+pub mod push;
 
 use anyhow::Result;
 use layer::Layer;
@@ -50,11 +52,14 @@ pub struct Config {
     pub keep_size: u64,
     /// Whether Gradle's operations and waits are recorded, through its internal API.
     pub timeline: bool,
+    pub fingerprints: bool,
     /// Whether the JVMs that a build forks are recorded too.
     pub forks: bool,
     pub ides: Vec<ide::IdeRule>,
     pub sanitize: SanitizeRules,
     pub budget: budget::Budgets,
+    /// The project's file has a `[push]`. It counts for nothing: a clone must not send anything.
+    pub project_has_push: bool,
 }
 
 impl Config {
@@ -68,10 +73,14 @@ impl Config {
             Layer::from_environment(project_root)?,
             Layer::from_file(&project_root.join(FILE_NAME))?,
         ];
+        let project_has_push = layers[1].push.is_some();
         if let Some(file) = user_file() {
             layers.push(Layer::from_file(&file)?);
         }
-        Ok(Self::merge(project_root, layers))
+        Ok(Self {
+            project_has_push,
+            ..Self::merge(project_root, layers)
+        })
     }
 
     /// What applies where nothing is configured, or the configuration can't be read.
@@ -99,6 +108,7 @@ impl Config {
             keep: first(&layers, |l| l.keep).unwrap_or(100),
             keep_size: first(&layers, |l| l.keep_size).map_or(1_000_000_000, |size| size.0),
             timeline: first(&layers, |l| l.timeline).unwrap_or(true),
+            fingerprints: first(&layers, |l| l.fingerprints).unwrap_or(true),
             forks: first(&layers, |l| l.forks).unwrap_or(true),
             ides: layers
                 .iter()
@@ -106,6 +116,7 @@ impl Config {
                 .chain(ide::built_in())
                 .collect(),
             budget: first(&layers, |l| l.budget.clone()).unwrap_or_default(),
+            project_has_push: false,
             sanitize: SanitizeRules {
                 keep: all(&layers, |l| &l.sanitize.keep),
                 drop: all(&layers, |l| &l.sanitize.drop),
@@ -139,11 +150,16 @@ pub fn data_folder() -> Option<PathBuf> {
     user_folder("XDG_DATA_HOME", ".local/share")
 }
 
+/// The key of shared archives, unless the user names another.
+pub fn share_key_file() -> Option<PathBuf> {
+    Some(data_folder()?.join("share-key.tsv"))
+}
+
 fn user_folder(variable: &str, below_home: &str) -> Option<PathBuf> {
     let configured = env::var_os(variable).map(PathBuf::from);
     let base = configured.filter(|path| path.is_absolute());
     Some(
-        base.or_else(|| Some(env::home_dir()?.join(below_home)))?
+        base.or_else(|| crate::platform::folders::user_folder(below_home))?
             .join("gprof"),
     )
 }

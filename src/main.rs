@@ -9,13 +9,16 @@ mod formats;
 mod jvm;
 mod platform;
 mod profile;
+mod remote;
 mod report;
 mod store;
 mod workflow;
 
-use clap::Parser;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cli::Cli::parse().run().unwrap_or_else(cli::exit::on_error)
+    platform::console::keep_streams_from_grandchildren();
+    cli::Cli::from_arguments()
+        .run()
+        .unwrap_or_else(cli::exit::on_error)
 }

@@ -121,6 +121,30 @@ pub fn by_category(all: &Attribution) -> Vec<CategoryTotal> {
         .collect()
 }
 
+/// The wall time of each task, transform, script and plugin, by falling time. What none of them has
+/// is `gradle`'s, `gprof`'s or the `ide`'s.
+pub fn by_owner<'a>(all: &Attribution<'a>) -> Vec<(&'a str, u64)> {
+    let stretch = |&(span, phase): &(Span, Phase)| Stretch {
+        span,
+        default: match Category::of_phase(phase) {
+            Category::Ide => "ide",
+            Category::Profiler => "gprof",
+            _ => "gradle",
+        },
+        is_whole: phase == Phase::Profiler,
+    };
+    let stretches: Vec<_> = all.phases.stretches.iter().map(stretch).collect();
+    share(all, &stretches, |(process, at), one| match &one.kind {
+        OperationKind::Task(task) => Some(task.path.as_str()),
+        OperationKind::Transform(transform) if !transform.is_gradles() => Some(&transform.name),
+        OperationKind::Script(_) | OperationKind::Plugin(_) | OperationKind::Callback(_) => {
+            let mut applications = all.views[process].operations.applications(Some(at));
+            Some(&applications.next()?.1.name)
+        }
+        _ => None,
+    })
+}
+
 /// The phases `settings` and `configuration`, split in two ways. Each list adds up to `wall_ms`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Configuration {

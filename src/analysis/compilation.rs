@@ -82,9 +82,11 @@ impl Compilations {
                 Cause::InputFileChanged { .. } => None,
                 Cause::NoHistory => Some(FullCause::NoHistory),
                 Cause::OutputChanged { .. } => Some(FullCause::OutputsChanged),
-                Cause::Forced | Cause::NeverUpToDate => Some(FullCause::Forced),
+                Cause::Forced | Cause::NeverUpToDate | Cause::Untracked => Some(FullCause::Forced),
                 Cause::ValueChanged { .. } => Some(FullCause::OptionChanged),
-                Cause::NoOutputs | Cause::Other => Some(FullCause::Unknown),
+                Cause::NoOutputs | Cause::ImplementationChanged | Cause::Other => {
+                    Some(FullCause::Unknown)
+                }
             });
             let cause = rebuilds.unwrap_or(match () {
                 _ if processors

@@ -1,7 +1,7 @@
 //! Finds the line behind a cost that no stack of the user's shows, in the source index.
 
 use super::attribute::{Attribution, Location};
-use crate::profile::operation::{parent_path, task_name};
+use crate::profile::operation::{Task, parent_path, task_name};
 use crate::profile::sources::{Construct, Declaration, usual_scripts};
 
 /// A line of build logic, and the last line of the block that it opens.
@@ -56,17 +56,73 @@ impl Declarations<'_> {
 
     /// The construct in the script of the task's project, else a parent's, else its only one.
     pub fn nearest(self, path: &str, construct: &Construct) -> Option<Block> {
-        let (found, applied) = (self.all(construct), self.0.applied());
+        let found = self.all(construct);
+        let own = (self.scripts_over(path))
+            .find_map(|script| found.iter().find(|block| block.start.path == script));
+        own.or(found.first().filter(|_| found.len() == 1)).cloned()
+    }
+
+    /// The scripts of the task's project, then those of its parents.
+    fn scripts_over(self, path: &str) -> impl Iterator<Item = String> {
+        let applied = self.0.applied();
         // The projects of buildSrc or an included build have no parent outside it.
         let projects = std::iter::successors(parent_path(path), |project| {
             parent_path(project).filter(|_| !applied.builds.contains(*project))
         });
-        let mut scripts = projects.flat_map(|project| {
+        projects.flat_map(|project| {
             let own = applied.scripts.get(project).into_iter().flatten().cloned();
             own.chain(usual_scripts(project))
-        });
-        let own = scripts.find_map(|script| found.iter().find(|block| block.start.path == script));
-        own.or(found.first().filter(|_| found.len() == 1)).cloned()
+        })
+    }
+
+    /// The blocks that register or configure the task, in the scripts over it and in plugins' sources.
+    pub fn of_task(self, task: &Task) -> Vec<Block> {
+        let name = || task_name(&task.path).to_owned();
+        let by_type = task
+            .simple_class()
+            .map(|class| Construct::ConfiguredType(class.into()));
+        let scripts: Vec<_> = self.scripts_over(&task.path).collect();
+        let distance = |block: &Block| match scripts
+            .iter()
+            .position(|script| *script == block.start.path)
+        {
+            None => block.start.path.contains("/src/").then_some(scripts.len()),
+            found => found,
+        };
+        let constructs = [Some(Construct::Configured(name())), by_type];
+        let mut configured: Vec<_> = constructs
+            .iter()
+            .flatten()
+            .flat_map(|one| self.all(one))
+            .collect();
+        configured.retain(|block| distance(block).is_some());
+        configured.sort_by_key(distance);
+        self.task(&task.path)
+            .into_iter()
+            .chain(configured)
+            .collect()
+    }
+
+    /// The construct's first line in one of those blocks, or in the task's class.
+    pub fn about_task(self, task: &Task, construct: &Construct) -> Option<Location> {
+        let blocks = self.of_task(task);
+        (blocks
+            .iter()
+            .find_map(|block| self.in_block(block, construct)))
+        .or_else(|| self.in_class(task.class.as_ref()?, construct))
+    }
+
+    /// The line that declares or sets one of the task's inputs.
+    pub fn of_input(self, task: &Task, property: &str) -> Option<Location> {
+        let (first, rest) = property.split_at_checked(1)?;
+        let constructs = [
+            Construct::Mention(property.into()),
+            Construct::Input(property.into()),
+            Construct::Input(first.to_uppercase() + rest),
+        ];
+        // Gradle numbers the files that were given no name.
+        let nameless = (first == "$").then_some(Construct::FileInput);
+        (constructs.iter().chain(&nameless)).find_map(|construct| self.about_task(task, construct))
     }
 
     /// The construct's first line in the task's block, else the task's own.

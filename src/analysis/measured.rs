@@ -2,11 +2,12 @@
 
 use super::attribute::{Attribution, Location, Owner, OwnerKind, Phase, Source};
 use super::findings::Finding;
+use super::flames::{Flames, Part, Weights};
 use super::report::Report;
 use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use super::statistics::median;
 use crate::profile::details::Outcome;
-use crate::profile::{FrameStyle, Kind, Measure, Profile, Sample, StackId, Unit};
+use crate::profile::{FrameStyle, Kind, Profile, StackId, Unit};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 
@@ -17,6 +18,9 @@ const SURELY_SAMPLED_MS: u64 = 1000;
 #[derive(Default)]
 pub struct Measured {
     pub builds: Vec<u32>,
+    pub project: Option<String>,
+    /// The branch and the commit, as far as they are known.
+    pub revision: Option<String>,
     pub failed: bool,
     /// Its private names are aliases.
     pub is_shared: bool,
@@ -85,7 +89,7 @@ pub fn crowding(runs: &[Measured]) -> Option<f64> {
 
 impl Measured {
     /// Adds one of the run's builds, and its cleaned stacks to `flames` if they are wanted.
-    pub fn add(&mut self, all: &Attribution, rules: &Rules, mut flames: Option<&mut Profile>) {
+    pub fn add(&mut self, all: &Attribution, rules: &Rules, mut flames: Option<&mut Flames>) {
         let report = Report::new(all);
         let sum = |a: Option<f64>, b: Option<f64>| Some(a.unwrap_or(0.0) + b?);
         self.wall_ms = sum(self.wall_ms, report.wall_ms.map(|ms| ms as f64));
@@ -99,6 +103,7 @@ impl Measured {
         self.kind = (self.kind).or(all.recorded.processes[0].profile.default_kind());
         self.damage.extend(all.recorded.warnings.iter().cloned());
         let details = &all.recorded.processes[0].details;
+        (self.project, self.revision) = (report.project.clone(), details.revision());
         let is_too_short =
             details.samples == Some(0) && details.cpu_ms.unwrap_or(0) < SURELY_SAMPLED_MS;
         self.lacks_samples |= self.kind.is_none() && !is_too_short;
@@ -123,10 +128,10 @@ impl Measured {
                 *known = format!("{known}, then {value}");
             }
         }
-        self.findings.extend(report.findings);
         for process in 0..all.views.len() {
-            self.add_stacks(all, process, rules, flames.as_deref_mut());
+            self.add_stacks(all, &report.findings, process, rules, flames.as_deref_mut());
         }
+        self.findings.extend(report.findings);
     }
 
     /// Without a timeline, all time falls in the phase `Gradle`.
@@ -159,9 +164,10 @@ impl Measured {
     fn add_stacks(
         &mut self,
         all: &Attribution,
+        findings: &[Finding],
         at: usize,
         rules: &Rules,
-        flames: Option<&mut Profile>,
+        flames: Option<&mut Flames>,
     ) {
         let process = all.views[at].process;
         let raw = &process.profile;
@@ -169,6 +175,7 @@ impl Measured {
         scripts.add_unambiguous([&ScriptClasses::of(&raw.frames)]);
         let mut cleaned = CleanedStacks::new(raw, rules, &scripts);
         let mut profile = Profile::default();
+        let mut parts: HashMap<_, Weights> = HashMap::default();
         let mut sites: HashMap<_, i64> = HashMap::default();
         for event in all.event_refs().filter(|event| event.process == at) {
             let sample = match event.source {
@@ -178,28 +185,26 @@ impl Measured {
             let thread = sample.and_then(|sample| sample.thread);
             let stack = cleaned.clean(thread, event.stack).stack;
             let time_us = event.cpu_us.saturating_add(event.wait_us);
-            let mut add = |kind, weight: u64, unit| {
-                let sample = Sample {
-                    kind,
-                    thread: None,
-                    stack,
-                    time_ns: None,
-                    count: 1,
-                    weight,
-                };
-                if weight > 0 {
-                    profile.add_sample(sample, Measure::of(unit));
-                }
-            };
-            for (kind, us) in [(Kind::Cpu, event.cpu_us), (Kind::Wall, time_us)] {
-                add(
-                    kind,
-                    us.unsigned_abs().saturating_mul(1000),
-                    Unit::Nanoseconds,
-                );
-            }
-            if let Some(sample) = sample.filter(|s| raw.measure(s.kind).unit == Unit::Bytes) {
-                add(Kind::Alloc, sample.weight, Unit::Bytes);
+            let rests_on_it = |one: &Finding| one.evidence.binary_search(&event.index).is_ok();
+            let part = (
+                event.owner,
+                event.phase,
+                findings.iter().position(rests_on_it),
+            );
+            let allocation = sample.filter(|s| raw.measure(s.kind).unit == Unit::Bytes);
+            let nanos = |us: i64| us.unsigned_abs().saturating_mul(1000);
+            let weights = [
+                (Kind::Cpu, nanos(event.cpu_us)),
+                (Kind::Wall, nanos(time_us)),
+                (Kind::Alloc, allocation.map_or(0, |sample| sample.weight)),
+            ];
+            for (kind, weight) in weights.into_iter().filter(|(_, weight)| *weight > 0) {
+                let sum = parts
+                    .entry(part)
+                    .or_default()
+                    .entry((kind, stack))
+                    .or_default();
+                *sum = sum.saturating_add(weight);
             }
             if time_us > 0 {
                 let code = cleaned.clean(None, event.info().code).stack;
@@ -228,12 +233,25 @@ impl Measured {
             }
             *self.sites.entry(site).or_default() += ms;
         }
-        for sample in profile.samples_of(Kind::Alloc) {
-            let name = method(&profile, sample.stack).unwrap_or_default();
-            *self.allocations.entry(name).or_default() += sample.weight as f64;
+        for (&(kind, stack), &bytes) in parts.values().flatten() {
+            if kind == Kind::Alloc {
+                let name = method(&profile, stack).unwrap_or_default();
+                *self.allocations.entry(name).or_default() += bytes as f64;
+            }
         }
         if let Some(flames) = flames {
-            flames.merge(profile);
+            let named = |((owner, phase, finding), weights): ((usize, _, Option<usize>), _)| {
+                let part = Part {
+                    owner: all.owners[owner].clone(),
+                    phase,
+                    finding: finding.map(|at| (findings[at].id, findings[at].owner.clone())),
+                };
+                (part, weights)
+            };
+            flames.add(
+                (&profile.frames, &profile.stacks),
+                parts.into_iter().map(named),
+            );
         }
     }
 }

@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 const LEAST_SAVING_MS: u64 = 1000;
 const LEAST_PERCENT: u64 = 5;
 /// About this much of the work that a cache spares goes to loading the entry.
-const LOAD_PERCENT: i64 = 10;
+pub const LOAD_PERCENT: i64 = 10;
 /// Gradle stops a daemon that has been idle for three hours.
 const IDLE_TIMEOUT_MS: i64 = 3 * 3_600_000;
 

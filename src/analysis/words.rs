@@ -10,7 +10,7 @@ pub fn count(value: u64) -> String {
 /// How many digits a duration gets.
 #[derive(Clone, Copy)]
 pub enum Precision {
-    /// `840 ms`, `41.2 s` or `12 min 5 s`.
+    /// `840 ms`, `41.2 s`, `12 min 5 s` or `3 h 20 min`.
     Build,
     /// Whole milliseconds, and `4.12 s`: two short builds differ in that digit.
     Comparison,
@@ -36,6 +36,12 @@ impl Precision {
             _ if has_fraction && size < 9.95 => format!("{ms:.1} ms"),
             _ if size < 999.5 => format!("{ms:.0} ms"),
             _ if size < 119_950.0 => format!("{:.1} s", ms / 1000.0),
+            _ if size >= 7_199_500.0 => {
+                let minutes = (ms / 60_000.0).round() as i64;
+                let sign = if minutes < 0 { "-" } else { "" };
+                let minutes = minutes.unsigned_abs();
+                format!("{sign}{} h {} min", count(minutes / 60), minutes % 60)
+            }
             _ => {
                 let seconds = (ms / 1000.0).round() as i64;
                 format!("{} min {} s", seconds / 60, seconds.abs() % 60)
@@ -69,6 +75,10 @@ mod tests {
         let spelled = [0.0, 2.34, 840.0, 999.6, 41_210.0, 119_960.0, -725_000.0].map(duration);
         let expected = "0 ms|2.3 ms|840 ms|1.0 s|41.2 s|2 min 0 s|-12 min 5 s";
         assert_eq!(spelled.join("|"), expected);
+        assert_eq!(
+            [7_199_400.0, 7_199_600.0, -12e6].map(duration),
+            ["119 min 59 s", "2 h 0 min", "-3 h 20 min"]
+        );
         let spell =
             |precision: Precision| [-0.2, 0.068, 39.21, 4_120.0].map(|ms| precision.duration(ms));
         assert_eq!(

@@ -5,7 +5,7 @@
 use super::gradle_command::GradleCommand;
 use super::home;
 use crate::config;
-use crate::platform::{self, files, subprocess};
+use crate::platform::{self, files, paths, subprocess};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
 use std::io::{Cursor, Read};
@@ -164,9 +164,10 @@ impl Artifact {
             .executable
             .as_ref()
             .filter(|path| path.components().count() > 1);
-        let executable = (given.and_then(|path| path.canonicalize().ok()))
-            .or_else(|| subprocess::on_path("gradle"))
-            .or(Some(root.join("gradlew")).filter(|wrapper| wrapper.is_file()));
+        let executable = (given
+            .and_then(|path| paths::canonical(&subprocess::executable(path)?).ok()))
+        .or_else(|| subprocess::on_path("gradle"))
+        .or_else(|| subprocess::executable(&root.join("gradlew")));
         if let Some(executable) = executable {
             let (mut command, scratch) = (Command::new(executable), scratch_folder()?);
             let script = include_str!("../../init-scripts/resolve.gradle");

@@ -113,14 +113,7 @@ impl Bench {
         label: Option<&str>,
         warm_up: bool,
     ) -> Result<()> {
-        for (folder, build) in builds {
-            let first = &mut build.recordings[0];
-            first.details.benchmark = self.id;
-            first.details.warm_up = warm_up.then_some(true);
-            first.details.label = label.map(str::to_owned);
-            folder.write_details(first.name, &first.details)?;
-        }
-        Ok(())
+        (builds.iter_mut()).try_for_each(|(_, build)| mark(build, self.id, label, warm_up))
     }
 
     fn execute(&self, command: &mut Command) -> Result<(run::Exit, String)> {
@@ -134,6 +127,21 @@ impl Bench {
             .with_context(|| format!("can't run {}", command.get_program().display()))?;
         Ok((exit, tail(&mut log)?))
     }
+}
+
+/// Makes a build a run or a warm-up of the benchmark that began with the build numbered `benchmark`.
+pub fn mark(
+    build: &mut Build,
+    benchmark: Option<u32>,
+    label: Option<&str>,
+    warm_up: bool,
+) -> Result<()> {
+    let folder = build.folder();
+    let first = &mut build.recordings[0];
+    first.details.benchmark = benchmark;
+    first.details.warm_up = warm_up.then_some(true);
+    first.details.label = label.map(str::to_owned);
+    folder.write_details(first.name, &first.details)
 }
 
 fn tail(log: &mut File) -> Result<String> {

@@ -9,11 +9,13 @@ use super::protocol::{self, BuildEnd, BuildStart, end_reply, say, send};
 use super::recorder::Recorder;
 use super::run::HookReport;
 use super::sync::{self, SyncConnection};
-use super::{git, now_ms, recovery, redact, runtime, timestamp};
+use super::{git, now_ms, recovery, redact, relay, retention, runtime, timestamp};
 use crate::config::Config;
 use crate::platform::process::OsProcess;
 use crate::platform::signals;
 use crate::profile::details::{BuildKind, Details, Outcome, Role};
+use crate::profile::operation::Operation;
+use crate::profile::trace_parent::TraceParent;
 use crate::store::{Folder, PendingIndex};
 use anyhow::{Context, Result, ensure};
 use std::time::Duration;
@@ -25,11 +27,30 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 pub fn record() {
     signals::detach_from_terminal();
     let mut run = HookReport::from_environment();
-    if let Err(error) = record_build(run.as_mut()) {
+    let stored = record_build(run.as_mut());
+    if let Err(error) = &stored {
         say(format_args!("no profile: {error:#}"));
     }
     drop(run);
     end_reply();
+    // Gradle has gone on.
+    let Ok(stored) = stored else { return };
+    if let Some(Err(error)) = (stored.needs_summaries).then(|| retention::summarise(&stored.config))
+    {
+        tracing::warn!("{error:#}");
+    }
+    if stored.is_whole {
+        let folder = Folder::new(&stored.config.profiler_output_location);
+        super::push::start_quietly(&folder, stored.number);
+    }
+}
+
+struct Stored {
+    config: Config,
+    number: u32,
+    /// No run or IDE's sync will add to it.
+    is_whole: bool,
+    needs_summaries: bool,
 }
 
 /// `gprof hook halt`: stops what a dead hook left running in the daemon.
@@ -41,10 +62,12 @@ pub fn halt() {
 }
 
 fn daemon() -> Result<OsProcess> {
-    OsProcess::parent().context("the daemon has exited")
+    let daemon = OsProcess::parent().context("the daemon has exited")?;
+    relay::use_where_needed(daemon);
+    Ok(daemon)
 }
 
-fn record_build(run: Option<&mut HookReport>) -> Result<()> {
+fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     let start: BuildStart = protocol::receive()?.context("only a Gradle daemon calls this")?;
     let daemon = daemon()?;
     let project = start.root.file_name().unwrap_or_default().display();
@@ -85,6 +108,14 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
             recorder.pending.timeline_file().display()
         ));
     }
+    if config.timeline && config.fingerprints {
+        let file = recorder.pending.fingerprints_file();
+        send(format_args!("fingerprints {}", file.display()));
+        send(format_args!(
+            "fingerprint-store {}",
+            folder.fingerprints().display()
+        ));
+    }
     send("recording");
     end_reply();
 
@@ -93,6 +124,8 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     describe_while_running(&mut recorder.pending, &connection);
     recovery::recover(folder.path(), profiler.jattach());
     let index = folder.start_index(&start.root, &recorder.pending.target.details, u32::MAX);
+    let survey = retention::survey(&config);
+    redact::prepare();
 
     let end = protocol::receive::<BuildEnd>().ok().flatten();
     let end_ms = end
@@ -105,17 +138,18 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     details.started = end.start_ms.and_then(timestamp).or(details.started);
     details.outcome = end.outcome.or(Some(Outcome::Unknown));
     details.configuration_cache = end.configuration_cache;
-    let (stopped, (forked, missed)) = std::thread::scope(|scope| {
+    let timeline_file = recorder.pending.timeline_file();
+    let (stopped, (forked, missed), inside) = std::thread::scope(|scope| {
         let stopping = scope.spawn(|| recorder.stop(end_ms));
+        let reading = scope.spawn(|| pending::read_timeline(&timeline_file));
         let forks = forks.map(|forks| forks.finish(end_ms)).unwrap_or_default();
-        (
-            stopping
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            forks,
-        )
+        let stopped = stopping
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        (stopped, forks, reading.join().ok().flatten())
     });
     let mut pending = stopped?;
+    pending.inside = inside;
     pending.target.details.missed.extend(missed);
     let process = &mut pending.observed.jvm;
     process.is_single_use = end.single_use;
@@ -126,6 +160,8 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     }
 
     check_tasks_saw(&folder, &pending);
+    let is_labelled = pending.target.details.label.is_some();
+    let is_whole = run.is_none() && pending.target.number.is_none();
     let number = store(&folder, pending, forked, index)?;
     tracing::info!(number, daemon_exited, "build stored");
     if let Some(run) = run {
@@ -134,10 +170,17 @@ fn record_build(run: Option<&mut HookReport>) -> Result<()> {
     if let Ok(Some(connection)) = connection {
         connection.leave();
     }
-    if let Err(error) = folder.retain(config.keep, config.keep_size) {
+    let retained = survey.and_then(|survey| retention::apply(&config, survey, number, is_labelled));
+    let needs_summaries = retained.unwrap_or_else(|error| {
         say(format_args!("{error:#}"));
-    }
-    Ok(())
+        false
+    });
+    Ok(Stored {
+        config,
+        number,
+        is_whole,
+        needs_summaries,
+    })
 }
 
 fn target(start: &BuildStart, daemon: OsProcess, config: &Config, label: Option<String>) -> Target {
@@ -163,6 +206,8 @@ fn target(start: &BuildStart, daemon: OsProcess, config: &Config, label: Option<
             new_daemon: start.new_daemon,
             label,
             host_role: Some(super::host_role().into()),
+            trace_parent: (std::env::var(TraceParent::VARIABLE).ok())
+                .and_then(|text| text.parse().ok()),
             ..Details::default()
         },
     }
@@ -196,14 +241,22 @@ fn describe_while_running(
 
 /// Tells the user and the agent if Gradle names one of gprof's files as its reason to run a task.
 fn check_tasks_saw(folder: &Folder, daemon: &PendingRecording) {
-    let path = folder.path().display().to_string();
+    let path = (folder.path().display().to_string()).replace(std::path::MAIN_SEPARATOR, "/");
     let pattern = format!(
-        r"{}/([a-z-]+-profile-\d+[-.]|\.last-number)",
+        r"{}/([a-z-]+-profile-\d+[-.]|\.(last-number|fingerprints|history|push))",
         regex::escape(&path)
     );
-    let timeline = std::fs::read(daemon.timeline_file()).unwrap_or_default();
-    if memchr::memmem::find(&timeline, path.as_bytes()).is_some()
-        && regex::bytes::Regex::new(&pattern).is_ok_and(|file| file.is_match(&timeline))
+    let tasks = daemon
+        .inside
+        .iter()
+        .flat_map(|timeline| timeline.all(Operation::task));
+    let mut about_folder = tasks
+        .flat_map(|(_, task)| &task.reasons)
+        .filter(|reason| reason.message.contains(&path))
+        .peekable();
+    if about_folder.peek().is_some()
+        && regex::Regex::new(&pattern)
+            .is_ok_and(|file| about_folder.any(|reason| file.is_match(&reason.message)))
     {
         say(format_args!(
             "a task ran because gprof's files in {path} changed, and they can't be hidden from it; \

@@ -7,7 +7,7 @@ use super::now_ms;
 use super::pending::{PendingRecording, Target};
 use super::profiler::Profiler;
 use super::recorder::Recorder;
-use crate::jvm::{Jvm, own_profiler};
+use crate::jvm::{Jvm, jcmd, own_profiler};
 use crate::platform::process::OsProcess;
 use crate::profile::details::{Backend, Details, Role};
 use anyhow::Result;
@@ -17,8 +17,9 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_millis(40);
-/// A JVM that uses more CPU than this between two polls has been given work.
-const WORKING: Duration = Duration::from_millis(15);
+/// A JVM that uses more CPU than this between two polls has been given work. It is more than
+/// one tick of the CPU clock, which on Windows is 15.6 ms.
+const WORKING: Duration = Duration::from_millis(16);
 /// A new process may be a script that goes on to exec a JVM, so it is watched for this long.
 const LAUNCH_LIMIT: Duration = Duration::from_secs(3);
 /// Between fork and exec, any child of the daemon looks like a JVM. So a child counts as another
@@ -124,11 +125,14 @@ impl Tracker {
         let process =
             OsProcess::find(pid).filter(|process| *process != self.daemon && process.is_ours())?;
         let is_descendant = process.descends_from(self.daemon);
-        let (role, name, state) = match identify(&process.command_line()) {
+        let command_line = process.command_line();
+        let (role, name, state) = match identify(&command_line) {
             Some((role, name)) if role == Role::KotlinDaemon && (is_earlier || !is_descendant) => {
                 (role, name, State::Idle(process.cpu_time()?))
             }
-            _ if !is_descendant => return None,
+            _ if !is_descendant || command_line.iter().any(|word| word == jcmd::MARK) => {
+                return None;
+            }
             Some((role, name)) if is_earlier => (role, name, State::Idle(process.cpu_time()?)),
             Some((role, name)) => (role, name, State::Due),
             None if !is_earlier && since.elapsed() > FOREIGN_AFTER && process.is_jvm() => {

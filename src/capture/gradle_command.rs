@@ -1,6 +1,7 @@
 //! What a command line and the environment say about the Gradle that they will run.
 
 use super::home::GradleHome;
+use crate::platform::{self, paths::LIKE_WINDOWS};
 use anyhow::{Context, Result, ensure};
 use std::env;
 use std::ffi::OsString;
@@ -31,10 +32,15 @@ impl GradleCommand {
     pub fn parse(command: &[OsString]) -> Self {
         let (mut words, mut has_script) = (Vec::new(), false);
         for word in command.iter().map(|word| word.to_string_lossy()) {
-            let is_script = words
-                .last()
-                .is_some_and(|flag: &String| ["-c", "-ec", "-lc"].contains(&flag.as_str()));
-            match shlex::split(&word).filter(|_| is_script) {
+            let script = match words.last().map(String::as_str) {
+                Some("-c" | "-ec" | "-lc") => shlex::split(&word),
+                // `cmd /c` takes a whole line, or else the words one by one.
+                Some("/c" | "/C") if LIKE_WINDOWS && !Path::new(&*word).exists() => {
+                    platform::words::split(&word)
+                }
+                _ => None,
+            };
+            match script {
                 Some(script) => {
                     has_script = true;
                     words.extend(script);
@@ -47,7 +53,12 @@ impl GradleCommand {
                 .file_name()
                 .unwrap_or_default()
                 .to_string_lossy();
-            ["gradle", "gradlew", "gw"].contains(&&*name)
+            let name = if LIKE_WINDOWS {
+                name.to_lowercase().into()
+            } else {
+                name
+            };
+            ["gradle", "gradlew", "gw"].contains(&name.trim_end_matches(".bat"))
         };
         let (before, from) =
             words.split_at(words.iter().position(is_gradle).unwrap_or(words.len()));
@@ -95,7 +106,7 @@ impl GradleCommand {
 
     /// Java takes the home folder from the user database, not from `HOME`; in containers they differ.
     pub fn home_warning(&self) -> Option<String> {
-        let javas = crate::platform::folders::javas_user_home()?;
+        let javas = platform::folders::javas_user_home()?;
         let decided = self.chosen_home().is_some() || launcher_property("user.home").is_some();
         (!decided && env::home_dir()? != javas).then(|| {
             format!(
@@ -140,7 +151,8 @@ fn property(words: &[String], name: &str) -> Option<PathBuf> {
 
 /// A system property that the environment gives Gradle's launcher.
 fn launcher_property(name: &str) -> Option<PathBuf> {
-    let in_variable = |variable| property(&shlex::split(&env::var(variable).ok()?)?, name);
+    let in_variable =
+        |variable| property(&platform::words::split(&env::var(variable).ok()?)?, name);
     [
         "_JAVA_OPTIONS",
         "GRADLE_OPTS",

@@ -1,7 +1,7 @@
 //! What gprof keeps in a Gradle user home: the init script, and which projects are enabled.
 
 use super::{AGENT_JAR, own_binary};
-use crate::platform::files;
+use crate::platform::{files, paths};
 use crate::store::atomic;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -44,7 +44,7 @@ impl GradleHome {
     }
 
     pub fn init_script(&self) -> PathBuf {
-        self.path.join(INIT_SCRIPT)
+        self.file(INIT_SCRIPT)
     }
 
     /// The link through which enabled projects' builds call gprof.
@@ -61,7 +61,7 @@ impl GradleHome {
     pub fn outdated_files(&self) -> impl Iterator<Item = (PathBuf, &'static [u8])> {
         let files = FILES
             .iter()
-            .map(|&(name, content)| (self.path.join(name), content));
+            .map(|&(name, content)| (self.file(name), content));
         files.filter(|(path, content)| !fs::read(path).is_ok_and(|found| found == *content))
     }
 
@@ -76,6 +76,7 @@ impl GradleHome {
         let _lock = self.lock()?;
         let is_new = self.write_files()?;
         link(&own_binary()?, &self.binary_link())?;
+        let root = &paths::normalized(root);
         write(&self.marker(root), root.as_os_str().as_encoded_bytes())?;
         Ok(is_new)
     }
@@ -99,7 +100,7 @@ impl GradleHome {
     }
 
     pub fn is_enabled(&self, root: &Path) -> bool {
-        self.marker(root).exists()
+        self.marker(&paths::normalized(root)).exists()
     }
 
     pub fn enabled_projects(&self) -> Vec<PathBuf> {
@@ -136,6 +137,11 @@ impl GradleHome {
         self.path.join("gprof/projects").join(key)
     }
 
+    /// With the system's own separators, since these paths are shown.
+    fn file(&self, name: &str) -> PathBuf {
+        self.path.join(PathBuf::from_iter(name.split('/')))
+    }
+
     fn write_files(&self) -> Result<bool> {
         let is_new = !self.init_script().exists();
         self.outdated_files()
@@ -160,9 +166,9 @@ pub(super) fn write(path: &Path, content: &[u8]) -> Result<()> {
 
 /// Replaces the link in one step: a build may be about to follow it.
 pub(super) fn link(target: &Path, link: &Path) -> Result<()> {
-    let make = |name: &Path| files::symlink(target, name);
+    let make = |name: &Path| files::make_pointer(target, name);
     let fresh = tempfile::Builder::new().make_in(link.parent().unwrap_or(link), make);
-    let done = fresh.and_then(|fresh| fresh.persist(link).map_err(|error| error.error));
+    let done = fresh.and_then(|fresh| files::persist(fresh, link));
     done.with_context(|| format!("can't write {}", link.display()))
 }
 

@@ -14,23 +14,29 @@ pub mod profiler;
 pub mod profiler_output;
 mod protocol;
 mod publish;
+pub mod push;
 mod recorder;
 pub mod recovery;
 mod redact;
+mod relay;
+mod retention;
 pub mod run;
 pub mod runtime;
+pub mod scenario;
 pub mod status;
 pub mod sync;
 
+use crate::platform::paths;
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
 const AGENT_JAR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.jar"));
 
 /// The path to call this program by later. A link on PATH is preferred, because a package
 /// manager keeps it valid across upgrades.
 fn own_binary() -> std::io::Result<PathBuf> {
-    let running = std::env::current_exe()?.canonicalize()?;
-    let is_this = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == running);
+    let running = paths::canonical(&std::env::current_exe()?)?;
+    let is_this = |path: &PathBuf| paths::canonical(path).is_ok_and(|path| path == running);
     Ok(crate::platform::subprocess::on_path("gprof")
         .filter(is_this)
         .unwrap_or(running))
@@ -52,4 +58,15 @@ fn now_ms() -> i64 {
 
 fn timestamp(ms: i64) -> Option<jiff::Timestamp> {
     jiff::Timestamp::from_millisecond(ms).ok()
+}
+
+fn start_in_background(mut command: Command) -> std::io::Result<()> {
+    // The next build may have begun, so it takes one core.
+    command.env("RAYON_NUM_THREADS", "1").stdin(Stdio::null());
+    let mut child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The files of a recording in progress, with all that another process needs to recover it.
 
 use super::runtime;
+use crate::formats;
 use crate::jvm::{Jvm, async_profiler, flight_recorder};
 use crate::platform::process::OsProcess;
 use crate::platform::{files, wait_until};
@@ -44,6 +45,8 @@ pub struct PendingRecording {
     pub target: Target,
     /// Collections and limits, read from the JVM's counters.
     pub observed: Timeline,
+    /// What the agent wrote, if that has been read already.
+    pub inside: Option<Timeline>,
     folder: PathBuf,
     _owner_lock: File,
 }
@@ -54,6 +57,7 @@ impl PendingRecording {
         Ok(Self {
             target,
             observed: Timeline::default(),
+            inside: None,
             folder,
             _owner_lock: lock,
         })
@@ -68,6 +72,7 @@ impl PendingRecording {
         Some(Self {
             target,
             observed: Timeline::default(),
+            inside: None,
             folder,
             _owner_lock: lock,
         })
@@ -80,6 +85,10 @@ impl PendingRecording {
     /// Where the daemon's agent writes.
     pub fn timeline_file(&self) -> PathBuf {
         self.folder.join("timeline")
+    }
+
+    pub fn fingerprints_file(&self) -> PathBuf {
+        self.folder.join("fingerprints")
     }
 
     pub fn save(&self) -> Result<()> {
@@ -151,4 +160,8 @@ impl PendingRecording {
 /// Gives a JVM that may be going down the time to do so.
 pub fn has_exited(process: OsProcess) -> bool {
     wait_until(EXIT_LIMIT, || !process.is_alive())
+}
+
+pub fn read_timeline(file: &Path) -> Option<Timeline> {
+    Some(formats::timeline::read(File::open(file).ok()?).ok()?.0)
 }

@@ -7,7 +7,7 @@ use crate::jvm::asprof::Parameters;
 use crate::jvm::async_profiler;
 use crate::jvm::own_profiler::{self, Tool};
 use crate::jvm::{Jvm, NoAnswer, flight_recorder};
-use crate::platform::{ASYNC_PROFILER_FILE, files, subprocess};
+use crate::platform::{ASYNC_PROFILER_FILE, HAS_ASYNC_PROFILER, files, paths, subprocess};
 use crate::profile::details::{Backend, Details, Role};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::env;
@@ -30,10 +30,20 @@ impl Profiler {
             trusted(jattach, true)?;
         }
         let parameters = Parameters::parse(&config.async_profiler_parameters)?;
-        Ok(Self {
-            parameters,
-            config: config.clone(),
-        })
+        let mut config = config.clone();
+        if !HAS_ASYNC_PROFILER {
+            ensure!(
+                config.backend != BackendChoice::AsyncProfiler,
+                "async-profiler does not run on Windows; set backend to \"auto\" or \"jfr\""
+            );
+            config.backend = BackendChoice::Jfr;
+        }
+        Ok(Self { parameters, config })
+    }
+
+    /// The configured choice, as far as this system has one.
+    pub fn backend(&self) -> BackendChoice {
+        self.config.backend
     }
 
     pub fn jattach(&self) -> Option<&Path> {
@@ -99,7 +109,7 @@ impl Profiler {
             }
         };
         if self.config.backend != BackendChoice::Jfr {
-            let library = match async_profiler::loaded_in(jvm.process) {
+            let library = match async_profiler::loaded_in(jvm.process)? {
                 Some(loaded) => Some(loaded),
                 None => self.library()?,
             };
@@ -163,7 +173,7 @@ fn library_at(location: &Path) -> Option<PathBuf> {
 
 /// Refuses code that another user could have replaced. `named` says that a setting gave the path.
 pub(super) fn trusted(file: &Path, named: bool) -> Result<PathBuf> {
-    let file = file.canonicalize()?;
+    let file = paths::canonical(file)?;
     if let Some(path) = files::changeable_by_others(&file, named)? {
         bail!(
             "{} is not used, because another user can change {}; move it or fix the permissions",

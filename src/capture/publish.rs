@@ -1,6 +1,6 @@
 //! From a stopped recording to its files in `.profiles`.
 
-use super::pending::PendingRecording;
+use super::pending::{self, PendingRecording};
 use super::profiler_output::{self, ProfilerOutput};
 use super::redact::Shortener;
 use crate::formats;
@@ -9,7 +9,6 @@ use crate::profile::details::Role;
 use crate::profile::timeline::Timeline;
 use crate::store::{Folder, Name, PendingIndex, atomic};
 use anyhow::Result;
-use std::fs::File;
 
 impl PendingRecording {
     /// Writes its files, `.details` last. If that fails, none of them stays. `index` is a daemon's
@@ -54,6 +53,7 @@ impl PendingRecording {
         name: Name,
         index: Option<PendingIndex>,
     ) -> Result<()> {
+        let inside = self.inside.take();
         let (samples, details, mut notes) = (self.samples_file(), &self.target.details, Vec::new());
         let write_samples = || -> Result<_> {
             let output = ProfilerOutput::of(&samples, details);
@@ -67,12 +67,15 @@ impl PendingRecording {
             Ok((output.profile.count(kind), output.notes))
         };
         let write_timeline = || -> Result<()> {
-            let timeline = self.timeline(&mut notes);
+            let timeline = self.timeline(inside, &mut notes);
             atomic::write_with(&folder.file(name, "timeline"), |out| {
                 Ok(formats::timeline::write(&timeline, out)?)
             })?;
             if name.role != Role::Daemon {
                 return Ok(());
+            }
+            if let Err(error) = folder.write_fingerprints(name, &self.fingerprints_file()) {
+                notes.push(format!("its fingerprints were not stored: {error:#}"));
             }
             let index = index.unwrap_or_else(|| {
                 folder.start_index(&self.target.project_root, details, name.number)
@@ -95,11 +98,9 @@ impl PendingRecording {
     }
 
     /// What the agent wrote inside the JVM, with what was seen from outside.
-    fn timeline(&self, notes: &mut Vec<String>) -> Timeline {
-        let inside = File::open(self.timeline_file())
-            .ok()
-            .and_then(|file| formats::timeline::read(file).ok());
-        let Some((mut timeline, _)) = inside.filter(|_| self.target.role == Role::Daemon) else {
+    fn timeline(&self, inside: Option<Timeline>, notes: &mut Vec<String>) -> Timeline {
+        let inside = inside.or_else(|| pending::read_timeline(&self.timeline_file()));
+        let Some(mut timeline) = inside.filter(|_| self.target.role == Role::Daemon) else {
             return self.observed.clone();
         };
         if timeline.complete && !timeline.has_operations() {

@@ -1,5 +1,6 @@
 //! Keeping the machine and the command line's values out of files that CI publishes.
 
+use crate::platform::paths::LIKE_WINDOWS;
 use crate::profile::operation::OperationKind;
 use crate::profile::timeline::Timeline;
 use regex::bytes::Regex;
@@ -13,9 +14,22 @@ static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+static FOLDER_IN_NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r" \((/|\\\\|[A-Za-z]:\\)").expect("a valid pattern"));
+
+/// Compiles the patterns, so that Gradle does not wait for that at its build's end.
+pub fn prepare() {
+    LazyLock::force(&LIBRARY);
+    LazyLock::force(&FOLDER_IN_NAME);
+}
+
 /// Spells paths from the project root or from the folder that a variable names, and cuts
 /// addresses down to their file.
-pub struct Shortener(Vec<(String, &'static str)>);
+pub struct Shortener {
+    prefixes: Vec<(String, &'static str)>,
+    /// Then backslashes become slashes, and letter case does not count.
+    like_windows: bool,
+}
 
 impl Shortener {
     pub fn new(project_root: &Path, gradle_home: Option<&Path>) -> Self {
@@ -30,16 +44,31 @@ impl Shortener {
             (variable("JAVA_HOME"), "$JAVA_HOME/"),
             (env::home_dir(), "~/"),
         ];
-        let prefix = |(base, name): (Option<PathBuf>, _)| {
-            let base = base.filter(|base| base.is_absolute() && base.parent().is_some())?;
-            Some((format!("{}/", base.to_str()?.trim_end_matches('/')), name))
+        let usable = |(base, name): (Option<PathBuf>, _)| {
+            let base = base.filter(|base| base.has_root() && base.parent().is_some())?;
+            Some((base.to_str()?.to_owned(), name))
         };
-        let mut prefixes: Vec<_> = bases.into_iter().filter_map(prefix).collect();
+        Self::of(bases.into_iter().filter_map(usable).collect(), LIKE_WINDOWS)
+    }
+
+    fn of(mut prefixes: Vec<(String, &'static str)>, like_windows: bool) -> Self {
+        for (prefix, _) in &mut prefixes {
+            if like_windows {
+                *prefix = prefix.replace('\\', "/").to_ascii_lowercase();
+            }
+            *prefix = format!("{}/", prefix.trim_end_matches('/'));
+        }
         prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
-        Self(prefixes)
+        Self {
+            prefixes,
+            like_windows,
+        }
     }
 
     pub fn shorten(&self, text: &mut String) {
+        if self.like_windows {
+            *text = text.replace('\\', "/");
+        }
         // Gradle names a remote script by its whole address, with any password or token in it.
         if text.contains("://") {
             *text = text
@@ -48,11 +77,12 @@ impl Shortener {
                 .collect::<Vec<_>>()
                 .join(" ");
         }
-        for (prefix, name) in &self.0 {
+        for (prefix, name) in &self.prefixes {
+            let lowered = self.like_windows.then(|| text.to_ascii_lowercase());
             // Only where a path begins: `/app/` is also the middle of `lib/app/x`.
             let starts_path =
                 |at: &usize| text[..*at].ends_with([' ', '\'', '"', '(', ':']) || *at == 0;
-            let places: Vec<_> = text
+            let places: Vec<_> = (lowered.as_ref().unwrap_or(text))
                 .match_indices(prefix)
                 .map(|(at, _)| at)
                 .filter(starts_path)
@@ -68,7 +98,9 @@ impl Shortener {
             match &mut operation.kind {
                 OperationKind::Script(script) => self.shorten(&mut script.name),
                 OperationKind::Task(task) => {
-                    (task.reasons.iter_mut()).for_each(|reason| self.shorten(&mut reason.message))
+                    (task.reasons.iter_mut().map(|reason| &mut reason.message))
+                        .chain(&mut task.caching.message)
+                        .for_each(|message| self.shorten(message))
                 }
                 _ => {}
             }
@@ -100,7 +132,7 @@ pub fn blank_folders(recording: &mut [u8]) {
     let threads: Vec<_> = memchr::memmem::find_iter(recording, b"Cache worker for ").collect();
     for start in threads {
         if let Some(name) = string_at(recording, start).map(|place| &mut recording[place])
-            && let Some(folder) = memchr::memmem::find(name, b" (/")
+            && let Some(folder) = FOLDER_IN_NAME.find(name).map(|found| found.start())
         {
             name[folder..].fill(b' ');
         }
@@ -164,6 +196,18 @@ mod tests {
             &recording,
             b"\x03\x0flibx.so        \x03\x03/ab\x03\x7f/cut.so"
         );
+    }
+
+    #[test]
+    fn windows_paths_lose_their_folders_in_any_letter_case() {
+        let shortener = Shortener::of(vec![(r"c:\Users\Zoë\my app".into(), "")], true);
+        let mut text = r"file C:\users\Zoë\My App\src\A.java has".to_owned();
+        shortener.shorten(&mut text);
+        assert_eq!(text, "file src/A.java has");
+
+        let mut recording = *b"\x03\x19Cache worker for a (C:\\b)";
+        blank_folders(&mut recording);
+        assert_eq!(&recording, b"\x03\x19Cache worker for a       ");
     }
 
     #[test]

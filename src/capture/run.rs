@@ -145,6 +145,29 @@ pub fn execute(command: &mut Command) -> io::Result<Exit> {
     })
 }
 
+/// Runs the command, and kills it if `should_stop` says so first. Also returns whether it did.
+pub fn execute_until(
+    command: &mut Command,
+    should_stop: impl Fn() -> bool,
+) -> io::Result<(Exit, bool)> {
+    let (start_ms, mut child) = (now_ms(), command.spawn()?);
+    let mut was_killed = false;
+    while !was_killed && child.try_wait()?.is_none() {
+        was_killed = should_stop() && child.kill().is_ok();
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    let code = child
+        .wait()?
+        .code()
+        .and_then(|code| u8::try_from(code).ok());
+    let exit = Exit {
+        code: code.unwrap_or(1),
+        start_ms,
+        end_ms: now_ms(),
+    };
+    Ok((exit, was_killed))
+}
+
 /// The file in which a hook tells `gprof run` what it recorded. The run waits while it is locked.
 pub(super) struct HookReport {
     folder: PathBuf,

@@ -2,7 +2,7 @@
 
 use crate::platform::files::{self, try_lock};
 use crate::platform::process::OsProcess;
-use crate::platform::{folders, wait_until};
+use crate::platform::{folders, paths, wait_until};
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -22,7 +22,7 @@ pub fn folder() -> Result<PathBuf> {
     };
     let private = files::make_private_folder(&path).with_context(remedy)?;
     ensure!(private, "{}: others can write in it", remedy());
-    Ok(path.canonicalize()?)
+    Ok(paths::canonical(&path)?)
 }
 
 pub fn hook_log() -> Result<PathBuf> {

@@ -5,7 +5,7 @@ use super::home::GradleHome;
 use super::profiler::Profiler;
 use super::runtime;
 use crate::config::{BackendChoice, Config, project};
-use crate::platform::{files, subprocess};
+use crate::platform::{attach, files, paths, subprocess};
 use crate::profile::details::Backend;
 use anyhow::Result;
 use serde::Serialize;
@@ -35,7 +35,7 @@ pub struct Status {
 impl Status {
     /// Writes nothing in the project, and runs no program.
     pub fn of(gradle: &GradleCommand, folder: &Path) -> Result<Self> {
-        let (home, project) = (gradle.home()?, project::root(folder));
+        let (home, project) = (gradle.home()?, project::root(&paths::normalized(folder)));
         let mut status = Self {
             enabled: project.as_ref().is_some_and(|root| home.is_enabled(root)),
             enabled_projects: home.enabled_projects(),
@@ -72,7 +72,7 @@ impl Status {
             self.problems.extend(missing.first().map(is_missing));
             self.notes.extend(other.first().map(is_other));
         }
-        if in_use && !files::can_execute(&home.binary_link()) {
+        if in_use && !files::can_execute(&files::follow_pointer(&home.binary_link())) {
             self.problems
                 .push("the gprof binary that builds call is gone; run `gprof enable`".into());
         }
@@ -102,17 +102,18 @@ impl Status {
         self.jattach = profiler
             .jattach()
             .map(Path::to_owned)
-            .or_else(|| subprocess::on_path("jattach"));
+            .or_else(|| subprocess::on_path("jattach"))
+            .filter(|_| !attach::NEEDS_JCMD);
         self.parameters = Some(profiler.parameters.command_line());
         self.notes.extend(profiler.parameters.notes.iter().cloned());
         if profiler.parameters.interrupts_system_calls() {
             self.notes.push("these parameters would kill Gradle's file watcher, so only builds with --no-watch-fs are profiled".into());
         }
-        if config.backend != BackendChoice::Jfr {
+        if profiler.backend() != BackendChoice::Jfr {
             self.async_profiler = profiler.library()?;
         }
         let missing = "async-profiler is not installed; `gprof enable` and `gprof run` fetch it, or set async_profiler_location";
-        self.backend = match (&self.async_profiler, config.backend) {
+        self.backend = match (&self.async_profiler, profiler.backend()) {
             (Some(_), _) => Some(Backend::AsyncProfiler),
             (None, BackendChoice::AsyncProfiler) => anyhow::bail!(missing),
             (None, choice) => {

@@ -228,11 +228,7 @@ fn read_app(mut code: Vec<Dex>, more: &[PathBuf], mapping: Option<&Path>) -> Res
         for path in more {
             code.extend(file::read_dex(input::seekable(path)?).with_context(|| input::name(path))?);
         }
-        let read = |path| {
-            let text = file::read_text(input::open(path)?);
-            text.and_then(|text| Mapping::parse(&text))
-                .with_context(|| input::name(path))
-        };
+        let read = |path| Mapping::read(input::open(path)?).with_context(|| input::name(path));
         App::new(code, mapping.map(read).transpose()?)
     })
 }

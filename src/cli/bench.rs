@@ -1,10 +1,12 @@
 use super::output::{self, PageFormat, note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
-use super::{ci, exit, profiles};
+use super::{Cli, ci, exit, profiles, scenarios};
 use crate::capture::bench::{Attempt, Bench};
+use crate::capture::scenario::journal::Journal;
 use crate::report::{self, terminal::duration};
 use crate::workflow::bench::{Host, Plan, Session};
 use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
@@ -15,11 +17,13 @@ use std::process::{Command, ExitCode};
 #[command(after_help = "Examples:
   gprof bench --label main -- ./gradlew assemble
   gprof bench --runs 5 --prepare './gradlew clean' -- ./gradlew assemble
-  gprof bench --cold -- ./gradlew help")]
+  gprof bench --cold -- ./gradlew help
+  gprof bench --scenario-file performance.scenarios clean_build abi_change")]
+#[command(mut_arg("words", |words| words.required(false).required_unless_present("scenario_file")))]
 pub struct Args {
-    /// How many runs to measure
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=200))]
-    runs: u16,
+    /// How many runs to measure [default: 10]
+    #[arg(long, value_name = "N", alias = "iterations", value_parser = clap::value_parser!(u16).range(1..=200))]
+    runs: Option<u16>,
     /// How many runs to discard first [default: until times settle, at most 15; 1 with --cold]
     #[arg(long, value_name = "N", alias = "warmups")]
     warm_ups: Option<u16>,
@@ -39,14 +43,22 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     wrapped: Wrapped,
+    #[command(flatten)]
+    scenarios: scenarios::Args,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        if self.scenarios.scenario_file.is_some() {
+            return Self::with_flags_anywhere()?.run_scenarios();
+        }
         let (config, rules) = (self.wrapped.config()?, profiles::rules()?);
+        Journal::recover(&config.project_root)?
+            .iter()
+            .for_each(note);
         self.wrapped.prepare()?;
         let plan = Plan {
-            runs: self.runs,
+            runs: self.runs.unwrap_or(10),
             // One run fills the caches on disk, and a new daemon gains nothing from more.
             warm_ups: self.warm_ups.or(self.cold.then_some(1)),
             prepare: self.prepare.as_deref(),
@@ -73,6 +85,32 @@ impl Args {
             "compare another benchmark with this one: gprof diff {argument} OTHER"
         ));
         Ok(ExitCode::from(code.max((!result.complete).into())))
+    }
+
+    /// The flags that follow a command are that command's, but those after a scenario are gprof's.
+    fn with_flags_anywhere() -> Result<Self> {
+        let names = |words: clap::Arg| words.trailing_var_arg(false);
+        let cli = Cli::command().mut_subcommand("bench", |bench| bench.mut_arg("words", names));
+        let matches = cli.get_matches();
+        Ok(Self::from_arg_matches(
+            matches.subcommand_matches("bench").unwrap_or(&matches),
+        )?)
+    }
+
+    fn run_scenarios(self) -> Result<ExitCode> {
+        let names = self.wrapped.words.iter();
+        let common = scenarios::Common {
+            names: names.map(|name| name.to_string_lossy().into()).collect(),
+            runs: self.runs,
+            warm_ups: self.warm_ups,
+            cold: self.cold,
+            show_output: self.show_output,
+            backend: self.wrapped.backend,
+            format: self.format,
+            output: self.output.as_deref(),
+        };
+        let file = self.scenarios.scenario_file.clone().unwrap_or_default();
+        self.scenarios.run(&file, &common)
     }
 }
 

@@ -2,9 +2,9 @@ use super::exit::{self, Usage};
 use super::output::{self, PageFormat, note};
 use super::{browser, ci, profiles};
 use crate::analysis::diff::Diff;
+use crate::analysis::flames::Flames;
 use crate::config::Config;
 use crate::config::budget::{Budgets, Limit};
-use crate::profile::Profile;
 use crate::report::{self, json};
 use crate::store::{Folder, Runs, Selection};
 use crate::workflow::compare;
@@ -75,7 +75,7 @@ impl Args {
         config: &Config,
         path: Option<&Path>,
         draws: bool,
-    ) -> Result<(Diff, [Profile; 2])> {
+    ) -> Result<(Diff, [Flames; 2])> {
         let (folder, rules) = (
             Folder::new(&config.profiler_output_location),
             profiles::rules()?,
@@ -91,7 +91,7 @@ impl Args {
         let selections = base.runs.iter().chain(&new.runs).flatten();
         output::refuse_to_overwrite(selections.flat_map(Selection::files), path)?;
         let measure = |side: &Runs| {
-            let mut flames = Profile::default();
+            let mut flames = Flames::default();
             let read = || {
                 compare::measure(
                     &side.runs,

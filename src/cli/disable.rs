@@ -2,6 +2,7 @@ use super::gradle_home::GradleHomeOption;
 use super::output::note;
 use crate::capture::recovery;
 use crate::config::{self, Config, project};
+use crate::platform::paths;
 use anyhow::Result;
 use std::process::ExitCode;
 
@@ -21,7 +22,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let home = self.home.gradle().home()?;
-        let here = project::root(&std::env::current_dir()?);
+        let here = project::root(&paths::normalized(&std::env::current_dir()?));
         let mut roots = home.enabled_projects();
         roots.retain(|root| self.all || Some(root) == here.as_ref() || !root.is_dir());
         let mut outputs = home.output_folders();

@@ -1,6 +1,7 @@
 //! Exit codes: 0 done, 1 error, 2 usage, 3 a gate or check failed.
 
 use super::output;
+use crate::workflow::experiment::Interrupted;
 use std::process::ExitCode;
 use std::{fmt, io};
 
@@ -47,5 +48,8 @@ pub fn on_error(error: anyhow::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     output::note(format_args!("error: {error:#}"));
+    if let Some(Interrupted(code)) = error.downcast_ref() {
+        return ExitCode::from(*code);
+    }
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }

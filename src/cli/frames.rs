@@ -5,7 +5,7 @@ use crate::android::frames::adb::{self, Poll};
 use crate::android::frames::dump::Dumps;
 use crate::android::frames::summary::{self, Comparison, Options, Summary};
 use crate::formats::unpack;
-use crate::report::frames::{Report, tsv};
+use crate::report::frames::{Gate, Report, tsv};
 use anyhow::{Context, Result};
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -129,12 +129,16 @@ impl Args {
                 .notes
                 .extend(own.iter().map(|note| format!("Baseline: {note}")));
         }
+        let gates = self.gates(&summary, comparison.as_ref());
         let report = Report {
             summary: &summary,
             comparison: comparison.as_ref(),
+            gates: gates.as_deref().unwrap_or_default(),
         };
         exit::after_gate(self.write(&report), || {
-            self.gate(&summary, comparison.as_ref())
+            let failed = Vec::from_iter(gates?.into_iter().filter(|gate| !gate.passed));
+            failed.iter().map(Gate::words).for_each(output::note);
+            Ok(failed.is_empty())
         })
     }
 
@@ -167,36 +171,35 @@ impl Args {
         }
     }
 
-    fn gate(&self, summary: &Summary, comparison: Option<&Comparison>) -> Result<bool> {
-        let mut passed = true;
+    fn gates(&self, summary: &Summary, comparison: Option<&Comparison>) -> Result<Vec<Gate>> {
+        let mut gates = Vec::new();
         if let Some(limit) = self.fail_above {
             let share = summary
                 .totals()
                 .context("no frames to hold against --fail-above")?
                 .janky_percent;
-            if share > limit {
-                let whose = if summary.windows.is_empty() {
-                    " in the device's summary"
-                } else {
-                    ""
-                };
-                output::note(format_args!(
-                    "{share:.2}% of the frames{whose} are janky, over the limit of {limit}%"
-                ));
-                passed = false;
-            }
+            let whose = if summary.windows.is_empty() {
+                " in the device's summary"
+            } else {
+                ""
+            };
+            gates.push(Gate {
+                passed: share <= limit,
+                figure: format!("{share:.2}% of the frames{whose} are janky"),
+                limit: format!("{limit}%"),
+            });
         }
         if let Some((limit, comparison)) = self.fail_rise.zip(comparison) {
             let rise = comparison.janky_rise_points;
-            // A rise of exactly the limit can come out a rounding error above it.
-            if rise > limit + 1e-9 {
-                output::note(format_args!(
-                    "the janky share rose by {rise:.2} points, over the limit of {limit}"
-                ));
-                passed = false;
-            }
+            let moved = if rise < 0.0 { "fell" } else { "rose" };
+            gates.push(Gate {
+                // A rise of exactly the limit can come out a rounding error above it.
+                passed: rise <= limit + 1e-9,
+                figure: format!("the janky share {moved} by {:.2} points", rise.abs()),
+                limit: limit.to_string(),
+            });
         }
-        Ok(passed)
+        Ok(gates)
     }
 }
 

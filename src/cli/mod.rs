@@ -2,6 +2,7 @@
 
 mod agent;
 mod art_profile;
+mod audit;
 mod bench;
 mod browser;
 mod ci;
@@ -11,9 +12,11 @@ mod diff;
 mod disable;
 mod enable;
 pub mod exit;
+mod experiments;
 mod frames;
 mod gc;
 mod gradle_home;
+mod help;
 mod hook;
 mod hot;
 mod input;
@@ -22,17 +25,23 @@ mod logging;
 mod man;
 mod output;
 mod profiles;
+mod push;
 mod report;
 mod run;
 mod sanitize;
+mod scenarios;
 mod share;
 mod status;
+mod trend;
+mod tune;
 mod values;
 mod watch;
+mod what_if;
+mod why;
 mod wrapped;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::process::ExitCode;
 
 /// Tells you why your Gradle build or IDE sync is slow
@@ -52,9 +61,15 @@ pub struct Cli {
 enum Command {
     Run(run::Args),
     Report(report::Args),
+    Why(why::Args),
+    Audit(audit::Args),
+    WhatIf(what_if::Args),
+    Tune(tune::Args),
     Bench(bench::Args),
     Diff(diff::Args),
+    Trend(trend::Args),
     Share(share::Args),
+    Push(push::Args),
     Enable(enable::Args),
     Disable(disable::Args),
     Status(status::Args),
@@ -83,15 +98,26 @@ fn any_case(command: clap::Command) -> clap::Command {
 }
 
 impl Cli {
+    pub fn from_arguments() -> Self {
+        let matches = help::grouped(Self::command()).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+
     pub fn run(self) -> Result<ExitCode> {
         logging::start(self.verbose, matches!(self.command, Command::Hook(_)));
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "gprof started");
         match self.command {
             Command::Run(args) => args.run(),
             Command::Report(args) => args.run(),
+            Command::Why(args) => args.run(),
+            Command::Audit(args) => args.run(),
+            Command::Tune(args) => args.run(),
+            Command::WhatIf(args) => args.run(),
             Command::Bench(args) => args.run(),
             Command::Diff(args) => args.run(),
+            Command::Trend(args) => args.run(),
             Command::Share(args) => args.run(),
+            Command::Push(args) => args.run(),
             Command::Enable(args) => args.run(),
             Command::Disable(args) => args.run(),
             Command::Status(args) => args.run(),

@@ -1,6 +1,7 @@
 //! Where commands write: results to stdout or `-o FILE`, all else to stderr.
 
 use super::ci;
+use crate::platform::console;
 use crate::report::json;
 use crate::report::page::Page;
 use crate::report::terminal::inert;
@@ -143,7 +144,9 @@ pub fn write_text(
     path: Option<&Path>,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    let colour = file(path).is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+    let colour = file(path).is_none()
+        && AutoStream::choice(&io::stdout()) != ColorChoice::Never
+        && console::enable_styles();
     let mut text = Vec::new();
     write(&mut text)?;
     if !colour {

@@ -65,7 +65,7 @@ impl Args {
             note("error: the command succeeded, but --strict asks for a whole profile too");
             return Ok(ExitCode::FAILURE);
         }
-        Ok(ExitCode::from(exit.code))
+        Ok(signals::exit_as_command(exit.code))
     }
 
     /// Returns whether every build has its samples and its reports.
@@ -81,6 +81,9 @@ impl Args {
         let mut is_whole = !recorded.builds.is_empty() && recorded.warnings.is_empty();
         for (number, (folder, build)) in (1..).zip(&recorded.builds) {
             is_whole &= self.report_build(folder, build, number == recorded.builds.len());
+            if let Err(error) = crate::capture::push::start(folder, build.number) {
+                note(format_args!("{error:#}"));
+            }
         }
         is_whole
     }

@@ -38,10 +38,10 @@ impl Args {
             selection.load(&config.project_root)
         })?;
         recorded.warnings.iter().for_each(note);
-        let default = || Some(config::data_folder()?.join("share-key.tsv"));
+
         let key_file = self
             .key
-            .or_else(default)
+            .or_else(config::share_key_file)
             .context("set HOME, or name a file with --key")?;
         let key = ShareKey::open(&key_file)?;
         output::refuse_to_overwrite(

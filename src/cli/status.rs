@@ -1,6 +1,7 @@
 use super::gradle_home::GradleHomeOption;
 use super::output::{self, TextOrJson};
 use crate::capture::status::Status;
+use crate::platform::attach;
 use crate::profile::details::Backend;
 use crate::report::json;
 use crate::report::terminal::{FAINT, WARNING, inert};
@@ -24,7 +25,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let status = Status::of(&self.home.gradle(), &std::env::current_dir()?)?;
+        let mut status = Status::of(&self.home.gradle(), &std::env::current_dir()?)?;
+        super::push::add_to(&mut status);
         output::write_text(self.output.as_deref(), |out| match self.format {
             TextOrJson::Text => Ok(write(out, &status)?),
             TextOrJson::Json => Ok(json::write(out, &status)?),
@@ -65,7 +67,11 @@ fn write(out: &mut dyn Write, status: &Status) -> io::Result<()> {
             .clone()
             .map(|parameters| ("Parameters", parameters)),
     );
-    rows.push(("Attach", shown(&status.jattach, "built-in client")));
+    let client = match attach::NEEDS_JCMD {
+        true => "the daemon records itself; other JVMs through their JDK's jcmd",
+        false => "built-in client",
+    };
+    rows.push(("Attach", shown(&status.jattach, client)));
     rows.push(("Profiles", shown(&status.output, "unknown")));
     rows.push(("Hook log", shown(&status.hook_log, "none")));
     rows.extend(status.notes.iter().map(|note| ("Note", note.clone())));

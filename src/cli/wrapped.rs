@@ -7,6 +7,7 @@ use crate::capture::profiler::Profiler;
 use crate::capture::run::Recorded;
 use crate::capture::status::predecessor_warning;
 use crate::config::{BackendChoice, Config, project};
+use crate::platform::{paths, subprocess, words};
 use crate::store::Folder;
 use anyhow::Result;
 use clap::ValueEnum;
@@ -21,10 +22,10 @@ pub struct Wrapped {
     pub label: Option<String>,
     /// Which profiler records
     #[arg(long, value_enum)]
-    backend: Option<BackendChoice>,
+    pub backend: Option<BackendChoice>,
     /// The command or script that runs Gradle, and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
-    words: Vec<OsString>,
+    pub words: Vec<OsString>,
 }
 
 impl Wrapped {
@@ -34,7 +35,7 @@ impl Wrapped {
 
     /// Flags reach the hook as variables, which rank just below them.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.words[0]);
+        let mut command = subprocess::command(&self.words[0]);
         command.args(&self.words[1..]);
         let backend = self.backend.and_then(|backend| backend.to_possible_value());
         command.envs(backend.map(|backend| ("GPROF_BACKEND", backend.get_name().to_owned())));
@@ -79,11 +80,7 @@ impl Wrapped {
     }
 
     pub fn config(&self) -> Result<Config> {
-        let folder = self
-            .gradle()
-            .project_folder
-            .unwrap_or(".".into())
-            .canonicalize()?;
+        let folder = paths::canonical(&self.gradle().project_folder.unwrap_or(".".into()))?;
         let mut config = Config::load(&project::root(&folder).unwrap_or(folder))?;
         config.backend = self.backend.unwrap_or(config.backend);
         Ok(config)
@@ -99,7 +96,7 @@ pub fn argument_for(folder: &Folder, name: &str, path: &Path) -> String {
     } else {
         path.to_string_lossy()
     };
-    shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into)
+    words::quote(&word).into_owned()
 }
 
 fn label(text: &str) -> Result<String, Usage> {

@@ -27,10 +27,12 @@ pub struct Layer {
     pub keep: Option<usize>,
     pub keep_size: Option<ByteSize>,
     pub timeline: Option<bool>,
+    pub fingerprints: Option<bool>,
     pub forks: Option<bool>,
     pub ide: Vec<super::ide::IdeRule>,
     pub sanitize: SanitizeRules,
     pub budget: Option<super::budget::Budgets>,
+    pub push: Option<toml::Value>,
 }
 
 impl Layer {
@@ -68,6 +70,7 @@ impl Layer {
                 text.parse().or(Err("use a size, as 1GB"))
             })?,
             timeline: variable("TIMELINE", switch)?,
+            fingerprints: variable("FINGERPRINTS", switch)?,
             forks: variable("FORKS", switch)?,
             ..Self::default()
         };

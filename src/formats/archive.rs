@@ -15,6 +15,7 @@ use zip::{ZipArchive, ZipWriter};
 
 const FORMAT: u32 = 1;
 pub(super) const INDEX: &str = "gprof-share.json";
+const FINGERPRINTS: &str = "fingerprints.json";
 /// Where a zip file has the name of its first entry.
 const FIRST_NAME: usize = 30;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
@@ -70,6 +71,11 @@ pub fn write(out: &mut dyn Write, recorded: &Recorded, partial: bool) -> Result<
         Ok(out.flush()?)
     };
     add(INDEX, &|out| Ok(serde_json::to_writer_pretty(out, &index)?))?;
+    if let Some(fingerprints) = &recorded.fingerprints {
+        add(FINGERPRINTS, &|out| {
+            Ok(serde_json::to_writer(out, fingerprints)?)
+        })?;
+    }
     for (at, process) in recorded.processes.iter().enumerate() {
         let (name, profile) = (
             |extension| entry(at, process.role, extension),
@@ -158,6 +164,9 @@ impl<R: Read + Seek> Reader<R> {
             let profile = self.entry(&entry(at, role, "samples"), samples::read)?;
             processes.push(RecordedProcess::new(role, details, profile, timeline));
         }
+        let fingerprints = (self.zip.index_for_name(FINGERPRINTS))
+            .map(|_| self.entry(FINGERPRINTS, |bytes| Ok(serde_json::from_slice(bytes)?)))
+            .transpose()?;
         // An archive of the first release has no such mark, but a cut timeline still shows.
         let is_cut = |one: &RecordedProcess| one.details.format.is_some() && !one.timeline.complete;
         let has_no_leader = !matches!(processes[0].role, Role::Daemon | Role::Ide);
@@ -173,6 +182,8 @@ impl<R: Read + Seek> Reader<R> {
             wall_ms: index.wall_ms,
             processes,
             earlier: Vec::new(),
+            fingerprints,
+            baselines: Vec::new(),
             is_shared: true,
             sources: Sources {
                 files: index

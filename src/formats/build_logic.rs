@@ -14,6 +14,12 @@ type Rule = (fn(String) -> Construct, &'static str);
 #[rustfmt::skip]
 const RULES: &[Rule] = &[
     (Construct::Task, r#"(?:register|create|task)\b[^"'\n]*["']([\w.-]+)["']|\btask\s+(\w+)\b|\bval\s+(\w+)\b.*\bby\s+tasks"#),
+    (Construct::Configured, r#"\b(?:named|getByName)\b[^"'\n]*["']([\w.-]+)["']|\btasks\.(\w+)\s*[.{]|^\s*(\w+)\s*[.{]"#),
+    (Construct::ConfiguredType, r"\bwithType\s*[(<]\s*(?:\w+\.)*([A-Z]\w*)"),
+    (Construct::Input, r#"(?:inputs\s*\.\s*property|withPropertyName)[\s(]+["']([\w.-]+)["']|(?:Property(?:<.*>)?|FileCollection|File|String)\s+get([A-Z]\w*)\s*\(\s*\)|\bva[lr]\s+(\w+)\s*:\s*\w*(?:Property|FileCollection)\b"#),
+    (|_| Construct::Clock, r"\b(?:Date|GregorianCalendar)\s*\(\s*\)|\.now\s*\(|currentTimeMillis|nanoTime|randomUUID|Calendar\.getInstance|Math\.random|\bRandom\s*[.(]"),
+    (|_| Construct::WholeEnvironment, r"System\s*\.\s*(?:getenv\s*\(\s*\)|env\b)\s*(?:[^\s.\[]|$|\.(?:each|forEach|find|filter|collect|map|keySet|keys|entrySet|entries|to[A-Z]))"),
+    (|_| Construct::AllSystemProperties, r"System\s*\.\s*(?:getProperties\s*\(\s*\)|properties\b)\s*(?:[^\s.\[]|$|\.(?:each|forEach|find|filter|collect|map|keySet|keys|entrySet|entries|stringPropertyNames|to[A-Z]))"),
     (Construct::Class, r"\bclass\s+(\w+)"),
     (Construct::GenericCall, r"\b([a-z]\w*)<"),
     (|_| Construct::InlineLoop, r"\b(?:forEach|onEach|map|flatMap|filter|any|all|none|count|find|first|last|sum|fold|associate|groupBy|max|min|partition|useLines)\w*\s*(?:\([^()]*\)\s*)?\{"),
@@ -79,8 +85,18 @@ pub fn declarations(path: &str, text: &str) -> Vec<Declaration> {
             .flat_map(|((make, _), pattern)| names(pattern, line).map(make));
         found
             .filter(|construct| is_kotlin || !construct.is_inlined())
+            .filter(
+                |construct| !matches!(construct, Construct::Configured(name) if is_no_task(name)),
+            )
             .collect()
     })
+}
+
+/// Any word that starts a line may be a task's name, but for classes and the commonest others.
+fn is_no_task(word: &str) -> bool {
+    const COMMON: &str =
+        "tasks inputs outputs project this it try else finally plugins dependencies doFirst doLast";
+    word.starts_with(char::is_uppercase) || COMMON.split(' ').any(|common| word == common)
 }
 
 /// The lines that hold one of these names.

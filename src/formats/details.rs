@@ -43,8 +43,10 @@ single_valued_keys! {
     "Benchmark" => benchmark,
     "Warm-up" => warm_up,
     "Host role" => host_role,
+    "Host" => host,
     "Git commit" => git_commit,
     "Git branch" => git_branch,
+    "Trace parent" => trace_parent,
     "Milliseconds before" => before_ms,
     "Milliseconds after" => after_ms,
 }

@@ -1,4 +1,4 @@
-//! `.summary` and `.sources`: one JSON object each, written beside a daemon's timeline.
+//! `.summary`, `.sources` and `.inputs`: one JSON object each, written beside a daemon's timeline.
 
 use super::operation::OperationRecord;
 use super::{reasons, text};
@@ -8,7 +8,7 @@ use crate::profile::summary::Summary;
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Write};
 
 const FORMAT: u32 = 1;
@@ -28,6 +28,35 @@ struct SummaryRecord {
     cache_miss_reason: Option<String>,
     applied_scripts: BTreeSet<String>,
     compiled_scripts: BTreeSet<String>,
+    plugin_jars: BTreeSet<String>,
+}
+
+/// Which of the stored fingerprints are a recording's.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InputsIndex {
+    pub places: BTreeMap<String, String>,
+    /// The id of each task's part.
+    pub tasks: BTreeMap<String, String>,
+    /// Those ids, and the ids of all parts that they refer to.
+    pub parts: Vec<String>,
+}
+
+pub fn write_inputs(index: &InputsIndex, out: &mut dyn Write) -> Result<()> {
+    write(index, out)
+}
+
+pub fn read_inputs(bytes: impl Read) -> Result<InputsIndex> {
+    read(bytes)
+}
+
+/// A part has the format of the index that names it.
+pub fn read_part<T: DeserializeOwned>(bytes: impl Read) -> Result<T> {
+    let mut json = Vec::new();
+    text::decoded(bytes)
+        .take(MAX_BYTES)
+        .read_to_end(&mut json)?;
+    serde_json::from_slice(&json).context("it is cut or damaged")
 }
 
 pub fn write_sources(sources: &Sources, out: &mut dyn Write) -> Result<()> {
@@ -52,6 +81,7 @@ pub fn write_summary(summary: Summary, out: &mut dyn Write) -> Result<()> {
         cache_miss_reason: summary.cache_miss.map(|miss| miss.message),
         applied_scripts: summary.applied_scripts,
         compiled_scripts: summary.compiled_scripts,
+        plugin_jars: summary.plugin_jars,
     };
     write(record, out)
 }
@@ -66,6 +96,7 @@ pub fn read_summary(bytes: impl Read) -> Result<Summary> {
         cache_miss: record.cache_miss_reason.as_deref().map(reasons::cache_miss),
         applied_scripts: record.applied_scripts,
         compiled_scripts: record.compiled_scripts,
+        plugin_jars: record.plugin_jars,
     })
 }
 
@@ -81,12 +112,7 @@ fn write(content: impl Serialize, out: &mut dyn Write) -> Result<()> {
 }
 
 fn read<T: DeserializeOwned>(bytes: impl Read) -> Result<T> {
-    let mut json = Vec::new();
-    text::decoded(bytes)
-        .take(MAX_BYTES)
-        .read_to_end(&mut json)?;
-    let Versioned { format, content } =
-        serde_json::from_slice(&json).context("it is cut or damaged")?;
+    let Versioned { format, content } = read_part(bytes)?;
     ensure!(
         format <= FORMAT,
         "it has format {format}; upgrade gprof to read it"

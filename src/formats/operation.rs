@@ -4,6 +4,8 @@ use super::reasons;
 use crate::profile::operation::*;
 use serde::{Deserialize, Serialize};
 
+const CACHEABLE: &str = "ENABLED";
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OperationRecord {
@@ -39,6 +41,14 @@ pub struct OperationRecord {
     origin_ms: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     could_be_cached: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caching: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caching_message: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cache: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fork_every: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,6 +133,14 @@ impl From<OperationRecord> for Operation {
                 reasons: reasons::all(record.reasons),
                 origin_ms: record.origin_ms,
                 could_be_cached: record.could_be_cached == Some(true),
+                caching: Caching {
+                    is_known: record.caching.is_some(),
+                    disabled: (record.caching.filter(|word| word != CACHEABLE))
+                        .map(|word| word.parse().unwrap_or(Uncacheable::Other)),
+                    message: record.caching_message,
+                    traffic: record.cache.iter().flat_map(|word| word.parse()).collect(),
+                    bytes: record.cache_bytes,
+                },
                 fork_every: record.fork_every,
                 max_forks: record.max_forks,
             }),
@@ -202,6 +220,11 @@ impl From<&Operation> for OperationRecord {
                 (record.origin_ms, record.could_be_cached) =
                     (task.origin_ms, task.could_be_cached.then_some(true));
                 (record.fork_every, record.max_forks) = (task.fork_every, task.max_forks);
+                let caching = task.caching;
+                let word = (caching.disabled).map_or(CACHEABLE.into(), |why| why.to_string());
+                record.caching = caching.is_known.then_some(word);
+                (record.caching_message, record.cache_bytes) = (caching.message, caching.bytes);
+                record.cache = caching.traffic.iter().map(Traffic::to_string).collect();
                 (record.class, record.actionable) = (task.class, Some(task.has_actions));
                 record.outcome = task.outcome.map(|outcome| outcome.to_string());
                 record.reasons = task

@@ -31,7 +31,7 @@ pub fn fold<Piece, State: Default + Send>(
         }
         Ok(state)
     };
-    let workers = thread::available_parallelism().map_or(1, usize::from);
+    let workers = rayon::current_num_threads();
     thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, worker).ok();
         let helpers: Vec<_> = (1..workers.min(MAX_WORKERS)).filter_map(spawn).collect();

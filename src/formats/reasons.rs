@@ -1,6 +1,6 @@
 //! Gradle's messages on why it did work again. No other file reads its English.
 
-use crate::profile::reason::{CacheMiss, Cause, Reason};
+use crate::profile::reason::{CacheInput, CacheMiss, Cause, Change, InputChange, Reason};
 
 /// Gradle ends a list that it cut short with "and more...", which is no reason of its own.
 pub fn all(messages: Vec<String>) -> Vec<Reason> {
@@ -14,6 +14,18 @@ fn reason(message: String) -> Reason {
         Cause::NoOutputs
     } else if says("upToDateWhen is false") {
         Cause::NeverUpToDate
+    } else if says("state is not tracked") || says("is untracked") {
+        Cause::Untracked
+    } else if [
+        "Class path of ",
+        "The type of ",
+        "One or more additional actions",
+        "Implementation of ",
+    ]
+    .iter()
+    .any(|start| message.starts_with(start))
+    {
+        Cause::ImplementationChanged
     } else if says("No history is available") {
         Cause::NoHistory
     } else if says("'--rerun") {
@@ -22,7 +34,7 @@ fn reason(message: String) -> Reason {
         Cause::ValueChanged {
             property: quoted(&message).map(str::to_owned),
         }
-    } else if says("Input property") {
+    } else if says("Input property") || says("Input file property") {
         Cause::InputFileChanged {
             is_source: says("/src/") || says(" src/"),
         }
@@ -37,7 +49,31 @@ fn reason(message: String) -> Reason {
     } else {
         Cause::Other
     };
-    Reason { cause, message }
+    let input = match cause {
+        Cause::ValueChanged { .. } | Cause::InputFileChanged { .. } => input(&message),
+        _ => None,
+    };
+    Reason {
+        cause,
+        input,
+        message,
+    }
+}
+
+fn input(message: &str) -> Option<InputChange> {
+    let (file, verb) = match message.split_once("' file ") {
+        Some((_, rest)) => rest
+            .rsplit_once(" has ")
+            .map(|(file, verb)| (Some(file), verb))?,
+        None => (None, message.split_once("' has ")?.1),
+    };
+    let change = match file {
+        _ if verb.starts_with("been added") => Change::Added,
+        _ if verb.starts_with("been removed") => Change::Removed,
+        Some(_) => Change::Modified,
+        None => Change::Value,
+    };
+    Some(InputChange::new(quoted(message)?, change, file))
 }
 
 /// Gradle's message or, for a reason that has none, one that names no property or file.
@@ -46,6 +82,8 @@ pub fn message(reason: &Reason) -> &str {
         _ if !reason.message.is_empty() => &reason.message,
         Cause::NoOutputs => "Task has not declared any outputs despite executing actions.",
         Cause::NeverUpToDate => "Task.upToDateWhen is false.",
+        Cause::Untracked => "Task state is not tracked.",
+        Cause::ImplementationChanged => "Implementation of task has changed.",
         Cause::NoHistory => "No history is available.",
         Cause::Forced => "Executed with '--rerun-tasks'.",
         Cause::ValueChanged { .. } => "Value of input property has changed.",
@@ -73,6 +111,11 @@ pub fn cache_miss(message: &str) -> CacheMiss {
         input: quoted(message)
             .and_then(|name| name.rsplit('/').next())
             .map(str::to_owned),
+        kind: match () {
+            _ if message.contains("environment variable") => CacheInput::Environment,
+            _ if message.contains("system propert") => CacheInput::SystemProperty,
+            _ => CacheInput::Other,
+        },
         // Gradle's log line ends in a full stop, and its operation's result does not.
         message: message.trim_end_matches('.').to_owned(),
     }
@@ -113,6 +156,8 @@ mod tests {
             Cause::NoOutputs,
             Cause::NeverUpToDate,
             Cause::NoHistory,
+            Cause::Untracked,
+            Cause::ImplementationChanged,
             Cause::Forced,
             value(None),
             Cause::InputFileChanged { is_source: true },
@@ -128,6 +173,7 @@ mod tests {
         ] {
             let nameless = Reason {
                 cause,
+                input: None,
                 message: String::new(),
             };
             assert_eq!(reason(message(&nameless).into()).cause, nameless.cause);

@@ -28,8 +28,11 @@ pub fn write(out: &mut dyn Write, tree: &CallTree, title: &str) -> Result<()> {
             unit.name()
         )
     });
-    let text = lines(tree, &totals, narrowest);
-    Ok(flamegraph::from_lines(&mut options, text.lines(), out)?)
+    // The lines are in order already, and only a flame chart is not sorted again. It reverses them.
+    options.flame_chart = true;
+    let lines = lines(tree, &totals, narrowest);
+    let lines = lines.iter().rev().map(String::as_str);
+    Ok(flamegraph::from_lines(&mut options, lines, out)?)
 }
 
 fn narrowest_drawn(totals: &[u64]) -> u64 {
@@ -43,16 +46,16 @@ fn narrowest_drawn(totals: &[u64]) -> u64 {
 }
 
 /// Collapsed lines in which the frames that are not drawn count towards their callers.
-fn lines(tree: &CallTree, totals: &[u64], narrowest: u64) -> String {
+fn lines(tree: &CallTree, totals: &[u64], narrowest: u64) -> Vec<String> {
     let drawn = |stack: StackId| totals[stack.index()] >= narrowest;
     let mut own = totals.to_vec();
     for (stack, node) in tree.stacks.iter().filter(|(stack, _)| drawn(*stack)) {
         let parent = &mut own[node.parent.index()];
         *parent = parent.saturating_sub(totals[stack.index()]);
     }
-    let mut text = String::new();
+    let mut lines = Vec::new();
     if own[0] > 0 {
-        text += &format!("[narrow\u{a0}stacks] {}\n", own[0]);
+        lines.push(format!("[narrow\u{a0}stacks] {}", own[0]));
     }
     let (mut line, mut starts) = (String::new(), vec![0]);
     for (stack, depth, frame) in tree.walk(drawn) {
@@ -60,12 +63,12 @@ fn lines(tree: &CallTree, totals: &[u64], narrowest: u64) -> String {
         line.truncate(starts[depth]);
         line += &as_text(tree.name(frame));
         if own[stack.index()] > 0 {
-            text.extend([&line, " ", &own[stack.index()].to_string(), "\n"]);
+            lines.push([&line, " ", &own[stack.index()].to_string()].concat());
         }
         line.push(';');
         starts.push(line.len());
     }
-    text
+    lines
 }
 
 /// XML has no way to hold control characters. And inferno would take a last word of digits for

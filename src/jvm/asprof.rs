@@ -1,6 +1,6 @@
 //! asprof's command line, turned into the options of the library that it drives.
 
-use crate::platform::SAFE_CPU_EVENT;
+use crate::platform::{SAFE_CPU_EVENT, SIGNALS_KILL_FILE_WATCHER};
 use anyhow::{Context, Result, bail, ensure};
 
 const DEFAULT_INTERVAL: &str = "10ms";
@@ -38,10 +38,10 @@ pub struct Parameters {
 
 impl Parameters {
     pub fn parse(words: &[String]) -> Result<Self> {
-        Self::parse_words(words).context("async_profiler_parameters")
+        Self::parse_words(words, SAFE_CPU_EVENT).context("async_profiler_parameters")
     }
 
-    fn parse_words(words: &[String]) -> Result<Self> {
+    fn parse_words(words: &[String], cpu_event: &str) -> Result<Self> {
         let mut parameters = Self::default();
         // The predecessor passed each entry through a shell, so `"-e alloc"` was one of them.
         let mut words = words.iter().flat_map(|word| match word.starts_with('-') {
@@ -60,7 +60,7 @@ impl Parameters {
                     .with_context(|| format!("{flag} needs a value"))
             };
             if name == "event" {
-                parameters.add_events(value()?)?;
+                parameters.add_events(value()?, cpu_event)?;
             } else if listed(WITH_VALUE, name) {
                 parameters.add(name, value()?)?;
             } else if listed(SWITCHES, name) {
@@ -79,7 +79,7 @@ impl Parameters {
                 bail!("asprof has no option `{flag}`");
             }
         }
-        parameters.fill_defaults();
+        parameters.fill_defaults(cpu_event);
         Ok(parameters)
     }
 
@@ -105,7 +105,7 @@ impl Parameters {
         Ok(())
     }
 
-    fn add_events(&mut self, events: &str) -> Result<()> {
+    fn add_events(&mut self, events: &str, cpu_event: &str) -> Result<()> {
         // A hardware counter's own commas, as in cpu/umask=0x1,event=0xd3/.
         let events = if events.ends_with('/') {
             events.replace(',', ":")
@@ -118,26 +118,32 @@ impl Parameters {
                     self.note("-e mem is now called -e alloc");
                     self.add("event", "alloc")?;
                 }
-                "cpu" => self.add("event", SAFE_CPU_EVENT)?,
+                "cpu" => self.add("event", cpu_event)?,
                 "alluser" => self.options.push((event.into(), None)),
                 "wall" if events.contains(',') => self.add("wall", "0")?,
                 _ => self.add("event", event)?,
             }
-            if event == "cpu" {
+            if event == "cpu" && cpu_event != "cpu" {
                 self.note(format!(
-                    "-e cpu is recorded as -e {SAFE_CPU_EVENT}, which is safe for file watchers"
+                    "-e cpu is recorded as -e {cpu_event}, which is safe for file watchers"
                 ));
             }
         }
         Ok(())
     }
 
-    fn fill_defaults(&mut self) {
+    fn fill_defaults(&mut self, cpu_event: &str) {
         let selectors = "event alloc lock wall nativemem nativelock trace";
         let chose_any = self.options.iter().any(|(name, _)| listed(selectors, name));
         if !chose_any || self.has("all") && self.sampling_event().is_none() {
             self.options
-                .insert(0, ("event".into(), Some(SAFE_CPU_EVENT.into())));
+                .insert(0, ("event".into(), Some(cpu_event.into())));
+        }
+        // On macOS one engine serves both `cpu` and `wall`, and it can't do both at once.
+        if self.has("wall") || self.has("all") {
+            let cpu = ("event".into(), Some("cpu".into()));
+            let events = self.options.iter_mut().filter(|option| **option == cpu);
+            events.for_each(|(_, event)| *event = Some("itimer".into()));
         }
         if self.samples_cpu() && !self.has("interval") {
             self.options
@@ -174,20 +180,21 @@ impl Parameters {
     pub fn samples_cpu(&self) -> bool {
         matches!(
             self.sampling_event(),
-            Some("ctimer" | "itimer" | "cpu-clock")
+            Some("cpu" | "ctimer" | "itimer" | "cpu-clock")
         )
     }
 
     fn uses_perf_events(&self) -> bool {
         let is_java_method = |event: &str| event.contains('.') && !event.contains(':');
-        let other = |event: &str| listed("ctimer itimer wall", event) || is_java_method(event);
+        let other = |event: &str| listed("cpu ctimer itimer wall", event) || is_java_method(event);
         self.sampling_event().is_some_and(|event| !other(event))
     }
 
-    /// Whether signals would reach threads that are blocked in a system call.
+    /// Whether signals would reach threads that are blocked in a system call, where that does harm.
     pub fn interrupts_system_calls(&self) -> bool {
         let fires_in_kernel = |event: &str| event.contains(':') || event == "context-switches";
-        self.records("wall") || self.sampling_event().is_some_and(fires_in_kernel)
+        SIGNALS_KILL_FILE_WATCHER
+            && (self.records("wall") || self.sampling_event().is_some_and(fires_in_kernel))
     }
 
     /// For a library from before 3.0, which has no `ctimer`.
@@ -255,6 +262,21 @@ mod tests {
             );
         }
         assert_eq!(parse("").unwrap().command_line(), "-e ctimer -i 10ms -t");
+    }
+
+    #[test]
+    fn macos_samples_each_running_thread_unless_wall_needs_that_engine() {
+        for (line, options) in [
+            ("", "event=cpu,interval=10ms,threads"),
+            ("-e cpu -i 1ms", "event=cpu,interval=1ms,threads"),
+            ("-e cpu,wall", "event=itimer,wall=0,interval=10ms,threads"),
+        ] {
+            let parameters = Parameters::parse_words(&shlex::split(line).unwrap(), "cpu").unwrap();
+            assert_eq!(
+                (&*parameters.agent_options(), parameters.notes.len()),
+                (options, 0)
+            );
+        }
     }
 
     #[test]

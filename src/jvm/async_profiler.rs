@@ -1,12 +1,15 @@
 //! Starting and stopping async-profiler in another JVM.
 
 use super::Jvm;
+use super::answer::one_line;
 use super::asprof::Parameters;
-use super::attach::{one_line, utf8};
-use crate::platform::process::OsProcess;
-use anyhow::{Result, bail, ensure};
+use super::attach::utf8;
+use crate::platform::process::{JVM_LIBRARY, OsProcess};
+use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
+
+const NAMES: [&str; 2] = ["asyncProfiler", "async-profiler"];
 
 #[derive(Debug, thiserror::Error)]
 #[error("someone else's async-profiler is recording JVM {0}, and is left alone")]
@@ -18,12 +21,23 @@ pub struct Busy(u32);
 pub struct Rejected(String);
 
 /// The copy that this JVM has loaded. A second one beside it can crash the JVM.
-pub fn loaded_in(process: OsProcess) -> Option<PathBuf> {
-    copies_in(process).next()
+pub fn loaded_in(process: OsProcess) -> Result<Option<PathBuf>> {
+    let names = [NAMES[0], NAMES[1], JVM_LIBRARY];
+    copy_among(process.libraries(&names).collect())
+        .with_context(|| format!("the libraries of JVM {} can't be listed", process.pid))
+}
+
+/// `None` for a list without the JVM's own library, which says nothing about the others.
+fn copy_among(libraries: Vec<PathBuf>) -> Option<Option<PathBuf>> {
+    let is_jvm = |path: &PathBuf| {
+        (path.file_name()).is_some_and(|name| name.to_string_lossy().contains(JVM_LIBRARY))
+    };
+    let (jvms, copies): (Vec<_>, Vec<_>) = libraries.into_iter().partition(is_jvm);
+    (!jvms.is_empty()).then(|| copies.into_iter().next())
 }
 
 pub(super) fn copies_in(process: OsProcess) -> impl Iterator<Item = PathBuf> {
-    process.libraries(&["asyncProfiler", "async-profiler"])
+    process.libraries(&NAMES)
 }
 
 /// Records to `file`, which is also finished if the JVM exits. Returns the parameters in use.
@@ -55,7 +69,7 @@ pub fn start(
 
 /// Leaves the profiler alone unless it still writes `file`: it may be someone else's by now.
 pub fn stop(jvm: &Jvm, file: &Path) -> Result<()> {
-    match loaded_in(jvm.process) {
+    match loaded_in(jvm.process)? {
         Some(loaded) if jvm.process.has_open(file) => {
             // If the JVM has loaded a second copy since, that one is not ours to stop.
             let started_with = fs::read_to_string(file.with_extension("library"));
@@ -96,4 +110,20 @@ fn option_value(path: &Path) -> Result<&str> {
         "async-profiler can't write to {text}"
     );
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_listing_is_not_taken_for_no_profiler() {
+        let [jvm, profiler] = [JVM_LIBRARY, "libasyncProfiler.dylib"].map(PathBuf::from);
+        assert_eq!(copy_among(vec![]), None);
+        assert_eq!(copy_among(vec![jvm.clone()]), Some(None));
+        assert_eq!(
+            copy_among(vec![jvm, profiler.clone()]),
+            Some(Some(profiler))
+        );
+    }
 }

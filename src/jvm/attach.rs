@@ -3,6 +3,8 @@
 //! A JVM opens its attach socket on SIGQUIT. That signal kills any other process, and a JVM that
 //! is still starting, so it is sent only after the checks here, whoever sends it.
 
+use super::answer::{NoAnswer, one_line};
+use super::jcmd;
 use super::perf_data::PerfData;
 use crate::platform::attach;
 use crate::platform::process::OsProcess;
@@ -15,11 +17,6 @@ use std::time::Duration;
 const ANSWER_LIMIT: Duration = Duration::from_secs(12);
 const MAX_ARGUMENT_BYTES: usize = 1024;
 
-/// The JVM did not reply in time, but may still carry the command out.
-#[derive(Debug, thiserror::Error)]
-#[error("JVM {0} does not answer")]
-pub struct NoAnswer(u32);
-
 /// A JVM of this user that can be sent commands.
 #[derive(Clone, Debug)]
 pub struct Jvm {
@@ -28,7 +25,8 @@ pub struct Jvm {
 }
 
 impl Jvm {
-    /// Fails unless it is safe to attach. Without a configured `jattach`, one on PATH is used.
+    /// Fails unless it is safe to attach. Without a configured `jattach`, one on PATH makes the
+    /// first contact; after that, starting it would only take time.
     pub fn new(process: OsProcess, jattach: Option<&Path>) -> Result<Self> {
         let pid = process.pid;
         ensure!(process.is_alive(), "process {pid} has exited");
@@ -40,12 +38,16 @@ impl Jvm {
             process.shares_tmp(),
             "process {pid} is in a container or sandbox; run gprof there"
         );
-        ensure!(process.is_jvm(), "process {pid} is not a JVM");
-        let jattach = jattach
-            .map(Path::to_owned)
-            .or_else(|| subprocess::on_path("jattach"));
-        let jvm = Self { process, jattach };
-        jvm.check()?;
+        let has_agent = jcmd::agent_in(process).is_some();
+        ensure!(has_agent || process.is_jvm(), "process {pid} is not a JVM");
+        let mut jvm = Self {
+            process,
+            jattach: None,
+        };
+        let is_listening = jvm.check()?;
+        jvm.jattach = (jattach.map(Path::to_owned))
+            .or_else(|| (!is_listening).then(|| subprocess::on_path("jattach"))?)
+            .filter(|_| !attach::NEEDS_JCMD);
         Ok(jvm)
     }
 
@@ -59,11 +61,11 @@ impl Jvm {
     fn check(&self) -> Result<bool> {
         let (process, pid) = (self.process, self.process.pid);
         ensure!(process.is_alive(), "process {pid} has exited");
-        if attach::is_listening(process)? {
+        if jcmd::agent_in(process).is_some() || attach::is_listening(process)? {
             return Ok(true);
         }
         ensure!(
-            process.library("libj9vm").is_none(),
+            process.library("j9vm").is_none(),
             "JVM {pid} is OpenJ9; gprof attaches to HotSpot only"
         );
         let counters = PerfData::of(process).and_then(|data| data.read());
@@ -156,6 +158,9 @@ impl Jvm {
             jattach = self.jattach.is_some(),
             "attaching"
         );
+        if attach::NEEDS_JCMD {
+            return jcmd::send(self.process, command, arguments, ANSWER_LIMIT);
+        }
         let reply = match &self.jattach {
             Some(jattach) => self.through_jattach(jattach, command, arguments)?,
             None => self.through_socket(listening, command, arguments)?,
@@ -220,10 +225,6 @@ fn unescape(value: &str) -> String {
 pub(super) fn utf8(path: &Path) -> Result<&str> {
     path.to_str()
         .with_context(|| format!("{} is not UTF-8", path.display()))
-}
-
-pub(super) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! Starting and stopping the JDK's Flight Recorder in another JVM.
 
 use super::Jvm;
+use super::answer::one_line;
 use super::asprof::Parameters;
-use super::attach::{one_line, utf8};
+use super::attach::utf8;
+use crate::platform::paths;
 use anyhow::{Result, bail, ensure};
 use std::fmt::Write;
 use std::fs;
@@ -115,7 +117,8 @@ fn settings(parameters: &Parameters) -> (String, Vec<String>) {
 }
 
 fn quoted(path: &Path) -> Result<String> {
-    let text = utf8(path)?;
+    let path = paths::for_jcmd(path);
+    let text = utf8(&path)?;
     ensure!(
         !text.contains(['"', '%', ',', '\n']),
         "Flight Recorder can't write to {text}"

@@ -79,7 +79,7 @@ pub fn loaded_async_profiler(process: OsProcess, library: Option<&Path>) -> bool
         file.extension().is_some_and(|extension| extension == "jar")
             && uses(file, Tool::AsyncProfiler, deadline)
     };
-    has_other_library(process, library) || process.open_files().iter().any(is_api)
+    has_other_library(process, library) || process.open_files().any(|file| is_api(&file))
 }
 
 /// Whether another Flight Recorder recording began or ended during this one. Either ends a chunk early.

@@ -10,6 +10,8 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// Whether only the JDK's `jcmd`, or the JVM itself, can carry a request.
+pub const NEEDS_JCMD: bool = false;
 const SOCKET_LIMIT: Duration = Duration::from_secs(6);
 
 fn socket(jvm: OsProcess) -> PathBuf {

@@ -1,39 +1,28 @@
 //! Where the system, JVMs and IDEs keep things.
 
-use nix::unistd::{User, geteuid};
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
 use std::path::PathBuf;
-use std::process::Command;
-use std::sync::LazyLock;
 
-/// It is in `/tmp` so that a daemon, an IDE and a terminal agree on it whatever their
-/// environments, and so that profilers get paths without commas or percent signs.
-pub fn default_runtime_folder() -> PathBuf {
-    format!("/tmp/gprof-{}", geteuid()).into()
-}
-
-/// Where JVMs keep their counters and attach sockets, whatever `java.io.tmpdir` says.
-pub(super) fn jvm_temp_folder() -> PathBuf {
-    // HotSpot asks macOS itself, so TMPDIR has no say there either.
-    static ON_MACOS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let mut getconf = Command::new("/usr/bin/getconf");
-        let answer = getconf.arg("DARWIN_USER_TEMP_DIR").output().ok()?;
-        Some(str::from_utf8(&answer.stdout).ok()?.trim_end().into())
-    });
-    match cfg!(target_os = "macos") {
-        true => ON_MACOS.clone().unwrap_or_else(std::env::temp_dir),
-        false => "/tmp".into(),
-    }
-}
-
-/// Where this user's JVMs share their counters.
-pub fn perf_data_folder() -> Option<PathBuf> {
-    let user = User::from_uid(geteuid()).ok()??.name;
-    Some(jvm_temp_folder().join(format!("hsperfdata_{user}")))
-}
-
-/// The home folder that Java uses. It comes from the user database, not from `HOME`.
-pub fn javas_user_home() -> Option<PathBuf> {
-    Some(User::from_uid(geteuid()).ok()??.dir)
+/// Where programs keep the user's files of one kind. `on_unix` says which: `.config`, `.cache` or
+/// `.local/share`.
+pub fn user_folder(on_unix: &str) -> Option<PathBuf> {
+    let (variable, below_home) = match on_unix {
+        _ if cfg!(unix) => return Some(std::env::home_dir()?.join(on_unix)),
+        ".config" => ("APPDATA", r"AppData\Roaming"),
+        _ => ("LOCALAPPDATA", r"AppData\Local"),
+    };
+    let named = std::env::var_os(variable).map(PathBuf::from);
+    (named.filter(|path| path.is_absolute()))
+        .or_else(|| Some(std::env::home_dir()?.join(below_home)))
 }
 
 /// The folder below which JetBrains IDEs keep settings, and how their options file's name ends.
@@ -43,6 +32,7 @@ pub fn ide_settings(xdg_config_home: Option<PathBuf>) -> (Option<PathBuf>, &'sta
             std::env::home_dir().map(|home| home.join("Library/Application Support")),
             ".vmoptions",
         ),
+        false if cfg!(windows) => (user_folder(".config"), "64.exe.vmoptions"),
         false => (xdg_config_home, "64.vmoptions"),
     }
 }

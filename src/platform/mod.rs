@@ -1,16 +1,33 @@
 //! All that differs between operating systems. A port to another system changes this folder only.
 
+#[cfg_attr(windows, path = "attach/windows.rs")]
 pub mod attach;
+pub mod console;
 pub mod files;
 pub mod folders;
+pub mod host;
+#[cfg(any(windows, test))]
+mod loopback;
+pub mod paths;
 pub mod process;
+#[cfg_attr(windows, path = "signals/windows.rs")]
 pub mod signals;
 pub mod subprocess;
+pub mod words;
 
 use std::time::{Duration, Instant};
 
+#[cfg(windows)]
+pub use loopback::{LocalListener, LocalStream};
 /// Sockets that have a path, for talking to another process of this user.
+#[cfg(unix)]
 pub use std::os::unix::net::{UnixListener as LocalListener, UnixStream as LocalStream};
+
+pub const HAS_ASYNC_PROFILER: bool = cfg!(unix);
+
+/// On Linux, Gradle's file watcher dies when a signal interrupts its `poll`. Elsewhere the system
+/// calls it back.
+pub const SIGNALS_KILL_FILE_WATCHER: bool = cfg!(target_os = "linux");
 
 pub const ASYNC_PROFILER_FILE: &str = if cfg!(target_os = "macos") {
     "libasyncProfiler.dylib"
@@ -18,12 +35,12 @@ pub const ASYNC_PROFILER_FILE: &str = if cfg!(target_os = "macos") {
     "libasyncProfiler.so"
 };
 
-/// The event that async-profiler can sample CPU with safely. Its `cpu` event interrupts system
-/// calls on Linux, and signals threads at random on macOS.
+/// The event that async-profiler can sample CPU with safely. On Linux, `cpu` interrupts system
+/// calls. On macOS it samples each running thread, while `itimer` favours those in system calls.
 pub const SAFE_CPU_EVENT: &str = if cfg!(target_os = "linux") {
     "ctimer"
 } else {
-    "itimer"
+    "cpu"
 };
 
 /// Waits up to `limit` for something that the system does not announce. Returns whether it came.

@@ -3,14 +3,14 @@
 use super::process::OsProcess;
 use nix::libc::{self, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getsid};
 use signal_hook::flag;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
-use signal_hook::low_level::siginfo::Cause;
+use signal_hook::low_level::siginfo::{Cause, Origin};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
@@ -29,12 +29,40 @@ pub fn run_forwarding(command: &mut Command) -> io::Result<u8> {
         }
         for origin in signals.wait().filter(|origin| origin.signal != SIGCHLD) {
             // The terminal signals the whole process group, so the command has those already.
-            let from_terminal = origin.cause == Cause::Kernel && origin.signal != SIGHUP;
+            let from_terminal = match cfg!(target_os = "macos") {
+                true => was_typed(
+                    origin.signal,
+                    is_in_foreground(),
+                    is_of_this_session(&origin),
+                ),
+                false => origin.cause == Cause::Kernel && origin.signal != SIGHUP,
+            };
             if let (false, Ok(signal)) = (from_terminal, Signal::try_from(origin.signal)) {
                 send(child.id(), signal);
             }
         }
     }
+}
+
+/// macOS names the terminal's own program as the sender of Ctrl-C, as if that had called `kill`.
+/// It is never in the session of its terminal, while a script that signals gprof is.
+fn was_typed(signal: i32, in_foreground: bool, sender_in_session: bool) -> bool {
+    [SIGINT, SIGQUIT].contains(&signal) && in_foreground && !sender_in_session
+}
+
+fn is_in_foreground() -> bool {
+    let terminal = std::fs::File::open("/dev/tty");
+    terminal.is_ok_and(|terminal| nix::unistd::tcgetpgrp(terminal) == Ok(nix::unistd::getpgrp()))
+}
+
+fn is_of_this_session(origin: &Origin) -> bool {
+    let sender = origin.process.as_ref().filter(|sender| sender.pid > 0);
+    sender.is_some_and(|sender| getsid(Some(Pid::from_raw(sender.pid))) == getsid(None))
+}
+
+/// What gprof exits with, after a command for which `run_forwarding` returned `code`.
+pub fn exit_as_command(code: u8) -> ExitCode {
+    ExitCode::from(code)
 }
 
 /// Lets signals end gprof again. Without this they stay caught after `run_forwarding`.
@@ -92,5 +120,19 @@ fn is_ignored(signal: i32) -> bool {
         let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut action) == 0
             && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_macos_only_a_typed_signal_is_held_back() {
+        assert!(was_typed(SIGINT, true, false));
+        assert!(was_typed(SIGQUIT, true, false));
+        assert!(!was_typed(SIGINT, true, true), "a script sent it");
+        assert!(!was_typed(SIGINT, false, false), "CI has no terminal");
+        assert!(!was_typed(SIGTERM, true, false), "no key sends it");
     }
 }

@@ -1,11 +1,18 @@
 //! Running other programs, with a time limit in case they hang.
 
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
 use anyhow::{Context, Result, bail};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use std::env;
 use std::io::{Read, Seek};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
@@ -15,48 +22,23 @@ use std::time::Duration;
 pub fn on_path(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?)
         .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(name))
-        .find(|path| super::files::can_execute(path))
-}
-
-/// Runs a line in the system's shell.
-pub fn shell(line: &str) -> Command {
-    let mut command = Command::new("sh");
-    command.args(["-c", line]);
-    command
-}
-
-/// Starts the program that is running now. On Linux that works after an upgrade replaced its file.
-pub fn this_program() -> std::io::Result<Command> {
-    let mut command = Command::new(match cfg!(target_os = "linux") {
-        true => "/proc/self/exe".into(),
-        false => env::current_exe()?,
-    });
-    command.arg0("gprof");
-    Ok(command)
+        .find_map(|folder| executable(&folder.join(name)))
 }
 
 /// The exit status, and stdout and stderr together. Past `limit` its process group is killed.
 pub fn run(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
-    run_in_group(command, limit, None)
+    run_in_group(command, limit, false)
 }
 
 /// As `run`, for long work: the program also ends when gprof does, however gprof is ended.
 pub fn run_with_watchdog(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
-    // This shell leads the process group, and kills it when gprof's end of the pipe closes.
-    let mut watchdog = Command::new("/bin/sh");
-    watchdog.args(["-c", "read line; kill -s KILL 0"]);
-    let mut watchdog = watchdog.stdin(Stdio::piped()).process_group(0).spawn()?;
-    let result = run_in_group(command, limit, Some(watchdog.id()));
-    // Waiting closes its input.
-    watchdog.wait()?;
-    result
+    run_in_group(command, limit, true)
 }
 
 fn run_in_group(
     command: &mut Command,
     limit: Duration,
-    leader: Option<u32>,
+    watched: bool,
 ) -> Result<(ExitStatus, String)> {
     let name = command.get_program().to_string_lossy().into_owned();
     // A file, because a grandchild could hold a pipe open.
@@ -65,15 +47,12 @@ fn run_in_group(
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
         .stderr(output.try_clone()?);
-    let mut child = command
-        .process_group(leader.unwrap_or(0) as i32)
-        .spawn()
-        .with_context(|| format!("can't run {name}"))?;
-    let group = Pid::from_raw(leader.unwrap_or(child.id()) as i32);
+    let (group, mut child) =
+        Group::spawn(command, watched).with_context(|| format!("can't run {name}"))?;
     let (exited, exit) = mpsc::channel();
     std::thread::spawn(move || exited.send(child.wait()));
     let Ok(status) = exit.recv_timeout(limit) else {
-        let _ = killpg(group, Signal::SIGKILL);
+        group.kill();
         bail!("{name} did not finish in {} s", limit.as_secs());
     };
     let mut bytes = Vec::new();
@@ -82,7 +61,7 @@ fn run_in_group(
     Ok((status?, String::from_utf8_lossy(&bytes).into_owned()))
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

@@ -1,5 +1,6 @@
 //! What is known about one recorded process, besides its samples.
 
+use super::trace_parent::TraceParent;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -97,8 +98,12 @@ pub struct Details {
     pub warm_up: Option<bool>,
     /// `ci` or `developer`.
     pub host_role: Option<String>,
+    /// The machine's name. Only a daemon has it.
+    pub host: Option<String>,
     pub git_commit: Option<String>,
     pub git_branch: Option<String>,
+    /// The CI job's span, from the build's `TRACEPARENT`.
+    pub trace_parent: Option<TraceParent>,
     /// What a forked JVM or an IDE is called, as `Gradle Test Executor 3`.
     pub name: Option<String>,
     /// What noticed the sync, earliest first. Only an IDE has them.
@@ -114,6 +119,13 @@ pub struct Details {
 }
 
 impl Details {
+    /// As `main at 1a2b3c4d`.
+    pub fn revision(&self) -> Option<String> {
+        let commit = (self.git_commit.as_ref()).map(|id| id.chars().take(8).collect());
+        let parts = Vec::from_iter(self.git_branch.clone().into_iter().chain(commit));
+        (!parts.is_empty()).then(|| parts.join(" at "))
+    }
+
     /// The start in milliseconds since the epoch, the clock of timelines.
     pub fn start_ms(&self) -> Option<i64> {
         self.started.map(Timestamp::as_millisecond)

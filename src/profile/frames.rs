@@ -161,7 +161,7 @@ impl Frames {
     }
 
     /// Adds the frames of `other`, and returns the id that each has here.
-    pub(super) fn absorb(&mut self, other: &Self) -> Vec<FrameId> {
+    pub fn absorb(&mut self, other: &Self) -> Vec<FrameId> {
         let names = (0..other.names.count()).map(NameId);
         let names: Vec<_> = names.map(|name| self.add_name(&other[name])).collect();
         let add_method = |method: &Method| {

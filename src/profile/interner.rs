@@ -38,7 +38,7 @@ impl<T: Hash + Eq> Interner<T> {
 
 /// Strings end to end in one buffer, numbered from 0, which is the empty one.
 #[derive(Clone)]
-pub(super) struct Names {
+pub struct Names {
     text: String,
     /// Name `n` is `text[bounds[n]..bounds[n + 1]]`.
     bounds: Vec<usize>,
@@ -60,13 +60,8 @@ impl Default for Names {
 
 impl Names {
     pub fn intern(&mut self, name: &str) -> u32 {
-        if name.is_empty() {
-            return 0;
-        }
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let hash = self.hasher.hash_one(name) as u32;
-        let same = |&(id, other): &(u32, u32)| other == hash && self.get(id) == name;
-        if let Some(&(id, _)) = self.ids.find(widen(hash), same) {
+        if let Some(id) = self.find_hashed(name, hash) {
             return id;
         }
         let id = self.count();
@@ -77,6 +72,19 @@ impl Names {
         id
     }
 
+    pub fn find(&self, name: &str) -> Option<u32> {
+        self.find_hashed(name, self.hasher.hash_one(name) as u32)
+    }
+
+    #[inline]
+    fn find_hashed(&self, name: &str, hash: u32) -> Option<u32> {
+        if name.is_empty() {
+            return Some(0);
+        }
+        let same = |&(id, other): &(u32, u32)| other == hash && self.get(id) == name;
+        self.ids.find(widen(hash), same).map(|&(id, _)| id)
+    }
+
     #[inline]
     pub fn get(&self, id: u32) -> &str {
         &self.text[self.bounds[id as usize]..self.bounds[id as usize + 1]]
@@ -85,4 +93,8 @@ impl Names {
     pub fn count(&self) -> u32 {
         self.bounds.len() as u32 - 1
     }
+}
+
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }

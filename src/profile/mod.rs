@@ -40,13 +40,18 @@ macro_rules! id {
 }
 
 pub mod details;
+pub mod difference;
+pub mod fingerprint;
 pub mod gc;
+pub mod history;
 pub mod operation;
 pub mod reason;
 pub mod recorded;
+pub mod scenario;
 pub mod sources;
 pub mod summary;
 pub mod timeline;
+pub mod trace_parent;
 
 mod call_tree;
 mod frames;
@@ -61,6 +66,7 @@ mod stacks;
 pub use call_tree::CallTree;
 pub use frames::{Code, Frame, FrameId, FrameType, Frames, Method, MethodId, NameId};
 pub use inlining::Inlining;
+pub use interner::Names;
 pub use naming::FrameStyle;
 pub use samples::{Kind, Measure, Sample, Thread, ThreadId, Unit};
 pub use stack_profile::Profile;

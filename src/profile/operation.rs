@@ -112,12 +112,58 @@ pub struct Task {
     pub origin_ms: Option<u32>,
     /// Its type is cacheable, but the build cache was off.
     pub could_be_cached: bool,
+    pub caching: Caching,
     /// A test task's `forkEvery` and `maxParallelForks`.
     pub fork_every: Option<u64>,
     pub max_forks: Option<u32>,
 }
 
+/// Whether a task that ran could be cached, and what it asked of the caches.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Caching {
+    /// False in the first releases' recordings, and for a task that did not run.
+    pub is_known: bool,
+    pub disabled: Option<Uncacheable>,
+    /// Gradle's words for that.
+    pub message: Option<String>,
+    pub traffic: Vec<Traffic>,
+    /// The size of its entry.
+    pub bytes: Option<u64>,
+}
+
+impl Caching {
+    pub fn is_on(&self) -> bool {
+        self.is_known && self.disabled != Some(Uncacheable::CacheOff)
+    }
+}
+
+spelled! {
+    /// Spelled as Gradle's `TaskOutputCachingDisabledReasonCategory`.
+    Uncacheable {
+        CacheOff = "BUILD_CACHE_DISABLED",
+        NotEnabled = "NOT_ENABLED_FOR_TASK",
+        OverlappingOutputs = "OVERLAPPING_OUTPUTS",
+        Other = "UNKNOWN",
+    }
+}
+
+spelled! {
+    Traffic {
+        LocalHit = "local-hit",
+        LocalMiss = "local-miss",
+        LocalStore = "local-store",
+        RemoteHit = "remote-hit",
+        RemoteMiss = "remote-miss",
+        RemoteStore = "remote-store",
+    }
+}
+
 impl Task {
+    /// `Jar` for `org.gradle.api.tasks.bundling.Jar`.
+    pub fn simple_class(&self) -> Option<&str> {
+        self.class.as_ref()?.rsplit(['.', '$']).next()
+    }
+
     pub fn ran_because(&self, cause: &Cause) -> bool {
         self.reasons.iter().any(|reason| reason.cause == *cause)
     }

@@ -1,6 +1,7 @@
 //! A whole build or sync in memory: every process's details, samples and timeline.
 
 use super::details::{BuildKind, Details, Outcome, Role};
+use super::fingerprint::{Baseline, Fingerprints};
 use super::sources::Sources;
 use super::summary::Summary;
 use super::timeline::{Timeline, WaitFrame};
@@ -19,6 +20,10 @@ pub struct Recorded {
     pub processes: Vec<RecordedProcess>,
     /// A few builds of the same tasks before this one, latest first.
     pub earlier: Vec<EarlierBuild>,
+    /// `None` where none were recorded.
+    pub fingerprints: Option<Fingerprints>,
+    /// Earlier fingerprints of the tasks that did work, latest first.
+    pub baselines: Vec<Baseline>,
     pub sources: Sources,
     /// Its private names are aliases.
     pub is_shared: bool,

@@ -45,6 +45,16 @@ pub struct Declaration(pub Construct, pub u32, pub u32);
 pub enum Construct {
     /// A task of this name is registered.
     Task(String),
+    /// A task of this name, or all of this type, are configured.
+    Configured(String),
+    ConfiguredType(String),
+    /// An input property of this name is declared.
+    Input(String),
+    /// The time or a random value is read.
+    Clock,
+    /// All environment variables are read at once.
+    WholeEnvironment,
+    AllSystemProperties,
     Class(String),
     /// A call with a type argument, as `create<Copy>`. Kotlin inlines these, and loops.
     GenericCall(String),
@@ -101,6 +111,11 @@ pub struct Applied {
 }
 
 impl Sources {
+    /// The text of a line, if it was kept and may be quoted.
+    pub fn line(&self, path: &str, line: u32) -> Option<&str> {
+        self.files.get(path)?.lines.get(&line)?.as_deref()
+    }
+
     /// Adds the index of another Gradle build of the same sync.
     pub fn add(&mut self, other: Self) {
         for (path, mut file) in other.files {

@@ -16,6 +16,8 @@ pub struct Summary {
     pub cache_miss: Option<CacheMiss>,
     pub applied_scripts: BTreeSet<String>,
     pub compiled_scripts: BTreeSet<String>,
+    /// The names of the jars that its plugins came from, with their versions.
+    pub plugin_jars: BTreeSet<String>,
 }
 
 impl Summary {
@@ -33,6 +35,9 @@ impl Summary {
                 .collect(),
             cache_miss: timeline.cache_miss.clone(),
             compiled_scripts: compiled.cloned().collect(),
+            plugin_jars: (timeline.all(Operation::plugin))
+                .filter_map(|(_, plugin)| plugin.jar.clone())
+                .collect(),
             applied_scripts: scripts.into_values().cloned().collect(),
         }
     }

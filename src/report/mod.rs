@@ -1,6 +1,7 @@
 //! Results to terminal text, JSON, Markdown and HTML.
 
 pub mod art_profile;
+pub mod audit;
 pub mod bench;
 pub mod build;
 pub mod builds;
@@ -12,4 +13,10 @@ pub mod hot;
 pub mod html;
 pub mod json;
 pub mod page;
+pub mod prose;
+pub mod scenarios;
 pub mod terminal;
+pub mod trend;
+pub mod tune;
+pub mod what_if;
+pub mod why;

@@ -12,8 +12,12 @@ pub enum Block {
     /// A sentence and its sparkline, which HTML leaves to a chart.
     Trend(String, String),
     Note(String),
+    /// Lines to copy, or to read as they are.
+    Code(Vec<String>),
     Warning(String),
     Table(Vec<(&'static str, Align)>, Vec<Vec<String>>),
+    /// The title of the table that follows. Only HTML shows it: elsewhere the first column's name does.
+    Caption(&'static str),
     /// Markup that only the HTML page shows.
     Chart(String),
 }
@@ -67,6 +71,11 @@ impl<'a, T> Table<'a, T> {
         (!self.rows.is_empty()).then_some(Block::Table(self.columns, self.rows))
     }
 
+    /// The table under its title, or nothing if it has no rows.
+    pub fn titled(self, caption: &'static str) -> impl Iterator<Item = Block> + use<T> {
+        (self.block().into_iter()).flat_map(move |table| [Block::Caption(caption), table])
+    }
+
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         terminal::table(out, &self.columns, &self.rows)
     }
@@ -83,7 +92,7 @@ impl Page {
         for block in self
             .blocks
             .iter()
-            .filter(|block| !matches!(block, Block::Chart(_)))
+            .filter(|block| !matches!(block, Block::Caption(_) | Block::Chart(_)))
         {
             let runs_on = matches!(
                 (previous, block),
@@ -115,8 +124,11 @@ impl Page {
                 Block::Trend(text, line) => writeln!(out, "{}  {line}", inert(text))?,
                 Block::Note(text) => writeln!(out, "{FAINT}{}{FAINT:#}", inert(text))?,
                 Block::Warning(text) => writeln!(out, "{WARNING}{}{WARNING:#}", inert(text))?,
+                Block::Code(lines) => {
+                    (lines.iter()).try_for_each(|line| writeln!(out, "  {}", inert(line)))?
+                }
                 Block::Table(columns, rows) => terminal::table(out, columns, rows)?,
-                Block::Chart(_) => {}
+                Block::Caption(_) | Block::Chart(_) => {}
             }
             previous = Some(block);
         }
@@ -138,6 +150,10 @@ impl Page {
                 }
                 Block::Text(text) => writeln!(out, "\n{}", markdown(text))?,
                 Block::Trend(text, line) => writeln!(out, "\n{} {line}", markdown(text))?,
+                Block::Code(lines) => {
+                    writeln!(out)?;
+                    (lines.iter()).try_for_each(|line| writeln!(out, "    {}", inert(line)))?
+                }
                 Block::Note(text) => writeln!(out, "\n> {}", markdown(text))?,
                 Block::Warning(text) => writeln!(out, "\n**{}**", markdown(text))?,
                 Block::Table(columns, rows) => {
@@ -152,7 +168,7 @@ impl Page {
                         writeln!(out, "| {} |", cells.join(" | "))?;
                     }
                 }
-                Block::Chart(_) => {}
+                Block::Caption(_) | Block::Chart(_) => {}
             }
         }
         Ok(())
@@ -180,10 +196,10 @@ impl Page {
                     )?;
                 }
                 Block::Text(text) | Block::Trend(text, _) => {
-                    writeln!(out, "<p>{}</p>", html(text))?
+                    writeln!(out, "<p>{}</p>", prose(text))?
                 }
-                Block::Note(text) => writeln!(out, "<p class=\"note\">{}</p>", html(text))?,
-                Block::Warning(text) => writeln!(out, "<p class=\"warning\">{}</p>", html(text))?,
+                Block::Note(text) => writeln!(out, "<p class=\"note\">{}</p>", prose(text))?,
+                Block::Warning(text) => writeln!(out, "<p class=\"warning\">{}</p>", prose(text))?,
                 Block::Table(columns, rows) => {
                     let row = |tag: &str, cells: &mut dyn Iterator<Item = &str>| -> String {
                         let cell = |(text, (_, align)): (&str, &(_, Align))| {
@@ -206,6 +222,15 @@ impl Page {
                         )?;
                     }
                     writeln!(out, "</table></div>")?;
+                }
+                Block::Caption(text) => writeln!(out, "<h3>{}</h3>", html(text))?,
+                Block::Code(lines) => {
+                    let lines = Vec::from_iter(lines.iter().map(|line| html(line)));
+                    writeln!(
+                        out,
+                        "<pre class=\"wide\"><code>{}</code></pre>",
+                        lines.join("\n")
+                    )?
                 }
                 Block::Chart(markup) => writeln!(out, "<figure>{markup}</figure>")?,
             }
@@ -232,6 +257,17 @@ pub(super) fn html(text: &str) -> String {
         .replace('<', "&lt;")
         .replace('>', "&gt;")
         .replace('"', "&quot;")
+}
+
+/// Escapes a sentence, and sets what it has between backticks as code.
+fn prose(text: &str) -> String {
+    let (text, mut marked) = (html(text), String::new());
+    let mut rest = text.as_str();
+    while let [before, code, after] = Vec::from_iter(rest.splitn(3, '`'))[..] {
+        marked += &format!("{before}<code>{code}</code>");
+        rest = after;
+    }
+    marked + rest
 }
 
 fn markdown(text: &str) -> String {

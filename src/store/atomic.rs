@@ -22,13 +22,9 @@ pub fn write_with(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>)
         .prefix(PARTIAL_PREFIX)
         .make_in(folder.unwrap_or(Path::new(".")), create)
         .with_context(failed)?;
-    let mut out = BufWriter::with_capacity(1 << 16, partial.as_file_mut());
+    let mut out = BufWriter::with_capacity(1 << 18, partial.as_file_mut());
     write(&mut out).with_context(failed)?;
     out.flush().with_context(failed)?;
     drop(out);
-    partial
-        .persist(path)
-        .map_err(|e| e.error)
-        .with_context(failed)?;
-    Ok(())
+    crate::platform::files::persist(partial, path).with_context(failed)
 }

@@ -9,13 +9,14 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// The `.details` file comes first: without it the others do not count as a recording.
-pub(super) const EXTENSIONS: [&str; 6] = [
+pub(super) const EXTENSIONS: [&str; 7] = [
     "details",
     "collapsed",
     "jfr",
     "timeline",
     "summary",
     "sources",
+    "inputs",
 ];
 
 /// One process's files.
@@ -128,7 +129,7 @@ impl Build {
     }
 
     pub fn size_bytes(&self) -> u64 {
-        let files = self.recordings.iter().flat_map(Recording::files);
+        let files = (self.recordings.iter()).flat_map(|one| EXTENSIONS.map(|end| one.path(end)));
         files
             .filter_map(|file| file.metadata().ok())
             .map(|file| file.len())

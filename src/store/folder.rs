@@ -1,9 +1,10 @@
 //! Listing and numbering.
 
 use super::build::EXTENSIONS;
+use super::summaries::{HISTORY, LOCK};
 use super::{Build, Name, Recording, atomic};
 use crate::formats;
-use crate::profile::details::Details;
+use crate::profile::details::{Details, Role};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,6 +12,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const COUNTER: &str = ".last-number";
+pub(super) const FINGERPRINTS: &str = ".fingerprints";
+pub(super) const OUTBOXES: &str = ".push";
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -107,7 +110,16 @@ impl Folder {
         tempfile::tempfile_in(&self.path).with_context(unwritable)?;
         // A folder that holds anything else is not ours to hide from git.
         let ours = |name: &String| {
-            Name::parse(name).is_some() || [COUNTER, Self::SANITIZED].contains(&name.as_str())
+            Name::parse(name).is_some()
+                || [
+                    COUNTER,
+                    HISTORY,
+                    LOCK,
+                    FINGERPRINTS,
+                    OUTBOXES,
+                    Self::SANITIZED,
+                ]
+                .contains(&name.as_str())
         };
         let ignore = self.path.join(".gitignore");
         if !ignore.exists() && self.file_names()?.iter().all(ours) {
@@ -137,9 +149,14 @@ impl Folder {
 
     /// Marks the recording as whole, so it is written after its other files.
     pub fn write_details(&self, name: Name, details: &Details) -> Result<()> {
+        let mut details = details.clone();
+        // The folder may be read elsewhere, and only now is the machine known.
+        if name.role == Role::Daemon && details.host.is_none() {
+            details.host = crate::platform::host::name();
+        }
         atomic::write(
             &self.file(name, "details"),
-            formats::details::write(name.role, details),
+            formats::details::write(name.role, &details),
         )
     }
 

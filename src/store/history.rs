@@ -39,9 +39,14 @@ impl PendingIndex {
         // Any string can look like a task's name, as in `task.password = 'x'`, so only real ones stay.
         let tasks = timeline.all(Operation::task);
         let names: HashSet<_> = tasks.map(|(_, task)| task_name(&task.path)).collect();
+        let classes = timeline
+            .all(Operation::task)
+            .filter_map(|(_, task)| task.simple_class());
+        let classes: HashSet<_> = classes.collect();
         for file in sources.files.values_mut() {
             file.declarations.retain(|found| match &found.0 {
-                Construct::Task(name) => names.contains(&**name),
+                Construct::Task(name) | Construct::Configured(name) => names.contains(&**name),
+                Construct::ConfiguredType(name) => classes.contains(&**name),
                 _ => true,
             });
         }
@@ -175,7 +180,7 @@ impl Folder {
 }
 
 impl Recording {
-    fn summary(&self, notes: &mut Vec<String>) -> Summary {
+    pub(super) fn summary(&self, notes: &mut Vec<String>) -> Summary {
         let error = match self.index("summary", indexes::read_summary) {
             Ok(Some(summary)) => return summary,
             other => other.err(),
@@ -188,7 +193,11 @@ impl Recording {
     }
 
     /// Reads its file with this extension, if it has one.
-    fn index<T>(&self, extension: &str, read: fn(File) -> Result<T>) -> Result<Option<T>> {
+    pub(super) fn index<T>(
+        &self,
+        extension: &str,
+        read: fn(File) -> Result<T>,
+    ) -> Result<Option<T>> {
         let path = self.path(extension);
         let found = path.is_file().then(|| read(File::open(&path)?));
         found

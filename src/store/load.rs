@@ -66,6 +66,11 @@ impl Build {
         );
         let (mut processes, warnings): (Vec<RecordedProcess>, Vec<_>) = loaded.into_iter().unzip();
         processes[0].details.notes.extend(notes);
+        let fingerprints = self.fingerprints();
+        (processes[0].details.notes).extend(fingerprints.iter().flat_map(|own| own.loss.clone()));
+        let baselines = fingerprints
+            .as_ref()
+            .map(|_| folder.baselines(self, &processes));
         let root = folder.project_root().unwrap_or(project_root);
         Recorded {
             number: Some(self.number),
@@ -76,6 +81,8 @@ impl Build {
             sources: folder.sources(self, root, &mut processes),
             processes,
             earlier,
+            fingerprints,
+            baselines: baselines.unwrap_or_default(),
             is_shared: false,
             warnings: [self.damaged_details(), warnings.concat()].concat(),
         }
@@ -132,6 +139,8 @@ fn load_file(path: &Path) -> Result<Recorded> {
             Timeline::default(),
         )],
         earlier: Vec::new(),
+        fingerprints: None,
+        baselines: Vec::new(),
         is_shared: false,
         sources: Default::default(),
         warnings: samples.damage,

@@ -3,22 +3,26 @@
 pub mod atomic;
 mod build;
 mod damage;
+mod fingerprints;
 mod folder;
 mod gc;
 mod history;
 mod load;
 mod name;
+pub mod outbox;
 mod retention;
 mod runs;
 mod samples;
 mod select;
 mod share_key;
 mod sources;
+mod summaries;
 
 pub use build::{Build, Recording};
 pub use folder::Folder;
 pub use history::PendingIndex;
 pub use name::Name;
+pub use retention::{Limits, Retention};
 pub use runs::Runs;
 pub use samples::{SampleFile, Samples};
 pub use select::Selection;

@@ -48,14 +48,9 @@ impl SourceIndexer {
 
     /// Reads the files that a build with this index had.
     pub fn read_ahead(&mut self, earlier: &Sources) {
-        self.read(
-            earlier
-                .files
-                .keys()
-                .cloned()
-                .chain(usual_scripts(":"))
-                .collect(),
-        );
+        let mut paths = self.paths(&Timeline::default(), &earlier.applied);
+        paths.extend(earlier.files.keys().cloned());
+        self.read(paths);
     }
 
     /// `applied` is empty, except for a configuration cache hit. `costly_lines` are classes, each
@@ -140,7 +135,7 @@ impl SourceIndexer {
                 let is_root = name.starts_with("build.gradle")
                     && target != ":"
                     && applied.builds.contains(target);
-                let is_inside = !Path::new(folder).is_absolute() && !folder.contains("..");
+                let is_inside = !Path::new(folder).has_root() && !folder.contains("..");
                 builds.extend(
                     (is_inside && (is_root || SETTINGS.contains(&name))).then(|| folder.to_owned()),
                 );
@@ -173,7 +168,7 @@ impl SourceIndexer {
             // A recording may be someone else's, so a path in it opens nothing but source code.
             let is_source = EXTENSIONS.iter().any(|extension| path.ends_with(extension));
             let file = self.root.join(&path);
-            if !is_source || Path::new(&path).is_absolute() || !file.is_file() {
+            if !is_source || Path::new(&path).has_root() || !file.is_file() {
                 continue;
             }
             let (modified_ms, mut bytes) = (modified_ms(&file), Vec::new());
@@ -211,7 +206,7 @@ impl SourceIndexer {
 /// The names of the slow tasks; and those of repositories, and of inputs that changed.
 fn names_of_interest(timeline: &Timeline) -> (BTreeSet<&str>, BTreeSet<&str>) {
     let slow = || (timeline.all(Operation::task)).filter(|(one, _)| one.wall_ms() >= SLOW_TASK_MS);
-    let properties = slow()
+    let properties = (timeline.all(Operation::task))
         .flat_map(|(_, task)| &task.reasons)
         .filter_map(|reason| match &reason.cause {
             Cause::ValueChanged { property } => property.as_deref(),
@@ -248,11 +243,10 @@ fn declared_lines(
         .any(|(_, task)| task.fork_every > Some(0));
     let mut lines = BTreeSet::new();
     for (path, file) in &sources.files {
-        let is_slow =
-            |found: &&Declaration| matches!(&found.0, Task(name) if slow_tasks.contains(&**name));
+        let is_slow = |found: &&Declaration| matches!(&found.0, Task(name) | Configured(name) if slow_tasks.contains(&**name));
         let slow: Vec<_> = file.declarations.iter().filter(is_slow).collect();
         let can_be_blamed = |Declaration(construct, line, _): &&Declaration| match construct {
-            Task(_) | FileInput | UpToDateWhen | Mention(_) => {
+            Task(_) | FileInput | UpToDateWhen | Mention(_) | Input(_) => {
                 slow.iter().any(|task| (task.1..=task.2).contains(line))
             }
             Repository | DynamicVersion => has_downloads && counts[construct] == 1,
@@ -263,7 +257,8 @@ fn declared_lines(
             Processor | IncrementalOff => counts[construct] == 1,
             Sleep => has_workers,
             ForkEvery => has_forks,
-            EagerHook => true,
+            EagerHook | Clock => true,
+            WholeEnvironment | AllSystemProperties => timeline.cache_miss.is_some(),
             _ => false,
         };
         lines.extend(

@@ -1,9 +1,9 @@
 //! Loads the runs of one side of a comparison.
 
 use crate::analysis::attribute::Attribution;
+use crate::analysis::flames::Flames;
 use crate::analysis::measured::Measured;
 use crate::analysis::sanitize::Rules;
-use crate::profile::Profile;
 use crate::store::Selection;
 use anyhow::Result;
 use std::path::Path;
@@ -14,7 +14,7 @@ pub fn measure(
     runs: &[Vec<Selection>],
     project_root: &Path,
     rules: &Rules,
-    mut flames: Option<&mut Profile>,
+    mut flames: Option<&mut Flames>,
 ) -> Result<Vec<Measured>> {
     let measure_run = |builds: &Vec<Selection>| {
         let mut run = Measured::default();

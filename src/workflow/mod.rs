@@ -1,6 +1,14 @@
 //! What runs or loads builds and then judges them. It returns plain results and prints nothing.
 
+pub mod audit;
 pub mod bench;
 pub mod compare;
+pub mod experiment;
 pub mod fleet;
 pub mod gc;
+pub mod history;
+pub mod push;
+pub mod scenarios;
+pub mod server_trend;
+pub mod tune;
+pub mod why;

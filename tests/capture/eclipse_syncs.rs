@@ -95,6 +95,8 @@ impl LanguageServer {
 fn each_trigger_gives_one_sync() {
     let sandbox = Sandbox::new("8.11.1");
     let project = sandbox.project("project", "plugins { id 'java' }\nThread.sleep(600)");
+    // A warm sync spends only a few ticks of the usual interval in Buildship.
+    sandbox.write("project/gprof.toml", "async_profiler_parameters = '-i 1ms'");
     let profiles = Profiles::of(&project);
     let recorded = |number: usize, first_trigger: &str| {
         eventually("the hooks to end", || {

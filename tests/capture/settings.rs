@@ -69,10 +69,10 @@ fn on_java_25_under_awkward_paths() {
         .arg("work")
         .succeeds();
     sandbox.gradle(&project, "work").succeeds();
-    assert_eq!(
-        profiles.names(""),
-        ["gradle-profile-4", "gradle-profile-5", "gradle-profile-6"]
-    );
+    // The limit was lowered, so the older builds have no summaries yet, and go in the background.
+    crate::support::eventually("retention", || {
+        profiles.names("") == ["gradle-profile-4", "gradle-profile-5", "gradle-profile-6"]
+    });
     assert!(profiles.records("gradle-profile-6", "operation").is_empty());
     let listed = sandbox
         .gprof(&project, "list --format json")

@@ -68,6 +68,7 @@ pub fn all_steps(sandbox: &Sandbox) {
     assert!(report(&artifact) == recorded, "history needs timelines");
 
     sandbox.write("artifact/.profiles/gradle-profile-2.summary", "{");
+    fs::remove_dir_all(artifact.join(".profiles/.fingerprints")).unwrap();
     let json = sandbox.gprof(&artifact, "report --format json").succeeds();
     json.says("2.summary: it is cut or damaged")
         .never_says("in the last 2 builds");

@@ -9,3 +9,4 @@ mod record;
 mod recordings;
 mod replay;
 mod repository;
+mod what_if;

@@ -303,7 +303,7 @@ fn a_habit_is_the_same_reason_in_builds_that_follow_each_other() {
     ] {
         let report = builds_of_one_task(reasons).json("report");
         let title = count.map(|count| {
-            format!("Task :jar ran for the same reason in the last {count} builds of these tasks")
+            format!("Task :jar ran for the same reason in the last {count} builds that had it")
         });
         assert_eq!(report["findings"][0]["title"], json!(title), "{reasons:?}");
     }

@@ -4,17 +4,21 @@ use regex::Regex;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const MAY_USE: [(&str, &str); 11] = [
+const MAY_USE: [(&str, &str); 12] = [
     ("platform", ""),
     ("profile", ""),
     ("formats", "profile"),
     ("store", "formats profile platform"),
     ("jvm", "platform"),
-    ("config", ""),
+    ("config", "platform"),
     ("capture", "jvm store config formats profile platform"),
+    ("remote", "config formats"),
     ("analysis", "config profile"),
     ("android", "formats profile platform"),
-    ("workflow", "capture store analysis android formats profile"),
+    (
+        "workflow",
+        "capture store remote analysis android config formats profile platform",
+    ),
     ("report", "analysis android config profile"),
 ];
 

@@ -8,4 +8,6 @@ mod command_line;
 mod damage;
 mod made_up;
 mod recipes;
+mod scenarios;
 mod sharing;
+mod trend;

@@ -99,10 +99,7 @@ impl Profiles {
         let holds = |path: &PathBuf| {
             memchr::memmem::find(&fs::read(path).unwrap(), text.as_bytes()).is_some()
         };
-        fs::read_dir(&self.0)
-            .unwrap()
-            .map(|file| file.unwrap().path())
-            .filter(holds)
-            .collect()
+        let files = super::files_below(&self.0).into_iter();
+        files.map(|file| self.0.join(file)).filter(holds).collect()
     }
 }

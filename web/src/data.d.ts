@@ -44,6 +44,8 @@ export interface BuildLayer extends Layer {
   start: (number | null)[];
   /** Whether a sample lasts as long as it weighs, so that a range can hold a part of it. */
   lasts: boolean;
+  /** In the layer of waits, what each is for. */
+  awaited: string[];
 }
 
 export interface Finding {
@@ -62,7 +64,7 @@ export interface Finding {
   /** The user's frame, if there is one, and a few of the calls that follow it. */
   calls: string[];
   /** Innermost frame first. */
-  stack: string[];
+  stack: [frame: string, isUsers: boolean][];
   /** For each layer, the samples that the finding rests on. */
   evidence: number[][];
 }
@@ -96,10 +98,55 @@ export interface Task {
   name: string;
   type: string;
   outcome: string;
-  reason: string;
+  /** Gradle's own, of which it gives three at most. */
+  reasons: string[];
   start: number;
   durationMs: number;
   critical: boolean;
+}
+
+/** A task that ran for a reason of its own, as `gprof why` writes it. */
+export interface Root {
+  task: string;
+  /** To follow "ran because". */
+  message: string;
+  is_fault: boolean;
+  /** False for one that only made others run. */
+  ran: boolean;
+  inputs: { property: string; change: string; file: string | null }[];
+  /** Each comes later than the task that it is `after`. */
+  steps: Step[];
+  wall_ms: number;
+  cost_ms: number;
+  location: string | null;
+  advice: string | null;
+}
+
+export interface Step {
+  task: string;
+  after: string;
+  wall_ms: number;
+}
+
+/** As `gprof what-if` writes it. */
+export interface Outlook {
+  actual_ms: number;
+  outside_tasks_ms: number;
+  assumptions: string[];
+  levers: { task: string; wall_ms: number; saving_ms: number }[];
+  all_tasks_tried: boolean;
+  cores: CoresPoint[];
+  /** A sentence on where more cores stop helping. */
+  enough: string | null;
+}
+
+export interface CoresPoint {
+  cores: number;
+  workers: number;
+  predicted_ms: number;
+  /** With `--parallel` and a worker for each core, unless the build has both. */
+  parallel_ms: number | null;
+  recorded: boolean;
 }
 
 export interface Span {
@@ -109,6 +156,8 @@ export interface Span {
   end: number;
   depth: number;
   critical: boolean;
+  /** The task that it is a part of. */
+  task?: string;
 }
 
 export interface Process {
@@ -146,21 +195,32 @@ export interface Report extends Profile {
   tables: WordedTable[];
   owners: Owner[];
   tasks: Task[];
+  /** By falling cost. */
+  roots: Root[];
+  outlook: Outlook | null;
   processes: Process[];
   threads: Thread[];
 }
 
 export interface Comparison extends Profile {
+  layers: (Layer & { base: number[]; part: number[] })[];
+  /** For each `part` that samples name, the keys of the rows that it counts for. */
+  parts: string[][];
   verdict: string;
   badge: string;
-  summary: string;
+  facts: string[];
+  headline: string;
+  cause: string;
+  explanations: string[];
   warnings: string[];
-  tables: { title: string; changes: Change[] }[];
+  tables: { title: string; note: string; changes: Change[] }[];
 }
 
 export interface Change {
   kind: string;
   name: string;
+  /** Null for a frame. */
+  key: string | null;
   base_ms: number;
   new_ms: number;
 }

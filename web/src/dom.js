@@ -41,6 +41,10 @@ export function toggle(pressed, onclick, ...label) {
   return h("button", { ariaPressed: `${pressed}`, onclick }, ...label);
 }
 
+/** A sentence, with what it has between backticks as code. */
+export const prose = (/** @type {string} */ text) =>
+  text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+
 /** Calls `draw` when the element's width or the colour scheme changes. */
 export function whenLookChanges(/** @type {Element} */ element, /** @type {() => void} */ draw) {
   new ResizeObserver(draw).observe(element);

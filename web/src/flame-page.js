@@ -10,4 +10,4 @@ const data = Reflect.get(window, "embedded");
 const flames = flamePanel(data, byOwner(data));
 const notes = data.notes.map((note) => h("p", "note", note));
 document.body.append(h("main", "full", h("h1", {}, data.title), flames.element, ...notes));
-follow(() => flames.show(data.layers.map((layer) => layer.weight)));
+follow(() => flames.show(data.layers));

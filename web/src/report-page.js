@@ -4,6 +4,7 @@ import { fill, h, toggle } from "./dom.js";
 import { byOwner } from "./flame/colouring.js";
 import { flamePanel } from "./flame/panel.js";
 import { duration } from "./format.js";
+import { outlookPanel } from "./outlook/panel.js";
 import { methodTable } from "./report/methods.js";
 import { overview } from "./report/overview.js";
 import { ownerTable, taskTable } from "./report/owners.js";
@@ -11,8 +12,9 @@ import { chips, selection } from "./report/selection.js";
 import { hasTimeline } from "./timeline/lanes.js";
 import { timelinePanel } from "./timeline/panel.js";
 import { follow, go, view } from "./view.js";
+import { whyPanel } from "./why/panel.js";
 
-/** @typedef {{ element: HTMLElement, show(weights: Float64Array[]): void }} Panel */
+/** @typedef {{ element: HTMLElement, show(counted: { weight: Float64Array }[], isEntered: boolean): void }} Panel */
 
 /** @type {import("./data.d.ts").Report} */
 const data = Reflect.get(window, "embedded");
@@ -31,6 +33,7 @@ const flames = lazy(() => {
   panel.element.append(...data.flameNotes.map((note) => h("p", "note", note)));
   return panel;
 });
+const { outlook } = data;
 const hasSamples = data.layers.length > 0;
 const hasOwners = (/** @type {string} */ kind) => data.owners.some((owner) => owner.kind === kind);
 const tabs = [
@@ -48,6 +51,18 @@ const tabs = [
     name: "Tasks",
     present: data.tasks.length > 0,
     panels: [lazy(() => taskTable(data))],
+  },
+  {
+    id: "why",
+    name: "Why it ran",
+    present: data.roots.length > 0,
+    panels: [lazy(() => whyPanel(data))],
+  },
+  {
+    id: "what-if",
+    name: "What if",
+    present: !!outlook,
+    panels: outlook ? [lazy(() => outlookPanel(outlook, data.tasks))] : [],
   },
   {
     id: "plugins",
@@ -89,14 +104,16 @@ const chosenWeights = selection(data);
 let shownTab;
 follow(() => {
   const tab = tabs.find(({ id }) => id === view.tab) ?? tabs[0];
-  const open = (/** @type {string} */ id) => go({ tab: id, sort: "", reverse: "", filter: "" });
+  const open = (/** @type {string} */ id) =>
+    go({ tab: id, sort: "", reverse: "", filter: "", root: "" });
   const hadFocus = main.contains(document.activeElement);
   fill(tabBar, ...tabs.map(({ id, name }) => toggle(id === tab.id, () => open(id), name)));
   const chosen = chips(data);
   filters.hidden = !tab.filtered || !chosen.length;
   fill(filters, ...chosen);
   const panels = tab.panels.map((panel) => panel());
-  if (tab !== shownTab) {
+  const isEntered = tab !== shownTab;
+  if (isEntered) {
     // Filters go below the timeline, or a selection would move the lanes under the pointer.
     const elements = panels.map(({ element }) => element);
     main.replaceChildren(...elements.slice(0, -1), filters, ...elements.slice(-1));
@@ -104,5 +121,5 @@ follow(() => {
   }
   shownTab = tab;
   if (hadFocus && !main.contains(document.activeElement)) main.focus({ preventScroll: true });
-  for (const panel of panels) panel.show(tab.filtered ? chosenWeights() : []);
+  for (const panel of panels) panel.show(tab.filtered ? chosenWeights() : [], isEntered);
 });

@@ -13,7 +13,14 @@ import { go, view } from "./view.js";
  * @property {(row: Row) => string | number} value what it sorts by; text is also filtered by
  * @property {(row: Row) => Child} [cell]
  * @property {string} [className] `number` sorts falling first; `minor` is hidden on phones;
- *   `metered` has bars
+ *   `extra` on tablets too; `metered` has bars
+ */
+/**
+ * @template Row
+ * @typedef {object} Extras
+ * @property {Child} [controls]
+ * @property {(row: Row) => string[]} [words] more text to filter by
+ * @property {(row: Row) => Child} [below] a line of the table's whole width under the row
  */
 
 const FIRST_ROWS = 100;
@@ -30,9 +37,9 @@ export function meter(/** @type {string} */ text, /** @type {number} */ part, cl
  * @param {string} things what the rows are, in the plural
  * @param {Column<Row>[]} columns
  * @param {string} usualOrder the name of the column to sort by at first
- * @param {Child[]} controls
+ * @param {Extras<Row>} extras
  */
-export function table(things, columns, usualOrder, ...controls) {
+export function table(things, columns, usualOrder, { controls, words, below } = {}) {
   const label = `Filter ${things}`;
   const filter = h("input", { type: "search", placeholder: label, ariaLabel: label });
   filter.oninput = () => go({ filter: filter.value }, !!view.filter);
@@ -42,7 +49,7 @@ export function table(things, columns, usualOrder, ...controls) {
   const more = h("button", "link more");
   const empty = h("p", "empty");
   const grid = h("table", {}, h("thead", {}, head), body);
-  const bar = h("div", "bar spread", ...controls, h("div", "bar search", tally, filter));
+  const bar = h("div", "bar spread", controls, h("div", "bar search", tally, filter));
   const element = h("section", "rows", bar, grid, more, empty);
   let limit = FIRST_ROWS;
 
@@ -52,9 +59,11 @@ export function table(things, columns, usualOrder, ...controls) {
       columns.find(({ name }) => name === usualOrder) ??
       columns[0];
     const falling = !!by.className?.includes("number") !== !!view.reverse;
-    const matches = matcher(view.filter ?? "");
+    const { query, hint, matches } = matcher(view.filter);
     const texts = columns.filter(({ className }) => !className?.includes("number"));
-    const kept = rows.filter((row) => texts.some(({ value }) => matches(`${value(row)}`)));
+    const kept = rows.filter(
+      (row) => texts.some(({ value }) => matches(`${value(row)}`)) || words?.(row).some(matches),
+    );
     kept.sort((first, second) => {
       const [a, b] = [by.value(first), by.value(second)];
       const order = typeof a === "number" ? a - +b : collator.compare(a, `${b}`);
@@ -67,12 +76,19 @@ export function table(things, columns, usualOrder, ...controls) {
       const ariaSort = sorted ? (falling ? "descending" : "ascending") : null;
       return h("th", { className, ariaSort }, h("button", { onclick }, name));
     };
-    const line = (/** @type {Row} */ row) =>
-      h("tr", {}, ...columns.map((c) => h("td", c.className, c.cell?.(row) ?? `${c.value(row)}`)));
+    const lines = (/** @type {Row} */ row) => {
+      const cells = columns.map((c) => h("td", c.className, c.cell?.(row) ?? `${c.value(row)}`));
+      const under = below?.(row);
+      if (!under) return h("tr", {}, ...cells);
+      return [
+        h("tr", "above", ...cells),
+        h("tr", "below", h("td", { colSpan: cells.length }, under)),
+      ];
+    };
     fill(head, ...columns.map(heading));
-    fill(body, ...kept.slice(0, limit).map(line));
+    fill(body, ...kept.slice(0, limit).flatMap(lines));
     filter.value = view.filter ?? "";
-    tally.value = `${view.filter ? `${count(kept.length)} of ` : ""}${count(rows.length)} ${rows.length === 1 ? things.slice(0, -1) : things}`;
+    tally.value = `${query ? `${count(kept.length)} of ` : ""}${count(rows.length)} ${rows.length === 1 ? things.slice(0, -1) : things}`;
     more.hidden = kept.length <= limit;
     more.textContent = `Show ${count(Math.min(kept.length - limit, 5 * FIRST_ROWS))} more`;
     more.onclick = () => {
@@ -81,7 +97,7 @@ export function table(things, columns, usualOrder, ...controls) {
     };
     grid.hidden = kept.length === 0;
     empty.hidden = kept.length > 0;
-    empty.textContent = rows.length ? `No ${things} match.` : `No ${things} were recorded.`;
+    empty.textContent = rows.length ? `No ${things} match. ${hint}` : `No ${things} were recorded.`;
   }
   return { element, show };
 }

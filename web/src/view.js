@@ -6,16 +6,25 @@ import { showTip } from "./dom.js";
 export let view = {};
 let render = () => {};
 
+const fragment = () => `#${new URLSearchParams(/** @type {Record<string, string>} */ (view))}`;
+/** The same view has the same controls, so a place among them says where the focus was. */
+const focusable = () =>
+  /** @type {HTMLElement[]} */ ([...document.querySelectorAll("button,input,summary,[tabindex]")]);
+
 /**
  * Changes the view; an empty value removes its key. With `amend`, Back skips the change.
  * @param {Record<string, string | undefined>} changes
  */
 export function go(changes, amend = false) {
-  const entries = Object.entries({ ...view, ...changes }).filter(([, value]) => value);
-  view = Object.fromEntries(entries);
+  const before = fragment();
+  view = Object.fromEntries(Object.entries({ ...view, ...changes }).filter(([, value]) => value));
   try {
-    const fragment = `#${new URLSearchParams(/** @type {string[][]} */ (entries))}`;
-    history[amend ? "replaceState" : "pushState"](null, "", fragment);
+    if (amend || fragment() === before) history.replaceState(null, "", fragment());
+    else {
+      const focus = focusable().indexOf(/** @type {HTMLElement} */ (document.activeElement));
+      history.replaceState({ focus, scrollY }, "");
+      history.pushState(null, "", fragment());
+    }
   } catch {
     // Sandboxed previews have no history, and Safari limits how often it changes.
   }
@@ -28,9 +37,12 @@ export function follow(/** @type {() => void} */ draw) {
     showTip();
     draw();
   };
-  window.onpopstate = () => {
+  window.onpopstate = ({ state }) => {
     view = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
     render();
+    if (!state) return;
+    focusable()[state.focus]?.focus({ preventScroll: true });
+    scrollTo(0, state.scrollY);
   };
   dispatchEvent(new Event("popstate"));
   // For the benchmark: a timer set in a frame runs once that frame is painted.

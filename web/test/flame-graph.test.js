@@ -98,3 +98,25 @@ test("the page is no larger than jfrconv's, even for one sample", () => {
   const [ours, theirs] = [page, join(folder, "peer.html")].map((file) => statSync(file).size);
   assert.ok(ours <= theirs, `${ours} bytes against ${theirs}`);
 });
+
+test("a search ignores spaces around it, and a broken pattern gets a hint", () =>
+  visit(browser, convert("hint", STACKS), async (page) => {
+    await page.getByLabel("Search frames").fill(" tick ");
+    assert.equal(await page.textContent(".matched"), "Matched 15 samples (15.0%)");
+    await page.getByLabel("Search frames").fill("/(/");
+    assert.match(await page.textContent(".hints"), /^The regular expression is broken/);
+  }));
+
+test("bottom-up starts from the searched method, even if no sample ends in it", () =>
+  visit(browser, `${convert("from", STACKS)}#search=write&up=1`, async (page) => {
+    await page.getByText("Zoom to widest").click();
+    assert.deepEqual(await crumbs(page), ["all matches", "Writer.write"]);
+  }));
+
+test("a double click is one step of the history", () =>
+  visit(browser, convert("double", STACKS), async (page) => {
+    await page.dblclick("canvas", await at(page, 1, 0.1));
+    assert.deepEqual(await crumbs(page), ["all", "Main.main"]);
+    await page.goBack();
+    assert.deepEqual(await crumbs(page), ["all"]);
+  }));

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
-import { GPROF, gprof, launch, scratch, visit } from "./support/browser.js";
+import { GPROF, gprof, launch, scratch, view, visit } from "./support/browser.js";
 import { record, writeBuild } from "./support/gradle.js";
 
 const ODD_TASK = "a&amp;b'#=+ $PACKED$";
@@ -17,7 +17,17 @@ const ROOT_SCRIPT = `tasks.register('${ODD_TASK.replace("'", "\\'")}') { doLast 
 } }
 tasks.register('assemble') { dependsOn tasks.matching { it.name.startsWith('a&') } }
 `;
-const TABS = ["Overview", "Timeline", "Flame graph", "Tasks", "Plugins", "Scripts", "Methods"];
+const TABS = [
+  "Overview",
+  "Timeline",
+  "Flame graph",
+  "Tasks",
+  "Why it ran",
+  "What if",
+  "Plugins",
+  "Scripts",
+  "Methods",
+];
 
 // GPROF_KEEP_BUILD names a folder in which the recording is kept for the next run.
 const root = join(process.env.GPROF_KEEP_BUILD ?? scratch(), "shop");
@@ -47,7 +57,6 @@ after(() => browser?.close());
 const openTab = (page, name) => page.locator(".tabs").getByText(name, { exact: true }).click();
 const chips = (page) => page.locator(".chip span").allTextContents();
 const column = (page, n) => page.locator(`tbody td:nth-child(${n})`).allTextContents();
-const view = (page) => new URLSearchParams(new URL(page.url()).hash.slice(1));
 const ownerNamed = (name) => json.owners.find((owner) => owner.name === name);
 
 /** The flame graph's totals, in milliseconds. */
@@ -136,7 +145,7 @@ test("a finding filters the flame graph to its cost; a link and Back keep the vi
 
     await page.getByLabel("Search frames").fill("version_gradle");
     assert.match(await page.textContent(".matched"), /\(100\.0%\)$/);
-    await visit(browser, `${file}#${view(page)}`, async (colleague) => {
+    await visit(browser, `${file}#${await view(page)}`, async (colleague) => {
       assert.deepEqual(await weights(colleague), shown);
       assert.match(await colleague.textContent(".matched"), /\(100\.0%\)$/);
     });
@@ -210,14 +219,14 @@ test("the timeline selects, zooms and pans, and its parts add up", () =>
     await page.mouse.down();
     await page.mouse.move(x + width * 0.75, y + 20, { steps: 3 });
     await page.mouse.up();
-    const [start, end] = view(page).get("range").split("_").map(Number);
+    const [start, end] = (await view(page)).get("range").split("_").map(Number);
     near(start, json.wall_ms / 2, json.wall_ms / 500);
     near(end, json.wall_ms * 0.75, json.wall_ms / 500);
 
     await page.getByLabel("Zoom to the selection").click();
     await page.press(".scroller", "ArrowLeft");
     await page.press(".scroller", "+");
-    const [from, to] = view(page).get("window").split("_").map(Number);
+    const [from, to] = (await view(page)).get("window").split("_").map(Number);
     near(from, start + 0.05 * (end - start), 2);
     near(to - from, (end - start) / 2, 2);
 
@@ -225,7 +234,7 @@ test("the timeline selects, zooms and pans, and its parts add up", () =>
     for (const range of [`-99999_${start}`, `${end}_9999999`]) {
       await page.evaluate((text) => location.assign(`#tab=timeline&range=${text}`), range);
       await page
-        .locator(".chip", { hasText: range.startsWith("-") ? "-99.999" : "9999.999" })
+        .locator(".chip", { hasText: range.startsWith("-") ? "−99.999 s" : "166 min 39.999 s" })
         .waitFor();
       parts.push(await weights(page));
     }
@@ -369,7 +378,7 @@ test("an empty profile and a single sample give sensible pages", async () => {
     assert.match(await page.textContent(".nothing"), /^Without a whole timeline/);
     await openTab(page, "Methods");
     assert.deepEqual(await column(page, 3), ["10 ms", "0 ms"]);
-    assert.deepEqual(await column(page, 4), ["10 ms", "10 ms"], "recursion counts once");
+    assert.deepEqual(await column(page, 5), ["10 ms", "10 ms"], "recursion counts once");
     await page.getByRole("button", { name: "B.g" }).click();
     assert.equal(await page.textContent(".matched"), "Matched 10 ms (100.0%)");
   });

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -18,18 +19,24 @@ import java.util.concurrent.TimeoutException;
  * with lines of text that end in "ok". No method waits longer than it is told to.
  */
 public final class Hook {
+    public static final boolean IS_WINDOWS = File.separatorChar == '\\';
     private static final String EXITED = "\0";
 
     private final Process process;
     private final BlockingQueue<String> answers = new LinkedBlockingQueue<>(1000);
 
     public Hook(File binary, String job, Json request) throws IOException {
-        process = new ProcessBuilder(binary.getPath(), "hook", job)
-            .redirectError(new File("/dev/null"))
+        process = new ProcessBuilder(program(binary), "hook", job)
+            .redirectError(new File(IS_WINDOWS ? "NUL" : "/dev/null"))
             .start();
         Thread talker = new Thread(() -> talk(request), "gprof hook");
         talker.setDaemon(true);
         talker.start();
+    }
+
+    /** A link needs a privilege on Windows, so there `binary` is a file that holds the path. */
+    private static String program(File binary) throws IOException {
+        return IS_WINDOWS ? new String(Files.readAllBytes(binary.toPath()), StandardCharsets.UTF_8) : binary.getPath();
     }
 
     /** The request can be longer than a pipe holds, so the caller's thread does not write it. */
@@ -38,7 +45,11 @@ public final class Hook {
                 new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8))) {
             send(request);
             for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-                answers.offer(line);
+                if (line.startsWith("jcmd ")) {
+                    Diagnostics.run(line.substring("jcmd ".length()));
+                } else {
+                    answers.offer(line);
+                }
             }
         } catch (IOException gone) {
             // The same as an end of file.

@@ -8,7 +8,9 @@ public final class Json {
 
     public Json put(String key, Object value) {
         if (value != null) {
-            text.append(text.length() > 1 ? ",\"" : "\"").append(key).append("\":");
+            text.append(text.length() > 1 ? "," : "");
+            quote(key);
+            text.append(':');
             append(value);
         }
         return this;

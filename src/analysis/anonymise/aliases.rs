@@ -31,7 +31,7 @@ impl Aliases {
         }
     }
 
-    fn digest(&self, text: &str) -> String {
+    pub(super) fn digest(&self, text: &str) -> String {
         hex::encode(Sha256::digest(format!("{}\0{text}", self.secret)))
     }
 

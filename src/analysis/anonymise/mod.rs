@@ -4,6 +4,7 @@
 //! stays out until it is added here.
 
 mod aliases;
+pub mod fingerprints;
 mod public;
 
 pub use aliases::Aliases;
@@ -58,6 +59,8 @@ pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
         wall_ms: recorded.wall_ms,
         processes,
         earlier: Vec::new(),
+        fingerprints: (recorded.fingerprints.as_ref()).map(|own| fingerprints::keyed(own, aliases)),
+        baselines: Vec::new(),
         sources,
         warnings: Vec::new(),
     }
@@ -256,6 +259,10 @@ fn operation(own: &Operation, aliases: &mut Aliases) -> Operation {
             path: aliases.task(&own.path),
             class: class(&own.class, aliases),
             reasons: own.reasons.iter().filter_map(reason).collect(),
+            caching: Caching {
+                message: None,
+                ..own.caching.clone()
+            },
             ..*own
         }),
         Kind::Work(own) => Kind::Work(Work {
@@ -326,6 +333,7 @@ fn reason(own: &Reason) -> Option<Reason> {
     };
     Some(Reason {
         cause,
+        input: None,
         message: String::new(),
     })
 }

@@ -206,7 +206,8 @@ const FRAMES: &[(Activity, &str)] = &[
     (Activity::Sleep, "Thread.sleep,sleep0,sleepNanos0"),
     (Activity::Blocked, "Unsafe.park Object.wait,wait0 Thread.sleep,sleep0,sleepNanos0 Net.poll,connect0,accept
         SocketInputStream.socketRead0 PlainSocketImpl.socketConnect,socketAccept EPoll.wait EPollArrayWrapper.epollWait
-        ProcessHandleImpl.waitForProcessExit0 UNIXProcess.waitForProcessExit"),
+        ProcessHandleImpl.waitForProcessExit0 UNIXProcess.waitForProcessExit ProcessImpl.waitForInterruptibly,waitForTimeoutInterruptibly
+        WEPoll.wait WindowsSelectorImpl$SubSelector.poll0 DualStackPlainSocketImpl.connect0,waitForConnect,accept0"),
     (Activity::StartWorker, "WorkerDaemonStarter.startDaemon DefaultWorkerProcess.start"),
     (Activity::WorkerProcess, "WorkerDaemonClient.execute WorkerDaemonStarter.startDaemon"),
     (Activity::Process, "DefaultExecAction.execute DefaultJavaExecAction.execute DefaultExecHandle.waitForFinish,start
@@ -240,6 +241,7 @@ const FRAMES: &[(Activity, &str)] = &[
     (Activity::StateLock, "DefaultResourceLockCoordinationService.withStateLock"),
     (Activity::Read, "FileInputStream.readBytes,read0"),
     (Activity::Inspect, "FileInputStream RandomAccessFile MessageDigest DigestInputStream UnixFileSystem UnixNativeDispatcher
+        WinNTFileSystem WindowsNativeDispatcher
         Files.readAllBytes,readString,readAllLines ResourceGroovyMethods.getBytes,getText,readBytes,readLines,eachLine,eachByte
         FilesKt__FileReadWriteKt EncodingGroovyMethods.md5,sha256,digest"),
     (Activity::Buffered, "BufferedInputStream.read,read1,fill"),

@@ -135,6 +135,11 @@ impl<'a> Attribution<'a> {
         self.classes.of(class).is_own()
     }
 
+    /// The plugins that the class most likely comes with.
+    pub fn plugins_of_class(&self, class: &str) -> Vec<String> {
+        self.classes.of(class).neighbours
+    }
+
     /// The script that a file is, or the plugin that it holds.
     pub fn owner_of_file(&self, path: &str) -> Option<Owner> {
         let plugin = self

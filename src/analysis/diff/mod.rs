@@ -74,6 +74,9 @@ pub struct Side {
     pub name: String,
     pub runs: usize,
     pub builds: Vec<u32>,
+    /// Those of its runs, each once. A revision is a branch and a commit.
+    pub projects: BTreeSet<String>,
+    pub revisions: BTreeSet<String>,
     /// How much of the wall time went to waiting for a core that other processes had.
     pub crowded_percent: Option<f64>,
 }
@@ -137,6 +140,8 @@ impl Diff {
             name: name.to_owned(),
             runs: runs.len(),
             builds: runs.iter().flat_map(|run| run.builds.clone()).collect(),
+            projects: runs.iter().filter_map(|run| run.project.clone()).collect(),
+            revisions: runs.iter().filter_map(|run| run.revision.clone()).collect(),
             crowded_percent: measured::crowding(runs).map(|share| (share * 100.0).round()),
         };
         let basis = Basis::of(sides);

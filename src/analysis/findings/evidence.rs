@@ -7,6 +7,7 @@ use crate::analysis::attribute::spans::{self, Span, micros};
 use crate::analysis::attribute::{Attribution, EventRef, Location, OperationRef, Owner, OwnerKind};
 use crate::analysis::compilation::Compilations;
 use crate::analysis::declarations::Declarations;
+use crate::analysis::why::Why;
 use crate::profile::details::Role;
 use foldhash::{HashMap, HashSet};
 
@@ -14,6 +15,7 @@ pub struct Evidence<'a> {
     pub all: &'a Attribution<'a>,
     pub declarations: Declarations<'a>,
     pub compilations: &'a Compilations,
+    pub why: &'a Why,
     /// The build's length or, where that is unknown, all time that was sampled.
     pub build_us: i64,
     pub pauses: LongPauses,
@@ -24,7 +26,7 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(all: &'a Attribution<'a>, compilations: &'a Compilations) -> Self {
+    pub fn new(all: &'a Attribution<'a>, compilations: &'a Compilations, why: &'a Why) -> Self {
         let sampled = || spans::total(all.events.iter().map(|event| event.cpu_us + event.wait_us));
         let build_us = (all.recorded.wall_ms)
             .map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX)));
@@ -37,6 +39,7 @@ impl<'a> Evidence<'a> {
             all,
             declarations: Declarations(all),
             compilations,
+            why,
             build_us,
             pauses: LongPauses::of(all, build_us),
             open: all.event_refs().filter(is_build_work).collect(),
@@ -83,6 +86,10 @@ impl<'a> Evidence<'a> {
 
     /// The time in `within` that no finding has charged: to this task or, with none, to anything.
     pub fn unexplained_us(&self, within: &[Span], task: Option<OperationRef>) -> i64 {
+        spans::length(&self.unexplained(within, task))
+    }
+
+    pub fn unexplained(&self, within: &[Span], task: Option<OperationRef>) -> Vec<Span> {
         let charged = self
             .charged
             .iter()
@@ -95,7 +102,7 @@ impl<'a> Evidence<'a> {
             ]
             .concat(),
         );
-        spans::length(&spans::without(within.to_vec(), &explained))
+        spans::without(within.to_vec(), &explained)
     }
 
     /// The groups that stand out. The same fault in many files is one group, which can stand out

@@ -10,6 +10,7 @@ use crate::analysis::attribute::spans::millis;
 use crate::analysis::attribute::{Attribution, Location, OwnerKind};
 use crate::analysis::compilation::Compilations;
 use crate::analysis::schedule::Schedule;
+use crate::analysis::why::Why;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -60,8 +61,13 @@ pub struct Findings {
 
 /// All detectors see the whole build. One whose claims touch time that a fault of higher rank has
 /// won is asked again about the rest, since its line and its words may then be others.
-pub fn find(all: &Attribution, compilations: &Compilations, schedule: &Schedule) -> Findings {
-    let (mut evidence, mut all_fixed) = (Evidence::new(all, compilations), Removal::default());
+pub fn find(
+    all: &Attribution,
+    compilations: &Compilations,
+    why: &Why,
+    schedule: &Schedule,
+) -> Findings {
+    let (mut evidence, mut all_fixed) = (Evidence::new(all, compilations, why), Removal::default());
     let ask = |&(fault, detect): &(Fault, Detector)| (fault, detect, detect(&evidence));
     let mut answers: Vec<_> = detectors::ALL.par_iter().map(ask).collect();
     answers.sort_by_key(|(fault, ..)| *fault);

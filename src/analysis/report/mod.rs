@@ -14,6 +14,7 @@ use crate::analysis::one_off::{self, OneOff};
 use crate::analysis::schedule::Schedule;
 use crate::analysis::suggestions::{self, Suggestion};
 use crate::analysis::tasks::{self, Outcomes, TaskType, TestTotal};
+use crate::analysis::why::{Root, Why};
 use crate::profile::Kind;
 use crate::profile::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
 use crate::profile::operation::{Operation, TaskOutcome};
@@ -73,6 +74,9 @@ pub struct Report {
     pub one_off: Vec<OneOff>,
     pub findings: Vec<Finding>,
     pub suggestions: Vec<Suggestion>,
+    /// Why tasks ran. `gprof why` has them in its JSON.
+    #[serde(skip)]
+    pub roots: Vec<Root>,
     /// What is missing or less exact.
     pub notes: Vec<String>,
     /// Every file that was recorded could be read in full.
@@ -147,7 +151,8 @@ impl Report {
             .map(|owner| owner.cpu_ms)
             .fold(0, u64::saturating_add);
         let (compilations, schedule) = (Compilations::new(attribution), Schedule::new(attribution));
-        let findings = findings::find(attribution, &compilations, &schedule);
+        let why = Why::new(attribution, None, None);
+        let findings = findings::find(attribution, &compilations, &why, &schedule);
         let one_off = one_off::one_offs(attribution, &findings.all);
         let warming_up = one_off::warming_up(attribution, &one_off);
         let suggestions = suggestions::suggest(&suggestions::Facts {
@@ -205,6 +210,7 @@ impl Report {
             one_off,
             findings: findings.all,
             suggestions,
+            roots: why.roots,
             notes: distinct(notes::notes(attribution).into_iter()),
             is_whole: recorded.is_whole(),
         };

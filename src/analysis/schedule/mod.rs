@@ -1,6 +1,11 @@
 //! A recorded build's tasks as jobs, to learn how much shorter a change would make the build.
 
+mod levers;
+mod load;
+mod serial;
 mod simulation;
+
+pub use serial::Serial;
 
 use super::attribute::operations::span;
 use super::attribute::spans::{self, Span};
@@ -8,10 +13,8 @@ use super::attribute::{Activity, Attribution, OperationRef, Phase};
 use crate::profile::details::CacheState;
 use crate::profile::operation::{Operation, parent_path};
 use foldhash::HashMap;
+use load::{Load, Seen, Totals};
 use simulation::{Job, Machine};
-
-/// A build that used this share of the cores during a task kept that task waiting for one.
-const SATURATED: f64 = 0.75;
 
 /// Which tasks exclude each other.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,11 +26,20 @@ pub enum Locking {
     None,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Settings {
     pub locking: Locking,
     pub workers: u32,
     pub cores: u32,
+}
+
+impl Settings {
+    fn machine(self) -> Machine {
+        Machine {
+            workers: self.workers as usize,
+            cores: self.cores.into(),
+        }
+    }
 }
 
 /// A change to one task.
@@ -49,20 +61,21 @@ impl Shortening {
     }
 }
 
+#[derive(Clone)]
 struct ScheduledTask {
+    operation: OperationRef,
     span: Span,
     project: usize,
     after: Vec<usize>,
     /// From when it could have started to when it did: Gradle's scheduling, and planned transforms.
     delay_us: f64,
-    /// How long it would take if no other task wanted its cores.
-    alone_us: f64,
-    cpu_us: f64,
+    load: Load,
     /// A task lets go of its lock while it waits for its Worker API work.
     locked_share: f64,
 }
 
 /// The first daemon's tasks. Those of buildSrc and its like are left out: all else waits for them.
+#[derive(Clone)]
 pub struct Schedule {
     pub settings: Settings,
     tasks: Vec<ScheduledTask>,
@@ -89,7 +102,7 @@ impl Schedule {
             .map(|(at, (.., task))| (&task.path, at))
             .collect();
         let mut projects = HashMap::default();
-        let tasks = recorded.iter().enumerate().map(|(at, (_, one, task))| {
+        let tasks = recorded.iter().enumerate().map(|(at, (place, one, task))| {
             let needed = daemon
                 .timeline
                 .dependencies
@@ -98,6 +111,7 @@ impl Schedule {
                 .flatten();
             let next = projects.len();
             ScheduledTask {
+                operation: *place,
                 span: span(one),
                 project: *projects.entry(parent_path(&task.path)).or_insert(next),
                 after: needed
@@ -105,8 +119,7 @@ impl Schedule {
                     .filter(|&other| other < at)
                     .collect(),
                 delay_us: 0.0,
-                alone_us: 0.0,
-                cpu_us: 0.0,
+                load: Load::default(),
                 locked_share: 1.0,
             }
         });
@@ -136,14 +149,24 @@ impl Schedule {
     /// Learns from the events and the tasks' times what each task needs.
     fn measure(&mut self, all: &Attribution) {
         let mut unlocked: Vec<_> = self.tasks.iter().map(|task| task.span.1).collect();
-        let (mut waits, mut cpu) = (vec![0.0; self.tasks.len()], Vec::new());
+        let seen = self
+            .tasks
+            .iter()
+            .map(|task| (task.span, Seen::during(task.span)));
+        let mut seen: Vec<_> = seen.collect();
+        let (mut cpu, mut beside) = (Vec::new(), Vec::new());
         for event in all.event_refs() {
-            cpu.extend(event.time_us.map(|time| (time, event.cpu_us as f64)));
+            let used = event.time_us.map(|time| (time, event.cpu_us as f64));
+            cpu.extend(used);
             let Some(&at) = event.task.and_then(|task| self.by_operation.get(&task)) else {
+                beside.extend(used);
                 continue;
             };
-            self.tasks[at].cpu_us += event.cpu_us as f64;
-            waits[at] += event.wait_us as f64;
+            seen[at].1.cpu_us += event.cpu_us as f64;
+            seen[at].1.wait_us += event.wait_us as f64;
+            if event.calls(Activity::Process) {
+                seen[at].1.program_us += event.wait_us as f64;
+            }
             if let Some(wait) = event.wait().filter(|_| event.calls(Activity::AwaitWork)) {
                 unlocked[at] = unlocked[at].min(spans::micros(wait.start_ms));
             }
@@ -157,15 +180,13 @@ impl Schedule {
                 unlocked[previous] = unlocked[previous].min(task.span.0);
             }
         }
-        cpu.sort_unstable_by_key(|(time, _)| *time);
-        let mut sum = 0.0;
-        cpu.iter_mut()
-            .for_each(|(_, us)| (sum, *us) = (sum + *us, sum + *us));
-        let cpu_until = |time| {
-            cpu[..cpu.partition_point(|(at, _)| *at < time)]
-                .last()
-                .map_or(0.0, |(_, sum)| *sum)
-        };
+        load::share(
+            &mut seen,
+            &Totals::new(beside),
+            &Totals::new(cpu),
+            self.settings.cores,
+        );
+        load::pool_brief(&mut seen);
         let mut chances: Vec<_> = self
             .tasks
             .iter()
@@ -179,18 +200,11 @@ impl Schedule {
                 .map(|span| span.0),
         );
         chances.sort_unstable();
-        for ((task, unlocked), wait_us) in self.tasks.iter_mut().zip(unlocked).zip(waits) {
+        for ((task, unlocked), (_, seen)) in self.tasks.iter_mut().zip(unlocked).zip(seen) {
             let (start, end) = task.span;
-            let wall_us = (end - start) as f64;
-            let is_saturated = cpu_until(end) - cpu_until(start)
-                >= SATURATED * f64::from(self.settings.cores) * wall_us;
             task.delay_us = delay_us(&chances, start, [unlocked, end]) as f64;
-            task.alone_us = if is_saturated {
-                wall_us.min(task.cpu_us + wait_us)
-            } else {
-                wall_us
-            };
-            task.locked_share = ((unlocked - start) as f64 / wall_us.max(1.0)).clamp(0.0, 1.0);
+            task.load = Load::new(seen);
+            task.locked_share = ((unlocked - start) as f64 / seen.wall_us.max(1.0)).clamp(0.0, 1.0);
         }
     }
 
@@ -204,17 +218,54 @@ impl Schedule {
         spans::union(self.tasks.iter().map(|task| task.span).collect())
     }
 
-    /// How much sooner the tasks would be done. The simulation's own error is scaled out.
+    /// From when the first task could have started until the last ended. Empty without tasks.
+    pub fn window(&self) -> Span {
+        let start = (self.tasks.first()).map_or(0, |first| first.span.0 - first.delay_us as i64);
+        let ends = self.tasks.iter().map(|task| task.span.1);
+        (start, ends.max().unwrap_or(start))
+    }
+
+    /// What the simulation gives for the tasks as they were.
+    pub fn replayed_us(&self) -> f64 {
+        self.replayed_us
+    }
+
+    /// Turns a simulated time into a real one, so that the simulation's own error is scaled out.
+    fn scale(&self) -> f64 {
+        let (start, end) = self.window();
+        (end - start) as f64 / self.replayed_us.max(1.0)
+    }
+
+    /// How long the tasks would take.
+    pub fn time_us(&self, settings: Settings, changes: &[Shortening]) -> f64 {
+        self.makespan_us(settings, changes) * self.scale()
+    }
+
+    /// How much sooner the tasks would be done.
     pub fn saving_us(&self, settings: Settings, changes: &[Shortening]) -> i64 {
-        let Some(first) = self.tasks.first().filter(|_| self.replayed_us > 0.0) else {
-            return 0;
-        };
-        let actual_us =
-            self.busy().last().map_or(0, |last| last.1 - first.span.0) as f64 + first.delay_us;
-        ((1.0 - self.makespan_us(settings, changes) / self.replayed_us) * actual_us).max(0.0) as i64
+        ((self.replayed_us - self.makespan_us(settings, changes)) * self.scale()).max(0.0) as i64
+    }
+
+    /// How long tasks waited for programs that have no recording.
+    pub fn programs_us(&self) -> f64 {
+        self.tasks.iter().map(|task| task.load.program_us).sum()
+    }
+
+    /// The same schedule, had each of those programs kept a core busy.
+    pub fn with_busy_programs(&self) -> Self {
+        let mut other = self.clone();
+        for task in &mut other.tasks {
+            task.load.cpu_us += task.load.program_us;
+        }
+        other.replayed_us = other.makespan_us(other.settings, &[]);
+        other
     }
 
     fn makespan_us(&self, settings: Settings, changes: &[Shortening]) -> f64 {
+        simulation::makespan(&self.jobs(settings, changes), settings.machine())
+    }
+
+    fn jobs(&self, settings: Settings, changes: &[Shortening]) -> Vec<Job> {
         // The shares of each task's time and of its CPU time that are left.
         let mut left = vec![(1.0, 1.0); self.tasks.len()];
         for change in changes {
@@ -228,24 +279,18 @@ impl Schedule {
             }
         }
         let job = |(task, (time, cpu)): (&ScheduledTask, (f64, f64))| {
-            let own_us = task.alone_us * time;
+            let own_us = task.load.alone_us * time;
             let duration = (task.delay_us + own_us).max(1.0);
             let locked_share = (task.delay_us + own_us * task.locked_share) / duration;
             Job {
                 after: task.after.clone(),
                 duration,
-                cores: task.cpu_us * cpu / duration,
+                cores: task.load.cpu_us * cpu / duration,
+                beside: task.load.beside_us * cpu / duration,
                 lock: lock(task, settings.locking).map(|lock| (lock, locked_share.min(1.0))),
             }
         };
-        let jobs: Vec<_> = self.tasks.iter().zip(left).map(job).collect();
-        simulation::makespan(
-            &jobs,
-            Machine {
-                workers: settings.workers as usize,
-                cores: settings.cores.into(),
-            },
-        )
+        self.tasks.iter().zip(left).map(job).collect()
     }
 }
 

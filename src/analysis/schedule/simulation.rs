@@ -11,8 +11,18 @@ pub struct Job {
     pub duration: f64,
     /// How many cores it then uses on average: 0 for a job that only waits.
     pub cores: f64,
+    /// How many cores other threads use meanwhile, which it does not wait for.
+    pub beside: f64,
     /// A lock that it needs to start, and for what share of its duration it holds that.
     pub lock: Option<(usize, f64)>,
+}
+
+impl Job {
+    /// Where `demand` times as many cores are wanted as there are, the part of a job that computes
+    /// stretches, and its waits do not.
+    pub fn slowness(&self, demand: f64) -> f64 {
+        1.0 + self.cores.min(1.0) * (demand - 1.0).max(0.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -27,8 +37,13 @@ struct Running {
     holds_lock: bool,
 }
 
-/// When the last job ends. A free worker takes the first job in the list that can start.
+/// When the last job ends.
 pub fn makespan(jobs: &[Job], machine: Machine) -> f64 {
+    ends(jobs, machine).into_iter().fold(0.0, f64::max)
+}
+
+/// When each job ends. A free worker takes the first job in the list that can start.
+pub fn ends(jobs: &[Job], machine: Machine) -> Vec<f64> {
     let mut followers = vec![Vec::new(); jobs.len()];
     for (job, one) in jobs.iter().enumerate() {
         one.after
@@ -44,7 +59,7 @@ pub fn makespan(jobs: &[Job], machine: Machine) -> f64 {
         .unwrap_or(0);
     // Whether each lock is held, and who waits for it.
     let mut locks = vec![(false, BTreeSet::new()); lock_count];
-    let (mut running, mut now) = (Vec::new(), 0.0);
+    let (mut running, mut now, mut ends) = (Vec::new(), 0.0, vec![0.0; jobs.len()]);
     loop {
         while running.len() < machine.workers.max(1)
             && let Some(job) = ready.pop_first()
@@ -61,10 +76,9 @@ pub fn makespan(jobs: &[Job], machine: Machine) -> f64 {
                 });
             }
         }
-        // When cores are short, the part of a job that computes stretches, and its waits do not.
-        let stretch =
-            (running.iter().map(|one| jobs[one.job].cores).sum::<f64>() / machine.cores).max(1.0);
-        let slowness = |one: &Running| 1.0 + jobs[one.job].cores.min(1.0) * (stretch - 1.0);
+        let wanted = |one: &Running| jobs[one.job].cores + jobs[one.job].beside;
+        let demand = running.iter().map(wanted).sum::<f64>() / machine.cores;
+        let slowness = |one: &Running| jobs[one.job].slowness(demand);
         let next_change = |one: &Running| {
             let job = &jobs[one.job];
             job.duration
@@ -75,7 +89,7 @@ pub fn makespan(jobs: &[Job], machine: Machine) -> f64 {
         };
         let time_left = |one: &Running| (next_change(one) - one.done).max(0.0) * slowness(one);
         let Some(step) = running.iter().map(time_left).reduce(f64::min) else {
-            return now;
+            return ends;
         };
         now += step;
         running.retain_mut(|one| {
@@ -90,6 +104,7 @@ pub fn makespan(jobs: &[Job], machine: Machine) -> f64 {
                 ready.extend(locks[lock].1.pop_first());
             }
             if one.done >= job.duration {
+                ends[one.job] = now;
                 for &follower in &followers[one.job] {
                     unmet[follower] -= 1;
                     ready.extend((unmet[follower] == 0).then_some(follower));
@@ -159,6 +174,7 @@ mod tests {
                     .collect(),
                 duration: f64::from(quarter * 4),
                 cores,
+                beside: 0.0,
                 lock,
             };
             jobs.into_iter().enumerate().map(job).collect()

@@ -106,16 +106,9 @@ impl App {
             }
             for method in dex.defined_methods.iter().map(|index| &dex.methods[*index]) {
                 add(self.source(method), Presence::Defined);
-                let mapped = self
-                    .mapping
-                    .as_ref()
-                    .and_then(|mapping| mapping.method(method));
-                for source in mapped
-                    .iter()
-                    .flat_map(|mapped| mapped.inlined.iter().chain([&mapped.source]))
-                {
-                    add(source.clone(), Presence::Inlined);
-                    add(pattern::class_of(source).to_owned(), Presence::Inlined);
+                for source in self.mapping.iter().flat_map(|one| one.code_in(method)) {
+                    add(pattern::class_of(&source).to_owned(), Presence::Inlined);
+                    add(source, Presence::Inlined);
                 }
             }
         }

@@ -57,7 +57,7 @@ pub fn read_dex(mut file: impl Read + Seek) -> Result<Vec<Dex>> {
     Ok(all)
 }
 
-pub fn read_text(input: impl Read) -> Result<String> {
+fn read_text(input: impl Read) -> Result<String> {
     let mut text = String::new();
     text::decoded(input)
         .read_to_string(&mut text)

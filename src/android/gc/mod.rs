@@ -6,6 +6,7 @@ mod logcat;
 mod perfetto;
 mod slices;
 mod studio;
+mod time_order;
 mod words;
 
 use super::lines;

@@ -3,8 +3,9 @@
 use super::layout::Origin;
 use super::logcat::{Messages, ONLY_SLOW};
 use super::slices::{Mark, Slices};
+use super::time_order::TimeOrder;
 use crate::profile::gc::{GcLog, ProcessGc, Source};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::ZlibDecoder;
 use foldhash::HashMap;
 use prost::Message;
@@ -13,6 +14,9 @@ use std::io::{BufReader, Cursor, Read};
 /// Field 1 of `Trace`, which is a packet with its length.
 const PACKET_TAG: u8 = 0x0a;
 const LARGEST_PACKET: u64 = 64 << 20;
+const EVENTS_IN_MEMORY: usize = 1 << 20;
+const NO_ROOM: &str =
+    "a large trace is sorted in the temporary folder; set TMPDIR to one with room";
 
 #[derive(Message)]
 struct Packet {
@@ -104,8 +108,8 @@ pub fn starts(head: &[u8]) -> bool {
 }
 
 struct Reader {
-    /// Bundles come per CPU, so marks wait here to be sorted: time, thread, place in `marks`.
-    events: Vec<(i64, u32, u32)>,
+    /// Each with its place in `marks`.
+    events: TimeOrder,
     /// Starts with the two marks that nearly all events are.
     marks: Vec<Mark>,
     /// Reused for all packets, because a new one for each leaves 40 KB holes in the heap.
@@ -121,7 +125,7 @@ struct Reader {
 
 pub fn read(input: impl Read) -> Result<GcLog> {
     let mut reader = Reader {
-        events: Vec::new(),
+        events: TimeOrder::new(EVENTS_IN_MEMORY),
         marks: vec![Mark::End, Mark::Begin(0, None)],
         inflater: ZlibDecoder::new(Cursor::default()),
         slices: Slices::default(),
@@ -137,7 +141,7 @@ pub fn read(input: impl Read) -> Result<GcLog> {
         reader.packets > 0,
         "it starts like a Perfetto trace, but is damaged or cut short from its first packet"
     );
-    Ok(reader.finish())
+    reader.finish()
 }
 
 impl Reader {
@@ -175,8 +179,10 @@ impl Reader {
             let inflated = (&mut self.inflater)
                 .take(LARGEST_PACKET)
                 .read_to_end(&mut bytes);
-            if unpacked || self.packets(&mut &bytes[..], true).is_err() || inflated.is_err() {
-                self.skipped += 1;
+            match (!unpacked).then(|| self.packets(&mut &bytes[..], true)) {
+                Some(Err(error)) if error.is::<std::io::Error>() => return Err(error),
+                Some(Ok(())) if inflated.is_ok() => {}
+                _ => self.skipped += 1,
             }
         }
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
@@ -221,17 +227,17 @@ impl Reader {
                     self.marks.len() - 1
                 }
             };
-            self.events.push((event.time, event.tid, place as u32));
+            (self.events.add((event.time, event.tid, place as u32))).context(NO_ROOM)?;
         }
         Ok(())
     }
 
-    fn finish(mut self) -> GcLog {
-        self.events.sort_by_key(|(time, ..)| *time);
-        for (time, tid, place) in self.events {
+    fn finish(mut self) -> Result<GcLog> {
+        let add = |(time, tid, place)| {
             self.slices
-                .add(tid, time, self.marks[place as usize].clone());
-        }
+                .add(tid, time, self.marks[place as usize].clone())
+        };
+        self.events.finish(add).context(NO_ROOM)?;
         let mut log = self
             .slices
             .finish(Source::Perfetto, self.skipped + self.messages.skipped);
@@ -249,7 +255,7 @@ impl Reader {
         log.notes
             .extend(self.lost_events.then(|| super::LOST_EVENTS.to_owned()));
         log.notes.extend(self.cut.then(|| super::CUT.to_owned()));
-        log
+        Ok(log)
     }
 }
 

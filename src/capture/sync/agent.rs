@@ -7,7 +7,7 @@ use crate::capture::home::{self, GradleHome};
 use crate::capture::{AGENT_JAR, own_binary, protocol};
 use crate::config::{self, ide::IdeRule, ide::Marks};
 use crate::platform::process::OsProcess;
-use crate::platform::signals;
+use crate::platform::{files, signals};
 use crate::profile::details::Trigger;
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -137,7 +137,7 @@ fn join() -> Result<Option<SyncConnection>> {
     // A desktop session may lack the GRADLE_USER_HOME of the shell that ran `gprof agent`.
     let homes = [
         GradleCommand::default().home()?,
-        GradleHome::new(seen.folder.join("gradle-home")),
+        GradleHome::new(files::follow_pointer(&seen.folder.join("gradle-home"))),
     ];
     let mut enabled: Vec<_> = homes
         .iter()

@@ -3,10 +3,12 @@
 use super::client::{Activity, JoinRequest, SyncConnection};
 use super::ide::{self, Ide};
 use crate::capture::protocol::BuildStart;
+use crate::capture::runtime;
 use crate::config::Config;
 use crate::platform::process::OsProcess;
 use crate::profile::details::Trigger;
 use anyhow::{Result, bail};
+use std::path::PathBuf;
 
 /// Joins the sync that this build belongs to; `None` for an ordinary build.
 pub fn join_from_daemon(
@@ -23,6 +25,11 @@ pub fn join_from_daemon(
     // Buildship and unknown IDEs set no flag, but only a sync asks for models and no tasks.
     let wants_models = start.tasks.is_empty();
     let surely_sync = declared || wants_models && !start.properties.is_empty();
+    // Any other build can only continue a sync, and looking for its client takes milliseconds.
+    let is_server = |path: &PathBuf| path.extension().is_some_and(|end| end == "socket");
+    if !surely_sync && !wants_models && !runtime::entries("jvm-").iter().any(is_server) {
+        return Ok(None);
+    }
     let (client, is_known_ide) = match clients(daemon, config)[..] {
         [client] => client,
         _ if !surely_sync => return Ok(None),

@@ -3,6 +3,7 @@
 use crate::capture::home::GradleHome;
 use crate::config::Config;
 use crate::config::ide::IdeRule;
+use crate::platform::paths;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -24,7 +25,7 @@ pub fn rules_for(home: &GradleHome) -> Result<Vec<IdeRule>> {
 
 /// The innermost enabled project that holds this path.
 pub fn by_path(enabled: &[PathBuf], path: &Path) -> Option<PathBuf> {
-    let path = path.canonicalize().ok()?;
+    let path = paths::normalized(&paths::canonical(path).ok()?);
     enabled
         .iter()
         .filter(|root| path.starts_with(root))

@@ -5,6 +5,7 @@ use super::ide::Ide;
 use crate::capture::pending::{PendingRecording, Target};
 use crate::capture::profiler::Profiler;
 use crate::capture::recorder::Recorder;
+use crate::capture::retention;
 use crate::capture::{now_ms, recovery, timestamp};
 use crate::config::Config;
 use crate::platform::LocalStream;
@@ -272,7 +273,10 @@ impl Session {
         pending.publish(number, None)?;
         self.stored = Some(pending);
         let folder = Folder::new(&self.target.output);
-        folder.retain(self.config.keep, self.config.keep_size)?;
+        let (config, is_labelled) = (&self.config, self.target.details.label.is_some());
+        if retention::apply(config, retention::survey(config)?, number, is_labelled)? {
+            retention::summarise(config)?;
+        }
         Ok(format!(
             "recorded sync {number} in {}",
             folder.path().display()
@@ -285,6 +289,9 @@ impl Session {
             .into_iter()
             .for_each(PendingRecording::discard);
         recovery::recover(&self.target.output, self.config.jattach_location.as_deref());
+        if let Some(number) = self.target.number {
+            crate::capture::push::start_quietly(&Folder::new(&self.target.output), number);
+        }
     }
 
     fn number(&mut self) -> Result<u32> {

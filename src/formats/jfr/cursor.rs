@@ -98,9 +98,13 @@ impl<'a> Cursor<'a> {
             }
             let ends = self.word().map_or(0, |word| !word & HIGH_BITS);
             let found = ((ends >> 7).wrapping_mul(HIGH_BITS >> 7) >> 56) as usize;
-            if found == 0 || found > count {
+            if found == 0 {
                 self.varint();
                 count -= 1;
+            } else if found > count {
+                let last = (1..count).fold(ends, |ends, _| ends & (ends - 1));
+                self.at += last.trailing_zeros() as usize / 8 + 1;
+                return;
             } else {
                 self.at += 8 - ends.leading_zeros() as usize / 8;
                 count -= found;

@@ -11,6 +11,9 @@ use crate::profile::naming::take_type;
 use crate::profile::{Code, Frame, FrameId, FrameType, Frames, Method, NameId, Profile, StackId};
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use std::hash::BuildHasher;
 
 /// No field that matters comes later in its type. The number at this position stays 0.
 const ABSENT: usize = 8;
@@ -86,7 +89,8 @@ impl<'a> StackTraces<'a> {
             symbols: vec![None; size(layout.symbol)],
             classes: vec![None; size(layout.class)],
             methods: vec![None; size(layout.method)],
-            outer_parts: HashMap::default(),
+            hasher: RandomState::default(),
+            outer_parts: HashTable::new(),
             new_parts: Vec::new(),
             frame_types: HashMap::default(),
             placed: HashMap::default(),
@@ -123,8 +127,10 @@ struct Resolver<'a> {
     methods: Vec<Option<FrameId>>,
     /// The stored bytes of stacks' outer ends. Most frames are in one that was seen before, and
     /// needn't be decoded.
-    outer_parts: HashMap<&'a [u8], StackId>,
-    new_parts: Vec<&'a [u8]>,
+    /// Each is beside its hash, which is long work and so is made once.
+    outer_parts: HashTable<(u64, &'a [u8], StackId)>,
+    new_parts: Vec<(u64, &'a [u8])>,
+    hasher: RandomState,
     frame_types: HashMap<u64, FrameType>,
     placed: HashMap<[u64; 4], FrameId>,
     objects: HashMap<u64, Option<FrameId>>,
@@ -163,11 +169,15 @@ impl Resolver<'_> {
         while left > 0 {
             if is_part(left) {
                 let part = &stored[cursor.at..];
-                if let Some(&known) = self.outer_parts.get(part) {
+                let hash = self.hasher.hash_one(part);
+                if let Some(&(.., known)) = self
+                    .outer_parts
+                    .find(hash, |one| (one.0, one.1) == (hash, part))
+                {
                     stack = known;
                     break;
                 }
-                self.new_parts.push(part);
+                self.new_parts.push((hash, part));
             }
             let frame = self.frame(&mut profile.frames, &mut cursor);
             self.leaf_first.push(frame);
@@ -175,9 +185,10 @@ impl Resolver<'_> {
         }
         for (frame, depth) in self.leaf_first.drain(..).rev().zip(left + 1..) {
             stack = profile.stacks.push(stack, frame);
-            if is_part(depth) {
-                self.outer_parts
-                    .extend(self.new_parts.pop().map(|part| (part, stack)));
+            if is_part(depth)
+                && let Some((hash, part)) = self.new_parts.pop()
+            {
+                (self.outer_parts).insert_unique(hash, (hash, part, stack), |one| one.0);
             }
         }
         Ok(stack)

@@ -5,6 +5,7 @@ use crate::platform::files;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
@@ -14,7 +15,11 @@ use std::time::Duration;
 const TICK: Duration = Duration::from_millis(10);
 
 fn bytes(pid: u32, name: &str) -> Vec<u8> {
-    fs::read(format!("/proc/{pid}/{name}")).unwrap_or_default()
+    // These files state no size, so `fs::read` would start with 32 bytes at a time.
+    let mut bytes = Vec::with_capacity(4096);
+    let read =
+        File::open(format!("/proc/{pid}/{name}")).and_then(|mut file| file.read_to_end(&mut bytes));
+    read.map(|_| bytes).unwrap_or_default()
 }
 
 fn text(pid: u32, name: &str) -> String {
@@ -58,7 +63,11 @@ pub(super) fn status(pid: u32) -> Option<Status> {
     })
 }
 
-pub fn owner(pid: u32) -> Option<u32> {
+pub fn is_ours(pid: u32) -> bool {
+    owner(pid) == Some(nix::unistd::geteuid().as_raw())
+}
+
+fn owner(pid: u32) -> Option<u32> {
     status_value(pid, "Uid:")?
         .split_whitespace()
         .nth(1)?
@@ -85,10 +94,10 @@ pub fn mapped_files(pid: u32) -> Vec<PathBuf> {
         .collect()
 }
 
-pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    files::entries(format!("/proc/{pid}/fd"))
-        .filter_map(|entry| fs::read_link(entry.path()).ok())
-        .collect()
+/// The highest descriptors first, since a file that was just opened is mostly among them.
+pub fn open_files(pid: u32) -> impl Iterator<Item = PathBuf> {
+    let descriptors = numbered_entries(&format!("/proc/{pid}/fd")).into_iter();
+    (descriptors.rev()).filter_map(move |fd| fs::read_link(format!("/proc/{pid}/fd/{fd}")).ok())
 }
 
 /// Any program can catch the signal, so this also looks for the JVM's signal thread. JDK 8 gives
@@ -137,8 +146,7 @@ impl Connections {
 
     pub fn ports(&self, pid: u32) -> Vec<(u16, u16)> {
         open_files(pid)
-            .iter()
-            .filter_map(|file| self.0.get(file).copied())
+            .filter_map(|file| self.0.get(&file).copied())
             .collect()
     }
 }

@@ -1,19 +1,31 @@
-//! Facts about other processes: from `/proc` on Linux, and from sysinfo and lsof elsewhere.
+//! Facts about other processes: from `/proc` on Linux, and from system calls elsewhere.
 
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(any(not(target_os = "linux"), test))]
-mod portable;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(any(target_os = "macos", test))]
+mod macos_records;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(target_os = "linux")]
 use linux as os;
-#[cfg(not(target_os = "linux"))]
-use portable as os;
+#[cfg(target_os = "macos")]
+use macos as os;
+#[cfg(windows)]
+use windows as os;
 
+#[cfg(target_os = "linux")]
 pub use os::ThreadNames;
+#[cfg(windows)]
+pub(super) use os::kill;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+/// How the name of the JVM's own library begins.
+pub const JVM_LIBRARY: &str = if cfg!(windows) { "jvm.dll" } else { "libjvm." };
 
 /// A running process. Its start time tells it from a later process that reuses its id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -41,7 +53,7 @@ impl OsProcess {
 
     /// The process that started gprof.
     pub fn parent() -> Option<Self> {
-        Self::find(std::os::unix::process::parent_id())
+        Self::find(os::status(std::process::id())?.parent)
     }
 
     pub fn all_ids() -> Vec<u32> {
@@ -62,17 +74,24 @@ impl OsProcess {
 
     pub fn descends_from(self, ancestor: Self) -> bool {
         let parent = |pid: &u32| Some(os::status(*pid)?.parent);
-        std::iter::successors(parent(&self.pid), parent)
-            .take(32)
-            .any(|pid| pid == ancestor.pid)
+        // On Windows an orphan keeps its parent's id, which a later process may have by now.
+        self.start_time >= ancestor.start_time
+            && std::iter::successors(parent(&self.pid), parent)
+                .take(32)
+                .any(|pid| pid == ancestor.pid)
     }
 
     pub fn is_ours(self) -> bool {
-        os::owner(self.pid) == Some(nix::unistd::geteuid().as_raw())
+        os::is_ours(self.pid)
     }
 
     pub fn command_line(self) -> Vec<String> {
         os::command_line(self.pid)
+    }
+
+    /// Its variables, each as `NAME=value`.
+    pub fn environment(self) -> Vec<String> {
+        os::environment(self.pid)
     }
 
     /// The options that the environment adds to any JVM.
@@ -96,11 +115,13 @@ impl OsProcess {
             let file = path.file_name().unwrap_or_default().to_string_lossy();
             // Java 8 maps its jars too.
             names.iter().any(|name| file.contains(name))
-                && (file.contains(".so") || file.contains(".dylib"))
+                && [".so", ".dylib", ".dll"]
+                    .iter()
+                    .any(|end| file.contains(end))
         })
     }
 
-    pub fn open_files(self) -> Vec<PathBuf> {
+    pub fn open_files(self) -> impl Iterator<Item = PathBuf> {
         os::open_files(self.pid)
     }
 
@@ -111,13 +132,13 @@ impl OsProcess {
     }
 
     pub fn is_jvm(self) -> bool {
-        self.library("libjvm.").is_some()
+        self.library(JVM_LIBRARY).is_some()
     }
 
     /// `file` must be canonical. It may have been deleted since.
     pub fn has_open(self, file: &Path) -> bool {
-        let is_it = |open: &PathBuf| open.to_string_lossy().starts_with(&*file.to_string_lossy());
-        os::open_files(self.pid).iter().any(is_it)
+        let is_it = |open: PathBuf| open.to_string_lossy().starts_with(&*file.to_string_lossy());
+        self.open_files().any(is_it)
     }
 
     /// Whether it would survive the signal that asks a JVM to listen. `None` where that can't be seen.
@@ -145,7 +166,22 @@ impl OsProcess {
     }
 }
 
-#[cfg(all(test, target_os = "linux"))]
+/// Other processes' thread names can't be read here; the JVM has to be asked.
+#[cfg(not(target_os = "linux"))]
+pub struct ThreadNames;
+
+#[cfg(not(target_os = "linux"))]
+impl ThreadNames {
+    pub fn of(_pid: u32) -> Self {
+        Self
+    }
+
+    pub fn read(&mut self) -> Option<Vec<(u32, String)>> {
+        None
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
     use std::net::{TcpListener, TcpStream};
@@ -163,41 +199,39 @@ mod tests {
         );
     }
 
-    /// This is all that runs of the macOS code on Linux.
     #[test]
-    #[ignore = "needs lsof: run scripts/test"]
-    fn both_sources_agree() {
-        let pid = std::process::id();
+    fn the_system_tells_this_process_about_itself() {
+        let this = OsProcess::find(std::process::id()).unwrap();
+        assert!(OsProcess::all_ids().contains(&this.pid));
+        assert_eq!(this.command_line(), Vec::from_iter(std::env::args()));
+        let (name, value) = std::env::vars().last().unwrap();
+        assert!(os::environment(this.pid).contains(&format!("{name}={value}")));
+        assert!(this.cpu_time().is_some() && this.shares_tmp());
+        let name = std::env::current_exe()
+            .unwrap()
+            .file_name()
+            .unwrap()
+            .to_owned();
+        assert!(
+            os::mapped_files(this.pid)
+                .iter()
+                .any(|file| file.ends_with(&name))
+        );
+
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let ports = (
             client.local_addr().unwrap().port(),
             client.peer_addr().unwrap().port(),
         );
-        assert!(linux::Connections::read().ports(pid).contains(&ports));
-        assert!(portable::Connections::read().ports(pid).contains(&ports));
+        assert!(os::Connections::read().ports(this.pid).contains(&ports));
+    }
 
+    #[test]
+    #[cfg(unix)]
+    fn an_open_file_is_seen() {
+        let this = OsProcess::find(std::process::id()).unwrap();
         let file = tempfile::NamedTempFile::new().unwrap();
-        assert!(linux::open_files(pid).contains(&file.path().into()));
-        assert!(portable::open_files(pid).contains(&file.path().into()));
-        let executable = std::env::current_exe().unwrap();
-        assert!(linux::mapped_files(pid).contains(&executable));
-        assert!(portable::mapped_files(pid).contains(&executable));
-
-        assert!(linux::all_ids().contains(&pid) && portable::all_ids().contains(&pid));
-        assert_eq!(
-            linux::status(pid).unwrap().parent,
-            portable::status(pid).unwrap().parent
-        );
-        assert_eq!(linux::owner(pid), portable::owner(pid));
-        assert_eq!(linux::command_line(pid), portable::command_line(pid));
-        assert_eq!(
-            linux::environment(pid).len(),
-            portable::environment(pid).len()
-        );
-        assert!(linux::shares_tmp(pid) && portable::shares_tmp(pid));
-        assert_eq!(linux::handles_quit(pid), Some(false));
-        assert_eq!(portable::handles_quit(pid), None);
-        assert!(portable::ThreadNames::of(pid).read().is_none());
+        assert!(this.has_open(&file.path().canonicalize().unwrap()));
     }
 }

@@ -6,19 +6,13 @@ use crate::analysis::chain::Cause;
 use crate::analysis::findings::{Finding, StackFrame};
 use crate::analysis::report::Report;
 use crate::profile::sources::Sources;
+use crate::report::prose::{self, ACCENT, NARROWEST, PLAIN, tail};
 use crate::report::terminal::Align::{Left, Right};
-use crate::report::terminal::{self, Align, FAINT, HEADING, WARNING, count, inert};
-use anstyle::{AnsiColor, Style};
-use regex::Regex;
+use crate::report::terminal::{self, Align, FAINT, HEADING, WARNING, count};
+use anstyle::Style;
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use std::sync::LazyLock;
-use unicode_width::UnicodeWidthStr;
 
-const PLAIN: Style = Style::new();
-const ACCENT: Style = AnsiColor::Cyan.on_default();
-/// Below this the terminal's own wrapping does less harm than ours.
-const NARROWEST: usize = 50;
 const LONGEST_BAR: usize = 40;
 const SUMMARY_FINDINGS: usize = 3;
 const ROWS: usize = 10;
@@ -181,33 +175,13 @@ impl<'a> Text<'a> {
         Ok(())
     }
 
-    /// A place is never broken, so that it can be copied or clicked.
     fn place(&mut self, indent: &str, finding: &Finding) -> io::Result<()> {
         let Some(place) = words::place(finding) else {
             return Ok(());
         };
-        let place = inert(&place);
-        write!(self.out, "{indent}{ACCENT}{place}{ACCENT:#}")?;
-        let source = (finding.location.as_ref())
-            .and_then(|at| {
-                self.sources
-                    .files
-                    .get(&at.path)?
-                    .lines
-                    .get(&at.line)?
-                    .as_deref()
-            })
-            .map(str::trim)
-            .filter(|line| !line.is_empty());
-        let Some(source) = source.map(|line| line.replace('\t', " ")) else {
-            return writeln!(self.out);
-        };
-        let room = self.columns - indent.len();
-        let source = head(&source, room);
-        match place.width() + 3 + source.width() <= room {
-            true => writeln!(self.out, "   {source}"),
-            false => writeln!(self.out, "\n{indent}{source}"),
-        }
+        let source =
+            (finding.location.as_ref()).and_then(|at| self.sources.line(&at.path, at.line));
+        prose::place(self.out, self.columns, indent, &place, source)
     }
 
     fn owners(&mut self) -> io::Result<()> {
@@ -356,20 +330,8 @@ impl<'a> Text<'a> {
         Ok(())
     }
 
-    /// `lead` goes before the first line, and as much space before the others.
     fn wrapped(&mut self, lead: &str, text: &str, style: Style) -> io::Result<()> {
-        let options = textwrap::Options::new(self.columns - lead.len())
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        // A number stays on the line of its unit.
-        static UNIT: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(\d) (ms|s|min)\b").expect("a valid pattern"));
-        let text = UNIT.replace_all(&inert(text), "$1\u{a0}$2").into_owned();
-        for (at, line) in textwrap::wrap(&text, options).iter().enumerate() {
-            let line = line.replace('\u{a0}', " ");
-            let (width, lead) = (lead.len(), if at == 0 { lead } else { "" });
-            writeln!(self.out, "{lead:width$}{style}{line}{style:#}")?;
-        }
-        Ok(())
+        prose::wrapped(self.out, self.columns, lead, text, style)
     }
 }
 
@@ -383,32 +345,4 @@ pub(crate) fn telling_frames(stack: &[StackFrame]) -> Vec<&StackFrame> {
     }
     frames.reverse();
     frames
-}
-
-/// As much of the text's start as fits, made inert.
-fn head(text: &str, room: usize) -> String {
-    let text = inert(text);
-    match text.width() <= room {
-        true => text.into(),
-        false => fitting(text.chars(), room).chain(['…']).collect(),
-    }
-}
-
-/// As much of the text's end as fits, made inert: names differ at their ends.
-fn tail(text: &str, room: usize) -> String {
-    let text = inert(text);
-    if text.width() <= room {
-        return text.into();
-    }
-    let backwards: Vec<_> = fitting(text.chars().rev(), room).chain(['…']).collect();
-    backwards.into_iter().rev().collect()
-}
-
-/// Leaves a column for the ellipsis.
-fn fitting(letters: impl Iterator<Item = char>, room: usize) -> impl Iterator<Item = char> {
-    let mut used = 1;
-    letters.take_while(move |&letter| {
-        used += unicode_width::UnicodeWidthChar::width(letter).unwrap_or(0);
-        used <= room
-    })
 }

@@ -1,18 +1,17 @@
 //! A comparison as a page of text or Markdown, as HTML, and as annotations.
 
+mod html;
 mod words;
 
+pub use html::write_html;
 pub use words::{failure, precise};
 
 use super::build::words::phase;
 use super::github::Annotation;
-use super::html::comparison::{self, Changes, Comparison, Row, Side};
+use super::html::comparison::{Changes, Key, Row};
 use super::page::{Block, Page, Table};
 use super::terminal::bytes;
 use crate::analysis::diff::{Change, Diff, Verdict};
-use crate::profile::Profile;
-use anyhow::Result;
-use std::io::Write;
 
 const ROWS: usize = 8;
 /// A row shows from this share of the build on.
@@ -20,26 +19,52 @@ const SMALLEST_SHARE: f64 = 0.005;
 const SMALLEST_MS: f64 = 10.0;
 
 fn tables(diff: &Diff) -> [Changes; 4] {
-    let row = |kind: &str, name: &str, change| Row {
+    let row = |kind: &str, name: &str, key, change| Row {
         kind: kind.into(),
         name: name.into(),
+        key,
         change,
     };
-    let owners = (diff.changes.iter()).map(|one| row(&one.kind.to_string(), &one.name, one.change));
-    let phases = (diff.phases.iter()).map(|one| row("", phase(one.name), one.change));
+    let owners = diff.changes.iter().map(|one| {
+        let key = Key::owner(one.kind, &one.name);
+        row(&one.kind.to_string(), &one.name, Some(key), one.change)
+    });
+    let phases = (diff.phases.iter())
+        .map(|one| row("", phase(one.name), Some(Key::phase(one.name)), one.change));
     let findings = diff.findings.iter().filter(|one| !one.borderline);
     let findings = findings.map(|one| {
         let place = (one.location.as_ref()).map_or(one.owner.clone(), ToString::to_string);
-        row("", &format!("{} ({place})", one.title), one.change)
+        let key = Key::finding(one.id, &one.owner);
+        row(
+            "",
+            &format!("{} ({place})", one.title),
+            Some(key),
+            one.change,
+        )
     });
-    let frames = diff.frames.iter().map(|one| row("", &one.name, one.change));
+    let frames = diff
+        .frames
+        .iter()
+        .map(|one| row("", &one.name, None, one.change));
     [
-        ("Owners", owners.collect()),
-        ("Phases", phases.collect()),
-        ("Findings", findings.collect()),
-        ("Frames", frames.collect()),
+        (
+            "Owners",
+            "CPU time and waits, over all threads.",
+            owners.collect(),
+        ),
+        ("Phases", "Time by the clock.", phases.collect()),
+        ("Findings", "Time by the clock.", findings.collect()),
+        (
+            "Frames",
+            "Each method's own CPU time and waits, over all threads.",
+            frames.collect(),
+        ),
     ]
-    .map(|(title, changes)| Changes { title, changes })
+    .map(|(title, note, changes)| Changes {
+        title,
+        note,
+        changes,
+    })
 }
 
 pub fn page(diff: &Diff) -> Page {
@@ -52,7 +77,7 @@ pub fn page(diff: &Diff) -> Page {
     blocks.extend(causes(diff));
     let smallest = SMALLEST_MS.max(SMALLEST_SHARE * diff.total.base_ms);
     let stands_out = |one: &Change| one.delta_ms.abs() >= smallest && !one.may_be_noise();
-    for Changes { title, changes } in tables(diff) {
+    for Changes { title, changes, .. } in tables(diff) {
         let table = Table::of(changes.iter().filter(|row| stands_out(&row.change)))
             .right("Change", |row| words::signed(row.change.delta_ms))
             .right("Base", |row| precise(row.change.base_ms))
@@ -90,11 +115,18 @@ pub fn page(diff: &Diff) -> Page {
     }
 }
 
+/// `None` where the runs show no change that could have a cause.
+fn heading_of_causes(diff: &Diff) -> Option<&'static str> {
+    match diff.verdict {
+        Verdict::Slower | Verdict::Faster => Some("Why"),
+        Verdict::Inconclusive if !diff.total.is_tested() => Some("Where the difference is"),
+        _ => None,
+    }
+}
+
 fn causes(diff: &Diff) -> Vec<Block> {
-    let heading = match diff.verdict {
-        Verdict::Slower | Verdict::Faster => "Why",
-        Verdict::Inconclusive if !diff.total.is_tested() => "Where the difference is",
-        _ => return Vec::new(),
+    let Some(heading) = heading_of_causes(diff) else {
+        return Vec::new();
     };
     let mut blocks = Vec::from_iter(diff.causes.first().map(|_| Block::Heading(heading.into())));
     for (number, cause) in (1..).zip(&diff.causes) {
@@ -114,33 +146,6 @@ fn shortened<T>(mut table: Table<T>) -> Option<Block> {
             .push(["", "", "", &more].map(String::from).into());
     }
     table.block()
-}
-
-/// `flames` are each side's cleaned stacks, with all its runs merged.
-pub fn write_html(out: &mut dyn Write, diff: &Diff, flames: &[Profile; 2]) -> Result<()> {
-    let mut summary = vec![format!("{}.", words::headline(diff))];
-    summary.extend(words::certainty(diff));
-    let cause = diff.causes.first().filter(|_| !causes(diff).is_empty());
-    summary.extend(cause.map(|cause| format!("The largest part: {}.", words::cause(cause))));
-    let comparison = Comparison {
-        title: words::title(diff),
-        verdict: words::verdict(diff).to_lowercase(),
-        badge: words::qualified_verdict(diff).to_lowercase(),
-        summary: summary.join(" "),
-        warnings: diff
-            .failures()
-            .map(failure)
-            .chain(diff.warnings.clone())
-            .collect(),
-        tables: tables(diff).into(),
-    };
-    let side = |profile, runs| Side { profile, runs };
-    comparison::write(
-        out,
-        &comparison,
-        side(&flames[0], diff.base.runs),
-        side(&flames[1], diff.new.runs),
-    )
 }
 
 /// An error for each failed check, and a warning for each finding that is new.

@@ -42,12 +42,12 @@ pub fn verdict(diff: &Diff) -> &'static str {
     }
 }
 
-fn figures(change: &Change) -> String {
+pub fn figures(change: &Change) -> String {
     format!("{}, {}", from_to(change), delta(change))
 }
 
 /// What a time is, where it is not the clock's.
-fn qualifier(basis: Basis) -> &'static str {
+pub fn qualifier(basis: Basis) -> &'static str {
     match basis {
         Basis::Wall => "",
         Basis::Uncrowded => " without the waits for a core",

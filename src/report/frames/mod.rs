@@ -16,11 +16,35 @@ pub struct Report<'a> {
     pub summary: &'a Summary<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<&'a Comparison>,
+    #[serde(skip)]
+    pub gates: &'a [Gate],
+}
+
+/// A figure that was held against its limit.
+pub struct Gate {
+    pub passed: bool,
+    /// As `3.20% of the frames are janky`.
+    pub figure: String,
+    pub limit: String,
+}
+
+impl Gate {
+    pub fn words(&self) -> String {
+        let side = if self.passed { "within" } else { "over" };
+        format!("{}, {side} the limit of {}", self.figure, self.limit)
+    }
+
+    fn block(&self) -> Block {
+        match self.passed {
+            true => Block::Text(format!("Gate passed: {}.", self.words())),
+            false => Block::Warning(format!("Gate failed: {}.", self.words())),
+        }
+    }
 }
 
 impl Report<'_> {
     pub fn page(&self) -> Page {
-        let mut blocks = Vec::new();
+        let mut blocks = Vec::from_iter(self.gates.iter().map(Gate::block));
         if let Some(comparison) = self.comparison {
             blocks.extend(compared(comparison));
         }
@@ -147,7 +171,8 @@ fn of_window(window: &WindowSummary) -> Vec<Block> {
         .left("Longest stage", |one| {
             format!("{} {}", one.stage.name(), time(one.stage_ms))
         });
-    blocks.extend(blamed.block().into_iter().chain(worst.block()));
+    blocks.extend(blamed.titled("The stages to blame"));
+    blocks.extend(worst.titled("The worst frames"));
     blocks
 }
 
@@ -169,8 +194,11 @@ fn of_device(device: &DeviceSummary) -> Vec<Block> {
     let counters = Table::of(&counted)
         .left("Counter", |(name, _)| name)
         .right("Count", |(_, frames)| count(**frames));
-    let blocks = [Some(Block::Figures(figures)), counters.block()];
-    blocks.into_iter().flatten().collect()
+    let counters = counters.titled("What the device counted");
+    [Block::Figures(figures)]
+        .into_iter()
+        .chain(counters)
+        .collect()
 }
 
 fn compared(comparison: &Comparison) -> Vec<Block> {

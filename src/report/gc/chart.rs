@@ -53,6 +53,16 @@ pub fn sparkline(usage: &Usage) -> String {
     columns.into_iter().map(block).collect()
 }
 
+/// The axis's ends, with digits enough to show how far apart they are.
+fn labels((first, last): (f64, f64)) -> [String; 2] {
+    let seconds = (last - first) / 1000.0;
+    let digits = (1.0 - seconds.log10().floor()).clamp(0.0, 9.0) as usize;
+    [first, last].map(|ms| match digits {
+        0 => duration(ms),
+        _ => format!("{:.digits$} s", ms / 1000.0),
+    })
+}
+
 pub fn draw(name: &str, usage: &Usage) -> String {
     let peak = usage.peak_bytes.unwrap_or(0) as f64 / MIB;
     // A distant limit would flatten the curve.
@@ -80,9 +90,7 @@ pub fn draw(name: &str, usage: &Usage) -> String {
         "<polyline class=\"curve\" points=\"{}\"/>",
         points.join(" ")
     );
-    let ends = span(usage).map_or(["first".to_owned(), "last".to_owned()], |(first, last)| {
-        [duration(first), duration(last)]
-    });
+    let ends = span(usage).map_or(["first".to_owned(), "last".to_owned()], labels);
     for (label, (x, anchor)) in ends.iter().zip([(LEFT, "start"), (LEFT + WIDTH, "end")]) {
         svg += &format!(
             "<text x=\"{x}\" y=\"{}\" text-anchor=\"{anchor}\">{label}</text>",

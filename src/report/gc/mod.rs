@@ -46,7 +46,8 @@ pub fn page(summary: &Summary) -> Page {
         .left("Without collections", |(title, _)| title)
         .right("Highest heap", |(_, heap)| or_blank(heap.peak_bytes, bytes))
         .left("Over time", |(_, heap)| chart::sparkline(heap));
-    blocks.extend(shortened(others).chain(shortened(heaps)));
+    blocks.extend(shortened("Processes that are not shown above", others));
+    blocks.extend(shortened("Processes that did not collect", heaps));
     if summary.skipped_lines > 0 {
         blocks.push(Block::Note(format!(
             "Lines or packets skipped as cut short or unreadable: {}.",
@@ -111,11 +112,14 @@ fn or_blank<T>(value: Option<T>, spell: impl Fn(T) -> String) -> String {
     value.map_or("-".to_owned(), spell)
 }
 
-fn shortened<T>(mut table: Table<T>) -> impl Iterator<Item = Block> + use<T> {
+fn shortened<T>(
+    caption: &'static str,
+    mut table: Table<T>,
+) -> impl Iterator<Item = Block> + use<T> {
     let more = table.rows.len().saturating_sub(MOST_ROWS) as u64;
     table.rows.truncate(MOST_ROWS);
     let note = Block::Note(format!("{} more rows are in --format json.", count(more)));
-    table.block().into_iter().chain((more > 0).then_some(note))
+    table.titled(caption).chain((more > 0).then_some(note))
 }
 
 fn title(process: &ProcessSummary) -> String {
@@ -169,9 +173,10 @@ fn of_process(process: &ProcessSummary, summary: &Summary, is_jvm: bool) -> Vec<
         .left("Thread", |one| thread(&one.waiter))
         .left("By", |one| reason(one.waiter.kind))
         .right("From", |one| or_blank(one.at_ms, |at| clock(at, summary)));
-    blocks.extend(shortened(causes));
-    blocks.extend(shortened(with_times(blocked, |one| one.times)));
-    blocks.extend(shortened(stalls));
+    blocks.extend(shortened("Collections by cause", causes));
+    let blocked = with_times(blocked, |one| one.times);
+    blocks.extend(shortened("Threads that the collector blocked", blocked));
+    blocks.extend(shortened("The longest stalls", stalls));
     blocks.extend(process.references.iter().flat_map(references));
     blocks
 }
@@ -302,5 +307,7 @@ fn references(references: &References) -> Vec<Block> {
         let of = one.phase.examined.map(|all| format!(" of {}", count(all)));
         Some(count(one.phase.references?) + &of.unwrap_or_default())
     });
-    once(Block::Text(text)).chain(shortened(phases)).collect()
+    once(Block::Text(text))
+        .chain(shortened("Reference processing by phase", phases))
+        .collect()
 }

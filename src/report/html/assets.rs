@@ -15,7 +15,7 @@ pub struct Assets {
 
 const FLAME_GRAPH: &[&str] = files! {
     "dom.js", "format.js", "search.js", "view.js", "canvas.js", "flame/boxes.js", "flame/chart.js",
-    "flame/layers.js", "flame/tree.js", "flame/panel.js"
+    "flame/layers.js", "flame/tree.js", "flame/matches.js", "flame/panel.js"
 };
 pub const LOADER: &[&str] = files! { "loader.js" };
 pub const FLAME_PAGE: Assets = Assets {
@@ -24,14 +24,17 @@ pub const FLAME_PAGE: Assets = Assets {
 };
 pub const COMPARISON_PAGE: Assets = Assets {
     sheets: files! { "base.css", "report.css" },
-    modules: files! { "flame/difference.js", "table.js", "comparison-page.js" },
+    modules: files! { "flame/difference.js", "chip.js", "table.js", "comparison-page.js" },
 };
 pub const REPORT_PAGE: Assets = Assets {
-    sheets: files! { "base.css", "report.css", "report/overview.css", "timeline/timeline.css" },
+    sheets: files! { "base.css", "report.css", "report/overview.css", "why/why.css", "outlook/outlook.css", "timeline/timeline.css" },
     modules: files! {
-        "flame/colouring.js", "table.js", "report/methods.js", "timeline/lanes.js",
+        "flame/colouring.js", "chip.js", "table.js", "report/methods.js", "timeline/lanes.js",
         "report/selection.js", "report/findings.js", "report/details.js", "report/overview.js",
-        "report/owners.js", "timeline/gestures.js", "timeline/tracks.js", "timeline/panel.js",
+        "why/reasons.js", "why/cascade.js", "why/panel.js", "outlook/curve.js",
+        "outlook/panel.js", "report/owners.js",
+        "timeline/gestures.js", "timeline/bars.js",
+        "timeline/tracks.js", "timeline/row.js", "timeline/panel.js",
         "report-page.js"
     },
 };
@@ -46,18 +49,17 @@ impl Assets {
     }
 }
 
-/// Joins files, without their indentation and the lines that are only an import or a comment.
+/// Joins files, without their indentation, their imports, their JSDoc and their lines of comment.
 pub fn join(files: &[&str]) -> String {
+    let text = files.concat();
+    let mut pieces = text.split("/**");
+    let start = pieces.next().into_iter();
+    let rest = pieces.map(|piece| piece.split_once("*/").map_or(piece, |(_, code)| code));
+    let code = String::from_iter(start.chain(rest));
     let is_code = |line: &&str| {
-        let after_comment = line
-            .strip_prefix("/*")
-            .and_then(|rest| rest.split_once("*/"));
-        let code = after_comment.map_or(*line, |(_, code)| code);
-        !(code.is_empty() || code.starts_with("//") || code.starts_with("import "))
+        let is_comment = line.starts_with("//") || line.starts_with("/*") && line.ends_with("*/");
+        !(line.is_empty() || is_comment || line.starts_with("import "))
     };
-    let lines = files.iter().flat_map(|file| file.lines()).map(str::trim);
-    lines
-        .filter(is_code)
-        .flat_map(|line| [line, "\n"])
-        .collect()
+    let lines = code.lines().map(str::trim).filter(is_code);
+    lines.flat_map(|line| [line, "\n"]).collect()
 }

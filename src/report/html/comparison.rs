@@ -3,12 +3,14 @@
 use super::assets::COMPARISON_PAGE;
 use super::document::Document;
 use super::layer::{Layer, Number};
-use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing, add_call_tree};
+use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing};
+use crate::analysis::attribute::{OwnerKind, Phase};
 use crate::analysis::diff::Change;
-use crate::profile::{CallTree, FrameStyle, Kind, Profile, StackId, Stacks, Unit};
+use crate::analysis::flames::{Flames, Part};
+use crate::profile::{FrameStyle, Kind, StackId, Stacks, Unit};
 use anyhow::Result;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 #[derive(Serialize)]
@@ -19,8 +21,13 @@ pub struct Comparison {
     pub verdict: String,
     /// The verdict, with what it leaves out.
     pub badge: String,
-    /// A sentence with the size of the change and how sure it is.
-    pub summary: String,
+    /// Each side's project and revision.
+    pub facts: Vec<String>,
+    /// The one change that the page is about.
+    pub headline: String,
+    pub cause: String,
+    /// How sure the change is, and why the page's other figures differ from it.
+    pub explanations: Vec<String>,
     /// Why the two sides may not be comparable, and gates that failed.
     pub warnings: Vec<String>,
     /// The first is shown first.
@@ -31,6 +38,8 @@ pub struct Comparison {
 pub struct Changes {
     /// As `Owners` or `Phases`.
     pub title: &'static str,
+    /// What its times are.
+    pub note: &'static str,
     pub changes: Vec<Row>,
 }
 
@@ -39,14 +48,42 @@ pub struct Row {
     /// As `task`; may be empty.
     pub kind: String,
     pub name: String,
+    /// `None` for a frame, which the page finds by its name.
+    pub key: Option<Key>,
     #[serde(flatten)]
     pub change: Change,
 }
 
+/// Ties a row to its samples.
+#[derive(Serialize)]
+pub struct Key(String);
+
+impl Key {
+    pub fn owner(kind: OwnerKind, name: &str) -> Self {
+        Self(format!("{kind} {name}"))
+    }
+
+    pub fn phase(phase: Phase) -> Self {
+        Self(format!("phase {}", phase.name()))
+    }
+
+    pub fn finding(id: &str, owner: &str) -> Self {
+        Self(format!("finding {id} {owner}"))
+    }
+
+    fn all_of(part: &Part) -> Vec<Self> {
+        let keys = [
+            Some(Self::owner(part.owner.kind, &part.owner.name)),
+            part.phase.map(Self::phase),
+            (part.finding.as_ref()).map(|(id, owner)| Self::finding(id, owner)),
+        ];
+        keys.into_iter().flatten().collect()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
-    /// Cleaned, so that the two sides' names line up. Wall samples can carry a build's waits.
-    pub profile: &'a Profile,
+    pub flames: &'a Flames,
     /// How many runs were merged into it: the page shows their mean.
     pub runs: usize,
 }
@@ -59,82 +96,110 @@ struct Data<'a> {
     #[serde(flatten)]
     names: PackedNames,
     tree: PackedTree,
-    layers: Vec<Layer>,
+    parts: Vec<Vec<Key>>,
+    layers: Vec<Columns>,
 }
 
-/// The flame graph offers each kind of sample that both sides have in the same unit.
+#[derive(Serialize)]
+struct Columns {
+    #[serde(flatten)]
+    layer: Layer,
+    part: Vec<usize>,
+}
+
+struct Leaf {
+    /// 0 for the base.
+    side: usize,
+    part: usize,
+    stack: StackId,
+    weight: f64,
+}
+
+/// The flame graph offers each kind of sample that both sides have.
 pub fn write(out: &mut dyn Write, comparison: &Comparison, base: Side, new: Side) -> Result<()> {
     let style = FrameStyle {
         dotted: true,
         ..FrameStyle::default()
     };
     let (mut names, mut stacks) = (Names::default(), Stacks::default());
-    let mut notes = Vec::new();
-    let mut kinds = Vec::new();
-    for kind in Kind::ALL {
-        let units = [base, new].map(|s| s.profile.has(kind).then(|| s.profile.measure(kind).unit));
-        let unit = match units {
-            [None, None] => continue,
-            [Some(before), Some(after)] if before == after => before,
-            _ => {
-                notes.push(format!(
-                    "The {kind} samples are not drawn: the two sides don't both have them in one unit."
-                ));
-                continue;
+    let parts = BTreeSet::from_iter(base.flames.parts.keys().chain(new.flames.parts.keys()));
+    let mut kinds = BTreeMap::<Kind, Vec<Leaf>>::new();
+    for (side, Side { flames, runs }) in [base, new].into_iter().enumerate() {
+        let frames = names.add_all(&flames.frames, style);
+        let mut copies = stacks.graft(StackId::ROOT, &flames.stacks, &frames);
+        copies[StackId::ROOT.index()] = stacks.push(StackId::ROOT, names.add_label("[no stack]"));
+        for (part, key) in parts.iter().enumerate() {
+            for (&(kind, stack), &weight) in flames.parts.get(key).into_iter().flatten() {
+                kinds.entry(kind).or_default().push(Leaf {
+                    side,
+                    part,
+                    stack: copies[stack.index()],
+                    weight: weight as f64 / runs.max(1) as f64,
+                });
             }
-        };
-        let sides = [base, new].map(|side| {
-            let tree = CallTree::new(side.profile, kind, style, false);
-            let interval = tree
-                .measure
-                .interval_ns
-                .filter(|_| unit == Unit::Nanoseconds);
-            let worth = interval.unwrap_or(1) as f64 / side.runs.max(1) as f64;
-            let leaves = add_call_tree(&mut names, &mut stacks, (side.profile, style), &tree);
-            let weigh = |(stack, value)| (stack, value as f64 * worth);
-            leaves
-                .into_iter()
-                .map(weigh)
-                .collect::<Vec<(StackId, f64)>>()
-        });
-        kinds.push((kind, unit, sides));
+        }
     }
-    let shares = (kinds.iter().flat_map(|(_, _, sides)| sides)).flat_map(|leaves| {
-        let total: f64 = leaves.iter().map(|leaf| leaf.1).sum();
-        leaves.iter().map(move |leaf| (leaf.0, leaf.1 / total))
+    let mut notes = Vec::new();
+    kinds.retain(|&kind, _| {
+        let both = base.flames.has(kind) && new.flames.has(kind);
+        notes.extend(
+            (!both).then(|| format!("The {kind} samples are not drawn: only one side has them.")),
+        );
+        both
+    });
+    let shares = kinds.values().flat_map(|leaves| {
+        let total: f64 = leaves.iter().map(|leaf| leaf.weight).sum();
+        (leaves.iter()).map(move |leaf| (leaf.stack, leaf.weight / total))
     });
     let packing = Packing::new(&mut names, stacks, shares, MAX_NODES);
     notes.extend(packing.note("stacks"));
     if base.runs > 1 || new.runs > 1 {
-        notes.push("The flame graph shows the mean of each side's runs.".into());
+        notes.push(
+            "The flame graph shows the mean of each side's runs, and the tables their median."
+                .into(),
+        );
     }
 
-    let layer = |(kind, unit, sides): &(Kind, Unit, [Vec<(StackId, f64)>; 2])| {
-        let mut rows = BTreeMap::<u32, [f64; 2]>::new();
-        for (side, leaves) in sides.iter().enumerate() {
-            for &(stack, weight) in leaves {
-                rows.entry(packing.node(stack)).or_default()[side] += weight;
-            }
+    let columns = |(&kind, leaves): (&Kind, &Vec<Leaf>)| {
+        let mut rows = BTreeMap::<(usize, u32), [f64; 2]>::new();
+        for leaf in leaves {
+            rows.entry((leaf.part, packing.node(leaf.stack)))
+                .or_default()[leaf.side] += leaf.weight;
         }
-        let column = |side: usize| rows.values().map(|r| Number::of(r[side], *unit)).collect();
-        Layer {
-            stack: rows.keys().copied().collect(),
+        let unit = match kind {
+            Kind::Alloc => Unit::Bytes,
+            _ => Unit::Nanoseconds,
+        };
+        let column = |side: usize| rows.values().map(|r| Number::of(r[side], unit)).collect();
+        let mut layer = Layer {
+            stack: rows.keys().map(|(_, node)| *node).collect(),
             base: Some(column(0)),
             weight: column(1),
-            ..Layer::of(*kind, *unit)
+            ..Layer::of(kind, unit)
+        };
+        if kind == Kind::Wall {
+            layer.name = "CPU and waits";
         }
+        let part = rows.keys().map(|(part, _)| *part).collect();
+        Columns { layer, part }
     };
     let data = Data {
         comparison,
         notes,
-        layers: kinds.iter().map(layer).collect(),
+        parts: parts.into_iter().map(Key::all_of).collect(),
+        layers: kinds.iter().map(columns).collect(),
         names: names.pack(),
         tree: packing.tree,
     };
-    let plain = format!(
-        "{}\n{}\n\nOpen this file in a browser, with JavaScript, to see what changed.",
-        comparison.title, comparison.summary
-    );
+    let lines = [
+        &comparison.title,
+        &comparison.headline,
+        &comparison.badge,
+        &comparison.cause,
+    ];
+    let lines = (lines.into_iter().chain(&comparison.explanations)).chain(&comparison.warnings);
+    let plain = Vec::from_iter(lines.map(String::as_str)).join("\n")
+        + "\n\nOpen this file in a browser, with JavaScript, to see what changed.";
     let document = Document {
         title: &comparison.title,
         plain: &plain,

@@ -13,6 +13,7 @@
  * @property {Box[]} [children]
  * @property {number[]} members bottom-up: pairs of a stack and how far up it this box is
  */
+/** @typedef {{ weight: number, base: number }} Size */
 /** @typedef {{ root: Box, childrenOf: (box: Box) => Box[], find: (node: number, depth: number) => Box }} Graph */
 
 /** Both sides of a comparison take room, so that what vanished shows like what appeared. */

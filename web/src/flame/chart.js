@@ -10,6 +10,8 @@ import { sizeOf } from "./boxes.js";
  * @typedef {object} Scene
  * @property {Graph} graph
  * @property {Box} top the box that fills the width
+ * @property {string} query
+ * @property {(box: Box) => boolean} isMatch
  * @property {(box: Box) => Look} look
  * @property {(box: Box, width: number) => string} label
  * @property {(box: Box) => string[]} describe
@@ -104,7 +106,8 @@ export function flameChart() {
 
   canvas.onmousemove = (event) => pointAt(under(event), event.clientX, event.clientY);
   canvas.onmouseleave = canvas.onblur = () => pointAt();
-  canvas.onclick = (event) => choose(under(event)?.box);
+  // The second click of a double one would hit whatever the first had moved there.
+  canvas.onclick = (event) => event.detail < 2 && choose(under(event)?.box);
   canvas.onkeydown = (event) => {
     const from = current ?? rows[0][0];
     const row = rowOf(from);
@@ -130,9 +133,13 @@ export function flameChart() {
   whenLookChanges(element, layOut);
 
   const show = (/** @type {Scene} */ next) => {
+    const isNew = next.top !== scene?.top || next.query !== scene.query;
     if (next.top !== scene?.top) element.scrollTop = 0;
     scene = next;
     layOut();
+    const first = isNew ? rows.findIndex((row) => row.some(({ box }) => scene.isMatch(box))) : -1;
+    const y = first * ROW - element.scrollTop;
+    if (first >= 0 && (y < 0 || y + ROW > element.clientHeight)) element.scrollTop += y - 2 * ROW;
   };
   return { element, show };
 }

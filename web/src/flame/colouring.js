@@ -3,13 +3,13 @@
 import { amount, share } from "../format.js";
 
 /** @import { Profile, Unit } from "../data.d.ts" */
-/** @import { Box } from "./boxes.js" */
+/** @import { Box, Size } from "./boxes.js" */
 /** @import { Look } from "./chart.js" */
 /**
  * @typedef {object} Colouring
  * @property {(Look & { name: string })[]} legend
  * @property {(box: Box) => Look & { name: string }} of
- * @property {(box: { weight: number, base: number }, whole: Box, unit: Unit) => string} measure
+ * @property {(box: Size, whole: Size, unit: Unit) => string} measure
  * @property {(box: Box, unit: Unit, width: number) => string} [prefix]
  */
 

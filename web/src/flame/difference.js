@@ -1,6 +1,6 @@
 // What colours mean in a comparison. Signs and stripes say the same.
 
-import { amount, change } from "../format.js";
+import { amount, change, precise } from "../format.js";
 
 /** @import { Colouring } from "./colouring.js" */
 
@@ -21,7 +21,7 @@ export const byChange = {
     return CHANGES[base >= 2 * weight ? 4 : 3];
   },
   measure: ({ weight, base }, _, unit) =>
-    `${amount(base, unit)} → ${amount(weight, unit)} (${change(weight - base, unit)})`,
+    `${amount(base, unit, precise)} → ${amount(weight, unit, precise)} (${change(weight - base, unit)})`,
   prefix({ weight, base }, unit, width) {
     if (weight === base) return "";
     return width > 160 ? `${change(weight - base, unit)}  ` : weight > base ? "+ " : "− ";

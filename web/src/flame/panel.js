@@ -4,15 +4,16 @@ import { fill, h, toggle } from "../dom.js";
 import { shortName } from "../format.js";
 import { matcher } from "../search.js";
 import { go, view } from "../view.js";
-import { graphOf, sizeOf } from "./boxes.js";
+import { graphOf } from "./boxes.js";
 import { flameChart } from "./chart.js";
-import { chosenLayer, layerChoice } from "./layers.js";
-import { heaviest, unpack, weigh, weightThrough } from "./tree.js";
+import { chosenLayer, layerChoice, total } from "./layers.js";
+import { matchesOf, treeOf } from "./matches.js";
+import { heaviest, innermost, weigh } from "./tree.js";
 
 /** @import { Layer, Profile } from "../data.d.ts" */
-/** @import { Box, Graph } from "./boxes.js" */
+/** @import { Box, Graph, Size } from "./boxes.js" */
 /** @import { Colouring } from "./colouring.js" */
-/** @import { Weights } from "./layers.js" */
+/** @import { Counted } from "./layers.js" */
 /** @import { Tree } from "./tree.js" */
 /** @typedef {{ tree: Tree, own: Float64Array, ownBase: Float64Array, graph: Graph }} Model */
 
@@ -34,8 +35,10 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
     placeholder: "Search frames",
     ariaLabel: "Search frames",
   });
-  search.oninput = () => go({ search: search.value }, !!view.search);
+  search.oninput = () =>
+    go({ search: search.value, zoom: view.up ? "" : view.zoom }, !!view.search);
   const matched = h("output", "matched");
+  const hints = h("p", { className: "bar hints", role: "status" });
   const widest = h("button", "link", "Zoom to widest");
   search.onkeydown = (event) =>
     event.key === "Enter" && !widest.hidden ? widest.click() : undefined;
@@ -44,11 +47,21 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
   const empty = h(
     "p",
     "empty",
-    layers.length ? "No samples of this kind here." : "This recording has no samples.",
+    layers.length
+      ? "No samples of this kind fall in the selection."
+      : "This recording has no samples.",
   );
   const controls = h("div", "bar spread", choices, h("div", "bar search", matched, widest, search));
   const key = h("div", "bar spread", crumbs, legend);
-  const element = h("section", "flame", layers.length > 0 && controls, key, chart.element, empty);
+  const element = h(
+    "section",
+    "flame",
+    layers.length > 0 && controls,
+    hints,
+    key,
+    chart.element,
+    empty,
+  );
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target instanceof HTMLInputElement || !search.offsetParent)
       return;
@@ -56,21 +69,28 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
     search.focus();
   });
 
-  /** @type {(layer: Layer, weights: Weights) => Model} */
-  const build = (layer, weights) => {
-    const raw = view.raw && profile.raw;
-    const tree = unpack(raw || profile.tree, frames.length);
-    const stacks = (raw && layer.rawStack) || layer.stack;
-    const own = weigh(tree, stacks, weights);
-    const ownBase = weigh(tree, layer.base ? stacks : [], layer.base ?? []);
+  /**
+   * With `from`, stacks are cut at those frames, so that bottom-up begins there and has their callers.
+   * @type {(layer: Layer, counted: Counted, from?: boolean[]) => Model}
+   */
+  const build = (layer, { weight, base }, from) => {
+    const { tree, stacksOf } = treeOf(profile, !!view.raw);
+    const cut = from && innermost(tree, from);
+    const stacks = cut ? stacksOf(layer).map((stack) => cut[stack]) : stacksOf(layer);
+    const [own, ownBase] = [
+      weigh(tree, stacks, weight),
+      weigh(tree, base ? stacks : [], base ?? []),
+    ];
+    if (cut) own[0] = ownBase[0] = 0;
     return { tree, own, ownBase, graph: graphOf(tree, own, ownBase, !!view.up) };
   };
   /** @type {Model} */
   let model;
   /** @type {unknown[]} */
   let builtFrom = [];
+  let rootName = "";
 
-  const nameOf = (/** @type {Box} */ box) => frames[box.frame] ?? "all";
+  const nameOf = (/** @type {Box} */ box) => frames[box.frame] ?? rootName;
   const zoom = (/** @type {Box} */ box) =>
     go({ zoom: box.depth ? `${box.node}.${box.depth}` : "" });
 
@@ -88,38 +108,43 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
     );
   }
 
-  /** @param {Weights[]} weights for each layer, what each sample counts under the filters */
-  function show(weights) {
-    const at = chosenLayer(layers, weights);
+  function show(/** @type {Counted[]} */ counted) {
+    const at = chosenLayer(layers, counted);
     const layer = layers[at];
-    const inputs = [weights[at], view.raw, view.up];
-    if (layer && inputs.some((input, n) => input !== builtFrom[n]))
-      model = build(layer, weights[at]);
-    builtFrom = inputs;
     fill(
       choices,
-      layerChoice(layers, weights),
+      layerChoice(layers, counted),
       eitherOr("up", "Top-down", "Bottom-up"),
       profile.raw && eitherOr("raw", "Cleaned", "Raw"),
     );
+    const whole = {
+      weight: total(counted[at]?.weight ?? []),
+      base: total(counted[at]?.base ?? []),
+    };
+    const measure = (/** @type {Size} */ size) => colouring.measure(size, whole, layer.unit);
+    const { query, hint, matches } = matcher(view.search);
+    const marked = query && layer ? frames.map(matches) : undefined;
+    const found = marked && matchesOf(profile, marked, counted, at);
+    const isFound = !!found && found.weight + found.base > 0;
     search.value = view.search ?? "";
-    matched.value = "";
-    widest.hidden = true;
-    empty.hidden = !!model && sizeOf(model.graph.root) > 0;
+    matched.value = isFound ? `Matched ${measure(found)}` : found ? "No match" : "";
+    widest.hidden = !isFound;
+    if (found?.elsewhere.length) fill(hints, "It matches ", ...found.elsewhere);
+    else fill(hints, !isFound && hint);
+    empty.hidden = whole.weight + whole.base > 0;
     key.hidden = chart.element.hidden = !empty.hidden;
     if (!empty.hidden) return;
 
+    const from = view.up && isFound ? marked : undefined;
+    const inputs = [counted[at], view.raw, view.up, from && query];
+    if (inputs.some((input, n) => input !== builtFrom[n])) model = build(layer, counted[at], from);
+    builtFrom = inputs;
+    rootName = from ? "all matches" : "all";
     const { tree, own, ownBase, graph } = model;
-    const measure = (/** @type {{ weight: number, base: number }} */ box) =>
-      colouring.measure(box, graph.root, layer.unit);
-    const marked = view.search ? frames.map(matcher(view.search)) : undefined;
-    if (marked) {
-      const weight = weightThrough(tree, own, marked);
-      const base = layer.base ? weightThrough(tree, ownBase, marked) : 0;
-      matched.value = weight + base ? `Matched ${measure({ weight, base })}` : "No match";
-      widest.hidden = weight + base === 0;
-      widest.onclick = () => go({ up: "", zoom: heaviest(tree, [own, ownBase], marked).join(".") });
-    }
+    widest.onclick = () =>
+      from
+        ? zoom(graph.childrenOf(graph.root)[0])
+        : go({ zoom: heaviest(tree, [own, ownBase], marked ?? []).join(".") });
     const entries = colouring.legend.map(({ name, colour, striped, strong }) => {
       const only = view.only === name;
       const className = striped ? "striped" : strong ? "strong" : "";
@@ -133,11 +158,15 @@ export function flamePanel(/** @type {Profile} */ profile, /** @type {Colouring}
     chart.show({
       graph,
       top,
+      query,
+      isMatch: (box) => !!marked?.[box.frame],
       zoom,
       look(box) {
         const look = colouring.of(box);
         if (marked?.[box.frame]) return { colour: "match", strong: true };
-        return marked || (view.only && view.only !== look.name) ? { ...look, faded: true } : look;
+        return (marked && !from) || (view.only && view.only !== look.name)
+          ? { ...look, faded: true }
+          : look;
       },
       label: (box, width) =>
         box === top

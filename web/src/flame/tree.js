@@ -27,7 +27,7 @@ export function unpack(/** @type {PackedTree} */ packed, /** @type {number} */ f
 
 /**
  * The weight that ends at each node.
- * @type {(tree: Tree, stacks: number[], weights: ArrayLike<number>) => Float64Array}
+ * @type {(tree: Tree, stacks: ArrayLike<number>, weights: ArrayLike<number>) => Float64Array}
  */
 export const weigh = (tree, stacks, weights) => {
   const own = new Float64Array(tree.frame.length);
@@ -36,19 +36,15 @@ export const weigh = (tree, stacks, weights) => {
 };
 
 /**
- * The weight of the stacks that hold a marked frame, each counted once.
- * @type {(tree: Tree, own: Float64Array, marked: boolean[]) => number}
+ * For each node, the innermost one of its stack that has a marked frame, or else 0.
+ * @type {(tree: Tree, marked: boolean[]) => Int32Array}
  */
-export const weightThrough = ({ frame, parent }, own, marked) => {
-  const hit = new Uint8Array(own.length);
-  let sum = 0;
-  for (let node = 1; node < own.length; node++) {
-    if (hit[parent[node]] || marked[frame[node]]) {
-      hit[node] = 1;
-      sum += own[node];
-    }
+export const innermost = ({ frame, parent }, marked) => {
+  const found = new Int32Array(frame.length);
+  for (let node = 1; node < frame.length; node++) {
+    found[node] = marked[frame[node]] ? node : found[parent[node]];
   }
-  return sum;
+  return found;
 };
 
 /**

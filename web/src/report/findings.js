@@ -1,6 +1,6 @@
 // What to change: findings, each with its cost, its place in the source and its fix; then settings.
 
-import { h } from "../dom.js";
+import { h, prose } from "../dom.js";
 import { count, duration, share } from "../format.js";
 import { hasTimeline } from "../timeline/lanes.js";
 import { inspect } from "./selection.js";
@@ -19,15 +19,33 @@ function excerpt(/** @type {Finding} */ { source }) {
   return h("div", "source", ...lines);
 }
 
+/** The user's frames and the innermost, with each run of the others folded. */
+function folded(/** @type {Finding["stack"]} */ stack) {
+  /** @type {HTMLElement[]} */
+  const lines = [];
+  for (let at = 0; at < stack.length; ) {
+    const [frame, isUsers] = stack[at];
+    let end = at + 1;
+    while (at > 0 && !isUsers && end < stack.length && !stack[end][1]) end++;
+    const run = stack.slice(at, end).map(([text]) => h("div", {}, text));
+    const label = h("summary", {}, `${count(run.length)} more frames`);
+    lines.push(
+      run.length > 1 ? h("details", {}, label, ...run) : h(isUsers ? "b" : "div", {}, frame),
+    );
+    at = end;
+  }
+  return h("div", "frames", ...lines);
+}
+
 function stackOf(/** @type {Finding} */ { calls, stack }) {
   const lines = calls.map((frame, at) => `${at ? " >" : "at"} ${frame}`);
-  const label = `All ${count(stack.length)} frames, innermost first`;
   return h(
     "details",
     {},
     h("summary", "link", "Stack"),
     calls.length > 0 && h("pre", "calls", lines.join("\n")),
-    h("details", {}, h("summary", "link", label), h("pre", {}, stack.join("\n"))),
+    h("p", "note", `All ${count(stack.length)} frames, innermost first, with yours in bold:`),
+    folded(stack),
   );
 }
 
@@ -40,8 +58,8 @@ function suggestionCard(/** @type {Suggestion} */ { setting, savingMs, advice, c
       "div",
       "story",
       h("h3", {}, "Set ", h("code", {}, setting)),
-      h("p", {}, advice),
-      h("p", "caveat", h("b", {}, "Caveat "), caveat),
+      h("p", {}, ...prose(advice)),
+      h("p", "caveat", h("b", {}, "Caveat "), ...prose(caveat)),
     ),
   );
 }
@@ -67,10 +85,10 @@ const card = (report, finding, rank) => {
       "div",
       "story",
       h("h3", {}, hasSamples ? open("flames", finding.title) : finding.title),
-      finding.detail && h("p", "detail", finding.detail),
+      finding.detail && h("p", "detail", ...prose(finding.detail)),
       place &&
         h("div", "place", h("div", "path", place), finding.source.length > 0 && excerpt(finding)),
-      h("p", "fix", h("b", {}, "Fix "), finding.advice),
+      h("p", "fix", h("b", {}, "Fix "), ...prose(finding.advice)),
       saving && h("p", "saving", saving),
       h(
         "div",

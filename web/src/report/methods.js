@@ -10,6 +10,7 @@ import { meter, table } from "../table.js";
 import { go } from "../view.js";
 
 /** @import { Report, Unit } from "../data.d.ts" */
+/** @import { Counted } from "../flame/layers.js" */
 /** @import { Tree } from "../flame/tree.js" */
 /** @typedef {{ name: string, origin: string, self: number, total: number }} Method */
 
@@ -34,47 +35,55 @@ const costs = ({ frame, parent }, own, frameCount) => {
 export function methodTable(/** @type {Report} */ report) {
   const { frames, layers } = report;
   const choice = h("div");
-  /** @type {{ from?: Float64Array, rows: Method[], unit: Unit, whole: number }} */
+  /** @type {{ from?: Counted, rows: Method[], unit: Unit, whole: number }} */
   let made = { rows: [], unit: "ms", whole: 0 };
 
   /** @type {(name: string, key: "self" | "total") => import("../table.js").Column<Method>} */
   const cost = (name, key) => ({
     name,
     value: (row) => row[key],
-    cell: (row) =>
-      Object.assign(meter(amount(row[key], made.unit), row[key] / made.whole), {
-        title: share(row[key], made.whole),
-      }),
+    cell: (row) => meter(amount(row[key], made.unit), row[key] / made.whole),
     className: "number metered",
   });
+  /** @type {(name: string, key: "self" | "total") => import("../table.js").Column<Method>} */
+  const percent = (name, key) => ({
+    name,
+    value: (row) => row[key],
+    cell: (row) => share(row[key], made.whole),
+    className: "number percent",
+  });
+  // Bottom-up puts the method in the first row, however many places call it.
   const link = (/** @type {Method} */ { name }) => {
     const onclick = () =>
-      go({ tab: "flames", search: `/^${literally(name)}$/`, zoom: "", raw: "" });
+      go({ tab: "flames", search: `/^${literally(name)}$/`, up: "1", zoom: "", raw: "", only: "" });
     const short = shortName(name);
     const where = name.slice(0, Math.max(0, name.length - short.length - 1));
     return h(
       "span",
       {},
       h("button", { className: "link", onclick }, short),
+      " ",
       h("small", "minor", where),
     );
   };
   /** @type {import("../table.js").Column<Method>[]} */
   const columns = [
     { name: "Method", value: (row) => row.name, cell: link, className: "name" },
-    { name: "Owner", value: (row) => row.origin, className: "minor word" },
+    { name: "Owner", value: (row) => row.origin, className: "extra word" },
     cost("Self", "self"),
-    cost("Total", "total"),
+    percent("Self %", "self"),
+    { ...cost("Total", "total"), className: "number metered minor" },
+    percent("Total %", "total"),
   ];
-  const methods = table("methods", columns, "Self", choice);
+  const methods = table("methods", columns, "Self", { controls: choice });
 
-  function show(/** @type {Float64Array[]} */ weights) {
-    const at = chosenLayer(layers, weights);
-    if (made.from !== weights[at]) {
+  function show(/** @type {Counted[]} */ counted) {
+    const at = chosenLayer(layers, counted);
+    if (made.from !== counted[at]) {
       const tree = unpack(report.tree, frames.length);
       const [self, through] = costs(
         tree,
-        weigh(tree, layers[at].stack, weights[at]),
+        weigh(tree, layers[at].stack, counted[at].weight),
         frames.length,
       );
       const rows = frames.flatMap((name, n) =>
@@ -82,9 +91,9 @@ export function methodTable(/** @type {Report} */ report) {
           ? { name, origin: ORIGINS[report.origins[n]].name, self: self[n], total: through[n] }
           : [],
       );
-      made = { from: weights[at], rows, unit: layers[at].unit, whole: total(weights[at]) };
+      made = { from: counted[at], rows, unit: layers[at].unit, whole: total(counted[at].weight) };
     }
-    fill(choice, layerChoice(layers, weights));
+    fill(choice, layerChoice(layers, counted));
     methods.show(made.rows);
   }
   return { element: methods.element, show };

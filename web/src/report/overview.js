@@ -1,11 +1,11 @@
 // The first screen: the summary, what to change, and where the time went.
 
-import { h } from "../dom.js";
+import { h, prose } from "../dom.js";
 import { count, duration, share } from "../format.js";
 import { meter } from "../table.js";
 import { details } from "./details.js";
 import { findingList } from "./findings.js";
-import { inspect, ownerKey } from "./selection.js";
+import { inspect, ownerKey, sampledOwners } from "./selection.js";
 
 /** @import { Report } from "../data.d.ts" */
 /** @typedef {{ name: string, ms: number, filters?: Record<string, string>, tag?: string }} Entry */
@@ -21,14 +21,16 @@ export function phaseColour(/** @type {string} */ name) {
   return /^(task-graph|configuration-cache)/.test(name) ? "jvm" : "rule";
 }
 
-function phaseStrip(/** @type {Report} */ { phases, wallMs }) {
-  const segments = phases.map(({ name, label, wallMs: ms }) =>
+/** @type {(report: Report, sampled: Set<number | null>) => HTMLElement} */
+const phaseStrip = ({ phases, wallMs }, sampled) => {
+  const segments = phases.map(({ name, label, wallMs: ms }, at) =>
     h(
       "button",
       {
         style: `flex-grow:${ms};background:var(--${phaseColour(name)})`,
         title: `${label}: ${duration(ms)} (${share(ms, wallMs ?? 0)})`,
         tabIndex: -1,
+        disabled: !sampled.has(at),
         onclick: () => inspect({ phase: name }),
       },
       h("span", {}, h("b", {}, duration(ms)), label),
@@ -36,7 +38,7 @@ function phaseStrip(/** @type {Report} */ { phases, wallMs }) {
   );
   // The list of phases says the same, and is what keys and screen readers reach.
   return h("div", { className: "strip", ariaHidden: "true" }, ...segments);
-}
+};
 
 /** @type {(title: string, note: string, entries: Entry[]) => HTMLElement | false} */
 const ranking = (title, note, entries) => {
@@ -45,10 +47,10 @@ const ranking = (title, note, entries) => {
     h(
       filters ? "button" : "div",
       { className: "ranked", title: name, onclick: filters ? () => inspect(filters) : null },
-      h("span", {}, name, tag && h("small", {}, tag)),
+      h("span", {}, name, tag && " ", tag && h("small", {}, tag)),
       meter(duration(ms), ms / largest),
     );
-  const heading = h("h2", {}, title, h("small", {}, note));
+  const heading = h("h2", {}, title, " ", h("small", {}, note));
   return entries.length > 0 && h("section", {}, heading, ...entries.map(line));
 };
 
@@ -60,10 +62,12 @@ const longest = (/** @type {Entry[]} */ entries) =>
 
 export function overview(/** @type {Report} */ report) {
   const categories = report.breakdown.map(([name, ms]) => ({ name, ms }));
-  const phases = report.phases.map(({ name, label, wallMs }) => ({
+  const sampledPhases = new Set(report.layers.flatMap(({ phase }) => [...new Set(phase)]));
+  const sampled = sampledOwners(report);
+  const phases = report.phases.map(({ name, label, wallMs }, at) => ({
     name: label,
     ms: wallMs,
-    filters: { phase: name },
+    filters: sampledPhases.has(at) ? { phase: name } : undefined,
   }));
   const owners = report.owners.map((owner) => ({
     name: owner.name,
@@ -73,17 +77,21 @@ export function overview(/** @type {Report} */ report) {
   }));
   const chain = report.tasks
     .filter((task) => task.critical)
-    .map(({ name, durationMs }) => ({
-      name,
-      ms: durationMs,
-      filters: { owner: ownerKey({ kind: "task", name }) },
-    }));
+    .map(({ name, durationMs }) => {
+      const owner = ownerKey({ kind: "task", name });
+      return { name, ms: durationMs, filters: sampled.has(owner) ? { owner } : undefined };
+    });
   const chainNote = chain.length > LISTED ? `longest of ${count(chain.length)} tasks` : "wall time";
-  const notes = report.notes.map((note) => h("li", {}, note));
+  const notes = report.notes.map((note) => h("li", {}, ...prose(note)));
   const element = h(
     "div",
     "overview",
-    h("div", "lead", h("p", "summary", report.summary), phases.length > 0 && phaseStrip(report)),
+    h(
+      "div",
+      "lead",
+      h("p", "summary", ...prose(report.summary)),
+      phases.length > 0 && phaseStrip(report, sampledPhases),
+    ),
     h(
       "div",
       "column",

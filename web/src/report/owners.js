@@ -1,9 +1,10 @@
-// The tables of tasks, plugins and scripts. A name opens its flame graph.
+// The tables of tasks, plugins and scripts. A name opens its flame graph, if it has samples.
 
 import { h } from "../dom.js";
-import { count, duration } from "../format.js";
+import { count, duration, moment } from "../format.js";
 import { meter, table } from "../table.js";
-import { inspect, ownerKey, timesText } from "./selection.js";
+import { reasonsOf } from "../why/reasons.js";
+import { inspect, ownerKey, sampledOwners, timelineLink } from "./selection.js";
 
 /** @import { Owner, Report, Task } from "../data.d.ts" */
 /** @import { Column } from "../table.js" */
@@ -34,56 +35,35 @@ function timeColumn(name, value, scale) {
   return { name, value, cell, className: scale ? "number metered" : "number minor" };
 }
 
-export function taskTable(/** @type {Report} */ { tasks, owners }) {
+export function taskTable(/** @type {Report} */ report) {
+  const { tasks, owners } = report;
   const byName = new Map(
     owners.filter(({ kind }) => kind === "task").map((one) => [one.name, one]),
   );
-  const onTimeline = (/** @type {Task} */ { name, start, durationMs }) => {
-    const margin = Math.max(durationMs, 50);
-    const window = timesText(start - margin, start + durationMs + margin);
-    const onclick = () =>
-      inspect({ tab: "timeline", window, owner: ownerKey({ kind: "task", name }) });
-    return h(
-      "button",
-      { className: "link", title: "Show on the timeline", onclick },
-      duration(start),
-    );
-  };
+  const sampled = sampledOwners(report);
+  const named = (/** @type {Task} */ { name }) =>
+    sampled.has(ownerKey({ kind: "task", name })) ? ownerLink("task", name) : name;
+  const onTimeline = (/** @type {Task} */ task) => timelineLink(task, moment(task.start));
   const outcome = (/** @type {Task} */ { outcome }) =>
     h("span", outcome === "failed" ? "failed" : "", outcome);
   /** @type {Column<Task>[]} */
   const columns = [
-    {
-      name: "Task",
-      value: (task) => `${task.name}${task.critical ? " critical" : ""}`,
-      cell: (task) =>
-        h(
-          "span",
-          {},
-          ownerLink("task", task.name),
-          task.critical && h("small", "critical", "critical"),
-        ),
-      className: "name",
-    },
-    { name: "Type", value: (task) => task.type, className: "minor word" },
-    {
-      name: "Outcome",
-      value: (task) => task.outcome,
-      cell: outcome,
-      className: "minor word",
-    },
-    {
-      name: "Why it ran",
-      value: (task) => task.reason,
-      cell: ({ reason }) => h("span", { title: reason }, reason),
-      className: "minor reason",
-    },
+    { name: "Task", value: (task) => task.name, cell: named, className: "name" },
+    { name: "Type", value: (task) => task.type, className: "extra type" },
+    { name: "Outcome", value: (task) => task.outcome, cell: outcome, className: "minor word" },
+    { name: "Chain", value: (task) => (task.critical ? "critical" : ""), className: "word chain" },
     { name: "Start", value: (task) => task.start, cell: onTimeline, className: "number minor" },
-    timeColumn("CPU", (task) => byName.get(task.name)?.cpuMs ?? 0),
-    timeColumn("Waits", (task) => byName.get(task.name)?.waitMs ?? 0),
+    {
+      ...timeColumn("CPU", (task) => byName.get(task.name)?.cpuMs ?? 0),
+      className: "number extra",
+    },
+    {
+      ...timeColumn("Waits", (task) => byName.get(task.name)?.waitMs ?? 0),
+      className: "number extra",
+    },
     timeColumn("Duration", (task) => task.durationMs, tasks),
   ];
-  const { element, show } = table("tasks", columns, "Duration");
+  const { element, show } = table("tasks", columns, "Duration", reasonsOf(report));
   return { element, show: () => show(tasks) };
 }
 
@@ -112,6 +92,8 @@ export const ownerTable = (report, kind) => {
   ];
   const wall = isTimed ? "Wall time is that of settings and configuration. " : "";
   const note = h("span", "note", `${wall}Time inside a task counts for that task.`);
-  const { element, show } = table(`${kind}s`, columns, isTimed ? "Wall time" : "Total", note);
+  const { element, show } = table(`${kind}s`, columns, isTimed ? "Wall time" : "Total", {
+    controls: note,
+  });
   return { element, show: () => show(rows) };
 };

@@ -1,9 +1,11 @@
 // Which samples the reader has chosen: by finding, owner, phase, process, thread and time.
 
+import { chip } from "../chip.js";
 import { h } from "../dom.js";
+import { moment } from "../format.js";
 import { go, view } from "../view.js";
 
-/** @import { BuildLayer, Report } from "../data.d.ts" */
+/** @import { BuildLayer, Report, Task } from "../data.d.ts" */
 
 const FILTERS = ["finding", "owner", "phase", "process", "thread", "range"];
 const NO_FILTERS = Object.fromEntries(FILTERS.map((key) => [key, ""]));
@@ -19,6 +21,19 @@ export function select(/** @type {Record<string, string>} */ filters) {
 /** Opens the flame graph of what the filters choose. */
 export function inspect(/** @type {Record<string, string>} */ filters) {
   select({ tab: "flames", search: "", only: "", ...filters });
+}
+
+/** The keys of the owners that have a flame graph to show. */
+export const sampledOwners = (/** @type {Report} */ { owners }) =>
+  new Set(owners.filter(({ cpuMs, waitMs }) => cpuMs + waitMs > 0).map(ownerKey));
+
+/** A button that opens the timeline around a task. */
+export function timelineLink(/** @type {Task} */ { name, start, durationMs }, label = name) {
+  const margin = Math.max(durationMs, 50);
+  const window = timesText(start - margin, start + durationMs + margin);
+  const onclick = () =>
+    inspect({ tab: "timeline", window, owner: ownerKey({ kind: "task", name }) });
+  return h("button", { className: "link", title: "Show on the timeline", onclick }, label);
 }
 
 /** Two times of the view, as `1200_3400`; nothing unless they are in order. */
@@ -78,20 +93,20 @@ const weightsOf = (report, layer, at) => {
 /** Gives, for each layer, what each sample counts now. They are the same arrays until that changes. */
 export function selection(/** @type {Report} */ report) {
   let made = "";
-  /** @type {Float64Array[]} */
-  let weights = [];
+  /** @type {{ weight: Float64Array }[]} */
+  let counted = [];
   return () => {
     const wanted = JSON.stringify(FILTERS.map((key) => view[key]));
-    if (wanted !== made) weights = report.layers.map((layer, at) => weightsOf(report, layer, at));
+    if (wanted !== made)
+      counted = report.layers.map((layer, at) => ({ weight: weightsOf(report, layer, at) }));
     made = wanted;
-    return weights;
+    return counted;
   };
 }
 
 /** A button for each filter, which removes it. */
 export function chips(/** @type {Report} */ report) {
   const range = timesOf(view.range);
-  const seconds = (/** @type {number} */ ms) => `${ms / 1000} s`;
   const [kind, ...name] = view.owner?.split(" ") ?? [];
   const labels = {
     finding: [`Finding ${view.finding}`, report.findings[Number(view.finding) - 1]?.title],
@@ -99,13 +114,9 @@ export function chips(/** @type {Report} */ report) {
     phase: ["Phase", report.phases.find((one) => one.name === view.phase)?.label],
     process: ["Process", report.processes[Number(view.process)]?.name],
     thread: ["Thread", report.threads[Number(view.thread)]?.name],
-    range: ["Time", range && `${seconds(range.start)} to ${seconds(range.end)}`],
+    range: ["Time", range && `${moment(range.start)} to ${moment(range.end)}`],
   };
   return Object.entries(labels)
     .filter(([key]) => view[key])
-    .map(([key, [what, which = "unknown"]]) => {
-      const onclick = () => go({ [key]: "", zoom: "" });
-      const properties = { className: "chip", title: "Remove this filter", onclick };
-      return h("button", properties, h("b", {}, what), h("span", {}, which), "×");
-    });
+    .map(([key, [what, which]]) => chip(key, `${what}`, which));
 }

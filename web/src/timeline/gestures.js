@@ -1,6 +1,6 @@
 // Zooming, panning and selecting on the timeline, by pointer, wheel and keys.
 
-import { timesOf, timesText } from "../report/selection.js";
+import { select, timesOf, timesText } from "../report/selection.js";
 import { go, view } from "../view.js";
 
 const NARROWEST_MS = 20;
@@ -32,6 +32,12 @@ export function timeWindow(/** @type {number} */ wallMs) {
       const { start, end } = now();
       const length = Math.max(NARROWEST_MS, (end - start) / factor);
       move(start + (end - start - length) * around, length);
+    },
+    /** Pans as far as it takes to have some of a stretch in sight. */
+    reveal(/** @type {{ start: number, end: number }} */ wanted) {
+      const { start, end } = now();
+      if (wanted.end < start || wanted.start > end)
+        move(wanted.start - (end - start) / 4, end - start);
     },
     pan(/** @type {number} */ widths) {
       const { start, end } = now();
@@ -85,7 +91,7 @@ export function followPointer(canvas, sight, { pans, hover, click, preview }) {
     if (press && !press.moved) click(press.time, event);
     else if (press && !press.pans) {
       const { start, end } = swept(press.time, event);
-      go({ range: timesText(start, Math.max(end, start + 1)), zoom: "" });
+      select({ range: timesText(start, Math.max(end, start + 1)) });
     }
     press = undefined;
   };
@@ -112,13 +118,14 @@ export function followKeys(/** @type {HTMLElement} */ element, /** @type {TimeWi
     "+": () => sight.zoom(2),
     "=": () => sight.zoom(2),
     "-": () => sight.zoom(0.5),
-    Enter: () => go({ range: timesText(sight.now().start, sight.now().end), zoom: "" }),
-    Escape: () => go({ range: "", window: "" }),
+    Enter: () => select({ range: timesText(sight.now().start, sight.now().end) }),
+    Escape: () => select({ window: "" }),
   };
   element.onkeydown = (event) => {
     const action = actions[event.key];
-    if (!action || event.target !== element || event.altKey || event.ctrlKey || event.metaKey)
-      return;
+    // Enter belongs to the lane's name or bar that has the focus.
+    const isTaken = event.defaultPrevented || (event.key === "Enter" && event.target !== element);
+    if (!action || isTaken || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     action();
   };

@@ -1,9 +1,9 @@
-// The timeline's lanes: each process, the IDE first, with its threads below it.
+// The timeline's lanes: the whole build's CPU use and tasks, each process, and each thread.
 
 /** @import { Report, Span } from "../data.d.ts" */
 /**
  * @typedef {object} Lane
- * @property {"process" | "thread"} type
+ * @property {"total" | "tasks" | "process" | "thread"} type
  * @property {number} index in the report's processes or threads
  * @property {string} name
  * @property {number[]} cpu rows of the CPU layer
@@ -24,19 +24,53 @@ export const hasTimeline = (/** @type {Report} */ { layers, threads, wallMs }) =
       ({ id, start }) => ["cpu", "waits"].includes(id) && start.some((time) => time !== null),
     ));
 
+/** @type {(type: Lane["type"], index: number, name: string) => Lane} */
+const lane = (type, index, name) => ({
+  type,
+  index,
+  name,
+  cpu: [],
+  waits: [],
+  spans: [],
+  depth: 0,
+  pauses: [],
+});
+
+const isTask = (/** @type {Span} */ { kind }) => kind === "task";
+
+/** All tasks, whichever thread ran them, in as few rows as ran at once. */
+export function taskLane(/** @type {Report} */ { threads }) {
+  const tasks = threads.flatMap(({ spans }) => spans.filter(isTask));
+  /** @type {number[]} */
+  const ends = [];
+  const spans = tasks
+    .sort((a, b) => a.start - b.start || a.end - b.end)
+    .map((task) => {
+      const free = ends.findIndex((end) => end <= task.start);
+      const depth = free < 0 ? ends.length : free;
+      ends[depth] = task.end;
+      return { ...task, depth };
+    });
+  return { ...lane("tasks", -1, "Tasks"), spans, depth: ends.length };
+}
+
+export const totalLane = (/** @type {Group[]} */ groups) => ({
+  ...lane("total", -1, "Total CPU"),
+  cpu: groups.flatMap(({ process }) => process.cpu),
+});
+
+/** The thread that began the build comes first, and then those that ran tasks longest. */
+function byImportance(/** @type {Lane[]} */ lanes) {
+  const inTasks = (/** @type {Lane} */ { spans }) =>
+    spans.filter(isTask).reduce((sum, { start, end }) => sum + end - start, 0);
+  const times = new Map(lanes.map((one) => [one, inTasks(one)]));
+  const byStart = lanes.toSorted((a, b) => a.spans[0].start - b.spans[0].start);
+  const rest = byStart.splice(1).sort((a, b) => Number(times.get(b)) - Number(times.get(a)));
+  return [...byStart, ...rest];
+}
+
 /** @returns {Group[]} */
 export function laneGroups(/** @type {Report} */ report) {
-  /** @type {(type: Lane["type"], index: number, name: string) => Lane} */
-  const lane = (type, index, name) => ({
-    type,
-    index,
-    name,
-    cpu: [],
-    waits: [],
-    spans: [],
-    depth: 0,
-    pauses: [],
-  });
   const processes = report.processes.map(({ name, pauses }, at) => ({
     ...lane("process", at, name),
     pauses,
@@ -53,10 +87,9 @@ export function laneGroups(/** @type {Report} */ report) {
       if (id === "cpu") processes[report.threads[thread[row]].process].cpu.push(row);
     }
   }
-  const firstStart = (/** @type {Lane} */ { spans }) => spans[0].start;
   const groups = processes.map((process) => {
     const own = threads.filter(({ index }) => report.threads[index].process === process.index);
-    const working = own.filter(({ depth }) => depth).sort((a, b) => firstStart(a) - firstStart(b));
+    const working = byImportance(own.filter(({ depth }) => depth));
     const others = own.filter(({ depth, cpu, waits }) => !depth && cpu.length + waits.length);
     others.sort((a, b) => b.cpu.length - a.cpu.length);
     const leads = ["ide", "daemon"].includes(report.processes[process.index].role);

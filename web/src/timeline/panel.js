@@ -1,20 +1,22 @@
 // The timeline: a row for each lane, with its controls and legend.
 
-import { palette, penFor, stripes } from "../canvas.js";
+import { palette, stripes } from "../canvas.js";
 import { h, showTip, whenLookChanges } from "../dom.js";
-import { count } from "../format.js";
-import { select, timesOf } from "../report/selection.js";
+import { plural } from "../format.js";
+import { ownerKey, select, timesOf } from "../report/selection.js";
 import { go, view } from "../view.js";
-import { followKeys, followPointer, timeWindow } from "./gestures.js";
-import { laneGroups } from "./lanes.js";
-import { axisTrack, processTrack, threadTrack } from "./tracks.js";
+import { followKeys, timeWindow } from "./gestures.js";
+import { laneGroups, taskLane, totalLane } from "./lanes.js";
+import { laneRow } from "./row.js";
+import { axisTrack, cpuTrack, spanTrack } from "./tracks.js";
 
 /** @import { Report } from "../data.d.ts" */
 /** @import { Group, Lane } from "./lanes.js" */
-/** @import { Track } from "./tracks.js" */
+/** @import { Timeline } from "./row.js" */
+/** @import { Sheet, Track } from "./tracks.js" */
 
 const HELP =
-  "Click or drag to filter the flame graph. Ctrl+scroll or + − zooms; the axis or ← → pans.";
+  "Click or drag to filter the flame graph. Ctrl+scroll or + − zooms; the axis or ← → pans. In a lane, arrows and Enter choose a bar.";
 
 function timelineLegend(/** @type {Report} */ { threads, processes, layers }) {
   const kinds = new Set(threads.flatMap(({ spans }) => spans.map(({ kind }) => kind)));
@@ -50,12 +52,14 @@ export function timelinePanel(/** @type {Report} */ report) {
     },
     lanes,
   );
-  /** @type {{ canvas: HTMLCanvasElement, track: Track }[]} */
+  /** @type {(ReturnType<typeof laneRow> & { lane?: Lane })[]} */
   const rows = [];
   /** @type {(() => void)[]} */
   const updates = [];
-  /** @type {Float64Array[]} */
-  let weights = [];
+  /** @type {Sheet["counted"]} */
+  let counted = [];
+  /** @type {string | undefined} */
+  let shownOwner;
 
   function showRange(/** @type {{ start: number, end: number } | undefined} */ range) {
     const { start, end } = sight.now();
@@ -64,51 +68,67 @@ export function timelinePanel(/** @type {Report} */ report) {
     band.style.right = `${(100 * (end - (range?.end ?? 0))) / (end - start)}%`;
   }
 
-  /** @type {(className: string, label: HTMLElement, track: Track) => HTMLElement} */
-  const row = (className, label, track) => {
-    const canvas = h("canvas", { style: `height:${track.height}px` });
-    const spotAt = (/** @type {number} */ time, /** @type {MouseEvent} */ event) => {
-      const { start, end } = sight.now();
-      return track.at(time, event.offsetY, canvas.clientWidth / (end - start));
-    };
-    followPointer(canvas, sight, {
-      pans: className === "axis",
-      hover: (time, event) =>
-        showTip(event.clientX, event.clientY, ...(spotAt(time, event)?.lines ?? [])),
-      click: (time, event) => select(spotAt(time, event)?.filters ?? {}),
-      preview(range) {
-        showTip();
-        showRange(range);
-      },
-    });
-    canvas.onpointerleave = () => showTip();
-    rows.push({ canvas, track });
-    return h("div", `lane ${className}`, label, canvas);
+  /** @type {Timeline} */
+  const timeline = {
+    sight,
+    paint,
+    choose(filters) {
+      // What was chosen here is in sight, and must not move under the pointer.
+      shownOwner = filters.owner;
+      select(filters);
+    },
+    preview(range) {
+      showTip();
+      showRange(range);
+    },
   };
 
-  const laneRow = (/** @type {Lane} */ lane) => {
-    const isChosen = () => view[lane.type] === `${lane.index}`;
-    const onclick = () =>
-      go({ process: "", thread: "", zoom: "", [lane.type]: isChosen() ? "" : `${lane.index}` });
-    const label = h("button", { title: lane.name, onclick }, lane.name);
+  /** @type {(className: string, label: HTMLElement, track: Track, lane?: Lane) => HTMLElement} */
+  const row = (className, label, track, lane) => {
+    const made = laneRow(className, label, track, timeline);
+    rows.push({ ...made, lane });
+    return made.element;
+  };
+
+  /** A name chooses its process or thread, within the time that is selected. */
+  function nameOf(/** @type {Lane} */ { type, index, name }) {
+    if (index < 0) return h("span", {}, name);
+    const isChosen = () => view[type] === `${index}`;
+    const onclick = () => select({ range: view.range ?? "", [type]: isChosen() ? "" : `${index}` });
+    const label = h("button", { title: name, onclick }, name);
     updates.push(() => label.setAttribute("aria-pressed", `${isChosen()}`));
-    return row(
-      lane.type,
-      label,
-      (lane.type === "process" ? processTrack : threadTrack)(report, lane),
-    );
-  };
+    return label;
+  }
 
-  const groupRows = (/** @type {Group} */ { process, threads, more }) => {
-    const text = `${count(more.length)} ${threads.length ? "more " : ""}thread${more.length > 1 ? "s" : ""}`;
-    const rest = h("details", {}, h("summary", {}, text));
+  function rowOf(/** @type {Lane} */ lane) {
+    const track = ["total", "process"].includes(lane.type) ? cpuTrack : spanTrack;
+    return row(lane.type, nameOf(lane), track(report, lane), lane);
+  }
+
+  function threadRows(/** @type {Group} */ { process, threads, more }) {
+    const some = plural(more.length, threads.length ? "more thread" : "thread");
+    const rest = h("details", {}, h("summary", {}, `${some} of ${process.name}`));
     rest.ontoggle = () => {
-      if (rest.children.length === 1) rest.append(...more.map(laneRow));
-      show(weights);
+      if (rest.children.length === 1) rest.append(...more.map(rowOf));
+      show(counted);
     };
-    const own = [process, ...threads].map(laneRow);
-    return more.length ? [...own, rest] : own;
-  };
+    const heading = threads.length ? [h("h2", {}, `Threads of ${process.name}`)] : [];
+    return [...heading, ...threads.map(rowOf), ...(more.length ? [rest] : [])];
+  }
+
+  /** Scrolls and pans to the task that was chosen elsewhere. */
+  function revealTask() {
+    for (const { lane, element } of rows) {
+      const spans = lane?.type === "thread" ? lane.spans : [];
+      const task = spans.find((span) => span.kind === "task" && ownerKey(span) === view.owner);
+      if (!task) continue;
+      const [box, frame] = [element, scroller].map((one) => one.getBoundingClientRect());
+      const isHidden =
+        box.bottom > frame.bottom || box.top < frame.top + rows[0].element.offsetHeight;
+      if (isHidden) scroller.scrollTop += box.bottom - frame.bottom + frame.height / 4;
+      return sight.reveal(task);
+    }
+  }
 
   function paint() {
     const width = rows[0].canvas.clientWidth;
@@ -122,18 +142,25 @@ export function timelinePanel(/** @type {Report} */ report) {
       width,
       start,
       scale: width / (end - start),
-      weights,
+      counted,
     };
     const inSight = rows.filter(({ canvas }) => {
       const box = canvas.getBoundingClientRect();
       return box.bottom > top - 100 && box.top < bottom + 100;
     });
-    for (const { canvas, track } of inSight)
-      track.paint({ ...shared, pen: penFor(canvas, width, track.height) });
+    for (const { draw } of inSight) draw(shared);
   }
 
   const axisLabel = h("span", {}, report.phases.length > 0 && "Phase");
-  lanes.append(row("axis", axisLabel, axisTrack(report)), ...laneGroups(report).flatMap(groupRows));
+  const [groups, tasks] = [laneGroups(report), taskLane(report)];
+  // The whole build comes first, so that the first screen has all of it however many threads ran.
+  lanes.append(
+    row("axis", axisLabel, axisTrack(report)),
+    ...(groups.length > 1 ? [rowOf(totalLane(groups))] : []),
+    ...(tasks.depth ? [rowOf(tasks)] : []),
+    ...groups.map(({ process }) => rowOf(process)),
+    ...groups.flatMap(threadRows),
+  );
   followKeys(scroller, sight);
   scroller.onscroll = paint;
   whenLookChanges(scroller, paint);
@@ -154,8 +181,11 @@ export function timelinePanel(/** @type {Report} */ report) {
     help,
   );
 
-  function show(/** @type {Float64Array[]} */ chosen) {
-    weights = chosen;
+  function show(/** @type {Sheet["counted"]} */ chosen, isEntered = false) {
+    counted = chosen;
+    const isNewOwner = isEntered || view.owner !== shownOwner;
+    shownOwner = view.owner;
+    if (isNewOwner) revealTask();
     toRange.disabled = !timesOf(view.range);
     whole.disabled = zoomOut.disabled = !view.window;
     for (const update of updates) update();

@@ -1,13 +1,14 @@
 // Paints one lane of the timeline, and says what lies at a point of it.
 
 import { writeFitted } from "../canvas.js";
-import { duration } from "../format.js";
+import { duration, moment } from "../format.js";
 import { phaseColour } from "../report/overview.js";
 import { ownerKey, timesText } from "../report/selection.js";
 import { view } from "../view.js";
 
 /** @import { Pen } from "../canvas.js" */
 /** @import { Report, Span } from "../data.d.ts" */
+/** @import { Bar, Spot } from "./bars.js" */
 /** @import { Lane } from "./lanes.js" */
 /**
  * @typedef {object} Sheet
@@ -17,17 +18,19 @@ import { view } from "../view.js";
  * @property {number} width
  * @property {number} start the time at the left edge
  * @property {number} scale pixels for each millisecond
- * @property {Float64Array[]} weights
+ * @property {{ weight: Float64Array }[]} counted
  */
-/** @typedef {{ lines: string[], filters?: Record<string, string> }} Spot */
 /**
  * @typedef {object} Track
  * @property {number} height
  * @property {(sheet: Sheet) => void} paint
- * @property {(time: number, y: number, scale: number) => Spot | undefined} at
+ * @property {() => Bar[]} [bars]
+ * @property {(time: number, y: number, scale: number) => Spot | undefined} [at] for a lane without bars
  */
 
 const SPAN_ROW = 18;
+/** With many tasks at once, their rows get lower to stay within this height. */
+const ALL_TASK_ROWS = 144;
 const ACTIVITY = 8;
 /** Samples are 10 ms apart, so finer columns would show noise. */
 const FINEST_COLUMN_MS = 50;
@@ -57,16 +60,27 @@ const place = ({ start, scale, width }, from, to) => {
     : undefined;
 };
 
+/** @type {(sheet: Sheet, bar: Omit<Bar, "lines">) => void} */
+export const outline = (sheet, { start, end, top, height }) => {
+  const [x, wide] = place(sheet, start, end) ?? [-9, 0];
+  sheet.pen.strokeStyle = sheet.colour("accent");
+  sheet.pen.lineWidth = 2;
+  sheet.pen.strokeRect(x - 1, top, wide + 2, height - 1);
+};
+
+/** @type {(start: number, end: number) => string} */
+const stretch = (start, end) => `${duration(end - start)}, from ${moment(start)} to ${moment(end)}`;
+
 /** Columns begin at multiples of their length, so that they hold still while panning. */
 const columnMs = (/** @type {number} */ scale) => Math.max(FINEST_COLUMN_MS, 3 / scale);
 
-/** @type {(report: Report, lane: Lane, length: number, weights?: Float64Array[]) => Map<number, number>} */
-const busyCores = ({ layers }, lane, length, weights) => {
+/** @type {(report: Report, lane: Lane, length: number, counted?: Sheet["counted"]) => Map<number, number>} */
+const busyCores = ({ layers }, lane, length, counted) => {
   const at = layers.findIndex(({ id }) => id === "cpu");
   const columns = new Map();
   for (const row of lane.cpu) {
     const column = Math.floor(Number(layers[at].start[row]) / length);
-    const weight = (weights?.[at] ?? layers[at].weight)[row];
+    const weight = (counted ?? layers)[at].weight[row];
     if (weight) columns.set(column, (columns.get(column) ?? 0) + weight / length);
   }
   return columns;
@@ -78,9 +92,9 @@ const busyCores = ({ layers }, lane, length, weights) => {
  */
 const paintCpu = (sheet, report, lane, bottom, height, cores) => {
   const length = columnMs(sheet.scale);
-  for (const weights of [undefined, sheet.weights]) {
-    sheet.pen.fillStyle = sheet.colour(weights ? "bar" : "rule");
-    for (const [column, busy] of busyCores(report, lane, length, weights)) {
+  for (const counted of [undefined, sheet.counted]) {
+    sheet.pen.fillStyle = sheet.colour(counted ? "bar" : "rule");
+    for (const [column, busy] of busyCores(report, lane, length, counted)) {
       const x = Math.round((column * length - sheet.start) * sheet.scale);
       const right = Math.round(((column + 1) * length - sheet.start) * sheet.scale);
       const tall = Math.max(1, Math.min(1, busy / cores) * height);
@@ -95,11 +109,13 @@ export function axisTrack(/** @type {Report} */ { phases }) {
     const { pen, colour, start, scale, width } = sheet;
     const steps = [1, 10, 100, 1000].flatMap((ms) => [ms, 2 * ms, 5 * ms]);
     steps.push(...[10, 30, 60, 120, 300, 600, 1800].map((seconds) => seconds * 1000));
-    const step = steps.find((ms) => ms * scale >= 64) ?? Math.ceil(64 / scale / 3.6e6) * 3.6e6;
+    const room = start + width / scale > 120000 ? 112 : 64;
+    const step = steps.find((ms) => ms * scale >= room) ?? Math.ceil(room / scale / 3.6e6) * 3.6e6;
+    const digits = Math.max(0, 3 - Math.floor(Math.log10(step)));
     pen.fillStyle = colour("faint");
     for (let time = Math.ceil(start / step) * step; (time - start) * scale < width; time += step) {
       const x = Math.round((time - start) * scale);
-      const label = step < 60000 ? `${time / 1000} s` : `${time / 60000} min`;
+      const label = moment(time, digits);
       pen.fillRect(x, 6, 1, 14);
       if (x + 4 + pen.measureText(label).width < width) pen.fillText(label, x + 4, 12);
     }
@@ -113,27 +129,34 @@ export function axisTrack(/** @type {Report} */ { phases }) {
       }
     }
   };
-  /** @type {Track["at"]} */
-  const at = (time, y) => {
-    const phase = phases.find(({ spans }) => spans.some(([from, to]) => from <= time && time < to));
-    if (y < 22 || !phase) return undefined;
-    return {
-      lines: [phase.label, `${duration(phase.wallMs)} in all`],
-      filters: { phase: phase.name },
-    };
-  };
-  return { height: phases.length ? 44 : 24, paint, at };
+  const bars = () =>
+    phases.flatMap(({ name, label, wallMs, spans }) =>
+      spans.map(([start, end]) => ({
+        start,
+        end,
+        top: 22,
+        height: SPAN_ROW,
+        lines: [label, stretch(start, end), spans.length > 1 ? `${duration(wallMs)} in all` : ""],
+        filters: { phase: name },
+      })),
+    );
+  return { height: phases.length ? 44 : 24, paint, bars };
 }
 
 /** @returns {Track} */
-export function processTrack(/** @type {Report} */ report, /** @type {Lane} */ lane) {
-  const height = 44;
-  const sampledFrom = Math.max(0, report.processes[lane.index].sampledFrom ?? 0);
+export function cpuTrack(/** @type {Report} */ report, /** @type {Lane} */ lane) {
+  const isTotal = lane.type === "total";
+  const height = isTotal || report.processes.length === 1 ? 44 : 28;
+  const leads = report.processes.flatMap(({ sampledFrom }) => sampledFrom ?? []);
+  const first = isTotal
+    ? Math.min(...leads, report.wallMs ?? 0)
+    : report.processes[lane.index].sampledFrom;
+  const sampledFrom = leads.length ? Math.max(0, first ?? 0) : 0;
   const busiest = () =>
     Math.max(1, ...busyCores(report, lane, Number(report.wallMs) / 200).values());
   const cores = report.cores ?? Math.ceil(busiest());
   const paint = (/** @type {Sheet} */ sheet) => {
-    paintCpu(sheet, report, lane, height, height - 12, cores);
+    paintCpu(sheet, report, lane, height, height - 8, cores);
     const [left, unseen] = place(sheet, 0, sampledFrom) ?? [0, 0];
     sheet.pen.fillStyle = sheet.colour("panel");
     if (sampledFrom) sheet.pen.fillRect(left, 0, unseen, height);
@@ -142,7 +165,7 @@ export function processTrack(/** @type {Report} */ report, /** @type {Lane} */ l
     sheet.pen.fillStyle = sheet.colour("bad");
     for (const [start, length] of lane.pauses) {
       const [x, wide] = place(sheet, start, start + length) ?? [-9, 0];
-      sheet.pen.fillRect(x, 3, Math.max(1, wide), 6);
+      sheet.pen.fillRect(x, 2, Math.max(1, wide), 5);
     }
   };
   /** @type {Track["at"]} */
@@ -151,21 +174,28 @@ export function processTrack(/** @type {Report} */ report, /** @type {Lane} */ l
     const pause = lane.pauses.find(
       ([start, ms]) => start - near <= time && time <= start + ms + near,
     );
-    if (pause && y < 12) return { lines: ["GC pause", duration(pause[1])] };
+    if (pause && y < 9) return { lines: ["GC pause", stretch(pause[0], pause[0] + pause[1])] };
     if (time < sampledFrom) return { lines: [lane.name, "Not yet sampled"] };
     const length = columnMs(scale);
     const busy = busyCores(report, lane, length).get(Math.floor(time / length)) ?? 0;
-    const text = `${busy.toFixed(1)}${report.cores ? ` of ${cores}` : ""} cores busy at ${duration(time)}`;
-    return { lines: [lane.name, text], filters: { process: `${lane.index}` } };
+    const text = `${busy.toFixed(1)}${report.cores ? ` of ${cores}` : ""} cores busy at ${moment(time)}`;
+    return {
+      lines: [lane.name, text],
+      filters: isTotal ? undefined : { process: `${lane.index}` },
+    };
   };
   return { height, paint, at };
 }
 
 /** @returns {Track} */
-export function threadTrack(/** @type {Report} */ report, /** @type {Lane} */ lane) {
-  const spansEnd = 3 + lane.depth * SPAN_ROW;
-  const height = Math.max(24, spansEnd + ACTIVITY + 3);
+export function spanTrack(/** @type {Report} */ report, /** @type {Lane} */ lane) {
+  const rowHeight = Math.max(4, Math.min(SPAN_ROW, Math.floor(ALL_TASK_ROWS / lane.depth)));
+  const spansEnd = 3 + lane.depth * rowHeight;
+  const height = Math.max(24, spansEnd + (lane.type === "thread" ? ACTIVITY : 0) + 3);
   const strip = height - spansEnd - 3;
+  const topOf = (/** @type {Span} */ { depth }) => 3 + depth * rowHeight;
+  const taskKey = (/** @type {Span} */ { kind, name, task }) =>
+    (task || kind === "task") && ownerKey({ kind: "task", name: task ?? name });
   const layerAt = report.layers.findIndex(({ id }) => id === "waits");
   const waits = report.layers[layerAt];
   const waitTimes = (/** @type {number} */ row) => [
@@ -179,18 +209,24 @@ export function threadTrack(/** @type {Report} */ report, /** @type {Lane} */ la
       const placed = place(sheet, span.start, span.end);
       if (!placed) continue;
       const [x, wide] = placed;
-      const y = 3 + span.depth * SPAN_ROW;
-      pen.globalAlpha = view.owner && view.owner !== ownerKey(span) ? 0.35 : 1;
+      const y = topOf(span);
+      const isChosen = !view.owner || view.owner === ownerKey(span) || view.owner === taskKey(span);
+      pen.globalAlpha = isChosen ? 1 : 0.35;
       pen.fillStyle = colour(SPAN_COLOURS[span.kind] ?? "rule");
-      pen.fillRect(x, y, wide, SPAN_ROW - 1);
+      pen.fillRect(x, y, wide, rowHeight - 1);
       pen.fillStyle = colour("ink");
-      if (span.critical) pen.fillRect(x, y + SPAN_ROW - 3, wide, 2);
-      if (wide > 36) writeFitted(pen, span.name, x + 4, y + SPAN_ROW / 2 - 1, wide - 8);
+      if (span.critical) pen.fillRect(x, y + rowHeight - 3, wide, 2);
+      if (wide > 36 && rowHeight > 13)
+        writeFitted(pen, span.name, x + 4, y + rowHeight / 2 - 1, wide - 8);
     }
+    pen.globalAlpha = 1;
+    const chosen =
+      view.owner && lane.spans.find((span) => span.kind === "task" && taskKey(span) === view.owner);
+    if (chosen) outline(sheet, { ...chosen, top: topOf(chosen), height: rowHeight });
     for (const row of lane.waits) {
       const [from, to] = waitTimes(row);
       const [x, wide] = place(sheet, from, to) ?? [0, 0];
-      pen.globalAlpha = sheet.weights[layerAt][row] ? 1 : 0.25;
+      pen.globalAlpha = sheet.counted[layerAt].weight[row] ? 1 : 0.25;
       for (const style of [colour("wait"), sheet.hatch]) {
         pen.fillStyle = style;
         pen.fillRect(x, spansEnd, wide, strip);
@@ -200,35 +236,33 @@ export function threadTrack(/** @type {Report} */ report, /** @type {Lane} */ la
     paintCpu(sheet, report, lane, spansEnd + strip, strip, 1);
   };
 
-  const ofSpan = (/** @type {Span} */ span) => ({
-    lines: [
-      span.name,
-      `${span.kind}, ${duration(span.end - span.start)} from ${duration(span.start)}`,
-      span.critical ? "On the critical chain" : "",
-    ],
-    filters: span.kind === "task" ? { owner: ownerKey(span) } : during(span.start, span.end),
-  });
-  /** @type {(start: number, end: number) => Record<string, string>} */
-  const during = (start, end) => ({
-    thread: `${lane.index}`,
-    range: timesText(start, Math.max(end, start + 1)),
-  });
+  /** @type {(start: number, end: number) => string} */
+  const during = (start, end) => timesText(start, Math.max(end, start + 1));
+  const thread = `${lane.index}`;
 
-  /** @type {Track["at"]} */
-  const at = (time, y, scale) => {
-    const depth = Math.floor((y - 3) / SPAN_ROW);
-    for (const near of [0, 1 / scale]) {
-      const holds = (/** @type {number[]} */ [from, to]) =>
-        from - near <= time && time <= to + near;
-      const span = lane.spans.find((one) => one.depth === depth && holds([one.start, one.end]));
-      if (span) return ofSpan(span);
-      const wait = y >= spansEnd ? lane.waits.find((row) => holds(waitTimes(row))) : undefined;
-      if (wait === undefined) continue;
-      const [from, to] = waitTimes(wait);
-      const lines = [`Waits ${duration(to - from)}`, report.owners[waits.owner[wait]].name];
-      return { lines, filters: { ...during(from, to), kind: "waits" } };
-    }
-    return undefined;
-  };
-  return { height, paint, at };
+  /** @returns {Bar} */
+  function spanBar(/** @type {Span} */ span) {
+    const { kind, name, start, end, critical, task } = span;
+    const [owner, range] = [taskKey(span), during(start, end)];
+    // A task's work may be done in a worker process, while this thread only waits.
+    /** @type {Record<string, string>} */
+    const filters = owner ? { owner, range: task ? range : "" } : { thread, range };
+    const what = task ? `${kind} in ${task}` : kind;
+    const lines = [name, what, stretch(start, end), critical ? "On the critical chain" : ""];
+    return { start, end, top: topOf(span), height: rowHeight, lines, filters };
+  }
+
+  /** @returns {Bar} */
+  function waitBar(/** @type {number} */ row) {
+    const [start, end] = waitTimes(row);
+    const { kind, name } = report.owners[waits.owner[row]];
+    const lines = [
+      `Waits for ${waits.awaited[row]}`,
+      `in ${kind === "gradle" ? "Gradle itself" : name}`,
+      stretch(start, end),
+    ];
+    const filters = { thread, range: during(start, end), kind: "waits" };
+    return { start, end, top: spansEnd, height: height - spansEnd, lines, filters };
+  }
+  return { height, paint, bars: () => [...lane.spans.map(spanBar), ...lane.waits.map(waitBar)] };
 }

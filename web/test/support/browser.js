@@ -1,4 +1,4 @@
-// Runs gprof and opens its pages in Chromium.
+// Runs gprof and opens its pages in Chromium and Firefox.
 
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
@@ -6,6 +6,7 @@ import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -32,10 +33,25 @@ export const gprof = (cwd, ...args) =>
 export const jfrconv = (input, output) =>
   void execFileSync("java", ["-jar", JFRCONV, "-o", "html", input, output]);
 
+/** @type {(program: string, variable: string) => string} */
+const installed = (program, variable) => {
+  const onPath = (process.env.PATH ?? "").split(delimiter).map((bin) => join(bin, program));
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  if (!path) throw new Error(`put ${program} on PATH, or name it in ${variable}`);
+  return path;
+};
+
+/** Playwright drives only a Firefox of its own making. */
+export const launchFirefox = () =>
+  puppeteer.launch({
+    browser: "firefox",
+    executablePath: installed("firefox-esr", "FIREFOX"),
+    defaultViewport: { width: 1280, height: 800 },
+    env: { ...process.env, HOME: scratch() },
+  });
+
 export function launch() {
-  const onPath = (process.env.PATH ?? "").split(delimiter).map((bin) => join(bin, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (!executablePath) throw new Error("put chromium on PATH, or name it in CHROMIUM");
+  const executablePath = installed("chromium", "CHROMIUM");
   const quiet = ["gpu", "quic", "background-networking", "component-update", "sync"];
   const args = ["--no-first-run", ...quiet.map((feature) => `--disable-${feature}`)];
   return chromium.launch({ executablePath, args });
@@ -73,3 +89,7 @@ export async function visit(browser, file, use, options = {}) {
   }
   if (problems.length) throw new Error(problems.join("\n"));
 }
+
+/** The view that the page has in its address. `page.url()` lags behind it. */
+export const view = async (/** @type {Page} */ page) =>
+  new URLSearchParams(await page.evaluate(() => location.hash.slice(1)));

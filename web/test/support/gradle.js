@@ -45,8 +45,9 @@ gradlePlugin.plugins.register('conventions') {
  * @param {boolean} shape.buildSrc whether a plugin there configures them, which is slow to compile
  * @param {string} [shape.rootScript]
  * @param {string} [shape.jvmOptions]
+ * @param {number} [shape.pause] the seconds that each project waits for a process
  */
-export function writeBuild(root, { count, buildSrc, rootScript = "", jvmOptions = "" }) {
+export function writeBuild(root, { count, buildSrc, rootScript = "", jvmOptions = "", pause }) {
   /** @type {(path: string, text: string) => void} */
   const write = (path, text) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
@@ -54,7 +55,7 @@ export function writeBuild(root, { count, buildSrc, rootScript = "", jvmOptions 
   };
   const names = Array.from({ length: count }, (_, n) => `module${n}`);
   const includes = names.map((name) => `include '${name}'\n`).join("");
-  write("settings.gradle", `gradle.ext.pause = ${Math.max(0.05, 6 / count)}\n${includes}`);
+  write("settings.gradle", `gradle.ext.pause = ${pause ?? Math.max(0.05, 6 / count)}\n${includes}`);
   write("gradle.properties", `org.gradle.parallel=true\norg.gradle.jvmargs=-Xmx1g ${jvmOptions}\n`);
   write("build.gradle", rootScript);
   write("gradle/version.gradle", VERSION_SCRIPT);

@@ -1,7 +1,10 @@
 package gprof.daemon;
 
+import gprof.Hook;
 import gprof.Reflect;
 import java.io.File;
+import java.io.IOException;
+import java.net.URLClassLoader;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
@@ -29,7 +32,14 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         setContextClassLoader(null);
     }
 
-    public static DaemonAgent launch(ThreadGroup group, ClassLoader gradleLoader) {
+    public static Thread launch(ThreadGroup group, ClassLoader gradleLoader) throws IOException, ReflectiveOperationException {
+        URLClassLoader own = (URLClassLoader) DaemonAgent.class.getClassLoader();
+        if (Hook.IS_WINDOWS && own.getURLs()[0].getProtocol().equals("file")) {
+            try (URLClassLoader jar = own) {
+                return (Thread) JarInMemory.copyOf(jar).loadClass(DaemonAgent.class.getName())
+                    .getMethod("launch", ThreadGroup.class, ClassLoader.class).invoke(null, group, gradleLoader);
+            }
+        }
         DaemonAgent agent = new DaemonAgent(group, gradleLoader);
         agent.start();
         return agent;

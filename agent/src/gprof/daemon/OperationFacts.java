@@ -89,6 +89,10 @@ final class OperationFacts {
         }
     }
 
+    static String taskPath(Object operation) {
+        return path(get(operation, "getDetails"), "getTaskPath");
+    }
+
     static String testName(Object operation) {
         return String.valueOf(text(operation, "getDetails", "getTestDescriptor", "getName"));
     }
@@ -144,14 +148,27 @@ final class OperationFacts {
             .put("class", type == null ? null : type.getName().replace("_Decorated", ""))
             .put("outcome", failed ? "failed" : skipped == null ? "executed" : skipped.toLowerCase(Locale.ROOT))
             .put("actionable", get(result, "isActionable"))
-            .put("reasons", skipped == null ? get(result, "getUpToDateMessages") : null)
+            .put("reasons", skipped == null ? reasons(result) : null)
             .put("origin_ms", "FROM-CACHE".equals(skipped) ? number(result, "getOriginExecutionTime") : null);
         if (skipped == null && type != null) {
-            boolean isCacheOff = "BUILD_CACHE_DISABLED".equals(text(result, "getCachingDisabledReasonCategory"));
+            String uncacheable = text(result, "getCachingDisabledReasonCategory");
+            boolean isCacheOff = "BUILD_CACHE_DISABLED".equals(uncacheable);
             record.put("could_be_cached", isCacheOff && isCacheable(type) ? true : null)
+                .put("caching", uncacheable == null ? "ENABLED" : uncacheable)
+                .put("caching_message", isCacheOff ? null : text(result, "getCachingDisabledReasonMessage"))
                 .put("fork_every", number(details, "getTask", "forkEvery"))
                 .put("max_forks", number(details, "getTask", "maxParallelForks"));
         }
+    }
+
+    /** Without the whole hashes of a class path, which are also of the scripts on it. */
+    private static List<String> reasons(Object result) {
+        List<String> reasons = new ArrayList<>();
+        for (Object message : each(result, "getUpToDateMessages")) {
+            String text = String.valueOf(message);
+            reasons.add(text.startsWith("Class path of") ? text.replaceFirst(" from \\w+ to \\w+", "") : text);
+        }
+        return reasons;
     }
 
     private static boolean isCacheable(Class<?> task) {

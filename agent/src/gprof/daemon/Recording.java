@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 /** One profiled build: the messages to and from its hook, `capture/build_hook.rs`. */
 final class Recording {
     static final String HOW_TO_MOVE = "set profiler_output_location in gprof.toml to a folder outside the project";
-    private static final Pattern OUTPUT_FILE = Pattern.compile("-profile-[-\\d]+\\.(details|collapsed|jfr|timeline|summary|sources)|\\.last-number");
+    private static final Pattern OUTPUT_FILE = Pattern.compile("-profile-[-\\d]+\\.(details|collapsed|jfr|timeline|summary|sources|inputs)|\\.last-number|\\.history-lock|\\.fingerprints.[0-9a-f]{16}");
     private static final int START_SECONDS = 15;
     private static final int STOP_SECONDS = 30;
 
@@ -63,8 +63,18 @@ final class Recording {
         for (String line : answer) {
             wanted |= line.startsWith("timeline ") && timeline.open(new File(line.substring("timeline ".length())));
         }
+        String file = value(answer, "fingerprints ");
+        String store = value(answer, "fingerprint-store ");
+        if (wanted && file != null && store != null) {
+            Fingerprints fingerprints = new Fingerprints(new File(store), root, home);
+            timeline.fingerprints = fingerprints.store.file.open(new File(file)) ? fingerprints : null;
+        }
         timeline.profilerTook(start, System.currentTimeMillis());
         return new Recording(binary, hook, timeline, wanted);
+    }
+
+    private static String value(List<String> answer, String word) {
+        return answer.stream().filter(line -> line.startsWith(word)).map(line -> line.substring(word.length())).findFirst().orElse(null);
     }
 
     boolean hasTimeline() {

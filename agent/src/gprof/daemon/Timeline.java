@@ -2,24 +2,13 @@ package gprof.daemon;
 
 import gprof.Json;
 import gprof.Reflect;
-import java.io.BufferedWriter;
 import java.io.File;
-import java.io.FileOutputStream;
-import java.io.IOException;
-import java.io.OutputStreamWriter;
-import java.io.Writer;
-import java.nio.charset.StandardCharsets;
 import java.util.Map;
-import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/**
- * One build's `.timeline`, as `formats/timeline.rs` reads it. Gradle's threads only queue records;
- * the agent's thread writes them, so a slow disk holds up no task and memory stays flat.
- */
+/** One build's `.timeline`, as `formats/timeline.rs` reads it. */
 final class Timeline {
     private static final long BRIEF_MS = 2;
 
@@ -33,6 +22,7 @@ final class Timeline {
         BusyThread thread;
         /** The operation of the task that it is or belongs to. */
         Object task;
+        CacheTraffic traffic;
         /** Likewise, of the resolution of dependencies. */
         Object resolution;
         /** Gradle reports tests from another JVM, on whichever thread hears of them. */
@@ -44,70 +34,50 @@ final class Timeline {
     final Map<Thread, BusyThread> threads = new ConcurrentHashMap<>();
     volatile boolean sawScripts;
     volatile boolean hasFlightRecorder;
+    /** Null unless the hook asks for them. */
+    volatile Fingerprints fingerprints;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
     private final WorkerProcesses workers = new WorkerProcesses();
     private final Repositories repositories = new Repositories();
     private final Set<String> scripts = ConcurrentHashMap.newKeySet();
-    private final Queue<Json> queue = new ConcurrentLinkedQueue<>();
+    private final RecordFile file = new RecordFile();
     private final AtomicInteger started = new AtomicInteger();
     private volatile boolean tasksBegan;
-    private volatile boolean closed;
-    private Writer file;
 
     Timeline() {
         // The build's own thread is inside operations that began before we listened.
         currentThread().operations.incrementAndGet();
     }
 
-    synchronized boolean open(File path) {
+    boolean open(File path) {
         // The hook keeps Flight Recorder's settings in the recording's folder.
         hasFlightRecorder = new File(path.getParentFile(), "samples.jfc").exists();
-        try {
-            file = new BufferedWriter(new OutputStreamWriter(new FileOutputStream(path), StandardCharsets.UTF_8), 1 << 16);
-        } catch (IOException unwritable) {
-            closed = true;
-        }
-        return !closed;
+        return file.open(path);
     }
 
     void add(String type, Object record) {
-        if (!closed) {
-            queue.add(new Json().put(type, record));
+        file.add(new Json().put(type, record));
+    }
+
+    void flush() {
+        file.flush();
+        if (fingerprints != null) {
+            fingerprints.store.file.flush();
         }
     }
 
-    synchronized void flush() {
-        try {
-            for (Json record = queue.poll(); record != null && file != null; record = queue.poll()) {
-                file.append(record.toString()).append('\n');
-            }
-            if (file != null) {
-                file.flush();
-            }
-        } catch (IOException full) {
-            closed = true;
-            queue.clear();
-        }
-    }
-
-    synchronized void close() {
+    void close() {
         add("complete", true);
-        closed = true;
-        flush();
-        try {
-            if (file != null) {
-                file.close();
-            }
-        } catch (IOException full) {
-            // The reader sees that the file is cut.
+        file.close();
+        if (fingerprints != null) {
+            fingerprints.close();
         }
-        file = null;
     }
 
     void noteScripts(StackTraceElement[] trace) {
         for (StackTraceElement frame : trace) {
             String file = frame.getFileName();
-            if (file != null && file.startsWith("/") && file.endsWith(".gradle")) {
+            if (file != null && file.endsWith(".gradle") && new File(file).isAbsolute()) {
                 script(frame.getClassName().split("\\$", 2)[0], file);
             }
         }
@@ -151,6 +121,11 @@ final class Timeline {
         if (entry.kind == null) {
             return;
         }
+        if (entry.kind == OperationKind.BUILD_CACHE && entry.traffic != null) {
+            entry.traffic.add(operation, Reflect.get(event, "getResult"));
+        } else if (entry.kind == OperationKind.SNAPSHOT && fingerprints != null) {
+            fingerprints.add(OperationFacts.taskPath(entry.task), Reflect.get(event, "getResult"));
+        }
         long start = Reflect.number(event, "getStartTime");
         long end = Math.max(start, Reflect.number(event, "getEndTime"));
         if (entry.kind.skippedWhenBrief && end - start < BRIEF_MS && !entry.hasRecordedChild) {
@@ -161,6 +136,8 @@ final class Timeline {
             .put("start_ms", start).put("end_ms", end);
         if (entry.kind == OperationKind.WORK) {
             record.put("worker", workers.finished(entry.id));
+        } else if (entry.kind == OperationKind.TASK) {
+            entry.traffic.addTo(record);
         } else if (entry.kind == OperationKind.DOWNLOAD) {
             record.put("repository", repositories.nameOf(Reflect.text(operation, "getDetails", "getLocation"), entry.resolution));
         }
@@ -194,6 +171,7 @@ final class Timeline {
             entry.parent = parent.kind == null ? parent.parent : parent;
             entry.parentId = parent.kind == null ? parent.parentId : parent.id;
             entry.task = parent.task;
+            entry.traffic = parent.traffic;
             entry.resolution = parent.resolution;
         }
         // The kind is settled before there are children, so that they name a parent that is recorded.
@@ -205,6 +183,10 @@ final class Timeline {
             entry.kind = null;
         } else if (entry.kind == OperationKind.TASK) {
             entry.task = operation;
+            entry.traffic = new CacheTraffic();
+        } else if (entry.kind == OperationKind.TRANSFORM) {
+            // A transform that runs for a task has cache entries of its own.
+            entry.traffic = null;
         } else if (entry.kind == OperationKind.RESOLUTION) {
             entry.resolution = operation;
         }

@@ -29,24 +29,13 @@ pub fn title(report: &Report) -> String {
 }
 
 pub fn about_build(report: &Report, recorded: &Recorded) -> Vec<String> {
-    let details = &recorded.processes[0].details;
-    let commit = details
-        .git_commit
-        .as_ref()
-        .map(|id| id.chars().take(8).collect());
-    let revision: Vec<String> = details
-        .git_branch
-        .clone()
-        .into_iter()
-        .chain(commit)
-        .collect();
     let facts = [
         report.build.map(|number| format!("Build {number}")),
         report.label.as_ref().map(|label| format!("“{label}”")),
         report
             .started
             .map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()),
-        (!revision.is_empty()).then(|| revision.join(" at ")),
+        recorded.processes[0].details.revision(),
         report.sync.as_ref().and_then(|sync| sync.ide.clone()),
         report
             .gradle_version

@@ -44,6 +44,9 @@ struct Span<'a> {
     end: i64,
     depth: usize,
     critical: bool,
+    /// The task that it is a part of, whose work may be done in another process.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<&'a str>,
 }
 
 pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<ProcessLane> {
@@ -146,6 +149,7 @@ impl<'a> Threads<'a> {
     /// Also says what is left out.
     pub fn with_spans(
         mut self,
+        attribution: &Attribution<'a>,
         report: &Report,
         clock: Clock,
     ) -> (Vec<Thread<'a>>, Option<String>) {
@@ -184,6 +188,8 @@ impl<'a> Threads<'a> {
                 if depth == 0 && one.task().is_some() {
                     in_task_until.insert(thread, one.end_ms);
                 }
+                let operations = &attribution.views[process].operations;
+                let task = operations.enclosing(Some(at), Operation::task);
                 self.all[thread].spans.push(Span {
                     kind: one.kind.label().0,
                     name: label(one),
@@ -191,6 +197,9 @@ impl<'a> Threads<'a> {
                     end: clock.of_ms(one.end_ms.max(one.start_ms)),
                     depth,
                     critical: critical.contains(&(process, at)),
+                    task: task
+                        .filter(|(found, _)| *found != at)
+                        .map(|(_, task)| task.path.as_str()),
                 });
             }
         }

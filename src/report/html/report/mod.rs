@@ -3,8 +3,10 @@
 pub mod excerpt;
 mod facts;
 mod lanes;
+mod outlook;
 mod samples;
 mod tables;
+mod waits;
 
 use super::assets::REPORT_PAGE;
 use super::document::Document;
@@ -12,6 +14,7 @@ use crate::analysis::attribute::Attribution;
 use crate::analysis::findings::StackFrame;
 use crate::analysis::report::Report;
 use crate::analysis::sanitize::Rules;
+use crate::analysis::why::Root;
 use crate::profile::details::Outcome;
 use crate::report::build::telling_frames;
 use crate::report::build::words::{self, time};
@@ -39,6 +42,8 @@ struct Data<'a> {
     tables: Vec<tables::Worded>,
     owners: Vec<tables::Owner<'a>>,
     tasks: Vec<tables::Task<'a>>,
+    roots: &'a [Root],
+    outlook: Option<outlook::Outlook>,
     processes: Vec<ProcessLane>,
     threads: Vec<Thread<'a>>,
     timeline_note: Option<String>,
@@ -67,7 +72,8 @@ struct FindingCard<'a> {
     advice: &'a str,
     source: Vec<excerpt::Line<'a>>,
     calls: Vec<&'a StackFrame>,
-    stack: &'a [StackFrame],
+    /// Each frame, and whether it is the user's.
+    stack: Vec<(&'a StackFrame, bool)>,
     evidence: Vec<Vec<usize>>,
 }
 
@@ -109,7 +115,7 @@ pub fn write(
     };
     let mut threads = Threads::new(recorded);
     let samples = Samples::new(attribution, report, rules, clock, &mut threads);
-    let (threads, timeline_note) = threads.with_spans(report, clock);
+    let (threads, timeline_note) = threads.with_spans(attribution, report, clock);
     let phases = report.phases.iter().map(|phase| {
         let spans = attribution.phases.spans_of(phase.name).into_iter();
         PhaseRow {
@@ -138,7 +144,9 @@ pub fn write(
             })
             .unwrap_or_default(),
         calls: telling_frames(&finding.stack),
-        stack: &finding.stack,
+        stack: (finding.stack.iter())
+            .map(|frame| (frame, frame.origin.is_users() && !frame.is_glue))
+            .collect(),
         evidence: samples.rows_of(&finding.evidence),
     });
     let suggestions = report.suggestions.iter().map(|one| SuggestionCard {
@@ -166,6 +174,8 @@ pub fn write(
         tables: tables::worded(report),
         owners: tables::owners(attribution, report),
         tasks: tables::tasks(attribution, report, clock),
+        roots: &report.roots,
+        outlook: outlook::of(attribution),
         processes: lanes::processes(attribution, clock),
         threads,
         timeline_note,

@@ -2,7 +2,8 @@
 
 use super::Clock;
 use super::lanes::Threads;
-use crate::analysis::attribute::{Attribution, Event, Source, time_kind};
+use super::waits::awaited;
+use crate::analysis::attribute::{Attribution, Event, EventRef, Source, time_kind};
 use crate::analysis::report::Report;
 use crate::analysis::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use crate::profile::recorded::RecordedProcess;
@@ -34,6 +35,8 @@ struct Columns {
     phase: Vec<Option<usize>>,
     start: Vec<Option<i64>>,
     lasts: bool,
+    /// Empty but for waits.
+    awaited: Vec<&'static str>,
     /// The event that each row is of, rising.
     #[serde(skip)]
     events: Vec<usize>,
@@ -154,6 +157,14 @@ impl Samples {
                     .collect(),
                 lasts: matches!(quantity, Quantity::Waits | Quantity::Other(Kind::Lock))
                     && *unit == Unit::Nanoseconds,
+                awaited: (rows.iter().filter(|_| *quantity == Quantity::Waits))
+                    .map(|row| {
+                        awaited(EventRef {
+                            all: attribution,
+                            index: row.event,
+                        })
+                    })
+                    .collect(),
                 events: rows.iter().map(|row| row.event).collect(),
             }
         };

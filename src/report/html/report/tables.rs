@@ -38,7 +38,8 @@ pub struct Task<'a> {
     name: &'a str,
     r#type: &'a str,
     outcome: String,
-    reason: &'a str,
+    /// Gradle's own, of which it gives three at most.
+    reasons: Vec<&'a str>,
     start: i64,
     duration_ms: u64,
     critical: bool,
@@ -118,7 +119,7 @@ pub fn tasks<'a>(attribution: &Attribution<'a>, report: &Report, clock: Clock) -
             .outcome
             .map(|outcome| outcome.to_string())
             .unwrap_or_default(),
-        reason: task.reasons.first().map_or("", |reason| &reason.message),
+        reasons: Vec::from_iter(task.reasons.iter().map(|reason| reason.message.as_str())),
         start: clock.of_ms(one.start_ms),
         duration_ms: one.wall_ms(),
         critical: critical.contains(&place),

@@ -1,0 +1,77 @@
+//! Which settings are worth trying on a build, whether one won, and the result of `gprof tune`.
+
+mod candidates;
+mod contest;
+mod setting;
+
+pub use candidates::Prospects;
+pub use contest::{Contest, Standing};
+pub use setting::{GRADLES_JVM_ARGS, JVM_ARGS, Knob, Setting};
+
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Default, Serialize)]
+pub struct Tuning {
+    /// Medians of the whole command's time. `None` if it ended before any run was timed.
+    pub baseline_ms: Option<u64>,
+    pub best_ms: Option<u64>,
+    pub properties: BTreeMap<&'static str, String>,
+    /// The same, as a file spells them.
+    #[serde(skip)]
+    pub lines: Vec<String>,
+    pub trials: Vec<Trial>,
+    /// Outputs that differ between two runs without any change, and so were not compared.
+    pub set_aside: Vec<String>,
+    pub stopped: Option<Stop>,
+    pub applied: bool,
+}
+
+#[derive(Serialize)]
+pub struct Trial {
+    pub setting: String,
+    /// The medians of the runs with it, and of those between them without it.
+    pub wall_ms: Option<u64>,
+    pub control_ms: Option<u64>,
+    pub pairs: usize,
+    pub verdict: Verdict,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Kept,
+    NoGain,
+    Failed,
+    ChangedOutputs,
+    NotTried,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What ended it before all was tried.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    Budget,
+    Interrupted,
+}
+
+impl Trial {
+    pub fn new(setting: String, verdict: Verdict, detail: String, contest: &Contest) -> Self {
+        let (control_ms, wall_ms) = contest.medians_ms().unzip();
+        Self {
+            setting,
+            wall_ms,
+            control_ms,
+            pairs: contest.pairs.len(),
+            verdict,
+            detail,
+        }
+    }
+}

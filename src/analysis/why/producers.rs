@@ -1,0 +1,100 @@
+//! Follows a changed file to the task that made it.
+
+use super::verdict::Subject;
+use crate::profile::operation::parent_path;
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
+
+pub struct Producers<'a> {
+    /// The tasks that have this output now, or had it in the build that they are compared with.
+    by_output: HashMap<&'a str, Vec<usize>>,
+    by_path: HashMap<&'a str, usize>,
+    dependencies: &'a BTreeMap<String, Vec<String>>,
+}
+
+/// Whether the file lies where builds write and people don't.
+pub fn is_generated(file: &str) -> bool {
+    let mut before_sources = file.split('/').take_while(|name| *name != "src");
+    file.starts_with(".gradle/") || before_sources.any(|name| name == "build")
+}
+
+/// Gradle keeps a transform's result under the hash of what went in.
+fn is_transformed(file: &str) -> bool {
+    file.contains("/transformed/")
+}
+
+impl<'a> Producers<'a> {
+    pub fn new(tasks: &[Subject<'a>], dependencies: &'a BTreeMap<String, Vec<String>>) -> Self {
+        let mut by_output: HashMap<_, Vec<_>> = HashMap::default();
+        for (at, one) in tasks.iter().enumerate() {
+            let sides = one
+                .now
+                .iter()
+                .chain(one.earlier.first().map(|(_, side)| side));
+            let outputs: HashSet<_> = sides.flat_map(|side| &side.task.outputs).collect();
+            for output in outputs {
+                by_output.entry(&**output).or_default().push(at);
+            }
+        }
+        let by_path = (tasks.iter().enumerate()).map(|(at, one)| (&*one.task.path, at));
+        Self {
+            by_output,
+            by_path: by_path.collect(),
+            dependencies,
+        }
+    }
+
+    /// The tasks whose outputs hold the file, those with the nearest folder first.
+    pub fn writers(&self, file: &str) -> impl Iterator<Item = usize> {
+        let folders = std::iter::successors(Some(file.trim_end_matches('/')), |path| {
+            Some(path.rsplit_once('/')?.0)
+        });
+        folders
+            .filter_map(|path| self.by_output.get(path))
+            .flatten()
+            .copied()
+    }
+
+    /// The other task that declares the file. Where that is unknown, it is the task that this one
+    /// waited for and that did work, in the project that the file lies in.
+    pub fn of(&self, file: &str, reader: usize, tasks: &[Subject]) -> Option<usize> {
+        let others: Vec<_> = self.writers(file).filter(|&at| at != reader).collect();
+        let is_cause = |at: &&usize| **at < reader && tasks[**at].did_work();
+        if let Some(&at) = others.iter().find(is_cause).or(others.first()) {
+            return Some(at);
+        }
+        let is_undeclared = self.by_output.is_empty() && is_generated(file);
+        if !is_undeclared && !is_transformed(file) {
+            return None;
+        }
+        let is_in_project = |at: &usize| {
+            let project = parent_path(&tasks[*at].task.path).unwrap_or_default();
+            let folder = project.rsplit(':').next().filter(|name| !name.is_empty());
+            folder.map_or(file.starts_with("build/"), |name| {
+                file.contains(&format!("{name}/build/"))
+            })
+        };
+        (self.upstream(reader, tasks).into_iter())
+            .filter(|&at| at < reader && tasks[at].did_work())
+            .filter(is_in_project)
+            .max()
+    }
+
+    /// Its dependencies, and theirs where they have no actions, as `classes` has none.
+    fn upstream(&self, task: usize, tasks: &[Subject]) -> HashSet<usize> {
+        let (mut found, mut open) = (HashSet::default(), vec![task]);
+        while let Some(at) = open.pop() {
+            let needed = self
+                .dependencies
+                .get(&tasks[at].task.path)
+                .into_iter()
+                .flatten();
+            for &next in needed.filter_map(|path| self.by_path.get(&**path)) {
+                if found.insert(next) && !tasks[next].task.has_actions {
+                    open.push(next);
+                }
+            }
+        }
+        found
+    }
+}

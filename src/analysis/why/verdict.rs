@@ -1,0 +1,273 @@
+//! Decides for each task whether it ran for a reason of its own, or only followed another.
+
+use super::RootReason;
+use super::changes::{self, Side};
+use super::producers::Producers;
+use crate::analysis::attribute::{Attribution, OperationRef};
+use crate::profile::fingerprint::Baseline;
+use crate::profile::operation::{Operation, Task, TaskOutcome, Uncacheable};
+use crate::profile::reason::{Cause, Change, InputChange};
+use foldhash::HashSet;
+
+/// A task of the build, with the fingerprints that it is compared by.
+pub struct Subject<'a> {
+    pub place: OperationRef,
+    pub operation: &'a Operation,
+    pub task: &'a Task,
+    pub now: Option<Side<'a>>,
+    /// The first is the one to compare with.
+    pub earlier: Vec<(&'a Baseline, Side<'a>)>,
+}
+
+impl<'a> Subject<'a> {
+    /// Each task once, in the order that they ended, so that a producer comes before its readers.
+    pub fn all(all: &Attribution<'a>, baselines: &'a [Baseline]) -> Vec<Self> {
+        let own = all.recorded.fingerprints.as_ref();
+        let mut seen = HashSet::default();
+        let tasks = all.operations(Operation::task);
+        let subject = |(place, operation, task): (_, _, &'a Task)| Self {
+            place,
+            operation,
+            task,
+            now: own.and_then(|own| Side::of(own, &task.path)),
+            earlier: (baselines.iter())
+                .filter_map(|one| Some((one, Side::of(&one.fingerprints, &task.path)?)))
+                .collect(),
+        };
+        tasks
+            .filter(|(.., task)| seen.insert(&task.path))
+            .map(subject)
+            .collect()
+    }
+
+    pub fn ran(&self) -> bool {
+        self.task.has_actions
+            && matches!(
+                self.task.outcome,
+                Some(TaskOutcome::Executed | TaskOutcome::Failed)
+            )
+    }
+
+    pub fn did_work(&self) -> bool {
+        self.ran() || self.task.outcome == Some(TaskOutcome::FromCache)
+    }
+
+    pub fn sides(&self) -> Option<(Side<'a>, Side<'a>)> {
+        self.now.zip(self.earlier.first().map(|(_, side)| *side))
+    }
+
+    pub fn has_cause(&self, test: impl Fn(&Cause) -> bool) -> bool {
+        self.task.reasons.iter().any(|reason| test(&reason.cause))
+    }
+
+    /// The outputs that Gradle found changed or added, each with its name if that is known.
+    pub fn overwritten(&self) -> impl Iterator<Item = Option<&'a String>> {
+        (self.task.reasons.iter()).filter_map(|reason| match &reason.cause {
+            Cause::OutputChanged {
+                was_removed: false,
+                file,
+            } => Some(file.as_ref()),
+            _ => None,
+        })
+    }
+
+    /// Gradle takes an output with a new name for one that was removed.
+    pub fn renamed_output(&self) -> Option<(&'a str, &'a str)> {
+        let is_removal = |cause: &Cause| {
+            matches!(
+                cause,
+                Cause::OutputChanged {
+                    was_removed: true,
+                    ..
+                }
+            )
+        };
+        let (now, before) = self.sides().filter(|_| self.has_cause(is_removal))?;
+        changes::renamed_output(now, before)
+    }
+
+    pub fn uses_cache(&self) -> bool {
+        !self.task.could_be_cached && self.task.caching.is_on()
+    }
+}
+
+pub struct Verdict {
+    /// `None` if it only followed, or if nothing about it changed and it did not run.
+    pub reason: Option<RootReason>,
+    pub inputs: Vec<InputChange>,
+    /// The tasks whose changed outputs it reads.
+    pub follows: Vec<usize>,
+    /// Another task that writes among its outputs.
+    pub rival: Option<usize>,
+}
+
+/// With `is_against`, the baseline is a build that Gradle knew nothing of, so its messages do not
+/// say what differs.
+pub fn judge(tasks: &[Subject], producers: &Producers, is_against: bool) -> Vec<Verdict> {
+    let mut verdicts: Vec<Verdict> = Vec::new();
+    for (at, one) in tasks.iter().enumerate() {
+        let is_judged = one.did_work() || is_against;
+        let (code_differs, mut inputs) = match is_judged {
+            true => differences(one, is_against),
+            false => Default::default(),
+        };
+        let (mut follows, mut own) = (Vec::new(), Vec::new());
+        for input in &mut inputs {
+            let producer = input
+                .file
+                .as_ref()
+                .and_then(|file| producers.of(file, at, tasks));
+            input.producer = producer.map(|at| tasks[at].task.path.clone());
+            let is_cause = |&other: &usize| verdicts.get(other).is_some_and(Verdict::is_in_play);
+            // An input that is keyed by its place misses whatever its producer does.
+            let is_placed = input.change == Change::Path && is_absolute(one, &input.property);
+            match producer.filter(is_cause).filter(|_| !is_placed) {
+                Some(producer) => follows.push(producer),
+                None => own.push(is_placed),
+            }
+        }
+        follows.sort_unstable();
+        follows.dedup();
+        let rival = rival(at, tasks, producers);
+        let changed = match (code_differs, &own[..]) {
+            (true, _) => Some(RootReason::ImplementationChanged),
+            (_, []) => None,
+            _ if own.contains(&true) => Some(RootReason::AbsolutePath),
+            _ => Some(RootReason::InputChanged),
+        };
+        let regardless = one
+            .ran()
+            .then(|| regardless(one, rival.is_some()))
+            .flatten();
+        let reason = match is_against && !inputs.is_empty() {
+            true => changed,
+            false => regardless.or(changed),
+        };
+        let reason = reason.or_else(|| (one.ran() && follows.is_empty()).then(|| unchanged(one)));
+        verdicts.push(Verdict {
+            reason,
+            inputs,
+            follows,
+            rival,
+        });
+    }
+    verdicts
+}
+
+impl Verdict {
+    fn is_in_play(&self) -> bool {
+        self.reason.is_some() || !self.follows.is_empty()
+    }
+}
+
+/// The fingerprints' differences, with what only Gradle's messages tell: a credential has no hash.
+fn differences(one: &Subject, is_against: bool) -> (bool, Vec<InputChange>) {
+    let compare = |(now, before)| {
+        (
+            changes::code_differs(now, before),
+            changes::inputs(now, before),
+        )
+    };
+    let compared = one.sides().map(compare);
+    if let (true, Some(compared)) = (is_against, &compared) {
+        return compared.clone();
+    }
+    let (code_differs, mut inputs) = compared.unwrap_or_default();
+    let by_fingerprints = inputs.len();
+    for said in one
+        .task
+        .reasons
+        .iter()
+        .filter_map(|reason| reason.input.as_ref())
+    {
+        // Gradle calls a move or a new order a removal and an addition.
+        let is_known = |known: &InputChange| {
+            known.property == said.property
+                && (known.file == said.file || matches!(known.change, Change::Path | Change::Order))
+        };
+        // It also lists class path entries that only have a new name, which alone would not count.
+        let is_renamed = said.change != Change::Modified
+            && (inputs[..by_fingerprints].iter()).any(|known| known.property == said.property);
+        if !is_renamed && !inputs.iter().any(is_known) {
+            inputs.push(said.clone());
+        }
+    }
+    (
+        code_differs || one.task.ran_because(&Cause::ImplementationChanged),
+        inputs,
+    )
+}
+
+fn is_absolute(one: &Subject, property: &str) -> bool {
+    one.sides().is_some_and(|(now, before)| {
+        now.build.places != before.build.places
+            && (now.task.files.get(property)).is_none_or(|files| files.is_absolute())
+    })
+}
+
+/// A reason that would have made it run with the same inputs too.
+fn regardless(one: &Subject, has_rival: bool) -> Option<RootReason> {
+    let was_overwritten = one.overwritten().next().is_some();
+    Some(match () {
+        _ if one.task.ran_because(&Cause::Forced) => RootReason::Forced,
+        _ if one.task.ran_because(&Cause::NoOutputs) => RootReason::NoOutputs,
+        _ if one.has_cause(|cause| matches!(cause, Cause::NeverUpToDate | Cause::Untracked)) => {
+            RootReason::NeverUpToDate
+        }
+        _ if was_overwritten && has_rival => RootReason::OverlappingOutputs,
+        _ if was_overwritten => RootReason::OutputChanged,
+        _ => return None,
+    })
+}
+
+/// Why a task ran though no change to its inputs is known.
+fn unchanged(one: &Subject) -> RootReason {
+    let is_new = one.task.ran_because(&Cause::NoHistory);
+    let lost_outputs = one.has_cause(|cause| matches!(cause, Cause::OutputChanged { .. }));
+    let is_compared = one.sides().is_some();
+    let is_input = |cause: &Cause| {
+        matches!(
+            cause,
+            Cause::ValueChanged { .. } | Cause::InputFileChanged { .. }
+        )
+    };
+    match one.task.caching.disabled {
+        _ if !(is_new || lost_outputs || is_compared && one.uses_cache()) => {
+            match one.has_cause(is_input) {
+                true => RootReason::InputChanged,
+                false => RootReason::Unknown,
+            }
+        }
+        Some(Uncacheable::OverlappingOutputs) => RootReason::OverlappingOutputs,
+        _ if is_new && !(is_compared && one.uses_cache()) => RootReason::NoHistory,
+        _ if !one.uses_cache() || one.renamed_output().is_some() => RootReason::OutputChanged,
+        Some(_) => RootReason::NotCacheable,
+        None => RootReason::NotInCache,
+    }
+}
+
+fn rival(at: usize, tasks: &[Subject], producers: &Producers) -> Option<usize> {
+    let one = &tasks[at];
+    let overwritten = one
+        .task
+        .reasons
+        .iter()
+        .filter_map(|reason| match &reason.cause {
+            cause @ Cause::OutputChanged {
+                file: Some(file),
+                was_removed: false,
+            } => Some((file, Some(cause))),
+            _ => None,
+        });
+    let foreign = one
+        .now
+        .and_then(|now| now.task.overlap.as_ref())
+        .map(|file| (file, None));
+    overwritten.chain(foreign).find_map(|(file, cause)| {
+        let complains_alike = |other: &usize| {
+            *other != at && cause.is_some_and(|cause| tasks[*other].task.ran_because(cause))
+        };
+        (producers.writers(file).find(|&other| other != at))
+            .or_else(|| (0..tasks.len()).find(complains_alike))
+    })
+}

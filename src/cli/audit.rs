@@ -1,0 +1,96 @@
+use super::experiments::{self, Subject};
+use super::output::{self, PageFormat, note};
+use super::{ci, exit};
+use crate::analysis::audit::Name;
+use crate::config::budget::Limit;
+use crate::report;
+use crate::workflow::audit::{self, Plan};
+use anyhow::Result;
+use clap::ValueEnum;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Check that a build is incremental, cacheable and relocatable
+///
+/// Builds copies of the working tree up to six times, with a private Gradle user home and build
+/// cache, and ranks the work that was not avoided. A failed gate exits with 3; a first build that
+/// fails, with 1.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gprof audit -- ./gradlew assemble
+  gprof audit --experiment repeat --experiment relocate --fail-above 2s -- ./gradlew check")]
+pub struct Args {
+    /// Run only this experiment; repeat for more [default: all]
+    #[arg(
+        long = "experiment",
+        value_name = "NAME",
+        value_enum,
+        value_delimiter = ','
+    )]
+    experiments: Vec<Name>,
+    /// Fail if more than this of an experiment's build was avoidable: 2s or 5%
+    #[arg(long, value_name = "LIMIT", value_parser = Limit::growth)]
+    fail_above: Option<Limit>,
+    /// [default: by the output's name, else text]
+    #[arg(long, value_enum)]
+    format: Option<PageFormat>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    files: output::Files,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let (config, path) = (self.subject.config()?, self.output.as_deref());
+        experiments::check_folder_of(path)?;
+        let chosen = match self.experiments.is_empty() {
+            true => Name::value_variants(),
+            false => &self.experiments,
+        };
+        let plan = Plan {
+            request: self.subject.request(&config),
+            experiments: chosen.iter().copied().collect(),
+        };
+        let mut audit = audit::run(&plan, &self.subject)?;
+        if let Some(limit) = self.fail_above {
+            audit.gate(limit);
+        }
+        let (format, page) = (output::format(self.format, path), || {
+            report::audit::page(&audit)
+        });
+        let files = self.files.write(
+            |out| Ok(report::json::write(out, &audit)?),
+            |out| Ok(page().write_html(out)?),
+        );
+        let written = match format {
+            PageFormat::Text => output::write_text(path, |out| {
+                Ok(report::audit::write_text(
+                    out,
+                    &audit,
+                    output::columns(path),
+                )?)
+            }),
+            format => output::write_page(path, format, &audit, page),
+        };
+        ci::summarise(|out| page().write_markdown(out))
+            .unwrap_or_else(|error| note(format_args!("{error:#}")));
+        ci::annotate(
+            &config.project_root,
+            report::audit::annotations(&audit).into_iter(),
+        );
+        if format != PageFormat::Text || path.is_some() {
+            audit
+                .over_limit()
+                .map(report::audit::over_limit)
+                .for_each(note);
+        }
+        let code = exit::after_gate(files.and(written), || {
+            Ok(audit.over_limit().next().is_none())
+        })?;
+        Ok(audit.first_build_ms.map_or(ExitCode::FAILURE, |_| code))
+    }
+}

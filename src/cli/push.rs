@@ -1,0 +1,301 @@
+use super::exit::{self, Usage};
+use super::input;
+use super::output::{self, TextOrJson, note};
+use crate::capture::status::Status;
+use crate::config::Config;
+use crate::config::push::{self as settings, Flag, Settings};
+use crate::profile::trace_parent::TraceParent;
+use crate::report::json;
+use crate::report::terminal::inert;
+use crate::store::{Build, Folder, Selection};
+use crate::workflow::push::{self, Delivery, Mode, Order, Request, Server};
+use anyhow::{Context, Result, bail};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Send builds to your team's OpenTelemetry or ClickHouse server
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gprof push --otlp http://collector:4318
+  gprof push --all --clickhouse http://builds:8123
+  gprof push 7 --dry-run
+
+Without a flag, the servers are those in the environment or in [push] of your own gprof.toml.
+Builds that an earlier push could not send go too.")]
+pub struct Args {
+    /// Builds' numbers or labels, or folders [default: the latest build]
+    #[arg(value_name = "BUILD")]
+    builds: Vec<PathBuf>,
+    /// Send every build: this project's, or those of the folders given
+    #[arg(long)]
+    all: bool,
+    /// Send a trace for each build to this OTLP/HTTP receiver
+    #[arg(long, value_name = "URL")]
+    otlp: Option<Option<String>>,
+    /// Add rows to this server, as http://USER:PASSWORD@HOST:8123/?database=NAME
+    #[arg(long, value_name = "URL")]
+    clickhouse: Option<Option<String>>,
+    /// Print what would be sent, and connect to nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Also send what was sent before, to a server that has lost it
+    #[arg(long)]
+    again: bool,
+    /// [default: by the output's name, else text]
+    #[arg(long, value_enum)]
+    format: Option<TextOrJson>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(serde::Serialize)]
+struct Pushed {
+    dry_run: bool,
+    pushes: Vec<Delivery>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        refuse_urls(&self.builds, "--otlp or --clickhouse")?;
+        let config = Config::here()?;
+        if config.project_has_push {
+            let file = settings::file();
+            note(format_args!(
+                "[push] in the project's gprof.toml is ignored: only {file} can have one"
+            ));
+        }
+        let servers = servers(self.otlp.clone(), self.clickhouse.clone())?;
+        let (orders, path) = (self.orders(&config)?, self.output.as_deref());
+        let mode = if self.dry_run {
+            Mode::DryRun
+        } else {
+            Mode::Command
+        };
+        let mut pushes = Vec::new();
+        for order in &orders {
+            for server in &servers {
+                let doing = format!("Pushing to {}", server.url);
+                pushes.push(output::with_progress(&doing, || {
+                    push::push(order, server, mode)
+                }));
+            }
+        }
+        let pushed = Pushed {
+            dry_run: self.dry_run,
+            pushes,
+        };
+        let written = match output::format(self.format, path) {
+            TextOrJson::Json => output::write_bytes(path, |out| Ok(json::write(out, &pushed)?)),
+            TextOrJson::Text => {
+                output::write_text(path, |out| write(out, &pushed, orders.len() > 1))
+            }
+        };
+        for delivery in &pushed.pushes {
+            delivery.notes.iter().for_each(note);
+            (delivery.errors.iter())
+                .for_each(|error| note(format_args!("error: {}: {error}", delivery.url)));
+        }
+        exit::ignoring_closed_pipe(written)?;
+        let failed = pushed.pushes.iter().any(|one| !one.errors.is_empty());
+        Ok(ExitCode::from(u8::from(failed)))
+    }
+
+    /// One for each folder.
+    fn orders<'a>(&self, config: &'a Config) -> Result<Vec<Order<'a>>> {
+        let mut orders: Vec<Order> = Vec::new();
+        let given = self.builds.iter().map(|path| Some(path.as_path()));
+        for argument in given.chain(self.builds.is_empty().then_some(None)) {
+            let (folder, build) = match self.all {
+                true => (whole_folder(argument, config)?, None),
+                false => one_build(argument).map(|build| (build.folder(), Some(build)))?,
+            };
+            if let Some(build) = &build {
+                let files = Selection::Build(build.clone()).files();
+                output::refuse_to_overwrite(files, self.output.as_deref())?;
+            }
+            let is_it = |order: &&mut Order| output::same_file(order.folder.path(), folder.path());
+            match orders.iter_mut().find(is_it) {
+                Some(order) => order
+                    .builds
+                    .iter_mut()
+                    .for_each(|all| all.extend(build.clone())),
+                None => orders.push(Order {
+                    folder,
+                    project_root: &config.project_root,
+                    builds: build.map(|build| vec![build]),
+                    again: self.again,
+                }),
+            }
+        }
+        Ok(orders)
+    }
+}
+
+/// A message about a missing file would show the URL's password.
+pub fn refuse_urls(arguments: &[PathBuf], flags: &str) -> Result<()> {
+    match (arguments.iter()).any(|path| path.to_string_lossy().contains("://")) {
+        true => Err(Usage(format!("a URL goes after {flags}")).into()),
+        false => Ok(()),
+    }
+}
+
+fn servers(otlp: Flag, clickhouse: Flag) -> Result<Vec<Server>> {
+    let targets = Settings::load()?.targets(otlp, clickhouse)?;
+    if targets.is_empty() {
+        let file = settings::file();
+        bail!(Usage(format!(
+            "no server is set; give --otlp URL or --clickhouse URL, or add [push] to {file}"
+        )));
+    }
+    let name = TraceParent::VARIABLE;
+    let parent = std::env::var(name).ok().filter(|text| !text.is_empty());
+    let parent = parent.and_then(|text| {
+        (text
+            .parse()
+            .inspect_err(|why| note(format_args!("{name} is ignored: {why}"))))
+        .ok()
+    });
+    targets.iter().map(|one| Server::new(one, parent)).collect()
+}
+
+fn whole_folder(argument: Option<&Path>, config: &Config) -> Result<Folder> {
+    let folder = match argument {
+        None => Folder::new(&config.profiler_output_location),
+        Some(path) if path.is_dir() => Folder::at(path),
+        Some(path) => bail!(Usage(format!(
+            "--all takes folders, and {} is none",
+            path.display()
+        ))),
+    };
+    if !folder.history_file().exists() {
+        folder.select(None, &mut Vec::new())?;
+    }
+    Ok(folder)
+}
+
+fn one_build(argument: Option<&Path>) -> Result<Build> {
+    match input::select(argument)? {
+        Selection::Build(build) => Ok(build),
+        Selection::File(path) => (Folder::recording_of(&path).map(|(build, _)| build))
+            .with_context(|| {
+                format!(
+                    "{} is part of no stored build; see `gprof list`",
+                    path.display()
+                )
+            }),
+    }
+}
+
+/// `gprof hook push`: nobody watches it, so all goes to the hooks' log.
+pub fn in_background(path: &Path, number: u32) -> Result<()> {
+    crate::platform::signals::detach_from_terminal();
+    let folder = Folder::new(path);
+    let order = Order {
+        builds: Some(Vec::from_iter(folder.build(number, &mut Vec::new())?)),
+        folder,
+        // A build that was just recorded has its sources with it.
+        project_root: path,
+        again: false,
+    };
+    // At once, so that the build reaches each outbox while another server is slow.
+    let servers = servers(None, None)?;
+    std::thread::scope(|scope| {
+        for server in &servers {
+            scope.spawn(|| {
+                let delivery = push::push(&order, server, Mode::Background);
+                tracing::info!("{}", sentences(&delivery, false).join(" "));
+                (delivery.errors.iter())
+                    .for_each(|error| tracing::warn!("{}: {error}", delivery.url));
+            });
+        }
+    });
+    Ok(())
+}
+
+/// Says where builds go unasked, and why any have not arrived.
+pub fn add_to(status: &mut Status) {
+    let in_background = || -> Result<_> {
+        match Settings::load()?.after_build()? {
+            true => servers(None, None),
+            false => Ok(Vec::new()),
+        }
+    };
+    let servers = match in_background() {
+        Ok(servers) => servers,
+        // A file that is no TOML is a problem already.
+        Err(error) if status.problems.contains(&format!("{error:#}")) => return,
+        Err(error) => {
+            return status
+                .problems
+                .push(format!("builds are not pushed: {error:#}"));
+        }
+    };
+    for Server { url, .. } in &servers {
+        status.notes.push(format!("each build is pushed to {url}"));
+        let Some(outbox) = (status.output.as_ref()).map(|path| Folder::new(path).outbox(url))
+        else {
+            continue;
+        };
+        if let Some(setback) = outbox.setback() {
+            let waiting = outbox.waiting().len();
+            (status.problems).push(format!("{url} has {waiting} waiting: {}", setback.message));
+        }
+        let refused = Vec::from_iter(outbox.refused().iter().map(|parcel| parcel.number));
+        if !refused.is_empty() {
+            (status.problems).push(format!(
+                "{url} refused {}; `gprof push --all` tries again",
+                builds(&refused)
+            ));
+        }
+    }
+}
+
+fn write(out: &mut dyn Write, pushed: &Pushed, names_folders: bool) -> Result<()> {
+    for delivery in &pushed.pushes {
+        let folder = names_folders.then(|| format!("{}: ", delivery.folder.display()));
+        for sentence in sentences(delivery, pushed.dry_run) {
+            let sentence = folder.clone().unwrap_or_default() + &sentence;
+            match pushed.dry_run {
+                true => note(sentence),
+                false => writeln!(out, "{}", inert(&sentence))?,
+            }
+        }
+        for request in &delivery.requests {
+            match request {
+                Request::Trace(trace) => writeln!(out, "{}", serde_json::to_string_pretty(trace)?)?,
+                Request::Insert(insert) => writeln!(out, "{insert}")?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn sentences(delivery: &Delivery, is_dry: bool) -> Vec<String> {
+    let (url, verb) = (&delivery.url, if is_dry { "Would send" } else { "Sent" });
+    let mut all = vec![format!("{verb} {} to {url}.", builds(&delivery.sent))];
+    for (numbers, what) in [
+        (&delivery.sent_before, "Sent before"),
+        (&delivery.waiting, "Waiting for the next push"),
+        (
+            &delivery.not_sent,
+            "Not sent until named again, or with --all",
+        ),
+    ] {
+        all.extend((!numbers.is_empty()).then(|| format!("{what}: {}.", builds(numbers))));
+    }
+    all
+}
+
+fn builds(numbers: &[u32]) -> String {
+    match numbers {
+        [] => "nothing".into(),
+        [one] => format!("build {one}"),
+        [first @ .., last] if first.len() < 6 => {
+            let first: Vec<_> = first.iter().map(u32::to_string).collect();
+            format!("builds {} and {last}", first.join(", "))
+        }
+        [first, .., last] => format!("{} builds from {first} to {last}", numbers.len()),
+    }
+}

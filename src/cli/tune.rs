@@ -1,0 +1,70 @@
+use super::experiments::{self, Subject};
+use super::output::{self, PageFormat, note};
+use super::{ci, exit, values};
+use crate::report;
+use crate::workflow::tune::{self, Plan, Tuned};
+use anyhow::{Context, Result};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+/// For stopping daemons and deleting the copies.
+const CLEAN_UP: Duration = Duration::from_secs(5);
+
+/// Find the best gradle.properties for a build by running it
+///
+/// Tries settings in copies of the working tree. It keeps one if the build succeeds, is surely 5%
+/// quicker, and makes the same outputs. Without --prepare, that build is one with nothing to do.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gprof tune -- ./gradlew clean assemble
+  gprof tune --prepare 'echo >> app/src/main/java/App.java' --budget 10m --apply -- ./gradlew test")]
+pub struct Args {
+    /// A line of shell to run in the copy before each build, untimed
+    #[arg(long, value_name = "SHELL")]
+    prepare: Option<String>,
+    /// Stop after this long, and report what was found
+    #[arg(long, value_name = "TIME", value_parser = values::duration, default_value = "20m")]
+    budget: Duration,
+    /// Write the kept settings to the project's gradle.properties
+    #[arg(long)]
+    apply: bool,
+    /// [default: by the output's name, else text]
+    #[arg(long, value_enum)]
+    format: Option<PageFormat>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let (config, path) = (self.subject.config()?, self.output.as_deref());
+        experiments::check_folder_of(path)?;
+        let deadline = Instant::now().checked_add(self.budget - CLEAN_UP.min(self.budget / 5));
+        let plan = Plan {
+            request: self.subject.request(&config),
+            prepare: self.prepare.as_deref(),
+            deadline: deadline.context("that --budget is too long")?,
+        };
+        let Tuned {
+            mut tuning,
+            kept,
+            interrupted,
+        } = tune::run(&plan, &self.subject)?;
+        let applies = self.apply && !kept.is_empty() && interrupted.is_none();
+        // The result is worth showing even if the file can't be written.
+        let applied = applies
+            .then(|| tune::apply(&config.project_root, &kept))
+            .transpose();
+        tuning.applied = matches!(applied, Ok(Some(())));
+        let page = || report::tune::page(&tuning);
+        ci::summarise(|out| page().write_markdown(out))
+            .unwrap_or_else(|error| note(format_args!("{error:#}")));
+        let written = output::write_page(path, output::format(self.format, path), &tuning, page);
+        applied.and(exit::ignoring_closed_pipe(written))?;
+        interrupted.map_or(Ok(ExitCode::SUCCESS), |error| Err(error.into()))
+    }
+}

@@ -1,0 +1,105 @@
+use super::input;
+use super::output::{self, note};
+use crate::analysis::attribute::Attribution;
+use crate::analysis::why::Why;
+use crate::config::{self, Config};
+use crate::report::{json, why as words};
+use crate::store::ShareKey;
+use crate::workflow::why;
+use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Say why tasks ran again or missed the cache, and what followed from each
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gprof why
+  gprof why --task :app:test
+  gprof why --against ~/Downloads/ci-profiles")]
+pub struct Args {
+    /// A build's number or label, another .profiles folder or an archive [default: the latest build]
+    #[arg(value_name = "BUILD")]
+    build: Option<PathBuf>,
+    /// The build to compare with [default: for each task, the latest earlier build that had it]
+    #[arg(long, value_name = "OTHER")]
+    against: Option<PathBuf>,
+    /// Explain this task alone, with every input that changed
+    #[arg(long, value_name = "PATH")]
+    task: Option<String>,
+    /// The key that an archive was shared with [default: that of `gprof share`]
+    #[arg(long, value_name = "FILE", requires = "against")]
+    key: Option<PathBuf>,
+    /// How to write the answer [default: as the output's name suggests, else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write to this file instead of stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let (config, path) = (Config::here()?, self.output.as_deref());
+        let load = |argument| -> Result<_> {
+            let selection = input::select(argument)?;
+            output::refuse_to_overwrite(selection.files(), path)?;
+            let load = || selection.load(&config.project_root);
+            let recorded = output::with_progress("Reading the recording", load)?;
+            recorded.warnings.iter().for_each(note);
+            Ok((recorded, selection.name()))
+        };
+        let (recorded, name) = load(self.build.as_deref())?;
+        let (mut against, mut other_name) = (None, None);
+        if let Some(argument) = &self.against {
+            let (other, own_name) = load(Some(argument))?;
+            let is_elsewhere = argument.is_dir();
+            let named = other_name.insert(match is_elsewhere {
+                true => format!("{own_name} of {}", argument.display()),
+                false => own_name,
+            });
+            against = Some(why::comparable((&recorded, &name), (other, named), || {
+                self.secret()
+            })?);
+        }
+        let task = self
+            .task
+            .as_ref()
+            .map(|typed| why::task_path(&recorded, typed));
+        let answer = Why::new(
+            &Attribution::new(&recorded),
+            against.as_ref(),
+            task.transpose()?.as_deref(),
+        );
+        let against = other_name.as_deref();
+        match output::format(self.format, path) {
+            Format::Json => output::write_bytes(path, |out| Ok(json::write(out, &answer)?)),
+            Format::Markdown => output::write_text(path, |out| {
+                Ok(words::page(&answer, against).write_markdown(out)?)
+            }),
+            Format::Text => output::write_text(path, |out| {
+                Ok(words::write_text(
+                    out,
+                    &answer,
+                    against,
+                    &recorded.sources,
+                    output::columns(path),
+                )?)
+            }),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn secret(&self) -> Result<String> {
+        let file = (self.key.clone().or_else(config::share_key_file)).context("HOME is not set")?;
+        ensure!(file.is_file(), "{} is missing", file.display());
+        Ok(ShareKey::open(&file)?.secret)
+    }
+}

@@ -1,0 +1,127 @@
+//! One scenario of a gradle-profiler scenario file: what to run, and what to change between runs.
+
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+spelled! {
+    Daemon {
+        Warm = "warm",
+        Cold = "cold",
+        None = "none",
+    }
+}
+
+spelled! {
+    Client {
+        ToolingApi = "tooling-api",
+        Cli = "cli",
+    }
+}
+
+spelled! {
+    /// What a step comes before.
+    Schedule {
+        Scenario = "SCENARIO",
+        Cleanup = "CLEANUP",
+        Build = "BUILD",
+    }
+}
+
+spelled! {
+    /// What a step's relative paths start from.
+    Root {
+        Project = "PROJECT",
+        GradleUserHome = "GRADLE_USER_HOME",
+    }
+}
+
+spelled! {
+    /// A kind of edit, by its key.
+    Change {
+        BuildScript = "apply-build-script-change-to",
+        Abi = "apply-abi-change-to",
+        NonAbi = "apply-non-abi-change-to",
+        AndroidResource = "apply-android-resource-change-to",
+        AndroidResourceValue = "apply-android-resource-value-change-to",
+        AndroidLayout = "apply-android-layout-change-to",
+        AndroidManifest = "apply-android-manifest-change-to",
+        Composable = "apply-kotlin-composable-change-to",
+        Property = "apply-property-resource-change-to",
+        Cpp = "apply-cpp-change-to",
+        Header = "apply-h-change-to",
+    }
+}
+
+spelled! {
+    /// A cache, by the key that clears it.
+    Cache {
+        Build = "clear-build-cache-before",
+        GradleUserHome = "clear-gradle-user-home-before",
+        Configuration = "clear-configuration-cache-state-before",
+        Project = "clear-project-cache-before",
+        Transforms = "clear-transform-cache-before",
+        Jars = "clear-jars-cache-before",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Scenario {
+    pub name: String,
+    pub title: String,
+    /// Empty for the project's own Gradle.
+    pub versions: Vec<String>,
+    pub tasks: Vec<String>,
+    pub cleanup_tasks: Vec<String>,
+    pub gradle_args: Vec<String>,
+    pub system_properties: BTreeMap<String, String>,
+    pub jvm_args: Vec<String>,
+    pub run_using: Client,
+    pub daemon: Daemon,
+    pub warm_ups: u16,
+    pub iterations: u16,
+    /// The changes to each file, made anew before each build.
+    pub edits: BTreeMap<String, Vec<Change>>,
+    /// In the order that they are taken.
+    pub steps: Vec<(Schedule, Step)>,
+    pub git: Git,
+    pub show_build_cache_size: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    Clear(Cache),
+    ClearDir {
+        root: Root,
+        target: String,
+        keep: Vec<String>,
+    },
+    DeleteFile {
+        root: Root,
+        target: String,
+    },
+    CopyFile {
+        root: Root,
+        source: String,
+        target: String,
+    },
+}
+
+impl Step {
+    pub fn key(&self) -> String {
+        match self {
+            Self::Clear(cache) => cache.to_string(),
+            Self::ClearDir { .. } => "clear-dir".into(),
+            Self::DeleteFile { .. } => "delete-file".into(),
+            Self::CopyFile { .. } => "copy-file".into(),
+        }
+    }
+}
+
+/// Revisions, as the user wrote them.
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub struct Git {
+    pub cleanup: Option<String>,
+    pub build: Option<String>,
+    pub revert: Vec<String>,
+}

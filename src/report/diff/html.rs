@@ -1,0 +1,95 @@
+//! The top of a comparison's HTML page: one change, its cause, and why other figures differ from it.
+
+use super::{heading_of_causes, tables, words};
+use crate::analysis::diff::{Basis, Change, Diff};
+use crate::analysis::flames::Flames;
+use crate::report::build::words::phase;
+use crate::report::html::comparison::{self, Comparison, Side};
+use anyhow::Result;
+use std::collections::BTreeSet;
+use std::io::Write;
+
+pub fn write_html(out: &mut dyn Write, diff: &Diff, [base, new]: &[Flames; 2]) -> Result<()> {
+    // The clock's wherever there is one, since that is what the user waited.
+    let change = diff.wall.as_ref().unwrap_or(&diff.total);
+    let measure = match diff.basis {
+        Basis::Sampled => "In sampled time",
+        _ => "By the clock",
+    };
+    let projects = listed(&(&diff.base.projects | &diff.new.projects));
+    let revisions = [&diff.base, &diff.new]
+        .into_iter()
+        .filter_map(|side| Some(format!("{}: {}", side.name, listed(&side.revisions)?)));
+    let comparison = Comparison {
+        title: Vec::from_iter(projects.into_iter().chain([words::title(diff)])).join(" · "),
+        verdict: words::verdict(diff).to_lowercase(),
+        badge: words::qualified_verdict(diff).to_lowercase(),
+        facts: revisions.collect(),
+        headline: format!("{measure}: {}", words::figures(change)),
+        cause: cause(diff, change),
+        explanations: explanations(diff),
+        warnings: (diff.failures().map(words::failure))
+            .chain(diff.warnings.clone())
+            .collect(),
+        tables: tables(diff).into(),
+    };
+    let side = |flames, runs| Side { flames, runs };
+    comparison::write(
+        out,
+        &comparison,
+        side(base, diff.base.runs),
+        side(new, diff.new.runs),
+    )
+}
+
+fn listed(names: &BTreeSet<String>) -> Option<String> {
+    (!names.is_empty()).then(|| Vec::from_iter(names.iter().map(String::as_str)).join(", "))
+}
+
+fn cause(diff: &Diff, headline: &Change) -> String {
+    if heading_of_causes(diff).is_none() {
+        return "The runs show no clear change, so no cause is named.".into();
+    }
+    let goes_with_it = |change: &Change| change.delta_ms * headline.delta_ms > 0.0;
+    let owner = match diff.causes.first() {
+        Some(cause) => {
+            // A busy machine can turn the clock against the build's own change.
+            let basis = match goes_with_it(&cause.change) {
+                true => "",
+                false => words::qualifier(diff.basis),
+            };
+            let finding = cause.finding.as_ref().map(|title| format!(" {title}."));
+            let (cause, finding) = (words::cause(cause), finding.unwrap_or_default());
+            format!("Largest cause{basis}: {cause}.{finding}")
+        }
+        None => "No one task, plugin or script explains it.".into(),
+    };
+    match diff.phases.iter().find(|one| goes_with_it(&one.change)) {
+        Some(one) => format!(
+            "{owner} The phase that {} most is {}, {}.",
+            if headline.delta_ms > 0.0 {
+                "grew"
+            } else {
+                "shrank"
+            },
+            phase(one.name),
+            words::signed(one.change.delta_ms)
+        ),
+        None => owner,
+    }
+}
+
+fn explanations(diff: &Diff) -> Vec<String> {
+    let mut lines = words::certainty(diff);
+    if matches!(diff.basis, Basis::Uncrowded | Basis::Paced) {
+        lines[0] += " The verdict goes by that.";
+    }
+    if diff.basis != Basis::Sampled {
+        lines.push(
+            "Phases are parts of the time by the clock. Owners, frames and the flame graph add up all \
+             threads, which work at once, so their total change is another figure."
+                .into(),
+        );
+    }
+    lines
+}

@@ -1,0 +1,234 @@
+//! A scenario file's results: a table, a plot of each scenario's runs, and `benchmark.csv`.
+
+use super::diff::precise;
+use super::page::{Block, Page, Table, grid, html};
+use super::terminal::plural;
+use crate::analysis::scenarios::{Outcome, Results, Run};
+use anyhow::Result;
+use std::io::Write;
+
+const LEFT: f64 = 72.0;
+const WIDTH: f64 = 980.0;
+const TOP: f64 = 10.0;
+const BOTTOM: f64 = 170.0;
+const MOST_AXIS_LABELS: usize = 24;
+
+pub fn summary(results: &Results) -> Page {
+    let all = &results.scenarios;
+    let interval = |one: &Outcome| {
+        let ([low, high], confidence) = one.interval_ms.zip(one.confidence)?;
+        let percent = (confidence * 100.0).floor().min(95.0);
+        Some(format!(
+            "{} to {} ({percent}%)",
+            precise(low),
+            precise(high)
+        ))
+    };
+    let mut table = Table::of(all).left("Scenario", |one| &one.title);
+    if all.iter().any(|one| one.label != one.title) {
+        table = table.left("Label", |one| &one.label);
+    }
+    let table = table
+        .optional("Gradle", "", |one| one.gradle_version.clone())
+        .right("Runs", |one| one.runs)
+        .optional("Median", "", |one| one.median_ms.map(precise))
+        .optional("Interval", "", interval);
+    let mut blocks = Vec::from_iter(table.block());
+    let whole = all.iter().filter(|one| one.includes_start_up);
+    let whole: Vec<_> = whole.map(|one| one.label.as_str()).collect();
+    if !whole.is_empty() {
+        let labels = whole.join(", ");
+        blocks.push(Block::Note(format!(
+            "Times include Gradle's start-up in: {labels}."
+        )));
+    }
+    for one in all {
+        let reason = one.error.iter().flat_map(|error| error.lines().next());
+        let ended = reason.map(|reason| format!("{} ended early: {reason}", one.label));
+        let warnings = (one.warnings.iter()).map(|warning| format!("{}: {warning}", one.label));
+        blocks.extend(ended.chain(warnings).map(Block::Warning));
+    }
+    Page {
+        title: "gprof bench",
+        blocks,
+    }
+}
+
+/// The summary, and then each scenario's runs.
+pub fn page(results: &Results) -> Page {
+    let mut page = summary(results);
+    let ran = |one: &&Outcome| one.runs + one.warm_ups.len() > 0;
+    for one in results.scenarios.iter().filter(ran) {
+        let (runs, warm_ups) = (
+            plural(one.runs, "run"),
+            plural(one.warm_ups.len(), "warm-up"),
+        );
+        page.blocks.extend([
+            Block::Heading(one.title.clone()),
+            Block::Note(format!(
+                "{} on {}: {runs} after {warm_ups}",
+                tasks(one),
+                version(one)
+            )),
+            Block::Chart(plot(one)),
+        ]);
+    }
+    page
+}
+
+fn plot(one: &Outcome) -> String {
+    let runs: Vec<_> = one.warm_ups.iter().chain(&one.measured).collect();
+    let slowest = |runs: &[Run]| {
+        runs.iter()
+            .map(|run| run.time_ms as f64)
+            .fold(5.0, f64::max)
+    };
+    // A daemon's first build would flatten the rest, so a slow warm-up's bar is cut.
+    let limit = if one.runs > 0 {
+        2.0 * slowest(&one.measured)
+    } else {
+        f64::MAX
+    };
+    let top = 1.05
+        * slowest(&one.warm_ups)
+            .min(limit)
+            .max(slowest(&one.measured));
+    let (unit, scale) = if top < 10_000.0 {
+        ("ms", 1.0)
+    } else {
+        ("s", 1000.0)
+    };
+    let y = |ms: f64| BOTTOM - (BOTTOM - TOP) * ms.min(top) / top;
+    let slot = WIDTH / runs.len() as f64;
+    let width = (slot * 0.7).min(56.0);
+    let mut svg = format!(
+        "<div class=\"wide\"><svg viewBox=\"0 0 1070 194\" role=\"img\" aria-label=\"The time of each run of {}\">",
+        html(&one.title)
+    );
+    svg += &grid((LEFT, WIDTH), top / scale, unit, |mark| y(mark * scale));
+    for (index, Run { build, time_ms }) in runs.iter().enumerate() {
+        let (ms, middle) = (*time_ms as f64, LEFT + slot * (index as f64 + 0.5));
+        let class = if index < one.warm_ups.len() {
+            "delay"
+        } else {
+            "draw"
+        };
+        let (left, time) = (middle - width / 2.0, precise(ms));
+        svg += &format!(
+            "<rect class=\"{class}\" x=\"{left:.1}\" y=\"{:.1}\" width=\"{width:.1}\" height=\"{:.1}\"><title>Build {build}: {time}</title></rect>",
+            y(ms),
+            BOTTOM - y(ms)
+        );
+        let label = |y: f64, style: &str, text: &str| {
+            format!("<text x=\"{middle:.1}\" y=\"{y}\" text-anchor=\"middle\"{style}>{text}</text>")
+        };
+        if ms > top {
+            let text = if runs.len() <= MOST_AXIS_LABELS {
+                &time
+            } else {
+                "↑"
+            };
+            svg += &label(TOP + 16.0, " style=\"fill:var(--ink)\"", text);
+        }
+        if index % runs.len().div_ceil(MOST_AXIS_LABELS) == 0 {
+            svg += &label(BOTTOM + 17.0, "", &build.to_string());
+        }
+    }
+    let mut legend = "<span><i style=\"background:var(--delay)\"></i>warm-up</span>".to_owned();
+    if let Some(median) = one.median_ms {
+        let start = slot * one.warm_ups.len() as f64;
+        let (x, y, length) = (LEFT + start, y(median), WIDTH - start);
+        svg += &format!("<path class=\"limit\" d=\"M{x:.1} {y:.1}h{length:.1}\"/>");
+        legend += &format!(
+            "<span><i style=\"background:var(--draw)\"></i>measured</span><span><i class=\"line\"></i>median, {}</span>",
+            precise(median)
+        );
+    }
+    format!(
+        "{svg}</svg></div><figcaption>{legend}<span>Below each bar is its build's number.</span></figcaption>"
+    )
+}
+
+/// gradle-profiler's wide layout: a column for each scenario, and a row for each run.
+pub fn write_csv(out: &mut dyn Write, results: &Results) -> Result<()> {
+    let (mut csv, all) = (csv::Writer::from_writer(out), &results.scenarios);
+    let mut row = |name: &str, cell: &dyn Fn(&Outcome) -> String| {
+        csv.write_record([name.into()].into_iter().chain(all.iter().map(cell)))
+    };
+    row("scenario", &|one| no_formula(&one.title))?;
+    row("version", &version)?;
+    row("tasks", &|one| no_formula(&tasks(one)))?;
+    row("value", &|_| "total execution time".into())?;
+    type Runs = fn(&Outcome) -> &[Run];
+    let phases: [(_, Runs); 2] = [
+        ("warm-up", |one| &one.warm_ups),
+        ("measured", |one| &one.measured),
+    ];
+    for (phase, runs) in phases {
+        for index in 0..all.iter().map(|one| runs(one).len()).max().unwrap_or(0) {
+            let time = |run: &Run| format!("{}.00", run.time_ms);
+            let cell = |one: &Outcome| runs(one).get(index).map(time).unwrap_or_default();
+            row(&format!("{phase} build #{}", index + 1), &cell)?;
+        }
+    }
+    Ok(csv.flush()?)
+}
+
+/// A spreadsheet takes a cell that starts with an apostrophe for text.
+fn no_formula(text: &str) -> String {
+    match text.trim_start().starts_with(['=', '+', '-', '@']) {
+        true => format!("'{text}"),
+        false => text.into(),
+    }
+}
+
+fn version(one: &Outcome) -> String {
+    (one.gradle_version.as_ref()).map_or("Gradle".into(), |version| format!("Gradle {version}"))
+}
+
+fn tasks(one: &Outcome) -> String {
+    match one.tasks.is_empty() {
+        true => "default tasks".into(),
+        false => one.tasks.join(" "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_by_phase_and_titles_stay_text() {
+        let outcome = |title: &str, warm_ups: &[u64], measured: &[u64]| {
+            let run = |&time_ms| Run { build: 1, time_ms };
+            let mut one = Outcome {
+                title: title.into(),
+                gradle_version: Some("9.1".into()),
+                warm_ups: warm_ups.iter().map(run).collect(),
+                ..Outcome::default()
+            };
+            measured.iter().for_each(|ms| one.add_measured(run(ms)));
+            one
+        };
+        let scenarios = vec![
+            outcome("=1+1", &[9, 8], &[7]),
+            outcome("<b>, \"c\"", &[6], &[5, 4]),
+        ];
+        let (results, mut csv, mut markup) = (Results { scenarios }, Vec::new(), Vec::new());
+        write_csv(&mut csv, &results).unwrap();
+        let expected = r#"scenario,'=1+1,"<b>, ""c"""
+version,Gradle 9.1,Gradle 9.1
+tasks,default tasks,default tasks
+value,total execution time,total execution time
+warm-up build #1,9.00,6.00
+warm-up build #2,8.00,
+measured build #1,7.00,5.00
+measured build #2,,4.00
+"#;
+        assert_eq!(String::from_utf8(csv).unwrap(), expected);
+        page(&results).write_html(&mut markup).unwrap();
+        let markup = String::from_utf8(markup).unwrap();
+        assert_eq!(markup.matches("<rect").count(), 6);
+        assert!(!markup.contains("<b>"));
+    }
+}

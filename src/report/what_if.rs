@@ -1,0 +1,113 @@
+//! A prediction, with the build's levers and its time on other machines.
+
+use super::page::{Block, Page, Table};
+use crate::analysis::what_if::{CoresPoint, WhatIf};
+use crate::analysis::words::{plural, time};
+
+const SHOWN_LEVERS: usize = 10;
+const BAR_WIDTH: u64 = 30;
+/// A machine within so many percent of the quickest is enough.
+const ENOUGH_PERCENT: u64 = 5;
+
+/// `flags` is the change as the user gave it, and empty for none.
+pub fn page(result: &WhatIf, flags: &str, columns: usize) -> Page {
+    let name = format!("Build {}", result.build.unwrap_or(0));
+    let (actual, predicted) = (result.actual_ms, result.predicted_ms);
+    let mut blocks = Vec::new();
+    if flags.is_empty() {
+        blocks.push(Block::Heading(format!("{name} took {}", time(actual))));
+    } else {
+        blocks.push(Block::Heading(format!("{name} with {flags}")));
+        let percent = (predicted as f64 / actual.max(1) as f64 - 1.0) * 100.0;
+        let difference = format!(
+            "{} ({:.0}%)",
+            time(actual.abs_diff(predicted)),
+            percent.abs()
+        );
+        blocks.push(Block::Figures(vec![
+            ("actual".into(), time(actual)),
+            ("predicted".into(), time(predicted)),
+            (
+                if predicted > actual { "costs" } else { "saves" }.into(),
+                difference,
+            ),
+        ]));
+    }
+    blocks.push(Block::Text(format!(
+        "{} of it is outside tasks, where workers don't help.",
+        time(result.outside_tasks_ms)
+    )));
+    blocks.extend(levers(result));
+    if flags.is_empty() {
+        blocks.extend(cores(&result.outlook.cores));
+    }
+    blocks.push(Block::Heading("It assumes".into()));
+    let options = textwrap::Options::new(columns)
+        .initial_indent("- ")
+        .subsequent_indent("  ");
+    for assumption in &result.assumptions {
+        let lines = textwrap::wrap(assumption, &options);
+        blocks.extend(lines.into_iter().map(|line| Block::Text(line.into())));
+    }
+    Page {
+        title: "gprof what-if",
+        blocks,
+    }
+}
+
+fn levers(result: &WhatIf) -> Vec<Block> {
+    let worthwhile =
+        (result.outlook.levers.iter()).filter(|lever| lever.saving_ms >= result.predicted_ms / 100);
+    let table = Table::of(worthwhile.take(SHOWN_LEVERS))
+        .right("Saves", |lever| time(lever.saving_ms))
+        .right("Took", |lever| time(lever.wall_ms))
+        .left("Task", |lever| &lever.task);
+    let mut blocks = vec![
+        Block::Heading("If one task took no time".into()),
+        (table.block()).unwrap_or(Block::Text("None would save 1% of the build.".into())),
+    ];
+    if !result.outlook.all_tasks_tried {
+        blocks.push(Block::Note(
+            "Of so many tasks, only the most promising were tried.".into(),
+        ));
+    }
+    blocks
+}
+
+fn best(point: &CoresPoint) -> u64 {
+    point
+        .predicted_ms
+        .min(point.parallel_ms.unwrap_or(u64::MAX))
+}
+
+/// Says from which machine on a larger one is not worth it.
+pub fn enough(points: &[CoresPoint]) -> Option<String> {
+    let shortest = points.iter().map(best).min()?;
+    let (_, smaller) = points.split_last()?;
+    let enough =
+        (smaller.iter()).find(|point| best(point) - shortest <= shortest / 100 * ENOUGH_PERCENT)?;
+    let cores = plural(enough.cores as usize, "core");
+    Some(format!(
+        "More than {cores} would save under {ENOUGH_PERCENT}%."
+    ))
+}
+
+fn cores(points: &[CoresPoint]) -> Vec<Block> {
+    let longest = points.iter().map(best).max().unwrap_or(0).max(1);
+    let table = Table::of(points)
+        .right("Cores", |point| point.cores)
+        .right("Workers", |point| point.workers)
+        .right("Time", |point| time(point.predicted_ms))
+        .optional("Parallel, a worker a core", "", |point| {
+            point.parallel_ms.map(time)
+        })
+        .left("", |point| {
+            let bar = "█"
+                .repeat((best(point) as f64 / longest as f64 * BAR_WIDTH as f64).ceil() as usize);
+            bar + if point.recorded { " recorded" } else { "" }
+        });
+    let mut blocks = vec![Block::Heading("On other machines".into())];
+    blocks.extend(table.block());
+    blocks.extend(enough(points).map(Block::Text));
+    blocks
+}

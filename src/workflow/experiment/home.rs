@@ -1,0 +1,159 @@
+//! A private Gradle user home, made from the user's, which is only read.
+
+use super::tree::copy_file;
+use crate::capture::home::GradleHome;
+use crate::platform::files;
+use anyhow::Result;
+use std::fs;
+use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
+
+/// Its name sorts last, so it runs after the user's own init scripts.
+const SCRIPT: &str = "init.d/~gprof-experiment.gradle";
+/// Where the user's downloads are offered as Gradle's read-only dependency cache.
+const DOWNLOADS: &str = "read-only";
+/// What Gradle and gprof keep for themselves. All else may be a setting or a credential.
+const STATE: &str = "caches daemon wrapper jdks native workers notifications .tmp build-scan-data kotlin-profile gprof";
+/// An entry with more than this is a plugin's download, such as Node.js, and is fetched again.
+const MOST_SETTINGS_BYTES: u64 = 16 << 20;
+
+pub fn create(home: &Path, users: &Path) -> Result<()> {
+    fs::create_dir_all(home)?;
+    for entry in files::entries(users) {
+        let (name, path) = (entry.file_name(), entry.path());
+        let is_state = STATE.split(' ').any(|state| name == state);
+        if !is_state && (name == "init.d" || is_small(&path)) {
+            copy(&path, &home.join(name))?;
+        }
+    }
+    let moved = |path: &Path, to: &Path| to.join(path.strip_prefix(users).unwrap_or(path));
+    // Gradle only reads these, and where it cleans up it deletes the link.
+    let distributions = below(&users.join("wrapper/dists"), 3);
+    let generated = below(&users.join("caches"), 1)
+        .flat_map(|version| below(&version.join("generated-gradle-jars"), 1));
+    for path in (distributions.chain(generated)).chain(below(&users.join("jdks"), 1)) {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("ok") => copy(&path, &moved(&path, home))?,
+            Some("jar") => link(&path, &moved(&path, home))?,
+            _ if is_unpacked(&path) => link(&path, &moved(&path, home))?,
+            _ => {}
+        }
+    }
+    // Gradle takes no lock on a read-only cache, and repairs an index that it finds half written.
+    // So it gets copies of the indexes, and links to the files, which never change.
+    for store in below(&users.join("caches/modules-2"), 1).filter(|path| path.is_dir()) {
+        let has_indexes = store.join("descriptors").is_dir();
+        for path in below(&store, has_indexes.into()) {
+            let to = moved(&path, &home.join(DOWNLOADS));
+            match path.is_dir() {
+                true => link(&path, &to)?,
+                false => copy(&path, &to)?,
+            }
+        }
+    }
+    GradleHome::new(home.into()).install()?;
+    let script = include_str!("../../../init-scripts/experiment.gradle");
+    Ok(fs::write(home.join(SCRIPT), script)?)
+}
+
+/// The value for `GRADLE_RO_DEP_CACHE`, if the user has downloaded anything.
+pub fn read_only_cache(home: &Path) -> Option<PathBuf> {
+    Some(home.join(DOWNLOADS).join("caches")).filter(|path| path.is_dir())
+}
+
+/// Whether Gradle has marked this distribution or JDK as whole.
+fn is_unpacked(folder: &Path) -> bool {
+    let has_mark =
+        |folder: &Path| below(folder, 1).any(|path| path.to_string_lossy().ends_with(".zip.ok"));
+    let is_jdk = |path: PathBuf| path.ends_with("provisioned.ok");
+    folder.is_dir()
+        && (folder.parent().is_some_and(has_mark)
+            || (1..=2).flat_map(|depth| below(folder, depth)).any(is_jdk))
+}
+
+/// The entries at exactly this depth.
+fn below(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = WalkDir::new(folder).min_depth(depth).max_depth(depth);
+    walk.into_iter().flatten().map(|entry| entry.into_path())
+}
+
+fn plain_files(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = WalkDir::new(path).follow_links(true).into_iter().flatten();
+    entries
+        .map(|entry| entry.into_path())
+        .filter(|path| path.is_file())
+}
+
+fn is_small(path: &Path) -> bool {
+    let mut bytes = 0;
+    plain_files(path).all(|file| {
+        bytes += file.metadata().map_or(0, |file| file.len()).max(4096);
+        bytes <= MOST_SETTINGS_BYTES
+    })
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    for file in plain_files(from) {
+        // Joining an empty path would add a separator.
+        let to = PathBuf::from_iter(to.iter().chain(file.strip_prefix(from)?));
+        fs::create_dir_all(to.parent().unwrap_or(&to))?;
+        copy_file(&file, &to)?;
+    }
+    Ok(())
+}
+
+/// Copies where the system allows no links.
+fn link(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    files::symlink(from, to).or_else(|_| copy(from, to))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_has_the_users_settings_and_downloads_but_none_of_their_state() {
+        let folder = tempfile::tempdir().unwrap();
+        let [users, home] = ["users", "home"].map(|name| folder.path().join(name));
+        let taken = [
+            "gradle.properties",
+            "init.d/mirror.gradle",
+            "develocity/keys.properties",
+            "wrapper/dists/gradle-9-bin/x/gradle-9-bin.zip.ok",
+            "wrapper/dists/gradle-9-bin/x/gradle-9/lib/a.jar",
+            "jdks/temurin-21/provisioned.ok",
+            "caches/9.0/generated-gradle-jars/gradle-api-9.0.jar",
+        ];
+        let downloads = [
+            "caches/modules-2/files-2.1/a/b.jar",
+            "caches/modules-2/metadata-2.107/descriptors/a/descriptor.bin",
+            "caches/modules-2/metadata-2.107/module-metadata.bin",
+        ];
+        let left = [
+            "daemon/9.0/registry.bin",
+            "caches/build-cache-1/abc",
+            "wrapper/dists/gradle-8-bin/x/gradle-8/half.jar",
+            "wrapper/dists/gradle-9-bin/x/gradle-9-bin.zip.lck",
+        ];
+        for name in taken.iter().chain(&downloads).chain(&left) {
+            fs::create_dir_all(users.join(name).parent().unwrap()).unwrap();
+            fs::write(users.join(name), name).unwrap();
+        }
+        create(&home, &users).unwrap();
+        let read_only = home.join(DOWNLOADS);
+        assert_eq!(taken.map(|name| home.join(name).is_file()), [true; 7]);
+        assert_eq!(
+            downloads.map(|name| read_only.join(name).is_file()),
+            [true; 3]
+        );
+        assert_eq!(left.map(|name| home.join(name).exists()), [false; 4]);
+
+        fs::write(home.join(taken[0]), "changed").unwrap();
+        fs::write(read_only.join(downloads[2]), "changed").unwrap();
+        fs::remove_dir_all(home).unwrap();
+        for name in taken.iter().chain(&downloads) {
+            assert_eq!(fs::read_to_string(users.join(name)).unwrap(), *name);
+        }
+    }
+}

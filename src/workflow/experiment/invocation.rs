@@ -1,0 +1,127 @@
+//! The user's Gradle command, in a form that arguments can be added to.
+
+use crate::capture::gradle_command::GradleCommand;
+use crate::platform::{paths::LIKE_WINDOWS, subprocess};
+use anyhow::{Context, Result};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    /// Gradle's launcher, after any program that runs it, such as `nice`.
+    launcher: Vec<OsString>,
+    /// Without `-g`.
+    arguments: Vec<OsString>,
+    /// The Gradle user home that it would use by itself.
+    pub user_home: PathBuf,
+}
+
+impl Invocation {
+    /// Refuses a script: nothing would make its builds take the private user home.
+    pub fn parse(words: &[OsString]) -> Result<Self> {
+        let gradle = GradleCommand::parse(words);
+        let is_launcher = |word: &OsString| Some(Path::new(word)) == gradle.executable.as_deref();
+        let at = words.iter().position(is_launcher).context(
+            "an experiment adds arguments to the command, so it must be gradle or gradlew itself, \
+             as in `-- ./gradlew assemble`, and not a script that runs it",
+        )?;
+        let whole = Self {
+            launcher: words[..=at].to_vec(),
+            arguments: words[at + 1..].to_vec(),
+            user_home: gradle.home()?.path().into(),
+        };
+        Ok(whole.without_option("-g", "--gradle-user-home"))
+    }
+
+    pub fn arguments(&self) -> &[OsString] {
+        &self.arguments
+    }
+
+    pub fn with(mut self, more: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.arguments.extend(more.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn retain_arguments(&mut self, keep: impl FnMut(&OsString) -> bool) {
+        self.arguments.retain(keep);
+    }
+
+    /// Gradle refuses some flags beside their opposites, so take those out before adding one.
+    pub fn without_flags(mut self, flags: &[&str]) -> Self {
+        let is_listed = |word: &OsString| flags.iter().any(|flag| word == flag);
+        self.arguments.retain(|word| !is_listed(word));
+        self
+    }
+
+    /// Takes out an option and its value, in any of Gradle's spellings. `short` may be empty.
+    pub fn without_option(mut self, short: &str, long: &str) -> Self {
+        let mut is_value = false;
+        self.arguments.retain(|word| {
+            if std::mem::take(&mut is_value) {
+                return false;
+            }
+            let word = word.to_string_lossy();
+            let after_long = word.strip_prefix(long);
+            let rest = after_long
+                .filter(|rest| rest.is_empty() || rest.starts_with('='))
+                .or(word.strip_prefix(short).filter(|_| !short.is_empty()));
+            is_value = rest == Some("");
+            rest.is_none()
+        });
+        self
+    }
+
+    /// Rewrites each word that is Unicode.
+    pub fn map_words(mut self, change: impl Fn(&str) -> String) -> Self {
+        for word in self.launcher.iter_mut().chain(&mut self.arguments) {
+            if let Some(text) = word.to_str() {
+                *word = change(text).into();
+            }
+        }
+        self
+    }
+
+    /// A launcher such as `./gradlew` is looked for in `folder`.
+    pub(super) fn command(&self, folder: &Path) -> Command {
+        let program = Path::new(&self.launcher[0]);
+        // Windows also finds a bare name in the working directory.
+        let beside = folder.join(program);
+        let is_bare = program.components().count() == 1;
+        let is_beside = !is_bare || LIKE_WINDOWS && beside.with_extension("bat").is_file();
+        let mut command = subprocess::command(if is_beside { &beside } else { program });
+        command.args(&self.launcher[1..]).args(&self.arguments);
+        command.current_dir(folder);
+        command
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Invocation> {
+        let words = shlex::split(line).unwrap();
+        Invocation::parse(&Vec::from_iter(words.into_iter().map(OsString::from)))
+    }
+
+    #[test]
+    fn the_users_home_is_taken_out_in_every_spelling() {
+        for home in [
+            "-g /h",
+            "-g/h",
+            "--gradle-user-home /h",
+            "--gradle-user-home=/h",
+        ] {
+            let parsed = parse(&format!("nice ./gradlew a {home} -Pg=1")).unwrap();
+            assert_eq!(parsed.arguments, ["a", "-Pg=1"], "{home}");
+            assert!(parsed.user_home.ends_with("h"));
+        }
+    }
+
+    #[test]
+    fn a_script_is_refused() {
+        assert!(parse("sh -c 'gradle build'").is_err());
+        assert!(parse("./build.sh").is_err());
+    }
+}

@@ -1,0 +1,85 @@
+//! The project's `gradle.properties`, and what outranks it.
+
+use crate::analysis::tune::{Knob, Setting};
+use crate::formats::properties;
+use crate::platform::{paths, words};
+use crate::store::atomic;
+use crate::workflow::experiment::Invocation;
+use anyhow::{Context, Result, ensure};
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+pub const NAME: &str = "gradle.properties";
+
+/// Empty if the folder has none.
+pub fn read(folder: &Path) -> Result<Vec<u8>> {
+    let path = folder.join(NAME);
+    let file = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        other => other.with_context(|| format!("can't read {}", path.display()))?,
+    };
+    ensure!(
+        !file.contains(&0),
+        "{} seems to be UTF-16, which Gradle can't read; save it as UTF-8",
+        path.display()
+    );
+    Ok(file)
+}
+
+pub fn with(file: &[u8], settings: &[Setting]) -> Vec<u8> {
+    settings.iter().fold(file.into(), |file, setting| {
+        let key = setting.knob.key();
+        let value = setting.applied_to(properties::get(&file, key).as_deref());
+        properties::set(&file, key, &value)
+    })
+}
+
+/// Edits the file as it is now. A link stays a link, and the permissions stay.
+pub fn apply(project_root: &Path, settings: &[Setting]) -> Result<()> {
+    let (path, edited) = (
+        project_root.join(NAME),
+        with(&read(project_root)?, settings),
+    );
+    let (path, before) = (
+        paths::canonical(&path).unwrap_or(path.clone()),
+        fs::metadata(&path),
+    );
+    atomic::write(&path, edited)?;
+    if let Ok(before) = before {
+        fs::set_permissions(&path, before.permissions())?;
+    }
+    Ok(())
+}
+
+/// Why a line in the project's file would have no effect.
+pub fn outranked(knob: Knob, gradle: &Invocation) -> Option<String> {
+    let is_it = |word: &str| {
+        let name = word.split('=').next().unwrap_or_default();
+        let flag = name.strip_prefix("--no-").or(name.strip_prefix("--"));
+        flag.is_some() && flag == knob.flag() || name.trim_start_matches("-D") == knob.key()
+    };
+    let in_variable = |name: &&str| {
+        let words = std::env::var(name)
+            .ok()
+            .and_then(|text| words::split(&text));
+        words.into_iter().flatten().any(|word| is_it(&word))
+    };
+    let home = gradle.user_home.join(NAME);
+    let place = if gradle
+        .arguments()
+        .iter()
+        .any(|word| is_it(&word.to_string_lossy()))
+    {
+        "the command line".into()
+    } else if let Some(name) = ["GRADLE_OPTS", "JAVA_OPTS"].into_iter().find(in_variable) {
+        name.into()
+    } else {
+        properties::get(&fs::read(&home).ok()?, knob.key())?;
+        home.display().to_string()
+    };
+    Some(format!(
+        "{place} sets {}, which outranks the project's file",
+        knob.key()
+    ))
+}
