@@ -49,6 +49,8 @@ const press = (/** @type {string} */ selector) => `document.querySelector('${sel
 const ZOOM = `{
   const canvas = document.querySelector(".flames canvas");
   const { left, top, width } = canvas.getBoundingClientRect();
+  // A search scrolls to its first match, where most of the row may be empty.
+  document.querySelector(".flames").scrollTop = 0;
   canvas.dispatchEvent(new MouseEvent("click", { clientX: left + width * 0.55, clientY: top + 30 }));
   if (!location.hash.includes("zoom=")) throw new Error("the click hit no frame");
 }`;

@@ -62,15 +62,16 @@ def generate(root: Path) -> None:
             write(root / name / f"src/main/java/{name}/C{index}.java", source)
 
 
-def record(folder: Path, builds: int) -> Path:
-    """One daemon's life, from its start through this many builds, sampled every 10 ms."""
-    project, recording = folder / "project", folder / "daemon.jfr"
+def record(recording: Path, builds: int, options: str) -> None:
+    """One daemon's life, from its start through this many builds."""
+    folder = recording.parent
+    project = folder / "project"
     shutil.rmtree(project, ignore_errors=True)
     generate(project)
     machine = "arm64" if os.uname().machine == "aarch64" else "x64"
     with zipfile.ZipFile(MAVEN / "async-profiler/4.5/async-profiler-4.5.jar") as jar:
         library = jar.extract(f"linux-{machine}/libasyncProfiler.so", folder)
-    agent = f"-agentpath:{library}=start,event=ctimer,interval=10ms,jfropts=3,file={recording}"
+    agent = f"-agentpath:{library}=start,event=ctimer,{options},jfropts=3,file={recording}"
     write(project / "gradle.properties", f"org.gradle.jvmargs=-Xmx1g {agent}\n")
     home = folder / "gradle-home"
     shutil.rmtree(home, ignore_errors=True)
@@ -81,11 +82,13 @@ def record(folder: Path, builds: int) -> Path:
         subprocess.run(command, cwd=project, env=environment, check=True)
 
     try:
-        for _ in range(builds):
+        for build in range(builds):
+            # A change to the plugin has every script compiled again, as in the first build.
+            if build % 4 == 3:
+                write(project / f"buildSrc/src/main/java/acme/Edit{build}.java", f"package acme; public class Edit{build} {{}}")
             gradle("clean", "assemble")
     finally:
         gradle("--stop")
     # The daemon finishes the file as it exits, which is after `--stop` returns.
     while subprocess.run(["lsof", "-t", recording], capture_output=True, check=False).stdout:
         time.sleep(0.2)
-    return recording

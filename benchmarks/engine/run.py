@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Times gprof's readers beside jfrconv, inferno and wc, on a recording of a real Gradle daemon.
+"""Times gprof's readers beside jfrconv, inferno and wc, on recordings of real Gradle daemons.
 
     cargo build --release && scripts/install-test-tools && benchmarks/engine/run.py
 
-The first run records the daemon and builds inferno. Both are kept in the work folder, which needs
+The first run records the daemons and builds inferno. All are kept in the work folder, which needs
 4 GB while the largest inputs exist.
 """
 
@@ -56,6 +56,14 @@ def joined(source: Path, megabytes: int) -> Path:
     return target
 
 
+def shuffled(source: Path, target: Path, megabytes: int) -> Path:
+    """Some of the file's lines, each once, in a seeded order."""
+    lines = int(subprocess.check_output(["wc", "-l", source]).split()[0])
+    count = round(lines * megabytes * MB / source.stat().st_size)
+    subprocess.run(["shuf", f"--random-source={source.with_suffix('.jfr')}", "-n", str(count), "-o", target, source], check=True)
+    return target
+
+
 def total(collapsed: Path) -> int:
     with collapsed.open("rb") as lines:
         return sum(int(line.rsplit(b" ", 1)[1]) for line in lines)
@@ -88,28 +96,33 @@ class Bench:
     def sanitize(self, source: Path) -> Command:
         return [self.gprof, "sanitize", source, "-o", self.folder / "out-clean.collapsed"]
 
-    def against_jfrconv(self, source: Path) -> None:
+    def against_jfrconv(self, source: Path, what: str) -> None:
         jar = record.MAVEN / "jfr-converter/4.5/jfr-converter-4.5.jar"
         theirs = self.folder / "out-jfrconv.collapsed"
         peer: Command = [record.JAVA_HOME / "bin/java", "-jar", jar, "--threads", source, theirs]
         own, other = self.race(self.to_collapsed(source), peer)
         if total(theirs) != total(self.folder / "out-gprof.collapsed"):
             raise SystemExit("gprof and jfrconv count different samples")
-        row(f"{size(source)} of JFR to collapsed", own, "jfrconv", other)
+        row(f"{size(source)} of JFR, {what}, to {size(theirs)} of collapsed", own, "jfrconv", other)
+        # What writing that much takes is the limit of any converter.
+        (floor,) = self.race(["dd", "if=/dev/zero", f"of={self.folder}/out-zeros", "bs=64k", f"count={theirs.stat().st_size >> 16}"])
+        row("writing as many zeros", floor, "jfrconv", other)
 
-    def against_inferno(self, source: Path, samples: int) -> None:
+    def against_inferno(self, source: Path, what: str) -> None:
         inferno = self.folder / "inferno/bin/inferno-flamegraph"
         if not inferno.exists():
             install: Command = ["cargo", "install", "inferno", "--version", "0.12.8"]
             subprocess.run([*install, "--root", inferno.parents[1]], check=True)
+        samples = json.loads(subprocess.check_output([self.gprof, "hot", source, "--format", "json"]))["samples"]
         # inferno is also told to leave out the narrow frames that gprof leaves out.
         svg = subprocess.run(self.to_svg(source), check=True, capture_output=True).stdout
         cut = re.search(rb"fewer than (\d+)", svg)
         width = 100 * (int(cut[1]) - 0.5) / samples if cut else 0
         alike: Command = [inferno, "--minwidth", f"{width}", source]
-        own, same, default = self.race(self.to_svg(source), alike, [inferno, source])
-        row(f"{size(source)} of collapsed to SVG", own, "inferno, same frames", same)
+        own, same, default, floor = self.race(self.to_svg(source), alike, [inferno, source], ["wc", "-l", source])
+        row(f"{size(source)} of collapsed, {what}, to SVG", own, "inferno, same frames", same)
         row("the same", own, "inferno, its defaults", default)
+        row("counting its lines", floor, "inferno, its defaults", default)
 
 
 def size(file: Path) -> str:
@@ -117,7 +130,7 @@ def size(file: Path) -> str:
 
 
 def row(work: str, own: Cost, peer: str, other: Cost) -> None:
-    ratios = f"{own.seconds / other.seconds:.3f} | {own.megabytes / other.megabytes:.2f}"
+    ratios = f"{other.seconds / own.seconds:.2f} | {own.megabytes / other.megabytes:.2f}"
     print(f"| {work} | {own} | {peer}: {other} | {ratios} |", flush=True)
 
 
@@ -131,17 +144,25 @@ def main() -> None:
     bench = Bench(arguments.gprof, arguments.folder.resolve(), arguments.runs)
     daemon, stacks = bench.folder / "daemon.jfr", bench.folder / "daemon.collapsed"
     if not daemon.exists():
-        record.record(bench.folder, builds=3)
+        record.record(daemon, 3, "interval=10ms")
+    long = bench.folder / "long.jfr"
+    if not long.exists():
+        record.record(long, 24, "interval=1ms,chunktime=60s")
     subprocess.run([bench.gprof, "convert", daemon, "-o", stacks], check=True)
     subprocess.run(bench.sanitize(daemon), check=True)
 
     print(f"Load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores; best of {bench.runs}\n")
-    print("| Work | gprof | Beside | Time ratio | Memory ratio |\n|---|---|---|---|---|")
+    print("| Work | gprof | Beside | Times as fast | Memory ratio |\n|---|---|---|---|---|")
     recordings, text = joined(daemon, 150), joined(stacks, 350)
-    bench.against_jfrconv(daemon)
-    bench.against_jfrconv(recordings)
-    hot = subprocess.check_output([bench.gprof, "hot", text, "--format", "json"])
-    bench.against_inferno(text, json.loads(hot)["samples"])
+    bench.against_jfrconv(daemon, "a daemon")
+    bench.against_jfrconv(recordings, "its copies")
+    bench.against_jfrconv(long, "a long-lived daemon")
+    bench.against_inferno(text, "sorted copies")
+    subprocess.run([bench.gprof, "convert", long, "-o", long.with_suffix(".collapsed")], check=True)
+    distinct = shuffled(long.with_suffix(".collapsed"), bench.folder / "distinct.collapsed", 300)
+    long.with_suffix(".collapsed").unlink()
+    bench.against_inferno(distinct, "distinct and unsorted")
+    distinct.unlink()
     own, other = bench.race(bench.sanitize(text), ["wc", "-l", text])
     row(f"sanitizing {size(text)}", own, "wc -l", other)
     for source, once, command in [

@@ -2,6 +2,7 @@
 """What recording costs a build, from interleaved runs in one warm daemon."""
 
 import argparse
+import math
 import os
 import random
 import statistics
@@ -20,7 +21,7 @@ JAVA_HOME = TOOLS / "gradle-9.3.1/lib/jvm"
 Mode = Callable[[], float]
 
 
-def generate(project: Path, modules: int, classes: int) -> None:
+def generate(project: Path, modules: int, classes: int, size: int = 20) -> None:
     """A Java build whose last module also runs a JUnit test in a JVM of its own."""
     project.mkdir()
     names = [f"m{index}" for index in range(modules)]
@@ -34,7 +35,7 @@ def generate(project: Path, modules: int, classes: int) -> None:
             methods = "".join(
                 f"Map<Integer, List<String>> f{n}(List<String> a) {{ return a.stream().map(s -> s + {n})"
                 ".collect(Collectors.groupingBy(String::length)); }\n"
-                for n in range(20)
+                for n in range(size)
             )
             imports = "import java.util.*; import java.util.stream.*;"
             (sources / f"C{index}.java").write_text(f"{imports} class C{index} {{\n{methods}}}")
@@ -65,6 +66,8 @@ class Bench:
 
     def build(self, home: str, project: Path, arguments: list[str]) -> float:
         assert self.driver.stdin and self.driver.stdout
+        # What the last build left running, such as the JIT compiler or gprof's summary, is not this one's cost.
+        time.sleep(0.1)
         print(self.folder / home, project, *arguments, sep="\t", file=self.driver.stdin, flush=True)
         return float(self.driver.stdout.readline())
 
@@ -74,9 +77,25 @@ class Bench:
         self.gprof("disable", project)
         return milliseconds
 
+    def configured(self, project: Path, arguments: list[str], settings: str) -> float:
+        (project / "gprof.toml").write_text(settings)
+        return self.profiled(project, arguments)
+
+    def fingerprinted(self, project: Path, arguments: list[str], is_on: bool) -> float:
+        return self.configured(project, arguments, f"fingerprints = {str(is_on).lower()}\nkeep = 0\nkeep_size = 0\n")
+
+    def daemon(self, home: str) -> str:
+        return next((self.folder / home / "daemon").glob("*/daemon-*.out.log")).name.split("-")[1].split(".")[0]
+
+    def live_bytes(self, home: str) -> int:
+        """After a full collection, which leaves what is softly reachable."""
+        histogram = subprocess.check_output([JAVA_HOME / "bin/jcmd", self.daemon(home), "GC.class_histogram"], text=True)
+        rows = (line.split() for line in histogram.splitlines() if "Filler" not in line)
+        return sum(int(row[2]) for row in rows if len(row) > 3 and row[1].isdigit())
+
     def bare(self, project: Path, arguments: list[str]) -> float:
         """The build between a start and a stop by jattach, of the library that gprof loaded."""
-        pid = next((self.folder / "installed/daemon").glob("*/daemon-*.out.log")).name.split("-")[1].split(".")[0]
+        pid = self.daemon("installed")
         maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
         library = next(line.split()[-1] for line in maps if "asyncProfiler" in line)
 
@@ -94,6 +113,13 @@ class Bench:
             subprocess.run([GRADLE, "--stop", "-g", self.folder / home], env=self.environment, check=False, capture_output=True)
 
 
+def median_within(values: list[float]) -> tuple[float, float, float]:
+    """The median, between the ends of the sign test's 95% interval."""
+    ordered, count = sorted(values), len(values)
+    outside = max(k for k in range(count // 2 + 1) if k == 0 or sum(math.comb(count, i) for i in range(k + 1)) <= 0.025 * 2**count)
+    return ordered[outside], statistics.median(values), ordered[-1 - outside]
+
+
 def compare(title: str, modes: dict[str, Mode], warm_ups: int, rounds: int) -> None:
     """Prints each mode's median, and the median of its differences from the first mode in the same round."""
     times: dict[str, list[float]] = {name: [] for name in modes}
@@ -107,15 +133,49 @@ def compare(title: str, modes: dict[str, Mode], warm_ups: int, rounds: int) -> N
     print(f"{title}: {rounds} rounds, load {os.getloadavg()[0]:.1f}")
     for name, values in times.items():
         print(f"  {name}:", *(round(value) for value in values), file=sys.stderr)
-        low, extra, high = statistics.quantiles([value - other for value, other in zip(values, base, strict=True)])
-        ratio = statistics.median(value / other for value, other in zip(values, base, strict=True))
-        print(f"  {name:<16}{statistics.median(values):9.1f} ms {extra:+8.1f} ms ({low:+.1f} to {high:+.1f})  x{ratio:.3f}", flush=True)
+        extras = [value - other for value, other in zip(values, base, strict=True)]
+        ratios = [value / other for value, other in zip(values, base, strict=True)]
+        extra = "{1:+8.1f} ms ({0:+.1f} to {2:+.1f})".format(*median_within(extras))
+        ratio = "x{1:.3f} ({0:.3f} to {2:.3f})".format(*median_within(ratios))
+        print(f"  {name:<16}{statistics.median(values):9.1f} ms {extra}  {ratio}  means x{sum(values) / sum(base):.3f}", flush=True)
+
+
+def fingerprints(bench: Bench, project: Path, rebuilds: int) -> None:
+    """Recording with and without fingerprints, on 100 projects with 10,000 source files."""
+    generate(project, 100, 100, 0)
+    with (project / "settings.gradle").open("a") as script:
+        script.write("gradle.afterProject { p -> if (p.name ==~ /m\\d\\d/) p.dependencies.add('implementation', p.project(\":m${p.name[1]}\")) }\n")
+
+    def modes(arguments: list[str]) -> dict[str, Mode]:
+        return {"without": lambda: bench.fingerprinted(project, arguments, False), "with": lambda: bench.fingerprinted(project, arguments, True)}
+
+    def stored() -> int:
+        files = [*project.glob(".profiles/.fingerprints/*"), *project.glob(".profiles/*.inputs")]
+        return sum(file.stat().st_size for file in files)
+
+    bench.fingerprinted(project, ["jar"], True)
+    first = stored()
+    compare("No-op build, fingerprints", modes(["jar"]), 8, 20)
+    print(f"  Fingerprints took {first / 1000:.0f} kB for the first build, and {(stored() - first) / 28_000:.1f} kB for each further one")
+    compare("Rebuild, fingerprints", modes(["jar", "--rerun-tasks"]), 1, rebuilds)
+
+
+def heap(bench: Bench, project: Path) -> None:
+    """What a daemon keeps each time that it goes from a configured build to a configuration cache hit."""
+    for home in ("absent", "installed"):
+        sizes = []
+        for _ in range(3):
+            for arguments in [["jar", "--configuration-cache"], ["jar"]] * 15:
+                bench.build(home, project, arguments)
+            sizes.append(bench.live_bytes(home))
+        print(f"Heap for each switch, with gprof {home}: {(sizes[2] - sizes[0]) / 30_000:+.0f} kB", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gprof", type=lambda path: str(Path(path).resolve()), help="a release build")
-    parser.add_argument("--only", choices=["no-op", "rebuild"])
+    parser.add_argument("--only", choices=["no-op", "rebuild", "fingerprints", "heap"])
+    parser.add_argument("--rebuilds", type=int, default=40, help="how many rounds of the rebuild")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -128,11 +188,12 @@ def main() -> None:
             # Another enabled project keeps the init script installed between rounds.
             bench.gprof("enable", keeper)
             bench.profiled(small, ["jar"])
-            if options.only != "rebuild":
+            if options.only in (None, "no-op"):
                 no_op: dict[str, Mode] = {
                     "not enabled": lambda: bench.build("installed", small, ["jar"]),
                     "bare jattach": lambda: bench.bare(small, ["jar"]),
-                    "gprof": lambda: bench.profiled(small, ["jar"]),
+                    "gprof": lambda: bench.configured(small, ["jar"], ""),
+                    "no timeline": lambda: bench.configured(small, ["jar"], "timeline = false"),
                 }
                 compare("No-op build", no_op, 30, 60)
                 inert: dict[str, Mode] = {
@@ -140,13 +201,17 @@ def main() -> None:
                     "not enabled": no_op["not enabled"],
                 }
                 compare("No-op build, in two daemons", inert, 200, 100)
-            if options.only != "no-op":
+            if options.only in (None, "rebuild"):
                 everything = ["test", "jar", "--rerun-tasks"]
                 rebuild: dict[str, Mode] = {
                     "not enabled": lambda: bench.build("installed", large, everything),
                     "gprof": lambda: bench.profiled(large, everything),
                 }
-                compare("Rebuild", rebuild, 3, 18)
+                compare("Rebuild", rebuild, 3, options.rebuilds)
+            if options.only in (None, "fingerprints"):
+                fingerprints(bench, folder / "wide", 8)
+            if options.only in (None, "heap"):
+                heap(bench, keeper)
         finally:
             bench.close()
 

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import android_files as android
 
@@ -54,6 +55,8 @@ def record(gprof: Path, folder: Path) -> None:
         for backend in ["async-profiler", "jfr"]:
             command = [str(gprof), "run", "--", gradle, "--quiet", "clean", "assemble"]
             subprocess.run(command, cwd=project, env={**environment, "GPROF_BACKEND": backend}, check=True)
+        subprocess.run([gprof, "trend"], cwd=project, env=environment, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run([gprof, "share", "--key", "../key", "-o", "shared.zip"], cwd=project, env=environment, check=True)
     finally:
         subprocess.run([gradle, "--quiet", "--stop"], cwd=project, env=environment, check=True)
 
@@ -95,6 +98,7 @@ def profile_cases(recorded: Path) -> list[Case]:
     events = [*stacks, "gc {} --format json", "hot {} --method Thread.run"]
     stored = [f"report 1 --format {form}" for form in ["html", "text", "json", "markdown"]]
     stored += ["list", "gc 1 --format html", "sanitize", "diff 1 1", "convert 1 --to pprof", "share 1"]
+    stored += ["why 1 --format json", "what-if 1 --cores 8 --format json", "trend --format json"]
     packings: dict[str, Callable[[bytes], bytes]] = {
         "gzip": lambda content: gzip.compress(content, 1),
         "zip": lambda content: android.zipped({"in.jfr": content}),
@@ -121,6 +125,50 @@ def profile_cases(recorded: Path) -> list[Case]:
         part("timeline", timeline, lambda: longer_timeline(timeline, 50 * MB), False),
         part("details", details, lambda: details + b"Note: one more\n" * 200, False),
         Case("gprof.toml", "gprof.toml", config(1), lambda: config(500), ["sanitize", "list"], build, False),
+    ]
+
+
+def record_cases(recorded: Path) -> list[Case]:
+    """What a folder holds beside its samples, and the other files that users bring."""
+    paths = [path for path in (recorded / ".profiles").rglob("*") if path.is_file() and path.suffix != ".collapsed"]
+    folder = {str(path.relative_to(recorded)): path.read_bytes() for path in sorted(paths)}
+    reruns = ["why 2 --format json", "why 2 --against 1", "why 1 --against 2 --format markdown", "report 2 --format html", "share 2"]
+    trends = [f"trend --format {form}" for form in ["json", "text", "html"]]
+    trends += [f"push --all --dry-run --{to} http://127.0.0.1:1" for to in ["otlp", "clickhouse"]]
+    latest = ".profiles/gradle-profile-2"
+
+    def grown(file: str, key: str, more: Callable[[Any], Any]) -> Case:
+        def large() -> bytes:
+            whole = json.loads(folder[file])
+            content = whole.get("content", whole)
+            content[key] = more(content[key])
+            return json.dumps(whole).encode()
+
+        name = "a fingerprint" if ".fingerprints" in file else f"a build's {Path(file).suffix}"
+        return Case(name, file, folder[file], large, reruns, folder, False)
+
+    def renamed(copies: int) -> Callable[[dict[str, Any]], dict[str, Any]]:
+        return lambda own: own | {f"{name}{copy}": value for name, value in own.items() for copy in range(copies)}
+
+    def history(copies: int) -> bytes:
+        line = json.loads(folder[".profiles/.history"].splitlines()[0])
+        return b"".join(json.dumps(line | {"id": f"{n:032x}", "build": n}).encode() + b"\n" for n in range(copies))
+
+    def scenarios(count: int) -> bytes:
+        base = 'base { tasks = ["assemble"], iterations = 10, system-properties { "a.b" = 1 } }\n'
+        each = '{ title = "One", apply-abi-change-to = A.java, copy-file = [{ source = a, target = b }] }'
+        return (base + "".join(f"s{n} = ${{base}} {each}\n" for n in range(count))).encode()
+
+    files = max((file for file in folder if b'"entries"' in folder[file][:20]), key=lambda file: len(folder[file]))
+    archive = (recorded / "shared.zip").read_bytes()
+    return [
+        grown(f"{latest}.inputs", "tasks", renamed(5000)),
+        grown(f"{latest}.sources", "files", renamed(5000)),
+        grown(f"{STORED}.summary", "tasks", lambda own: own * 20_000),
+        grown(files, "entries", lambda own: [[f"src/{n}.java", f"{n:08x}", 1] for n in range(1_000_000)]),
+        Case(".history", ".profiles/.history", history(12), lambda: history(100_000), trends, folder, False),
+        Case("an archive", "in.zip", archive, lambda: archive, ["report {} --format json", "why {}", "what-if {}"]),
+        Case("scenarios", "in.conf", scenarios(2), lambda: scenarios(2000), ["bench --scenario-file {} --dump-scenarios"], {}, False),
     ]
 
 

@@ -20,7 +20,15 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from reader_cases import MB, ROOT, Case, android_cases, profile_cases, record
+from reader_cases import (
+    MB,
+    ROOT,
+    Case,
+    android_cases,
+    profile_cases,
+    record,
+    record_cases,
+)
 
 # Megabytes and seconds.
 SMALL_CAP = (500, 10)
@@ -41,7 +49,7 @@ def run(gprof: Path, case: Case, content: bytes, command: str, cap: tuple[int, i
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, data in {"settings.gradle": b"", **case.beside, case.file: content}.items():
-            (folder / file).parent.mkdir(exist_ok=True)
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_bytes(data)
         # A child's own resource usage starts from this script's memory, so GNU time measures it.
         capped = ["time", "-f%M", "-opeak", "timeout", "-sKILL", str(cap[1]), "prlimit", f"--data={cap[0] * MB}"]
@@ -141,7 +149,7 @@ def main() -> int:
     shutil.rmtree(soak.failed, ignore_errors=True)
     soak.failed.mkdir()
     print("| File | Damaged: read | Refused | Large | Time | Peak memory |\n|---|--:|--:|--:|--:|--:|")
-    for case in profile_cases(folder / "sample") + android_cases():
+    for case in profile_cases(folder / "sample") + record_cases(folder / "sample") + android_cases():
         if re.search(options.only, case.name):
             damaged = soak.damaged(case, options.damaged, random.Random(f"{options.seed} {case.name}"))
             print(f"| {case.name} | {damaged} | {'| |' if options.no_large else soak.large(case)} |", flush=True)
