@@ -1,4 +1,5 @@
-# Pushing a tag such as v0.1.0 publishes a binary and its manual pages for each platform.
+# Pushing a tag such as v0.1.0 builds and tests a binary on each platform, and publishes them.
+# The archives' names are those that `package.metadata.binstall` in Cargo.toml expects.
 name: release
 
 on:
@@ -8,36 +9,53 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
   build:
     strategy:
+      fail-fast: false
       matrix:
         include:
           # The oldest runners, so that the binaries need the oldest glibc.
-          - { runner: ubuntu-22.04, platform: linux-x64 }
-          - { runner: ubuntu-22.04-arm, platform: linux-arm64 }
-          - { runner: macos-15-intel, platform: macos-x64 }
-          - { runner: macos-15, platform: macos-arm64 }
+          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: macos-15-intel, target: x86_64-apple-darwin }
+          - { runner: macos-15, target: aarch64-apple-darwin }
+          - { runner: windows-2022, target: x86_64-pc-windows-msvc, suffix: .exe, tests: "platform::" }
     runs-on: ${{ matrix.runner }}
+    env:
+      NAME: gprof-${{ github.ref_name }}-${{ matrix.target }}
+      BINARY: target/release/gprof${{ matrix.suffix }}
+      # So that the binary needs no Visual C++ runtime.
+      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-java@v5
         with:
           distribution: temurin
           java-version: 17
+      - uses: gradle/actions/setup-gradle@v5
+        with:
+          gradle-version: 9.3.1
+          cache-disabled: true
       - run: cargo build --release --locked
+      - run: cargo test --locked --bin gprof -- ${{ matrix.tests }}
+      - run: scripts/smoke-test "$BINARY"
       - name: Check the tag, and pack
-        env:
-          NAME: gprof-${{ github.ref_name }}-${{ matrix.platform }}
         run: |
-          test "$(target/release/gprof --version)" = "gprof ${GITHUB_REF_NAME#v}"
-          target/release/gprof man "$NAME/man1"
-          cp target/release/gprof LICENSE README.md "$NAME"
-          tar -czf "$NAME.tar.gz" "$NAME"
+          test "$("$BINARY" --version)" = "gprof ${GITHUB_REF_NAME#v}"
+          "$BINARY" man "$NAME/man1"
+          cp "$BINARY" LICENSE README.md "$NAME"
+          if [ "$RUNNER_OS" = Windows ]; then 7z a "$NAME.zip" "$NAME"; else tar -czf "$NAME.tar.gz" "$NAME"; fi
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.platform }}
-          path: "*.tar.gz"
+          name: ${{ matrix.target }}
+          path: |
+            *.tar.gz
+            *.zip
 
   publish:
     needs: build
@@ -53,5 +71,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --generate-notes -- *.tar.gz SHA256SUMS
+          sha256sum -- gprof-* > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --generate-notes -- gprof-* SHA256SUMS
