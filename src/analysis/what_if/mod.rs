@@ -73,13 +73,6 @@ pub struct CoresPoint {
     pub recorded: bool,
 }
 
-/// The levers and the time for 1 to 64 cores. `None` where the recording can't tell.
-#[allow(dead_code)]
-pub fn outlook(all: &Attribution) -> Option<Outlook> {
-    let (schedule, change) = (Schedule::new(all), Change::default());
-    Some(Model::new(all, &schedule, &change).ok()?.outlook())
-}
-
 pub fn predict(all: &Attribution, change: &Change) -> Result<WhatIf> {
     let schedule = Schedule::new(all);
     let model = Model::new(all, &schedule, change)?;
@@ -94,13 +87,6 @@ pub fn predict(all: &Attribution, change: &Change) -> Result<WhatIf> {
         assumptions: assumptions::list(&model, millis(replayed_us as i64)),
         outlook: model.outlook(),
     })
-}
-
-/// The time of the build with this change alone, for a caller that has the schedule.
-#[allow(dead_code)]
-pub fn predicted_ms(all: &Attribution, schedule: &Schedule, change: &Change) -> Option<u64> {
-    let model = Model::new(all, schedule, change).ok()?;
-    Some(model.time_ms(schedule, model.settings()))
 }
 
 struct Model<'a> {
