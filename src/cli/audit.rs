@@ -76,8 +76,7 @@ impl Args {
             }),
             format => output::write_page(path, format, &audit, page),
         };
-        ci::summarise(|out| page().write_markdown(out))
-            .unwrap_or_else(|error| note(format_args!("{error:#}")));
+        ci::summarise_page(page);
         ci::annotate(
             &config.project_root,
             report::audit::annotations(&audit).into_iter(),

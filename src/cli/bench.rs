@@ -76,8 +76,7 @@ impl Args {
         let read = || session.result(&config.project_root, &rules);
         let result = with_progress("Reading the recordings", read)?;
         let page = || report::bench::page(&result);
-        ci::summarise(|out| page().write_markdown(out))
-            .unwrap_or_else(|error| note(format_args!("{error:#}")));
+        ci::summarise_page(page);
         let written = output::write_page(self.output.as_deref(), self.format, &result, page);
         exit::ignoring_closed_pipe(written)?;
         let argument = argument_for(&folder, &result.label, folder.path());

@@ -1,6 +1,8 @@
 //! What gprof tells a CI service: GitHub's step summary and annotations.
 
+use super::output::note;
 use crate::report::github::{self, Annotation};
+use crate::report::page::Page;
 use anyhow::{Context, Result};
 use std::env;
 use std::fs::OpenOptions;
@@ -41,6 +43,12 @@ pub fn summarise(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result
         file.write_all(&text)
     };
     append().with_context(|| format!("can't add to the step summary {}", path.display()))
+}
+
+/// A summary that can't be written is only noted, since the command's result is still good.
+pub fn summarise_page(page: impl FnOnce() -> Page) {
+    summarise(|out| page().write_markdown(out))
+        .unwrap_or_else(|error| note(format_args!("{error:#}")));
 }
 
 /// The runner reads commands from stderr too, which leaves stdout to the results.

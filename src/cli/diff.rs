@@ -61,8 +61,7 @@ impl Args {
             }
             format => output::write_page(path, format, &diff, page),
         };
-        ci::summarise(|out| page().write_markdown(out))
-            .unwrap_or_else(|error| note(format_args!("{error:#}")));
+        ci::summarise_page(page);
         ci::annotate(&config.project_root, report::diff::annotations(&diff));
         if format != PageFormat::Text || path.is_some() {
             diff.failures().map(report::diff::failure).for_each(note);

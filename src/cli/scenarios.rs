@@ -135,8 +135,7 @@ impl Args {
 }
 
 fn present(results: &Results, common: &Common) -> Result<()> {
-    ci::summarise(|out| report::summary(results).write_markdown(out))
-        .unwrap_or_else(|error| note(format_args!("{error:#}")));
+    ci::summarise_page(|| report::summary(results));
     let page = || match common.format {
         PageFormat::Html => report::page(results),
         _ => report::summary(results),

@@ -1,5 +1,5 @@
 use super::experiments::{self, Subject};
-use super::output::{self, PageFormat, note};
+use super::output::{self, PageFormat};
 use super::{ci, exit, values};
 use crate::report;
 use crate::workflow::tune::{self, Plan, Tuned};
@@ -61,8 +61,7 @@ impl Args {
             .transpose();
         tuning.applied = matches!(applied, Ok(Some(())));
         let page = || report::tune::page(&tuning);
-        ci::summarise(|out| page().write_markdown(out))
-            .unwrap_or_else(|error| note(format_args!("{error:#}")));
+        ci::summarise_page(page);
         let written = output::write_page(path, output::format(self.format, path), &tuning, page);
         applied.and(exit::ignoring_closed_pipe(written))?;
         interrupted.map_or(Ok(ExitCode::SUCCESS), |error| Err(error.into()))
