@@ -3,11 +3,11 @@
 use super::attribute::spans;
 use super::why::{ConfigurationCache, Root, RootReason, Why};
 use crate::config::budget::Limit;
-use crate::profile::details::CacheState;
-use crate::profile::difference::Difference;
-use crate::profile::operation::{Operation, OperationKind};
-use crate::profile::recorded::Recorded;
-use crate::profile::sources::Sources;
+use crate::model::details::CacheState;
+use crate::model::difference::Difference;
+use crate::model::operation::{Operation, OperationKind};
+use crate::model::recorded::Recorded;
+use crate::model::sources::Sources;
 use serde::Serialize;
 use std::collections::BTreeSet;
 

@@ -3,7 +3,7 @@
 use super::attribute::operations::span;
 use super::attribute::spans::Span;
 use super::attribute::{Attribution, OwnerKind, Phase};
-use crate::profile::operation::{Operation, OperationKind, Task, TaskOutcome};
+use crate::model::operation::{Operation, OperationKind, Task, TaskOutcome};
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -34,7 +34,7 @@ impl std::fmt::Display for Category {
 
 impl Category {
     pub fn of_task(task: &Task) -> Self {
-        let class = crate::profile::naming::simple_name(task.class.as_deref().unwrap_or(""));
+        let class = crate::model::naming::simple_name(task.class.as_deref().unwrap_or(""));
         match task.outcome {
             Some(TaskOutcome::UpToDate | TaskOutcome::NoSource | TaskOutcome::Skipped) => {
                 Self::Checks

@@ -1,7 +1,7 @@
 //! The chain of tasks that set the build's length.
 
-use crate::profile::operation::Operation;
-use crate::profile::timeline::Timeline;
+use crate::model::operation::Operation;
+use crate::model::timeline::Timeline;
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -86,7 +86,7 @@ pub fn critical_chain(timeline: &Timeline, process: usize, build_start_ms: i64) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::operation::{OperationKind, Task};
+    use crate::model::operation::{OperationKind, Task};
 
     #[test]
     fn the_chain_follows_what_each_task_really_waited_for() {

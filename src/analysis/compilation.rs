@@ -2,8 +2,8 @@
 
 use super::attribute::spans::{self, millis};
 use super::attribute::{Activity, Attribution, EventRef, OperationRef};
-use crate::profile::operation::{Operation, Task};
-use crate::profile::reason::Cause;
+use crate::model::operation::{Operation, Task};
+use crate::model::reason::Cause;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;

@@ -1,8 +1,8 @@
 //! Finds the line behind a cost that no stack of the user's shows, in the source index.
 
 use super::attribute::{Attribution, Location};
-use crate::profile::operation::{Task, parent_path, task_name};
-use crate::profile::sources::{Construct, Declaration, usual_scripts};
+use crate::model::operation::{Task, parent_path, task_name};
+use crate::model::sources::{Construct, Declaration, usual_scripts};
 
 /// A line of build logic, and the last line of the block that it opens.
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use super::attribute::operations::span;
 use super::attribute::spans::{self, Span, millis};
 use super::attribute::{Attribution, OperationRef};
-use crate::profile::operation::Operation;
+use crate::model::operation::Operation;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;

@@ -1,7 +1,7 @@
 //! The cleaned stacks of one side of a comparison, with what each weight belongs to.
 
 use super::attribute::{Owner, Phase};
-use crate::profile::{Frames, Kind, StackId, Stacks};
+use crate::model::{Frames, Kind, StackId, Stacks};
 use std::collections::BTreeMap;
 
 /// What a sample counts for in the comparison's tables.

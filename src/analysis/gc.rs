@@ -1,7 +1,7 @@
 //! The summary of a GC log. A figure that the source does not record is `None`, never zero.
 
-use crate::profile::details::Role;
-use crate::profile::gc::{
+use crate::model::details::Role;
+use crate::model::gc::{
     GcLog, Memory, Phase, ProcessGc, STALL_NS, Source, Tally, Thread, WaitKind, ms,
 };
 use anyhow::{Result, ensure};

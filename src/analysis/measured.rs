@@ -1,13 +1,13 @@
 //! One run of a command, reduced to the figures that can be set beside another run's.
 
 use super::attribute::{Attribution, Location, Owner, OwnerKind, Phase, Source};
+use super::explanation::Explanation;
 use super::findings::Finding;
 use super::flames::{Flames, Part, Weights};
-use super::report::Report;
 use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use super::statistics::median;
-use crate::profile::details::Outcome;
-use crate::profile::{FrameStyle, Kind, Profile, StackId, Unit};
+use crate::model::details::Outcome;
+use crate::model::{FrameStyle, Kind, Profile, StackId, Unit};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 
@@ -90,7 +90,7 @@ pub fn crowding(runs: &[Measured]) -> Option<f64> {
 impl Measured {
     /// Adds one of the run's builds, and its cleaned stacks to `flames` if they are wanted.
     pub fn add(&mut self, all: &Attribution, rules: &Rules, mut flames: Option<&mut Flames>) {
-        let report = Report::new(all);
+        let report = Explanation::new(all);
         let sum = |a: Option<f64>, b: Option<f64>| Some(a.unwrap_or(0.0) + b?);
         self.wall_ms = sum(self.wall_ms, report.wall_ms.map(|ms| ms as f64));
         self.crowded_ms = sum(
@@ -259,7 +259,7 @@ impl Measured {
 /// The innermost Java method, since the system call below it says little; else the leaf.
 fn method(profile: &Profile, stack: StackId) -> Option<String> {
     let frames = || profile.stacks.frames(stack);
-    let is_java = |frame: &_| profile.frames.method_of(*frame).code == crate::profile::Code::Java;
+    let is_java = |frame: &_| profile.frames.method_of(*frame).code == crate::model::Code::Java;
     let style = FrameStyle {
         dotted: true,
         ..FrameStyle::default()
@@ -271,7 +271,7 @@ fn method(profile: &Profile, stack: StackId) -> Option<String> {
     )
 }
 
-fn conditions(report: &Report) -> Vec<(&'static str, String)> {
+fn conditions(report: &Explanation) -> Vec<(&'static str, String)> {
     let warmth = |is_new| if is_new { "new" } else { "warm" }.to_owned();
     let known = [
         (

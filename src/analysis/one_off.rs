@@ -4,7 +4,7 @@ use super::attribute::operations::span;
 use super::attribute::spans::{self, Span, millis};
 use super::attribute::{Activity, Attribution, EventRef, Phase};
 use super::findings::Finding;
-use crate::profile::operation::Operation;
+use crate::model::operation::Operation;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -1,7 +1,7 @@
 //! Whose code a frame is, and which threads are the JVM's own. Classes may have slashes or dots.
 
-use crate::profile::naming::simple_name;
-use crate::profile::{Code, Frames, MethodId};
+use crate::model::naming::simple_name;
+use crate::model::{Code, Frames, MethodId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {

@@ -5,9 +5,9 @@ use super::attribute::{Attribution, Phase};
 use super::findings::{Fault, Finding};
 use super::schedule::{Locking, Schedule, Settings, Shortening};
 use super::tasks::{self, TestRun};
-use crate::profile::details::{BuildKind, CacheState};
-use crate::profile::operation::Operation;
-use crate::profile::reason::Cause;
+use crate::model::details::{BuildKind, CacheState};
+use crate::model::operation::Operation;
+use crate::model::reason::Cause;
 use serde::Serialize;
 use std::cmp::Reverse;
 

@@ -2,8 +2,8 @@
 
 use super::attribute::spans::millis;
 use super::attribute::{Attribution, OperationRef};
-use crate::profile::operation::{Operation, Task, TaskOutcome};
-use crate::profile::reason::Cause;
+use crate::model::operation::{Operation, Task, TaskOutcome};
+use crate::model::reason::Cause;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;

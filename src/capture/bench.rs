@@ -2,9 +2,9 @@
 
 use super::run::{self, Run};
 use super::runtime;
+use crate::model::details::Role;
 use crate::platform::process::OsProcess;
 use crate::platform::{signals, subprocess};
-use crate::profile::details::Role;
 use crate::store::{Build, Folder};
 use anyhow::{Context, Result};
 use std::fs::File;

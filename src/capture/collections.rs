@@ -1,8 +1,8 @@
 //! Following a JVM's collections through its shared counters, on either back end and at no cost to it.
 
 use crate::jvm::perf_data::{Counters, PerfData};
+use crate::model::timeline::{Collection, Timeline};
 use crate::platform::process::OsProcess;
-use crate::profile::timeline::{Collection, Timeline};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;

@@ -3,10 +3,10 @@
 use super::runtime;
 use crate::formats;
 use crate::jvm::{Jvm, async_profiler, flight_recorder};
+use crate::model::details::{Backend, Details, Role};
+use crate::model::timeline::Timeline;
 use crate::platform::process::OsProcess;
 use crate::platform::{files, wait_until};
-use crate::profile::details::{Backend, Details, Role};
-use crate::profile::timeline::Timeline;
 use crate::store::atomic;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

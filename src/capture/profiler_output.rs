@@ -3,8 +3,8 @@
 use super::redact;
 use crate::formats::{self, ReadOptions, Reading, Warning};
 use crate::jvm::asprof::Parameters;
-use crate::profile::details::{Backend, Details};
-use crate::profile::{Kind, Profile};
+use crate::model::details::{Backend, Details};
+use crate::model::{Kind, Profile};
 use memmap2::{MmapMut, MmapOptions};
 use std::fs::File;
 use std::path::Path;

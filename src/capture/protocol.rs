@@ -2,7 +2,7 @@
 //!
 //! An agent from before an upgrade may stay in a running daemon or IDE, so the protocol can only grow.
 
-use crate::profile::details::{CacheState, Outcome};
+use crate::model::details::{CacheState, Outcome};
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

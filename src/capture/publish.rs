@@ -4,9 +4,9 @@ use super::pending::{self, PendingRecording};
 use super::profiler_output::{self, ProfilerOutput};
 use super::redact::Shortener;
 use crate::formats;
-use crate::profile::Kind;
-use crate::profile::details::Role;
-use crate::profile::timeline::Timeline;
+use crate::model::Kind;
+use crate::model::details::Role;
+use crate::model::timeline::Timeline;
 use crate::store::{Folder, Name, PendingIndex, atomic};
 use anyhow::Result;
 

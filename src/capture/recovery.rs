@@ -2,8 +2,8 @@
 
 use super::pending::{FOLDER_PREFIX, PendingRecording};
 use super::runtime;
+use crate::model::details::{Outcome, Role};
 use crate::platform::process::OsProcess;
-use crate::profile::details::{Outcome, Role};
 use crate::store::Folder;
 use anyhow::Result;
 use std::collections::BTreeMap;

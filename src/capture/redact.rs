@@ -1,8 +1,8 @@
 //! Keeping the machine and the command line's values out of files that CI publishes.
 
+use crate::model::operation::OperationKind;
+use crate::model::timeline::Timeline;
 use crate::platform::paths::LIKE_WINDOWS;
-use crate::profile::operation::OperationKind;
-use crate::profile::timeline::Timeline;
 use regex::bytes::Regex;
 use std::env;
 use std::ops::Range;

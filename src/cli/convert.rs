@@ -4,7 +4,7 @@ use super::profiles::{self, EventArg, NameArgs};
 use crate::config::Config;
 use crate::formats::pprof::Pprof;
 use crate::formats::{ReadOptions, collapsed, perfetto, speedscope, svg};
-use crate::profile::{CallTree, FrameStyle, Profile};
+use crate::model::{CallTree, FrameStyle, Profile};
 use crate::report::html::flame_graph;
 use crate::store::{Folder, SampleFile};
 use crate::workflow::fleet;

@@ -2,8 +2,8 @@ use super::output::{self, TextOrJson};
 use super::profiles::{self, EventArg, NameArgs};
 use crate::analysis::hot::{Hot, Row};
 use crate::formats::{ReadOptions, jfr};
-use crate::profile::details::Role;
-use crate::profile::{FrameStyle, Profile, Sample, Unit};
+use crate::model::details::Role;
+use crate::model::{FrameStyle, Profile, Sample, Unit};
 use crate::report::hot::Report;
 
 use anyhow::{Result, ensure};

@@ -4,7 +4,7 @@ use super::{input, output};
 use crate::analysis::sanitize::{self, Action, Rules, ScriptNames};
 use crate::config::Config;
 use crate::formats::ReadOptions;
-use crate::profile::{FrameStyle, Kind, Measure, Profile, Unit};
+use crate::model::{FrameStyle, Kind, Measure, Profile, Unit};
 use crate::store::{SampleFile, Samples, Selection};
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};

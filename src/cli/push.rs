@@ -4,7 +4,7 @@ use super::output::{self, TextOrJson, note};
 use crate::capture::status::Status;
 use crate::config::Config;
 use crate::config::push::{self as settings, Flag, Settings};
-use crate::profile::trace_parent::TraceParent;
+use crate::model::trace_parent::TraceParent;
 use crate::report::json;
 use crate::report::terminal::inert;
 use crate::store::{Build, Folder, Selection};

@@ -1,7 +1,7 @@
 use super::output::{self, PageFormat};
 use super::{browser, input, profiles};
 use crate::analysis::attribute::Attribution;
-use crate::analysis::report::Report;
+use crate::analysis::explanation::Explanation;
 use crate::config::Config;
 use crate::report::{build, html, json};
 use anyhow::Result;
@@ -32,7 +32,7 @@ impl Args {
             selection.load(&config.project_root)
         })?;
         let attribution = Attribution::new(&recorded);
-        let report = Report::new(&attribution);
+        let report = Explanation::new(&attribution);
         match format {
             PageFormat::Html => (self.destination)
                 .write_html(&config.profiler_output_location, |out| {

@@ -1,12 +1,12 @@
 use super::output::{self, columns, note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
 use super::{ci, profiles};
-use crate::analysis::{attribute::Attribution, report::Report};
+use crate::analysis::{attribute::Attribution, explanation::Explanation};
 use crate::capture::profiler_output;
 use crate::capture::run::{self, Exit, Run};
 use crate::config::Config;
+use crate::model::recorded::Recorded;
 use crate::platform::signals;
-use crate::profile::recorded::Recorded;
 use crate::report::github::Annotation;
 use crate::report::terminal::inert;
 use crate::report::{build, html, json};
@@ -94,7 +94,7 @@ impl Args {
         let root = folder.project_root().unwrap_or(&here);
         let recorded = with_progress("Reading the recording", || build.load(root));
         let attribution = Attribution::new(&recorded);
-        let report = Report::new(&attribution);
+        let report = Explanation::new(&attribution);
         report.notes.iter().for_each(note);
         (report.missed.iter()).for_each(|missed| note(format_args!("not recorded: {missed}")));
         let files = || {
@@ -122,7 +122,7 @@ fn summary(
     folder: &Folder,
     build: &Build,
     recorded: &Recorded,
-    report: &Report,
+    report: &Explanation,
 ) -> Result<Vec<u8>> {
     let mut out = b"\n".to_vec();
     build::write_summary(&mut out, report, &recorded.sources, columns(None))?;

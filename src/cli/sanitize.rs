@@ -4,7 +4,7 @@ use super::{input, output};
 use crate::analysis::sanitize::{Merger, ScriptNames};
 use crate::config::Config;
 use crate::formats::{ReadOptions, collapsed};
-use crate::profile::{CallTree, Kind, Measure, Unit};
+use crate::model::{CallTree, Kind, Measure, Unit};
 use crate::report::terminal;
 use crate::store::{Folder, SampleFile};
 use anyhow::{Result, bail, ensure};

@@ -1,8 +1,8 @@
 use super::gradle_home::GradleHomeOption;
 use super::output::{self, TextOrJson};
 use crate::capture::status::Status;
+use crate::model::details::Backend;
 use crate::platform::attach;
-use crate::profile::details::Backend;
 use crate::report::json;
 use crate::report::terminal::{FAINT, WARNING, inert};
 use anyhow::Result;

@@ -1,9 +1,9 @@
 //! The zip file that `gprof share` writes: an index, then each process's files.
 
 use super::{collapsed, details, samples, timeline};
-use crate::profile::details::{BuildKind, Outcome, Role};
-use crate::profile::recorded::{Recorded, RecordedProcess};
-use crate::profile::sources::Sources;
+use crate::model::details::{BuildKind, Outcome, Role};
+use crate::model::recorded::{Recorded, RecordedProcess};
+use crate::model::sources::Sources;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

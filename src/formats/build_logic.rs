@@ -1,7 +1,7 @@
 //! What the text of a script or of a plugin's source declares. Patterns do: Groovy, Kotlin and
 //! Java spell these few things alike, and a missed line only costs a finding its location.
 
-use crate::profile::sources::{Construct, Declaration};
+use crate::model::sources::{Construct, Declaration};
 use regex::bytes::{Regex, RegexBuilder};
 use std::sync::LazyLock;
 

@@ -1,6 +1,6 @@
 //! `.details`: a sentence, then `Key: value` lines.
 
-use crate::profile::details::{Details, Role};
+use crate::model::details::{Details, Role};
 use anyhow::{Context, Result, anyhow, bail};
 use std::fmt::{Display, Write};
 use std::io::Read;
@@ -149,7 +149,7 @@ fn line(text: &mut String, key: &str, value: impl Display) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::details::{Backend, Outcome, Trigger};
+    use crate::model::details::{Backend, Outcome, Trigger};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

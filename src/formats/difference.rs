@@ -1,7 +1,7 @@
 //! Where two versions of a file differ: in which entry of an archive, and on which line.
 
 use super::credentials::hidden_lines;
-use crate::profile::difference::{Change, Difference};
+use crate::model::difference::{Change, Difference};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read};
 

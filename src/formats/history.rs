@@ -3,7 +3,7 @@
 //! A writer that dies leaves a line cut short. Such a line is passed over in silence, since its
 //! build is then summarised again.
 
-use crate::profile::history::BuildSummary;
+use crate::model::history::HistoryEntry;
 use rayon::prelude::*;
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -17,14 +17,14 @@ const ID_LENGTH: usize = 32;
 #[derive(Default)]
 pub struct Lines {
     /// In the file's order. One build may have several.
-    pub summaries: Vec<BuildSummary>,
+    pub summaries: Vec<HistoryEntry>,
     /// The number of each line that is no summary, and why.
     pub damaged: Vec<(usize, String)>,
     count: usize,
 }
 
 /// With its line break.
-pub fn line(summary: &BuildSummary) -> io::Result<Vec<u8>> {
+pub fn line(summary: &HistoryEntry) -> io::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(summary)?;
     line.push(b'\n');
     Ok(line)

@@ -2,9 +2,9 @@
 
 use super::operation::OperationRecord;
 use super::{reasons, text};
-use crate::profile::operation::{Operation, OperationKind};
-use crate::profile::sources::Sources;
-use crate::profile::summary::Summary;
+use crate::model::operation::{Operation, OperationKind};
+use crate::model::sources::Sources;
+use crate::model::summary::Summary;
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! An operation as a timeline spells it: one flat object, whose fields depend on its `kind`.
 
 use super::reasons;
-use crate::profile::operation::*;
+use crate::model::operation::*;
 use serde::{Deserialize, Serialize};
 
 const CACHEABLE: &str = "ENABLED";

@@ -1,6 +1,6 @@
 //! pprof's gzipped protocol buffers. The messages are those of its `profile.proto`.
 
-use crate::profile::{FrameId, FrameStyle, Kind, Measure, Profile, Sample, Unit};
+use crate::model::{FrameId, FrameStyle, Kind, Measure, Profile, Sample, Unit};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use foldhash::HashMap;

@@ -1,7 +1,7 @@
 //! The one way to read a profile, whatever its format.
 
 use super::{collapsed, jfr, unpack};
-use crate::profile::{Kind, Profile};
+use crate::model::{Kind, Profile};
 use anyhow::{Context, Result};
 use std::fmt;
 use std::io::Read;

@@ -1,6 +1,6 @@
 //! Gradle's messages on why it did work again. No other file reads its English.
 
-use crate::profile::reason::{CacheInput, CacheMiss, Cause, Change, InputChange, Reason};
+use crate::model::reason::{CacheInput, CacheMiss, Cause, Change, InputChange, Reason};
 
 /// Gradle ends a list that it cut short with "and more...", which is no reason of its own.
 pub fn all(messages: Vec<String>) -> Vec<Reason> {

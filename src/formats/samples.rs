@@ -1,7 +1,7 @@
 //! `.samples`: a profile as one JSON document of tables, with the times, threads and lines that
 //! collapsed stacks lack.
 
-use crate::profile::{
+use crate::model::{
     Code, Frame, FrameType, Kind, Measure, Method, Profile, Sample, StackId, Thread, Unit,
 };
 use anyhow::{Context, Result};

@@ -1,6 +1,6 @@
 //! speedscope's JSON: a sampled profile for each thread, the busiest first.
 
-use crate::profile::{FrameStyle, Kind, Profile, Sample, Unit};
+use crate::model::{FrameStyle, Kind, Profile, Sample, Unit};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 use std::collections::BTreeMap;

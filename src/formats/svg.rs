@@ -1,6 +1,6 @@
 //! SVG flame graphs, drawn by inferno.
 
-use crate::profile::{CallTree, StackId, Unit};
+use crate::model::{CallTree, StackId, Unit};
 use anyhow::Result;
 use inferno::flamegraph::color::{MultiPalette, Palette};
 use inferno::flamegraph::{self, Options};

@@ -2,8 +2,8 @@
 
 use super::operation::OperationRecord;
 use super::reasons;
-use crate::profile::operation::Operation;
-use crate::profile::timeline::{Collection, JvmInfo, Run, Timeline, Wait, WaitFrame};
+use crate::model::operation::Operation;
+use crate::model::timeline::{Collection, JvmInfo, Run, Timeline, Wait, WaitFrame};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -186,8 +186,8 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::operation::{OperationKind, Task};
-    use crate::profile::timeline::WaitState;
+    use crate::model::operation::{OperationKind, Task};
+    use crate::model::timeline::WaitState;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

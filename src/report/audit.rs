@@ -9,8 +9,8 @@ use crate::analysis::attribute::Location;
 use crate::analysis::audit::{Audit, CHANGING_VARIABLE, Experiment, Name, TaskDifference};
 use crate::analysis::why::Root;
 use crate::analysis::words::time;
-use crate::profile::details::CacheState;
-use crate::profile::difference::{Change, Difference};
+use crate::model::details::CacheState;
+use crate::model::difference::{Change, Difference};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 

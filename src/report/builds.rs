@@ -2,7 +2,7 @@
 
 use super::page::Table;
 use super::terminal;
-use crate::profile::details::{Backend, BuildKind, Outcome, Role};
+use crate::model::details::{Backend, BuildKind, Outcome, Role};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;

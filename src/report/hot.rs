@@ -4,7 +4,7 @@ use super::json;
 use super::page::Table;
 use super::terminal::{self, FAINT, HEADING, inert};
 use crate::analysis::hot::{Cost, Detail, Hot, Row, Share};
-use crate::profile::{Kind, Measure, Unit};
+use crate::model::{Kind, Measure, Unit};
 use serde::Serialize;
 use std::io::{self, Write};
 

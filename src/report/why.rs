@@ -5,10 +5,10 @@ use super::prose::{self, NARROWEST, PLAIN};
 use super::terminal::{self, FAINT, HEADING, WARNING, inert, plural};
 use crate::analysis::why::{ConfigurationCache, Root, TaskAnswer, Why};
 use crate::analysis::words::time;
-use crate::profile::details::CacheState;
-use crate::profile::operation::TaskOutcome;
-use crate::profile::reason::InputChange;
-use crate::profile::sources::Sources;
+use crate::model::details::CacheState;
+use crate::model::operation::TaskOutcome;
+use crate::model::reason::InputChange;
+use crate::model::sources::Sources;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 

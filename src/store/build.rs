@@ -2,8 +2,8 @@
 
 use super::{Folder, Name};
 use crate::formats;
-use crate::profile::details::{BuildKind, Details, Outcome, Role};
-use crate::profile::timeline::Timeline;
+use crate::model::details::{BuildKind, Details, Outcome, Role};
+use crate::model::timeline::Timeline;
 use anyhow::{Context, Result};
 use std::fs::File;
 use std::path::{Path, PathBuf};

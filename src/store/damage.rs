@@ -5,7 +5,7 @@
 use super::build::EXTENSIONS;
 use super::{Build, Folder, Name, Recording};
 use crate::formats::jfr;
-use crate::profile::details::Role;
+use crate::model::details::Role;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};

@@ -3,11 +3,11 @@
 
 use super::{Build, Folder, Name, Recording, atomic};
 use crate::formats::indexes::{self, InputsIndex};
+use crate::model::details::Role;
+use crate::model::fingerprint::{Baseline, Entry, FileSet, Fingerprints, TaskFingerprint};
+use crate::model::operation::{Operation, TaskOutcome};
+use crate::model::recorded::RecordedProcess;
 use crate::platform::files;
-use crate::profile::details::Role;
-use crate::profile::fingerprint::{Baseline, Entry, FileSet, Fingerprints, TaskFingerprint};
-use crate::profile::operation::{Operation, TaskOutcome};
-use crate::profile::recorded::RecordedProcess;
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use rayon::prelude::*;

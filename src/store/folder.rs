@@ -1,10 +1,10 @@
 //! Listing and numbering.
 
 use super::build::EXTENSIONS;
-use super::summaries::{HISTORY, LOCK};
+use super::history::{HISTORY, LOCK};
 use super::{Build, Name, Recording, atomic};
 use crate::formats;
-use crate::profile::details::{Details, Role};
+use crate::model::details::{Details, Role};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::fs;

@@ -2,9 +2,9 @@
 
 use super::{Build, Recording};
 use crate::formats::{jfr, unpack};
-use crate::profile::details::Backend;
-use crate::profile::gc::{GcLog, ProcessGc, Source};
-use crate::profile::timeline::Timeline;
+use crate::model::details::Backend;
+use crate::model::gc::{GcLog, ProcessGc, Source};
+use crate::model::timeline::Timeline;
 
 const MS: i64 = 1_000_000;
 

@@ -1,207 +1,181 @@
-//! A recording's summary and source index, and what a build takes from those before it.
-//!
-//! The first release wrote neither file. For its recordings both are made when they are read.
+//! The folder's history: a file that gains a summary for each build, and never loses one.
 
-use super::sources::{SourceIndexer, costly_lines};
-use super::{Build, Folder, Name, Recording, atomic};
-use crate::formats::{self, ReadOptions, indexes};
-use crate::profile::details::{CacheState, Details, Role};
-use crate::profile::operation::{Operation, task_name};
-use crate::profile::recorded::{EarlierBuild, RecordedProcess};
-use crate::profile::sources::{Applied, Construct, Sources};
-use crate::profile::summary::Summary;
-use crate::profile::timeline::Timeline;
-use anyhow::{Context, Result};
-use std::collections::HashSet;
-use std::fs::File;
-use std::path::Path;
+use super::{Build, Folder};
+use crate::formats::history;
+use crate::model::history::{HistoryEntry, Share};
+use anyhow::{Context, Result, bail};
+use foldhash::{HashMap, HashSet};
+use sha2::{Digest, Sha256};
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
-/// With the build itself, enough to tell a habit from an accident.
-const EARLIER_BUILDS: usize = 2;
-/// A shorter build has no finding, so no line of its samples is quoted.
-const LEAST_WALL_MS: u64 = 300;
+/// Agents of every version know a name that starts with a dot as gprof's own.
+pub(super) const HISTORY: &str = ".history";
+pub(super) const LOCK: &str = ".history-lock";
 
-/// What can be read for a build's source index before the build ends.
-pub struct PendingIndex {
-    indexer: SourceIndexer,
-    /// For a configuration cache hit, which applies no script or plugin itself.
-    earlier: Applied,
+/// The right to add to a folder's history, which one process has at a time.
+pub struct HistoryWriter {
+    file: File,
+    path: PathBuf,
+    _lock: File,
 }
 
-impl PendingIndex {
-    fn finish(self, details: &Details, timeline: &Timeline, lines: &[(String, u32)]) -> Sources {
-        let applied = if is_hit(details) {
-            self.earlier
-        } else {
-            Applied::default()
+impl HistoryWriter {
+    /// It is on the disk when this returns, so the build may then be deleted.
+    pub fn append(&mut self, summary: &HistoryEntry) -> Result<()> {
+        let mut write = || {
+            let (mut line, mut last) = (history::line(summary)?, [b'\n']);
+            if self.file.metadata()?.len() > 0 {
+                self.file.seek(SeekFrom::End(-1))?;
+                self.file.read_exact(&mut last)?;
+            }
+            if last != [b'\n'] {
+                line.insert(0, b'\n');
+            }
+            self.file.write_all(&line)?;
+            self.file.sync_data()
         };
-        let mut sources = self.indexer.index(timeline, applied, lines);
-        // Any string can look like a task's name, as in `task.password = 'x'`, so only real ones stay.
-        let tasks = timeline.all(Operation::task);
-        let names: HashSet<_> = tasks.map(|(_, task)| task_name(&task.path)).collect();
-        let classes = timeline
-            .all(Operation::task)
-            .filter_map(|(_, task)| task.simple_class());
-        let classes: HashSet<_> = classes.collect();
-        for file in sources.files.values_mut() {
-            file.declarations.retain(|found| match &found.0 {
-                Construct::Task(name) | Construct::Configured(name) => names.contains(&**name),
-                Construct::ConfiguredType(name) => classes.contains(&**name),
-                _ => true,
-            });
-        }
-        sources
+        write().with_context(|| format!("can't write {}", self.path.display()))
     }
-}
-
-fn is_hit(details: &Details) -> bool {
-    details.configuration_cache == Some(CacheState::Hit)
 }
 
 impl Folder {
-    /// The builds of the same tasks below this number, latest first.
-    fn builds_like(&self, own: &Details, number: u32) -> impl Iterator<Item = Build> {
-        let builds = self.builds(&mut Vec::new()).unwrap_or_default();
-        builds.into_iter().rev().filter(move |other| {
-            let details = other.details();
-            other.number < number
-                && (details.kind, &details.tasks, &details.project)
-                    == (own.kind, &own.tasks, &own.project)
+    pub fn history_file(&self) -> PathBuf {
+        self.path().join(HISTORY)
+    }
+
+    /// Waits for any other writer.
+    pub fn history_writer(&self) -> Result<HistoryWriter> {
+        let writer = self.unlocked_writer()?;
+        // Where the file system has no locks, readers drop what two writers both added.
+        let _ = writer._lock.lock();
+        Ok(writer)
+    }
+
+    /// Whether another process is adding to the history. Fails if none could.
+    pub fn history_is_busy(&self) -> Result<bool> {
+        let locked = self.unlocked_writer()?._lock.try_lock();
+        Ok(matches!(locked, Err(std::fs::TryLockError::WouldBlock)))
+    }
+
+    fn unlocked_writer(&self) -> Result<HistoryWriter> {
+        let open = |path: &Path| {
+            // A clone could bring a link to a file of the user's.
+            if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+                bail!("{} is no plain file; move it away", path.display());
+            }
+            (OpenOptions::new().read(true).append(true).create(true))
+                .open(path)
+                .with_context(|| format!("can't write {}", path.display()))
+        };
+        Ok(HistoryWriter {
+            file: open(&self.history_file())?,
+            path: self.history_file(),
+            _lock: open(&self.path().join(LOCK))?,
         })
     }
 
-    pub(super) fn earlier_builds(
+    /// Every line's summary. Lines that are none are added to `warnings`.
+    pub fn history(&self, warnings: &mut Vec<String>) -> Result<Vec<HistoryEntry>> {
+        let lines = self.read_history(u64::MAX, |_| true)?;
+        if let Some((number, why)) = lines.damaged.first() {
+            let more = match lines.damaged.len() - 1 {
+                0 => String::new(),
+                1 => " and one more".into(),
+                more => format!(" and {more} more"),
+            };
+            warnings.push(format!(
+                "{}:{number}: {why}; left out this line{more}. Mend or delete what is damaged",
+                self.history_file().display()
+            ));
+        }
+        Ok(lines.summaries)
+    }
+
+    /// Those of `builds` that can have a summary, and have none that is whole in the history's
+    /// `last_bytes`.
+    pub fn unsummarised(&self, builds: Vec<Build>, last_bytes: u64) -> Result<Vec<Build>> {
+        let bare = |build: Build| Some((build.bare_summary()?, build));
+        let mut builds: Vec<_> = builds.into_iter().filter_map(bare).collect();
+        if builds.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ids: HashSet<_> = builds.iter().map(|(bare, _)| bare.id.as_bytes()).collect();
+        let mut extents = HashMap::default();
+        for summary in (self.read_history(last_bytes, |id| ids.contains(id))?).summaries {
+            let extent = summary.extent();
+            let greatest = extents.entry(summary.id).or_insert(extent);
+            *greatest = extent.max(*greatest);
+        }
+        builds.retain(|(bare, _)| extents.get(&bare.id) < Some(&bare.extent()));
+        Ok(builds.into_iter().map(|(_, build)| build).collect())
+    }
+
+    fn read_history(
         &self,
-        build: &Build,
-        notes: &mut Vec<String>,
-    ) -> Vec<EarlierBuild> {
-        let builds = self
-            .builds_like(build.details(), build.number)
-            .take(EARLIER_BUILDS);
-        let summarise = |other: Build| EarlierBuild {
-            summary: other.recordings[0].summary(notes),
-            details: other.details().clone(),
+        last_bytes: u64,
+        wanted: impl Fn(&[u8]) -> bool + Sync,
+    ) -> Result<history::Lines> {
+        let path = self.history_file();
+        let read = || {
+            let found = match path.metadata() {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Default::default()),
+                found => found?,
+            };
+            if !found.is_file() {
+                return Err(io::Error::other("it is no plain file; move it away"));
+            }
+            let mut file = File::open(&path)?;
+            file.seek(SeekFrom::Start(found.len().saturating_sub(last_bytes)))?;
+            history::read(file, wanted)
         };
-        builds.map(summarise).collect()
-    }
-
-    /// Starts the index of a build in `root`. `number` may be any that is above the earlier builds'.
-    pub fn start_index(&self, root: &Path, details: &Details, number: u32) -> PendingIndex {
-        let index_of = |build: Build| {
-            let daemon = &build.recordings[0];
-            daemon
-                .index("sources", indexes::read_sources)
-                .ok()
-                .flatten()
-                .or_else(|| {
-                    let mut sources = Sources::default();
-                    (!is_hit(&daemon.details)).then(|| {
-                        sources
-                            .applied
-                            .add(&daemon.timeline(&mut Vec::new()).unwrap_or_default())
-                    })?;
-                    Some(sources)
-                })
-        };
-        let earlier = self
-            .builds_like(details, number)
-            .find_map(index_of)
-            .unwrap_or_default();
-        let mut indexer = SourceIndexer::new(root);
-        indexer.read_ahead(&earlier);
-        PendingIndex {
-            indexer,
-            earlier: earlier.applied,
-        }
-    }
-
-    /// Writes a daemon's summary and source index. Its build's workers are stored by now.
-    pub fn write_indexes(
-        &self,
-        name: Name,
-        details: &Details,
-        timeline: Timeline,
-        samples: &Path,
-        index: PendingIndex,
-    ) -> Result<()> {
-        let summary = Summary::of(&timeline);
-        atomic::write_with(&self.file(name, "summary"), |out| {
-            indexes::write_summary(summary, out)
-        })?;
-        let is_long = details.wall_ms >= LEAST_WALL_MS;
-        let reading = is_long.then(|| formats::read(samples, ReadOptions::EVERYTHING).ok());
-        let profile = reading
-            .flatten()
-            .map(|reading| reading.profile)
-            .unwrap_or_default();
-        let daemon = RecordedProcess::new(Role::Daemon, details.clone(), profile, timeline);
-        let mut lines = costly_lines(&daemon);
-        let build = is_long
-            .then(|| self.build(name.number, &mut Vec::new()).ok())
-            .flatten()
-            .flatten();
-        for worker in build.iter().flat_map(|build| build.of_role(Role::Worker)) {
-            lines.extend(costly_lines(&worker.load().0));
-        }
-        let sources = index.finish(details, &daemon.timeline, &lines);
-        atomic::write_with(&self.file(name, "sources"), |out| {
-            indexes::write_sources(&sources, out)
-        })
-    }
-
-    /// The indexes of the build's daemons as one. `processes` are its recordings, loaded.
-    pub(super) fn sources(
-        &self,
-        build: &Build,
-        root: &Path,
-        processes: &mut [RecordedProcess],
-    ) -> Sources {
-        let mut all = Sources::default();
-        for (at, daemon) in build.of_role(Role::Daemon).enumerate() {
-            let stored = daemon
-                .index("sources", indexes::read_sources)
-                .unwrap_or_else(|error| {
-                    processes[at].details.notes.push(format!(
-                        "{error:#}, so lines are read from the project as it is now"
-                    ));
-                    None
-                });
-            all.add(stored.unwrap_or_else(|| {
-                let lines: Vec<_> = processes.iter().flat_map(costly_lines).collect();
-                (self.start_index(root, &daemon.details, build.number)).finish(
-                    &daemon.details,
-                    &processes[at].timeline,
-                    &lines,
-                )
-            }));
-        }
-        all
+        read().with_context(|| format!("can't read {}", path.display()))
     }
 }
 
-impl Recording {
-    pub(super) fn summary(&self, notes: &mut Vec<String>) -> Summary {
-        let error = match self.index("summary", indexes::read_summary) {
-            Ok(Some(summary)) => return summary,
-            other => other.err(),
-        };
-        let timeline = self.timeline(&mut Vec::new());
-        if let (Some(error), None) = (error, &timeline) {
-            notes.push(format!("{error:#}, so work that repeats may go unnoticed"));
-        }
-        Summary::of(&timeline.unwrap_or_default())
+impl Build {
+    /// `HistoryEntry::id`. It is made of what the first recording's details had when they were
+    /// stored, and not of the build's number, which a user who merges folders must change.
+    pub fn id(&self) -> Option<String> {
+        let details = self.details();
+        let known = |value: Option<u64>| value.map_or(String::new(), |value| value.to_string());
+        let facts = [
+            details.start_ms()?.to_string(),
+            details.wall_ms.to_string(),
+            known(details.pid.map(u64::from)),
+            known(details.samples),
+            known(details.cpu_ms),
+            details.project.clone().unwrap_or_default(),
+            details.tasks.join(" "),
+        ];
+        Some(hex::encode(&Sha256::digest(facts.join("\n"))[..16]))
     }
 
-    /// Reads its file with this extension, if it has one.
-    pub(super) fn index<T>(
-        &self,
-        extension: &str,
-        read: fn(File) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let path = self.path(extension);
-        let found = path.is_file().then(|| read(File::open(&path)?));
-        found
-            .transpose()
-            .with_context(|| path.display().to_string())
+    /// What its details alone say. `None` where those are lost, or don't say when it started.
+    pub fn bare_summary(&self) -> Option<HistoryEntry> {
+        let details = Some(self.details()).filter(|_| self.lost_details().is_none())?;
+        Some(HistoryEntry {
+            id: self.id()?,
+            build: self.number,
+            started: jiff::Timestamp::from_millisecond(self.span_ms()?.0).ok()?,
+            wall_ms: self.wall_ms(),
+            processes: self.recordings.len() as u32,
+            project: details.project.clone(),
+            tasks: details.tasks.clone(),
+            kind: self.kind(),
+            outcome: self.outcome(),
+            cold: details.new_daemon == Some(true),
+            task_counts: None,
+            label: self.label().map(str::to_owned),
+            commit: details.git_commit.clone(),
+            branch: details.git_branch.clone(),
+            host_role: details.host_role.clone(),
+            host: details.host.clone(),
+            categories: vec![Share::from(("other".to_owned(), self.wall_ms()))],
+            owners: Vec::new(),
+            findings: Vec::new(),
+            roots: Vec::new(),
+        })
     }
 }

@@ -2,9 +2,9 @@
 
 use super::{Build, Folder, Recording, SampleFile, Selection};
 use crate::formats::{ReadOptions, archive};
-use crate::profile::details::{BuildKind, Details, Outcome, Role};
-use crate::profile::recorded::{Recorded, RecordedProcess};
-use crate::profile::timeline::Timeline;
+use crate::model::details::{BuildKind, Details, Outcome, Role};
+use crate::model::recorded::{Recorded, RecordedProcess};
+use crate::model::timeline::Timeline;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use std::path::Path;

@@ -1,6 +1,6 @@
 //! The names of a recording's files, without their extensions.
 
-use crate::profile::details::Role;
+use crate::model::details::Role;
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

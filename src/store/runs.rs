@@ -1,7 +1,7 @@
 //! What one side of a comparison names: a single build or file, or several runs.
 
 use super::{Build, Folder, Selection};
-use crate::profile::details::Outcome;
+use crate::model::details::Outcome;
 use anyhow::{Context, Result};
 use std::path::Path;
 

@@ -2,8 +2,8 @@
 
 use super::{Folder, Name, Recording, Selection};
 use crate::formats::{self, ReadOptions, Source, Warning, collapsed, unpack};
-use crate::profile::Profile;
-use crate::profile::details::{Details, Role};
+use crate::model::Profile;
+use crate::model::details::{Details, Role};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,14 +1,14 @@
 //! Makes a recording's source index from the project's files.
 
 use crate::formats::{build_logic, credentials, text};
-use crate::profile::operation::{Operation, ancestors, task_name};
-use crate::profile::reason::Cause;
-use crate::profile::recorded::RecordedProcess;
-use crate::profile::sources::{
+use crate::model::operation::{Operation, ancestors, task_name};
+use crate::model::reason::Cause;
+use crate::model::recorded::RecordedProcess;
+use crate::model::sources::{
     Applied, CONTEXT_LINES, Construct, Declaration, SourceFile, Sources, letters, script_stem,
     usual_scripts,
 };
-use crate::profile::timeline::Timeline;
+use crate::model::timeline::Timeline;
 use foldhash::HashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -334,7 +334,7 @@ pub fn costly_lines(process: &RecordedProcess) -> Vec<(String, u32)> {
                 .or_default() += times[stack.index()];
         }
     }
-    let outer = |class: crate::profile::NameId| {
+    let outer = |class: crate::model::NameId| {
         profile.frames[class]
             .split('$')
             .next()

@@ -3,7 +3,7 @@
 use crate::analysis::gc::Summary;
 use crate::android;
 use crate::formats::{jfr, unpack};
-use crate::profile::gc::{GcLog, ProcessGc, Source};
+use crate::model::gc::{GcLog, ProcessGc, Source};
 use crate::store::{Folder, Selection};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;

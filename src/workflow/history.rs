@@ -2,7 +2,7 @@
 
 use crate::analysis::attribute::Attribution;
 use crate::analysis::trend::summarise;
-use crate::profile::history::BuildSummary;
+use crate::model::history::HistoryEntry;
 use crate::store::{Build, Folder, Limits, Retention};
 use anyhow::Result;
 use std::cmp::Reverse;
@@ -18,7 +18,7 @@ pub fn summaries(
     folder: &Folder,
     project_root: &Path,
     warnings: &mut Vec<String>,
-) -> Result<Vec<BuildSummary>> {
+) -> Result<Vec<HistoryEntry>> {
     let builds = folder.builds(warnings)?;
     for build in builds.iter().filter(|one| one.bare_summary().is_none()) {
         let why = (build.lost_details()).unwrap_or("its details don't say when it started".into());
@@ -72,7 +72,7 @@ pub fn update_and_retain(
 }
 
 /// `None` where the build's details are lost, or don't say when it started.
-pub fn summary(build: &Build, project_root: &Path) -> Option<BuildSummary> {
+pub fn summary(build: &Build, project_root: &Path) -> Option<HistoryEntry> {
     let bare = build.bare_summary()?;
     let analyse = || {
         let recorded = build.load(project_root);

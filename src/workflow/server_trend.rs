@@ -9,7 +9,7 @@ use crate::analysis::trend::{
     Recurring, RecurringKind, Series, Split, Step, Trend,
 };
 use crate::formats::row_binary::Column;
-use crate::profile::history::Share;
+use crate::model::history::Share;
 use crate::remote::clickhouse::{Database, not_clickhouse};
 use anyhow::{Context, Result};
 use foldhash::HashMap;

@@ -3,10 +3,10 @@
 use crate::analysis::anonymise::{Aliases, fingerprints};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::why::Why;
-use crate::profile::fingerprint::Baseline;
-use crate::profile::operation::Operation;
-use crate::profile::recorded::Recorded;
-use crate::profile::summary::Summary;
+use crate::model::fingerprint::Baseline;
+use crate::model::operation::Operation;
+use crate::model::recorded::Recorded;
+use crate::model::summary::Summary;
 use crate::store::{Build, Selection};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;

@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 
 const MAY_USE: [(&str, &str); 12] = [
     ("platform", ""),
-    ("profile", ""),
-    ("formats", "profile"),
-    ("store", "formats profile platform"),
+    ("model", ""),
+    ("formats", "model"),
+    ("store", "formats model platform"),
     ("jvm", "platform"),
     ("config", "platform"),
-    ("capture", "jvm store config formats profile platform"),
+    ("capture", "jvm store config formats model platform"),
     ("remote", "config formats"),
-    ("analysis", "config profile"),
-    ("android", "formats profile platform"),
+    ("analysis", "config model"),
+    ("android", "formats model platform"),
     (
         "workflow",
-        "capture store remote analysis android config formats profile platform",
+        "capture store remote analysis android config formats model platform",
     ),
-    ("report", "analysis android config profile"),
+    ("report", "analysis android config model"),
 ];
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {

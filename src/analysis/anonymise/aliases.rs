@@ -2,7 +2,7 @@
 
 use super::public;
 use crate::analysis::origin::groovy_script_stem;
-use crate::profile::naming::simple_name;
+use crate::model::naming::simple_name;
 use regex::Regex;
 use sha2::{Digest, Sha256};
 use std::collections::BTreeSet;

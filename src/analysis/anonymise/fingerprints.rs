@@ -1,7 +1,7 @@
 //! Fingerprints whose names and hashes are keyed, so that only the key's owners can compare them.
 
 use super::Aliases;
-use crate::profile::fingerprint::{Fingerprints, Text};
+use crate::model::fingerprint::{Fingerprints, Text};
 use foldhash::HashMap;
 
 fn alias(aliases: &mut Aliases, kind: Text, text: &str) -> String {

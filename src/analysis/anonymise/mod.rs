@@ -9,13 +9,13 @@ mod public;
 
 pub use aliases::Aliases;
 
-use crate::profile::details::Details;
-use crate::profile::operation::*;
-use crate::profile::reason::{Cause, Reason};
-use crate::profile::recorded::{Recorded, RecordedProcess};
-use crate::profile::sources::Sources;
-use crate::profile::timeline::{Timeline, WaitFrame};
-use crate::profile::{Code, Frame, Method, Profile, Sample, StackId, Thread};
+use crate::model::details::Details;
+use crate::model::operation::*;
+use crate::model::reason::{Cause, Reason};
+use crate::model::recorded::{Recorded, RecordedProcess};
+use crate::model::sources::Sources;
+use crate::model::timeline::{Timeline, WaitFrame};
+use crate::model::{Code, Frame, Method, Profile, Sample, StackId, Thread};
 use regex::Regex;
 use std::sync::LazyLock;
 

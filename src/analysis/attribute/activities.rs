@@ -3,7 +3,7 @@
 //! Packages move between Gradle versions, so a class of Gradle, Groovy or the JDK is known by its
 //! simple name alone. Methods match whole; none listed means any.
 
-use crate::profile::naming::simple_name;
+use crate::model::naming::simple_name;
 use foldhash::HashMap;
 use std::sync::LazyLock;
 

@@ -4,8 +4,8 @@ use super::activities::Activity;
 use super::classes::{Classes, is_gprofs_script, is_gradles};
 use super::view::ProcessView;
 use crate::analysis::origin::groovy_script_stem;
-use crate::profile::StackId;
-use crate::profile::operation::{Application, Operation, Task};
+use crate::model::StackId;
+use crate::model::operation::{Application, Operation, Task};
 use serde::Serialize;
 use std::fmt;
 

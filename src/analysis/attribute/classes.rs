@@ -1,10 +1,10 @@
 //! Which script, plugin and source file a class belongs to.
 
 use crate::analysis::origin::{Origin, groovy_script_stem, script_class};
-use crate::profile::naming::simple_name;
-use crate::profile::operation::{Operation, ancestors, task_name};
-use crate::profile::recorded::Recorded;
-use crate::profile::sources::{
+use crate::model::naming::simple_name;
+use crate::model::operation::{Operation, ancestors, task_name};
+use crate::model::recorded::Recorded;
+use crate::model::sources::{
     Applied, Construct, SourceFile, Sources, letters, script_stem, usual_scripts,
 };
 use std::collections::{BTreeMap, BTreeSet};

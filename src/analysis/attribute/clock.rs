@@ -8,9 +8,9 @@ use super::operations::span;
 use super::spans::{self, Span, micros};
 use super::view::ProcessView;
 use super::{Attribution, Event, Source};
-use crate::profile::details::Role;
-use crate::profile::timeline::{Collection, WaitState};
-use crate::profile::{Kind, Sample, StackId, Unit};
+use crate::model::details::Role;
+use crate::model::timeline::{Collection, WaitState};
+use crate::model::{Kind, Sample, StackId, Unit};
 use foldhash::{HashMap, HashSet};
 
 /// What a sample is taken to be worth where the file doesn't say.

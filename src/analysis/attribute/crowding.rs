@@ -1,8 +1,8 @@
 //! How much of their time the build's threads waited for a core.
 
 use super::{Attribution, Source, pauses, spans};
-use crate::profile::Kind;
-use crate::profile::details::{Backend, Role};
+use crate::model::Kind;
+use crate::model::details::{Backend, Role};
 
 /// With less than this sampled, the share is mostly rounding.
 const LEAST_EVIDENCE_US: f64 = 100_000.0;

@@ -5,9 +5,9 @@ use super::operations::span;
 use super::remote_calls;
 use super::spans::{Span, micros};
 use super::view::ProcessView;
-use crate::profile::details::Role;
-use crate::profile::operation::Operation;
-use crate::profile::{StackId, ThreadId};
+use crate::model::details::Role;
+use crate::model::operation::Operation;
+use crate::model::{StackId, ThreadId};
 use foldhash::HashMap;
 
 /// A daemon's index among the processes, and an operation's in its timeline.

@@ -8,10 +8,10 @@ use super::phases::Phase;
 use super::spans::{Span, micros};
 use super::stacks::StackInfo;
 use super::view::ProcessView;
-use crate::profile::StackId;
-use crate::profile::details::Backend;
-use crate::profile::operation::{Operation, Task};
-use crate::profile::timeline::{Wait, WaitState};
+use crate::model::StackId;
+use crate::model::details::Backend;
+use crate::model::operation::{Operation, Task};
+use crate::model::timeline::{Wait, WaitState};
 use std::ops::{Deref, Range};
 
 /// A shorter stall in a system call is usually the scheduler's doing.

@@ -2,8 +2,8 @@
 //! the file that calls it. The table that maps it back is in no recording, so the call is looked
 //! for in the source index.
 
-use crate::profile::sources::{Construct, SourceFile};
-use crate::profile::{FrameId, MethodId, NameId, Profile};
+use crate::model::sources::{Construct, SourceFile};
+use crate::model::{FrameId, MethodId, NameId, Profile};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 

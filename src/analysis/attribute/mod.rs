@@ -25,11 +25,11 @@ pub use phases::{Phase, Phases};
 pub use view::ProcessView;
 
 use crate::analysis::origin::JvmWork;
-use crate::profile::details::Role;
-use crate::profile::operation::{Operation, OperationKind, Task};
-use crate::profile::recorded::Recorded;
-use crate::profile::sources::Applied;
-use crate::profile::{FrameId, StackId, ThreadId};
+use crate::model::details::Role;
+use crate::model::operation::{Operation, OperationKind, Task};
+use crate::model::recorded::Recorded;
+use crate::model::sources::Applied;
+use crate::model::{FrameId, StackId, ThreadId};
 use blame::Context;
 use classes::Classes;
 use delegation::Delegation;

@@ -1,8 +1,8 @@
 //! A timeline's operations as a tree, and which of them a thread was in.
 
 use super::spans::{Span, micros};
-use crate::profile::operation::{Application, Operation};
-use crate::profile::recorded::Recorded;
+use crate::model::operation::{Application, Operation};
+use crate::model::recorded::Recorded;
 use foldhash::HashMap;
 use std::cmp::Reverse;
 

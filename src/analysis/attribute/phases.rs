@@ -3,9 +3,9 @@
 use super::activities::{Activities, Activity};
 use super::operations::{changes, span};
 use super::spans::{self, Span, micros};
-use crate::profile::details::Role;
-use crate::profile::operation::{Operation, OperationKind};
-use crate::profile::recorded::{Recorded, RecordedProcess};
+use crate::model::details::Role;
+use crate::model::operation::{Operation, OperationKind};
+use crate::model::recorded::{Recorded, RecordedProcess};
 use foldhash::HashSet;
 
 /// In the order that they usually happen.

@@ -4,7 +4,7 @@
 //! before and after, so calls and threads are paired by their times.
 
 use super::spans::{self, Span};
-use crate::profile::{Kind, Profile, ThreadId};
+use crate::model::{Kind, Profile, ThreadId};
 use foldhash::HashMap;
 
 /// A sample shows that its thread was busy for this long before and after it.

@@ -4,8 +4,8 @@ use super::activities::{Activities, Activity};
 use super::classes::{Class, Classes, is_gprofs_script};
 use super::inlined::InlinedCalls;
 use crate::analysis::origin::{JvmWork, Origin};
-use crate::profile::sources::SourceFile;
-use crate::profile::{Code, NameId, Profile, StackId};
+use crate::model::sources::SourceFile;
+use crate::model::{Code, NameId, Profile, StackId};
 use foldhash::HashMap;
 
 /// Where wall-clock samples find the threads that have no Java frames, when those are idle.
@@ -72,7 +72,7 @@ fn is_gprof(class: &Class) -> bool {
 /// Tells `classes` of the plugins whose `apply` is on a stack.
 pub fn find_plugins(profile: &Profile, classes: &mut Classes) {
     let frames = &profile.frames;
-    let is_entry = |id: crate::profile::MethodId| &frames[frames[id].name] == "applyImperative";
+    let is_entry = |id: crate::model::MethodId| &frames[frames[id].name] == "applyImperative";
     let entries: Vec<_> = frames.method_ids().map(is_entry).collect();
     let mut seen = foldhash::HashSet::default();
     for (_, node) in profile.stacks.iter() {

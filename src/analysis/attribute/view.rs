@@ -2,7 +2,7 @@
 
 use super::operations::Operations;
 use super::stacks::StackIndex;
-use crate::profile::recorded::RecordedProcess;
+use crate::model::recorded::RecordedProcess;
 
 pub struct ProcessView<'a> {
     pub process: &'a RecordedProcess,

@@ -8,7 +8,7 @@ use crate::analysis::attribute::{Attribution, EventRef, Location, OperationRef, 
 use crate::analysis::compilation::Compilations;
 use crate::analysis::declarations::Declarations;
 use crate::analysis::why::Why;
-use crate::profile::details::Role;
+use crate::model::details::Role;
 use foldhash::{HashMap, HashSet};
 
 pub struct Evidence<'a> {

@@ -4,7 +4,7 @@ use super::threshold::Threshold;
 use crate::analysis::attribute::spans::total;
 use crate::analysis::attribute::{Activity, Attribution, EventRef, Location, Owner, OwnerKind};
 use crate::analysis::declarations::Block;
-use crate::profile::StackId;
+use crate::model::StackId;
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 

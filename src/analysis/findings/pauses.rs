@@ -4,7 +4,7 @@
 use super::threshold::Threshold;
 use crate::analysis::attribute::spans::{self, Span};
 use crate::analysis::attribute::{Attribution, Event, OperationRef, pause};
-use crate::profile::timeline::{Collection, Timeline};
+use crate::model::timeline::{Collection, Timeline};
 use foldhash::{HashMap, HashSet};
 
 const FOR_HEAP: Threshold = Threshold {

@@ -7,5 +7,5 @@ pub use super::threshold::Threshold;
 pub use crate::analysis::attribute::Activity::*;
 pub use crate::analysis::attribute::{EventRef, Location, Owner, OwnerKind, Phase, spans};
 pub use crate::analysis::words::{count, plural, time};
-pub use crate::profile::operation::Operation;
-pub use crate::profile::sources::Construct;
+pub use crate::model::operation::Operation;
+pub use crate::model::sources::Construct;

@@ -3,7 +3,7 @@
 use super::claim::Fault;
 use super::group::Group;
 use crate::analysis::attribute::{Activity, EventRef, OwnerKind};
-use crate::profile::operation::Operation;
+use crate::model::operation::Operation;
 
 /// The advice as it is for the user's own code, and with what the user can do for a plugin's.
 pub fn advice(fault: Fault, group: &Group, advice: String) -> String {

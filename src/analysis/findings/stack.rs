@@ -2,7 +2,7 @@
 
 use super::group::Group;
 use crate::analysis::origin::{Origin, groovy_script_stem};
-use crate::profile::{Code, FrameId, FrameStyle, Frames};
+use crate::model::{Code, FrameId, FrameStyle, Frames};
 use foldhash::HashMap;
 use std::cmp::Reverse;
 

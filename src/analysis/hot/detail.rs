@@ -1,8 +1,8 @@
 //! One method: who calls it, what it calls, and which of its lines cost the most.
 
 use super::{Cost, Hot};
-use crate::profile::Inlining;
-use crate::profile::{FrameType, Frames, Method};
+use crate::model::Inlining;
+use crate::model::{FrameType, Frames, Method};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 

@@ -5,7 +5,7 @@ mod detail;
 pub use detail::{Detail, Share};
 
 use super::origin::JvmWork;
-use crate::profile::{
+use crate::model::{
     Code, FrameId, FrameStyle, FrameType, Kind, Method, MethodId, Profile, Sample, StackId,
 };
 use foldhash::HashMap;

@@ -6,7 +6,7 @@
 use super::names::{self, ScriptNames};
 use super::rules::{Action, Rules};
 use crate::analysis::origin::{JvmWork, Origin};
-use crate::profile::{
+use crate::model::{
     Code, Frame, FrameId, Frames, Method, MethodId, NameId, Profile, StackId, Stacks, ThreadId,
 };
 use foldhash::HashMap;

@@ -1,9 +1,9 @@
 //! Many profiles of one kind into one.
 
 use super::{Rules, ScriptClasses, ScriptNames, sanitize};
-use crate::profile::details::Role;
-use crate::profile::naming::simple_name;
-use crate::profile::{CallTree, Code, FrameStyle, Kind, Measure, Profile};
+use crate::model::details::Role;
+use crate::model::naming::simple_name;
+use crate::model::{CallTree, Code, FrameStyle, Kind, Measure, Profile};
 use std::collections::BTreeMap;
 
 /// Cleans each profile as it comes, so that only one raw profile is in memory at a time.

@@ -10,7 +10,7 @@ pub use merge::Merger;
 pub use names::{ScriptClasses, ScriptNames};
 pub use rules::{Action, Rules};
 
-use crate::profile::{Profile, Sample, Thread};
+use crate::model::{Profile, Sample, Thread};
 
 /// A profile with its stacks cleaned and its pools of threads joined. The JVM's own threads are
 /// folded into a root each or, without `jvm_threads`, left out. `each` sees every cleaned sample in

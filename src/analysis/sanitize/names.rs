@@ -1,7 +1,7 @@
 //! Takes out of names what changes from one run to the next.
 
 use crate::analysis::origin::{groovy_script_stem, script_class};
-use crate::profile::{Code, Frames};
+use crate::model::{Code, Frames};
 use regex::Regex;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

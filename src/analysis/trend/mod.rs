@@ -9,8 +9,8 @@ mod totals;
 pub use totals::{Source, trend};
 
 use crate::analysis::statistics::median;
-use crate::profile::details::BuildKind;
-use crate::profile::history::{Share, Work};
+use crate::model::details::BuildKind;
+use crate::model::history::{Share, Work};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};

@@ -2,8 +2,8 @@
 
 use crate::analysis::attribute::Attribution;
 use crate::analysis::breakdown;
-use crate::analysis::report::Report;
-use crate::profile::history::{BuildSummary, FindingCost, RootCost, Share, TaskCounts};
+use crate::analysis::explanation::Explanation;
+use crate::model::history::{FindingCost, HistoryEntry, RootCost, Share, TaskCounts};
 
 /// These keep a summary near a kilobyte, however large the build is.
 const OWNERS: usize = 20;
@@ -12,8 +12,8 @@ const ROOTS: usize = 10;
 const LEAST_PART: u64 = 200;
 
 /// Adds what only the analysis knows to what a build's details say.
-pub fn analysed(bare: BuildSummary, all: &Attribution) -> BuildSummary {
-    let report = Report::new(all);
+pub fn analysed(bare: HistoryEntry, all: &Attribution) -> HistoryEntry {
+    let report = Explanation::new(all);
     let has_timeline = (all.views.iter()).any(|view| view.process.timeline.has_operations());
     let tasks = report.tasks.unwrap_or_default();
     let least_ms = bare.wall_ms / LEAST_PART;
@@ -25,7 +25,7 @@ pub fn analysed(bare: BuildSummary, all: &Attribution) -> BuildSummary {
         *kept += 1;
         root.cost_ms >= least_ms && *kept <= ROOTS
     };
-    BuildSummary {
+    HistoryEntry {
         task_counts: has_timeline.then_some(TaskCounts {
             executed: tasks.executed,
             from_cache: tasks.from_cache,

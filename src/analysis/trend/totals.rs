@@ -5,7 +5,7 @@ use super::{
     CategoryTotal, Day, Likeness, OwnerTotal, Period, Point, Question, Recurring, Series, Split,
     Step, Trend, steps,
 };
-use crate::profile::history::{BuildSummary, Share};
+use crate::model::history::{HistoryEntry, Share};
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -13,18 +13,18 @@ use std::ops::Range;
 /// The builds of one folder.
 pub struct Source {
     pub name: String,
-    pub builds: Vec<BuildSummary>,
+    pub builds: Vec<HistoryEntry>,
 }
 
 /// A build, and its source's name where there are several.
-type Placed<'a> = (&'a BuildSummary, Option<&'a str>);
+type Placed<'a> = (&'a HistoryEntry, Option<&'a str>);
 
 /// A build that is in several sources counts once.
 pub fn trend(sources: &[Source], question: &Question) -> Trend {
     let mut placed: Vec<Placed> = Vec::new();
     for source in sources {
         let name = (sources.len() > 1).then_some(&*source.name);
-        let asked = |build: &&BuildSummary| Some(build.started) >= question.since;
+        let asked = |build: &&HistoryEntry| Some(build.started) >= question.since;
         placed.extend(source.builds.iter().filter(asked).map(|one| (one, name)));
     }
     placed.sort_by_key(|&(build, _)| (build.started, &build.id, Reverse(build.extent())));
@@ -52,8 +52,8 @@ pub fn trend(sources: &[Source], question: &Question) -> Trend {
     trend.sorted()
 }
 
-fn period(builds: &[&BuildSummary]) -> Period {
-    let totals = |shares: fn(&BuildSummary) -> &[Share]| {
+fn period(builds: &[&HistoryEntry]) -> Period {
+    let totals = |shares: fn(&HistoryEntry) -> &[Share]| {
         let mut totals = HashMap::<&str, u64>::default();
         for share in builds.iter().flat_map(|build| shares(build)) {
             let total = totals.entry(&share.name).or_default();
@@ -73,7 +73,7 @@ fn period(builds: &[&BuildSummary]) -> Period {
     }
 }
 
-fn days(builds: &[&BuildSummary], question: &Question) -> Vec<Day> {
+fn days(builds: &[&HistoryEntry], question: &Question) -> Vec<Day> {
     let mut days = HashMap::default();
     for build in builds {
         let date = question.zone.to_datetime(build.started).date();
@@ -141,7 +141,7 @@ fn point(&(build, source): &Placed) -> Point {
     }
 }
 
-fn recurring(builds: &[&BuildSummary]) -> Vec<Recurring> {
+fn recurring(builds: &[&HistoryEntry]) -> Vec<Recurring> {
     let mut all = HashMap::default();
     for (at, build) in builds.iter().enumerate() {
         let findings =

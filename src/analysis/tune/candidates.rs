@@ -5,15 +5,15 @@ use super::{Knob, Setting};
 use crate::analysis::attribute::spans::{self, millis};
 use crate::analysis::attribute::{Attribution, OwnerKind, Phase};
 use crate::analysis::breakdown::Category;
+use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::Fault;
-use crate::analysis::report::Report;
 use crate::analysis::schedule::{Locking, Schedule, Settings};
 use crate::analysis::tasks;
 use crate::analysis::words::time;
-use crate::profile::details::{CacheState, Details};
-use crate::profile::operation::Operation;
-use crate::profile::reason::Cause;
-use crate::profile::timeline::{Collection, JvmInfo};
+use crate::model::details::{CacheState, Details};
+use crate::model::operation::Operation;
+use crate::model::reason::Cause;
+use crate::model::timeline::{Collection, JvmInfo};
 
 /// The limit holds for what is committed, which is more than what is used.
 const FULL_METASPACE: f64 = 0.8;
@@ -47,7 +47,7 @@ type Prospect = Result<(String, u64), String>;
 
 impl Prospects {
     pub fn new(all: &Attribution, memory_bytes: u64) -> Self {
-        let (report, daemon) = (Report::new(all), &all.recorded.processes[0]);
+        let (report, daemon) = (Explanation::new(all), &all.recorded.processes[0]);
         let (jvm, collections) = (
             daemon.timeline.jvm.clone(),
             daemon.timeline.collections.clone(),

@@ -5,8 +5,8 @@ use crate::analysis::attribute::spans::millis;
 use crate::analysis::attribute::{Attribution, time_kind};
 use crate::analysis::schedule::Locking;
 use crate::analysis::words::{plural, time};
-use crate::profile::details::{Backend, CacheState, Outcome};
-use crate::profile::operation::Operation;
+use crate::model::details::{Backend, CacheState, Outcome};
+use crate::model::operation::Operation;
 use std::collections::BTreeMap;
 
 /// A smaller share of the build's time is not worth a sentence.

@@ -1,7 +1,7 @@
 //! What differs between two fingerprints of one task.
 
-use crate::profile::fingerprint::{FileProperty, Fingerprints, Holds, InputFile, TaskFingerprint};
-use crate::profile::reason::{Change, InputChange};
+use crate::model::fingerprint::{FileProperty, Fingerprints, Holds, InputFile, TaskFingerprint};
+use crate::model::reason::{Change, InputChange};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeSet;
 
@@ -185,7 +185,7 @@ fn unmatched<'a>(files: &[&'a InputFile], others: &[&'a InputFile]) -> Vec<&'a I
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::fingerprint::{Entry, FileSet};
+    use crate::model::fingerprint::{Entry, FileSet};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

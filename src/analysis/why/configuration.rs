@@ -2,9 +2,9 @@
 
 use crate::analysis::attribute::{Attribution, Location};
 use crate::analysis::declarations::Declarations;
-use crate::profile::details::CacheState;
-use crate::profile::reason::{CacheInput, CacheMiss};
-use crate::profile::sources::Construct;
+use crate::model::details::CacheState;
+use crate::model::reason::{CacheInput, CacheMiss};
+use crate::model::sources::Construct;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]

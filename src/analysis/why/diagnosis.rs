@@ -6,12 +6,12 @@ use super::{RootReason, habit};
 use crate::analysis::attribute::{Attribution, Location};
 use crate::analysis::declarations::Declarations;
 use crate::analysis::words::plural;
-use crate::profile::operation::{
+use crate::model::operation::{
     TaskOutcome, Traffic, Uncacheable, ancestors, parent_path, task_name,
 };
-use crate::profile::reason::{Cause, Change, InputChange};
-use crate::profile::sources::Construct;
-use crate::profile::summary::Summary;
+use crate::model::reason::{Cause, Change, InputChange};
+use crate::model::sources::Construct;
+use crate::model::summary::Summary;
 use std::collections::BTreeSet;
 
 #[derive(Default)]

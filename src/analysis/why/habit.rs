@@ -3,9 +3,9 @@
 use super::RootReason;
 use super::verdict::Subject;
 use crate::analysis::attribute::Attribution;
-use crate::profile::details::Outcome;
-use crate::profile::fingerprint::TaskFingerprint;
-use crate::profile::reason::InputChange;
+use crate::model::details::Outcome;
+use crate::model::fingerprint::TaskFingerprint;
+use crate::model::reason::InputChange;
 use std::hash::Hash;
 
 pub fn in_a_row(

@@ -10,9 +10,9 @@ mod verdict;
 pub use configuration::ConfigurationCache;
 
 use super::attribute::{Attribution, Location, OperationRef, spans};
-use crate::profile::fingerprint::Baseline;
-use crate::profile::operation::{TaskOutcome, Traffic};
-use crate::profile::reason::InputChange;
+use crate::model::fingerprint::Baseline;
+use crate::model::operation::{TaskOutcome, Traffic};
+use crate::model::reason::InputChange;
 use diagnosis::Doctor;
 use producers::Producers;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! Follows a changed file to the task that made it.
 
 use super::verdict::Subject;
-use crate::profile::operation::parent_path;
+use crate::model::operation::parent_path;
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 

@@ -4,9 +4,9 @@ use super::RootReason;
 use super::changes::{self, Side};
 use super::producers::Producers;
 use crate::analysis::attribute::{Attribution, OperationRef};
-use crate::profile::fingerprint::Baseline;
-use crate::profile::operation::{Operation, Task, TaskOutcome, Uncacheable};
-use crate::profile::reason::{Cause, Change, InputChange};
+use crate::model::fingerprint::Baseline;
+use crate::model::operation::{Operation, Task, TaskOutcome, Uncacheable};
+use crate::model::reason::{Cause, Change, InputChange};
 use foldhash::HashSet;
 
 /// A task of the build, with the fingerprints that it is compared by.

@@ -1,7 +1,7 @@
 //! R8's `mapping.txt`, read to turn an app's names back into those of its source.
 
 use crate::formats::text;
-use crate::profile::Names;
+use crate::model::Names;
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use std::collections::BTreeSet;

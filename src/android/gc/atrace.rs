@@ -3,7 +3,7 @@
 use super::slices::{Mark, Slices};
 use super::words::{id, scaled};
 use crate::android::lines;
-use crate::profile::gc::{GcLog, Source};
+use crate::model::gc::{GcLog, Source};
 use anyhow::{Result, ensure};
 use memchr::memmem::{self, Finder};
 use memchr::{memchr2, memrchr, memrchr2};

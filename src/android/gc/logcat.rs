@@ -3,7 +3,7 @@
 use super::layout::Origin;
 use super::words::{self, duration, size};
 use crate::android::lines;
-use crate::profile::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
+use crate::model::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;

@@ -11,7 +11,7 @@ mod words;
 
 use super::lines;
 use crate::formats::text;
-use crate::profile::gc::GcLog;
+use crate::model::gc::GcLog;
 use anyhow::{Context, Result, ensure};
 use flate2::read::ZlibDecoder;
 use memchr::memmem;

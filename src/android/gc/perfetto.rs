@@ -4,7 +4,7 @@ use super::layout::Origin;
 use super::logcat::{Messages, ONLY_SLOW};
 use super::slices::{Mark, Slices};
 use super::time_order::TimeOrder;
-use crate::profile::gc::{GcLog, ProcessGc, Source};
+use crate::model::gc::{GcLog, ProcessGc, Source};
 use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::ZlibDecoder;
 use foldhash::HashMap;

@@ -1,7 +1,7 @@
 //! ART's trace slices, which atrace text and Perfetto both carry as `B|pid|name` and `E`.
 
 use super::words::{self, id, number, split};
-use crate::profile::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
+use crate::model::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
 use foldhash::HashMap;
 
 const SOFT_PHASE: &str = "Marking for SoftReferences";

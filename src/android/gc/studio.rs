@@ -2,7 +2,7 @@
 
 use super::layout::Origin;
 use super::logcat::Messages;
-use crate::profile::gc::GcLog;
+use crate::model::gc::GcLog;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use std::io::{BufReader, Read};

@@ -1,6 +1,6 @@
 //! Numbers, times, sizes and collections as ART spells them.
 
-use crate::profile::gc::Thread;
+use crate::model::gc::Thread;
 
 /// Digits and nothing else.
 pub fn number(digits: &[u8]) -> Option<u64> {

@@ -1,8 +1,8 @@
 //! Moving a working tree between commits. Nothing here forces git, so git itself guards the
 //! user's uncommitted work.
 
+use crate::model::scenario::Git;
 use crate::platform::subprocess;
-use crate::profile::scenario::Git;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,8 +1,8 @@
 //! Clearing caches, and clearing, deleting and copying files.
 
 use super::journal::{Journal, changeable, remove, resolved};
+use crate::model::scenario::{Cache, Root, Step};
 use crate::platform::files;
-use crate::profile::scenario::{Cache, Root, Step};
 use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};

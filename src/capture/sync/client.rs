@@ -1,9 +1,9 @@
 //! A trigger's connection to the server of its IDE. A sync lasts while any connection is open.
 
 use crate::capture::runtime;
+use crate::model::details::Trigger;
 use crate::platform::process::OsProcess;
 use crate::platform::{LocalStream, subprocess};
-use crate::profile::details::Trigger;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::io::{BufRead, BufReader, Write};

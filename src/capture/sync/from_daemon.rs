@@ -5,8 +5,8 @@ use super::ide::{self, Ide};
 use crate::capture::protocol::BuildStart;
 use crate::capture::runtime;
 use crate::config::Config;
+use crate::model::details::Trigger;
 use crate::platform::process::OsProcess;
-use crate::profile::details::Trigger;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 //! What the bare numbers of a stored collapsed file are, going by its `.details`.
 
-use crate::profile::details::Details;
-use crate::profile::{Kind, Measure, Unit};
+use crate::model::details::Details;
+use crate::model::{Kind, Measure, Unit};
 
 pub fn meaning(details: &Details) -> (Kind, Measure) {
     let words: Vec<_> = details.parameters.split_whitespace().collect();

@@ -1,6 +1,6 @@
 //! Takes a frame's text apart, such that spelling it in full gives the same text.
 
-use crate::profile::{Code, Frame, FrameId, FrameType, Frames, Method, Thread};
+use crate::model::{Code, Frame, FrameId, FrameType, Frames, Method, Thread};
 
 /// `[main tid=7]` or `[tid=7]`.
 pub fn thread(text: &str) -> Option<Thread> {

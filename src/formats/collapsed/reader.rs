@@ -3,7 +3,7 @@ use super::stacks::{StackParser, first_frame};
 use crate::formats::reading::MAX_STACK_DEPTH;
 use crate::formats::unpack::{self, Input};
 use crate::formats::{Reading, Source, Warning, parallel, text};
-use crate::profile::{Kind, Measure, Profile, Sample, ThreadId};
+use crate::model::{Kind, Measure, Profile, Sample, ThreadId};
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
 use std::io::Read;

@@ -2,7 +2,7 @@
 
 use super::names;
 use crate::formats::reading::MAX_STACK_DEPTH;
-use crate::profile::{FrameId, Profile, StackId};
+use crate::model::{FrameId, Profile, StackId};
 use foldhash::HashMap;
 use std::ops::Range;
 

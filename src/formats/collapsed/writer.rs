@@ -1,4 +1,4 @@
-use crate::profile::{CallTree, FrameStyle, Kind, Profile};
+use crate::model::{CallTree, FrameStyle, Kind, Profile};
 use std::io::{self, Write};
 
 /// Plain stacks under thread frames, as async-profiler writes them. The numbers are samples, but

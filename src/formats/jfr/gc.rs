@@ -3,7 +3,7 @@
 use super::Object;
 use super::events::visit_stream;
 use crate::formats::unpack::Input;
-use crate::profile::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
+use crate::model::gc::{GcLog, ProcessGc, Source, Tally, Thread, Wait, WaitKind};
 use anyhow::Result;
 use std::collections::BTreeMap;
 

@@ -1,7 +1,7 @@
 //! `jdk.CompilerInlining` events, which Flight Recorder writes only when asked to.
 
 use super::{Object, visit_events};
-use crate::profile::Inlining;
+use crate::model::Inlining;
 use anyhow::Result;
 use std::path::Path;
 

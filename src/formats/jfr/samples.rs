@@ -8,7 +8,7 @@ use super::settings::{Execution, History, Settings};
 use super::stack_traces::StackTraces;
 use crate::formats::unpack::Input;
 use crate::formats::{ReadOptions, Reading, Source, Warning, parallel};
-use crate::profile::{Kind, Measure, Profile, Sample, Thread, ThreadId, Unit};
+use crate::model::{Kind, Measure, Profile, Sample, Thread, ThreadId, Unit};
 use anyhow::Result;
 use foldhash::HashMap;
 

@@ -2,7 +2,7 @@
 
 mod messages;
 
-use crate::profile::{CallTree, FrameStyle, Kind, Profile, StackId, Unit};
+use crate::model::{CallTree, FrameStyle, Kind, Profile, StackId, Unit};
 use messages::*;
 use prost::Message;
 use std::io::{self, Write};
@@ -142,7 +142,7 @@ pub fn write_flame_graph(out: &mut dyn Write, tree: &CallTree, title: &str) -> i
         Unit::Samples => 1_000_000,
         _ => tree.measure.interval_ns.unwrap_or(1),
     };
-    let iid = |frame: crate::profile::FrameId| frame.index() as u64 + 1;
+    let iid = |frame: crate::model::FrameId| frame.index() as u64 + 1;
     let name = |frame| InternedString {
         iid: iid(frame),
         text: tree.name(frame).into(),

@@ -1,7 +1,7 @@
 //! What each kind of change adds to a file. It only ever adds, so the rest keeps its bytes.
 
 use super::java;
-use crate::profile::scenario::Change;
+use crate::model::scenario::Change;
 use anyhow::{Context, Result, bail, ensure};
 use regex::bytes::Regex;
 use std::path::Path;

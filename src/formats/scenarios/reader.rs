@@ -2,9 +2,7 @@
 
 use super::keys::{Keys, list};
 use crate::formats::text;
-use crate::profile::scenario::{
-    Cache, Change, Client, Daemon, Git, Root, Scenario, Schedule, Step,
-};
+use crate::model::scenario::{Cache, Change, Client, Daemon, Git, Root, Scenario, Schedule, Step};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hocon::{Config, HoconError, HoconValue, ParseOptions, Token, TokenKind};
 use std::cell::RefCell;

@@ -2,14 +2,14 @@
 
 use super::tables;
 use super::words::{self, time};
-use crate::analysis::report::Report;
+use crate::analysis::explanation::Explanation;
 use crate::report::page::{Block, Page, Table};
 use std::io::{self, Write};
 
 /// A CI job's summary should stay short.
 const ROWS: usize = 5;
 
-pub fn write_markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+pub fn write_markdown(out: &mut dyn Write, report: &Explanation) -> io::Result<()> {
     let mut blocks = vec![Block::Heading(words::headline(report))];
     blocks.extend(
         words::sync(report)

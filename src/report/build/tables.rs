@@ -3,8 +3,8 @@
 use super::words::{self, time};
 use crate::analysis::attribute::OwnerKind;
 use crate::analysis::compilation::{Compilation, FullCause};
-use crate::analysis::report::Report;
-use crate::profile::naming::simple_name;
+use crate::analysis::explanation::Explanation;
+use crate::model::naming::simple_name;
 use crate::report::page;
 use crate::report::terminal::{Align, count};
 use std::cmp::Reverse;
@@ -64,7 +64,7 @@ impl Notable {
 }
 
 /// The tables that explain a notable part of this build, each with at most `most_rows` named rows.
-pub fn all(report: &Report, most_rows: usize) -> Vec<Table> {
+pub fn all(report: &Explanation, most_rows: usize) -> Vec<Table> {
     let mut notable = Notable {
         least_ms: LEAST_MS.max(report.wall_ms.unwrap_or(0) / 100 * LEAST_PERCENT),
         most_rows,
@@ -174,7 +174,7 @@ struct TestRow {
 }
 
 /// Each class, and for each task the time that its classes leave unexplained.
-fn test_rows(report: &Report) -> Vec<TestRow> {
+fn test_rows(report: &Explanation) -> Vec<TestRow> {
     let mut in_classes = BTreeMap::<&str, u64>::new();
     let mut rows = Vec::new();
     for one in &report.tests {
@@ -197,7 +197,7 @@ fn test_rows(report: &Report) -> Vec<TestRow> {
     rows
 }
 
-pub fn phases(report: &Report) -> Option<Table> {
+pub fn phases(report: &Explanation) -> Option<Table> {
     let table = page::Table::of(&report.phases)
         .right("Time", |phase| time(phase.wall_ms))
         .left("Phase", |phase| words::phase(phase.name));

@@ -3,9 +3,9 @@
 use super::tables;
 use super::words::{self, time};
 use crate::analysis::chain::Cause;
+use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::{Finding, StackFrame};
-use crate::analysis::report::Report;
-use crate::profile::sources::Sources;
+use crate::model::sources::Sources;
 use crate::report::prose::{self, ACCENT, NARROWEST, PLAIN, tail};
 use crate::report::terminal::Align::{Left, Right};
 use crate::report::terminal::{self, Align, FAINT, HEADING, WARNING, count};
@@ -22,7 +22,7 @@ const STACK_FRAMES: usize = 4;
 /// What `gprof run` prints: the breakdown, the costliest findings and the settings.
 pub fn write_summary(
     out: &mut dyn Write,
-    report: &Report,
+    report: &Explanation,
     sources: &Sources,
     columns: usize,
 ) -> io::Result<()> {
@@ -38,7 +38,7 @@ pub fn write_summary(
 
 pub fn write_text(
     out: &mut dyn Write,
-    report: &Report,
+    report: &Explanation,
     sources: &Sources,
     columns: usize,
 ) -> io::Result<()> {
@@ -61,7 +61,7 @@ pub fn write_text(
 
 struct Text<'a> {
     out: &'a mut dyn Write,
-    report: &'a Report,
+    report: &'a Explanation,
     sources: &'a Sources,
     columns: usize,
 }
@@ -69,7 +69,7 @@ struct Text<'a> {
 impl<'a> Text<'a> {
     fn new(
         out: &'a mut dyn Write,
-        report: &'a Report,
+        report: &'a Explanation,
         sources: &'a Sources,
         columns: usize,
     ) -> Self {

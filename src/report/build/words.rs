@@ -1,11 +1,11 @@
 //! The sentences that every format of a build's report shares.
 
 use crate::analysis::attribute::{OwnerKind, Phase};
+use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::Finding;
-use crate::analysis::report::Report;
 pub use crate::analysis::words::time;
 use crate::analysis::words::{count, plural};
-use crate::profile::details::{BuildKind, Outcome, Role, Trigger};
+use crate::model::details::{BuildKind, Outcome, Role, Trigger};
 
 /// A shorter start of gprof's is not worth a sentence.
 const SLOW_START_MS: u64 = 1000;
@@ -13,7 +13,7 @@ const SLOW_START_MS: u64 = 1000;
 const CROWDED: f64 = 0.25;
 
 /// `Build 7  assemble  success  41.2 s`.
-pub fn headline(report: &Report) -> String {
+pub fn headline(report: &Explanation) -> String {
     let name = match (report.build, report.kind) {
         (Some(number), BuildKind::Build) => format!("Build {number}"),
         (Some(number), BuildKind::Sync) => format!("Sync {number}"),
@@ -30,7 +30,7 @@ pub fn headline(report: &Report) -> String {
 }
 
 /// `daemon, kotlin-daemon, 2 workers`.
-pub fn processes(report: &Report) -> String {
+pub fn processes(report: &Explanation) -> String {
     let roles = [
         (Role::Ide, "IDE"),
         (Role::Daemon, "daemon"),
@@ -80,7 +80,7 @@ pub fn place(finding: &Finding) -> Option<String> {
     }
 }
 
-pub fn sync(report: &Report) -> Option<String> {
+pub fn sync(report: &Explanation) -> Option<String> {
     let sync = report.sync.as_ref()?;
     let seen = |ms: Option<u64>| ms.map_or("not seen".to_owned(), time);
     let between = (sync.ide_between_ms.filter(|&ms| ms > 0))
@@ -101,7 +101,7 @@ pub fn sync(report: &Report) -> Option<String> {
 }
 
 /// What a finding's fix would save, where the build's length is known.
-pub fn saving(report: &Report, finding: &Finding) -> Option<String> {
+pub fn saving(report: &Explanation, finding: &Finding) -> Option<String> {
     report.wall_ms.filter(|_| !finding.is_one_off)?;
     Some(match finding.saving_ms {
         ms if ms * 20 < finding.cost_ms => {
@@ -117,7 +117,7 @@ pub fn saving(report: &Report, finding: &Finding) -> Option<String> {
 }
 
 /// The sentences on the conditions that the build ran under.
-pub fn conditions(report: &Report) -> impl Iterator<Item = String> {
+pub fn conditions(report: &Explanation) -> impl Iterator<Item = String> {
     [
         cold(report),
         one_off(report),
@@ -129,12 +129,12 @@ pub fn conditions(report: &Report) -> impl Iterator<Item = String> {
 }
 
 /// As `conditions`, with what only the whole report says.
-pub fn about(report: &Report) -> impl Iterator<Item = String> {
+pub fn about(report: &Explanation) -> impl Iterator<Item = String> {
     let more = [outcomes(report), cores(report)].into_iter().flatten();
     more.chain(conditions(report)).chain(outside(report))
 }
 
-fn cold(report: &Report) -> Option<String> {
+fn cold(report: &Explanation) -> Option<String> {
     Some(match report.warm_up_ms? {
         0 => "The daemon was cold.".into(),
         ms => format!(
@@ -144,7 +144,7 @@ fn cold(report: &Report) -> Option<String> {
     })
 }
 
-fn one_off(report: &Report) -> Option<String> {
+fn one_off(report: &Explanation) -> Option<String> {
     let parts: Vec<_> = (report.one_off.iter())
         .map(|one| format!("{} {}", one.what, time(one.wall_ms)))
         .collect();
@@ -156,7 +156,7 @@ fn one_off(report: &Report) -> Option<String> {
     })
 }
 
-fn outcomes(report: &Report) -> Option<String> {
+fn outcomes(report: &Explanation) -> Option<String> {
     let tasks = report.tasks.as_ref()?;
     let saved = match tasks.cache_saved_ms {
         Some(ms @ 0..) => format!(", which saved {} of task time", time(ms.unsigned_abs())),
@@ -176,7 +176,7 @@ fn outcomes(report: &Report) -> Option<String> {
     ))
 }
 
-fn crowding(report: &Report) -> Option<String> {
+fn crowding(report: &Explanation) -> Option<String> {
     let cores = report.cores.as_ref()?;
     let (share, crowded_ms) = (
         cores.waited_for_core.filter(|&share| share >= CROWDED)?,
@@ -198,7 +198,7 @@ fn crowding(report: &Report) -> Option<String> {
 }
 
 /// What stands in place of findings where there are none.
-pub fn nothing(report: &Report) -> &'static str {
+pub fn nothing(report: &Explanation) -> &'static str {
     match report.is_whole {
         true if report.suggestions.is_empty() => "Nothing stands out.",
         true => "Nothing stands out in the build logic, but a setting would help.",
@@ -206,7 +206,7 @@ pub fn nothing(report: &Report) -> &'static str {
     }
 }
 
-fn own_cost(report: &Report) -> Option<String> {
+fn own_cost(report: &Explanation) -> Option<String> {
     let start = (report.phases.iter()).find(|phase| phase.name == Phase::Profiler)?;
     (start.wall_ms >= SLOW_START_MS).then(|| {
         format!(
@@ -216,7 +216,7 @@ fn own_cost(report: &Report) -> Option<String> {
     })
 }
 
-fn cores(report: &Report) -> Option<String> {
+fn cores(report: &Explanation) -> Option<String> {
     let cores = report.cores.as_ref()?;
     let mut text = format!(
         "The build used {:.1} of {} cores",
@@ -229,7 +229,7 @@ fn cores(report: &Report) -> Option<String> {
 }
 
 /// The command's time that is not the build's.
-pub fn outside(report: &Report) -> Option<String> {
+pub fn outside(report: &Explanation) -> Option<String> {
     let start_up = match report.new_daemon {
         Some(true) => "client and daemon start-up",
         _ => "client start-up",
@@ -246,7 +246,7 @@ pub fn outside(report: &Report) -> Option<String> {
 }
 
 /// What the recording lacks.
-pub fn caveats(report: &Report) -> impl Iterator<Item = String> {
+pub fn caveats(report: &Explanation) -> impl Iterator<Item = String> {
     let missed = (report.missed.iter()).map(|jvm| format!("Not recorded: {jvm}"));
     missed.chain(report.notes.iter().map(|note| format!("Note: {note}")))
 }

@@ -5,7 +5,7 @@ mod chart;
 use super::page::{Block, Page, Table};
 use super::terminal::{Precision, bytes, count, duration};
 use crate::analysis::gc::{NEAR_LIMIT_PERCENT, ProcessSummary, References, Summary, Usage, Waiter};
-use crate::profile::gc::{Source, Tally, WaitKind, ms};
+use crate::model::gc::{Source, Tally, WaitKind, ms};
 use std::iter::once;
 
 /// JSON has all processes and rows; a page only what can be read.

@@ -7,7 +7,7 @@ use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing};
 use crate::analysis::attribute::{OwnerKind, Phase};
 use crate::analysis::diff::Change;
 use crate::analysis::flames::{Flames, Part};
-use crate::profile::{FrameStyle, Kind, StackId, Stacks, Unit};
+use crate::model::{FrameStyle, Kind, StackId, Stacks, Unit};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};

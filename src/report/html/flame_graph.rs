@@ -4,7 +4,7 @@ use super::assets::FLAME_PAGE;
 use super::document::Document;
 use super::layer::{Layer, Number};
 use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing, add_call_tree};
-use crate::profile::{CallTree, FrameStyle, Kind, Profile, Stacks, Unit};
+use crate::model::{CallTree, FrameStyle, Kind, Profile, Stacks, Unit};
 use anyhow::Result;
 use std::io::Write;
 

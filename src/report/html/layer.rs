@@ -1,6 +1,6 @@
 //! The samples of one kind, as the page reads them.
 
-use crate::profile::{Kind, Unit};
+use crate::model::{Kind, Unit};
 use serde::Serialize;
 
 /// One kind of sample, a column for each property.

@@ -1,7 +1,7 @@
 //! Stacks of any number of profiles as one tree of names, packed for the page.
 
 use crate::analysis::origin::{JvmWork, Origin};
-use crate::profile::{CallTree, FrameId, FrameStyle, Frames, Profile, StackId, Stacks};
+use crate::model::{CallTree, FrameId, FrameStyle, Frames, Profile, StackId, Stacks};
 use foldhash::HashMap;
 use serde::Serialize;
 

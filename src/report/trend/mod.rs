@@ -5,8 +5,8 @@ mod chart;
 use super::page::{Block, Page, Table};
 use crate::analysis::trend::{Likeness, Period, Question, RecurringKind, Series, Step, Trend};
 use crate::analysis::words::{count, plural, time};
-use crate::profile::details::BuildKind;
-use crate::profile::history::Work;
+use crate::model::details::BuildKind;
+use crate::model::history::Work;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 

@@ -9,8 +9,8 @@ use super::experiment::{
 use super::why;
 use crate::analysis::audit::{Audit, CHANGING_VARIABLE, Experiment, Name};
 use crate::formats::console;
-use crate::profile::details::CacheState;
-use crate::profile::operation::{Operation, Uncacheable};
+use crate::model::details::CacheState;
+use crate::model::operation::{Operation, Uncacheable};
 use crate::store::Build;
 use anyhow::{Context, Result};
 use std::cell::Cell;

@@ -2,7 +2,7 @@
 
 use super::Workspace;
 use crate::formats::difference;
-use crate::profile::difference::{Change, Difference};
+use crate::model::difference::{Change, Difference};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};

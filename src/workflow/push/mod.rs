@@ -8,7 +8,7 @@ mod trace;
 pub use server::{Request, Server};
 
 use super::history;
-use crate::profile::history::BuildSummary;
+use crate::model::history::HistoryEntry;
 use crate::remote::{Failure, Remedy};
 use crate::store::outbox::{Outbox, Parcel, Setback};
 use crate::store::{Build, Folder};
@@ -158,7 +158,7 @@ impl Push<'_> {
         for build in &builds {
             let number = build.number;
             match build.bare_summary() {
-                Some(BuildSummary { id, .. }) => ordered.push((Parcel { number, id }, Some(build))),
+                Some(HistoryEntry { id, .. }) => ordered.push((Parcel { number, id }, Some(build))),
                 // The predecessor's builds stay for good, and must not fail every `--all`.
                 None if order.builds.is_none() => self.delivery.notes.push(left_out(build)),
                 None => self.give_up(number, left_out(build)),
@@ -169,7 +169,7 @@ impl Push<'_> {
                 !warning.starts_with("build ") && !self.delivery.notes.contains(warning)
             });
             self.delivery.notes.extend(warnings);
-            let bare = |one: &BuildSummary| {
+            let bare = |one: &HistoryEntry| {
                 (
                     Parcel {
                         number: one.build,

@@ -1,14 +1,14 @@
 //! A build as rows of the tables in `remote/schema.sql`.
 
-use crate::profile::history::{BuildSummary, Share};
-use crate::profile::operation::Operation;
-use crate::profile::timeline::Timeline;
+use crate::model::history::{HistoryEntry, Share};
+use crate::model::operation::Operation;
+use crate::model::timeline::Timeline;
 use crate::remote::clickhouse::Rows;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// Only `timelines` have the tasks. What is not known is an empty string.
-pub fn of(build: &BuildSummary, timelines: &[Timeline]) -> Rows {
+pub fn of(build: &HistoryEntry, timelines: &[Timeline]) -> Rows {
     let started = build.started.as_second().clamp(0, u32::MAX.into());
     let text = |value: &Option<String>| value.clone().unwrap_or_default();
     let numbered = |mut rows: Vec<Value>| {
@@ -76,7 +76,7 @@ fn add_shares(row: &mut Value, name: &str, shares: &[Share]) {
 
 /// The findings and roots again, each once, so that `trend` counts builds by counting these and
 /// sees a build whole or not at all.
-fn add_costs(row: &mut Value, build: &BuildSummary) {
+fn add_costs(row: &mut Value, build: &HistoryEntry) {
     let findings = (build.findings.iter()).map(|one| ((0, &one.id, &one.owner), one.cost_ms, true));
     let roots =
         (build.roots.iter()).map(|one| ((1, &one.reason, &one.task), one.cost_ms, one.is_fault));

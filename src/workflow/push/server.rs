@@ -2,11 +2,11 @@
 
 use super::{rows, trace};
 use crate::analysis::attribute::Attribution;
-use crate::analysis::report::Report;
+use crate::analysis::explanation::Explanation;
 use crate::config::push::Target;
 use crate::formats::otlp::Trace;
-use crate::profile::history::BuildSummary;
-use crate::profile::trace_parent::TraceParent;
+use crate::model::history::HistoryEntry;
+use crate::model::trace_parent::TraceParent;
 use crate::remote::Failure;
 use crate::remote::clickhouse::{Database, Insert, Rows};
 use crate::remote::otlp::Exporter;
@@ -96,7 +96,7 @@ impl Server {
         &self,
         id: &str,
         build: Option<&Build>,
-        summary: Option<&BuildSummary>,
+        summary: Option<&HistoryEntry>,
         project_root: &Path,
         notes: &mut Vec<String>,
     ) -> Result<Vec<u8>> {
@@ -118,7 +118,7 @@ impl Server {
             parent,
             resource,
         };
-        Ok(trace::of(&all, &Report::new(&all), &origin).encode_to_vec())
+        Ok(trace::of(&all, &Explanation::new(&all), &origin).encode_to_vec())
     }
 
     pub fn requests(&self, batch: &[Vec<u8>]) -> Result<Vec<Request>> {

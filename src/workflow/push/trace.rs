@@ -3,12 +3,12 @@
 use crate::analysis::attribute::Attribution;
 use crate::analysis::attribute::operations::span;
 use crate::analysis::attribute::spans::Span as Micros;
+use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::Finding;
-use crate::analysis::report::Report;
 use crate::formats::otlp::{self, Attributes, Event, Span, Status, Trace, Value};
-use crate::profile::details::{BuildKind, Outcome};
-use crate::profile::operation::{Operation, OperationKind, Task, TaskOutcome};
-use crate::profile::trace_parent::TraceParent;
+use crate::model::details::{BuildKind, Outcome};
+use crate::model::operation::{Operation, OperationKind, Task, TaskOutcome};
+use crate::model::trace_parent::TraceParent;
 use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ pub struct Origin<'a> {
     pub resource: &'a [(String, String)],
 }
 
-pub fn of(all: &Attribution, report: &Report, origin: &Origin) -> Trace {
+pub fn of(all: &Attribution, report: &Explanation, origin: &Origin) -> Trace {
     let details = &all.recorded.processes[0].details;
     let parent = details.trace_parent.or(origin.parent);
     let own_trace = hex::decode(origin.id).unwrap_or_default();
@@ -170,7 +170,7 @@ fn fail(span: &mut Span) {
     (span.attributes).extend(Attributes::default().text("error.type", Some("_OTHER")).0);
 }
 
-fn of_build(report: &Report, action: &str) -> Attributes {
+fn of_build(report: &Explanation, action: &str) -> Attributes {
     let result = match report.outcome {
         Outcome::Success => "success",
         Outcome::Failure => "failure",

@@ -3,7 +3,7 @@
 use crate::analysis::tune::{GRADLES_JVM_ARGS, JVM_ARGS};
 use crate::capture::gradle_command::GradleCommand;
 use crate::formats;
-use crate::profile::scenario::{Daemon, Scenario};
+use crate::model::scenario::{Daemon, Scenario};
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsString;
 use std::path::Path;

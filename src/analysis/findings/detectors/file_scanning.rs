@@ -1,7 +1,7 @@
 //! A large tree of files is walked or hashed, by build logic or as a task's input.
 
 use crate::analysis::findings::prelude::*;
-use crate::profile::operation::OperationKind;
+use crate::model::operation::OperationKind;
 use std::collections::BTreeMap;
 
 pub fn by_build_logic<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {

@@ -2,7 +2,7 @@
 
 use crate::analysis::findings::pauses::Pauses;
 use crate::analysis::findings::prelude::*;
-use crate::profile::details::Role;
+use crate::model::details::Role;
 
 /// Code that was sampled this near a pause was running when it came.
 const BESIDE_US: i64 = 30_000;

@@ -2,7 +2,7 @@
 
 use crate::analysis::findings::group::NEAR_LINES;
 use crate::analysis::findings::prelude::*;
-use crate::profile::timeline::WaitState;
+use crate::model::timeline::WaitState;
 
 const FIND_HOLDER: &str =
     "Find the process that holds the file, or give each build a file of its own.";

@@ -5,8 +5,8 @@ use crate::analysis::attribute::{OperationRef, operations::span, spans};
 use crate::analysis::findings::prelude::*;
 use crate::analysis::why::{Root, RootReason};
 use crate::analysis::words::plural;
-use crate::profile::details::CacheState;
-use crate::profile::recorded::EarlierBuild;
+use crate::model::details::CacheState;
+use crate::model::recorded::EarlierBuild;
 
 pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let claim = |root: &Root| {

@@ -1,9 +1,9 @@
 //! Scripts are compiled though the project was built before.
 
 use crate::analysis::findings::prelude::*;
-use crate::profile::details::Outcome;
-use crate::profile::operation::TaskOutcome;
-use crate::profile::recorded::{EarlierBuild, Recorded};
+use crate::model::details::Outcome;
+use crate::model::operation::TaskOutcome;
+use crate::model::recorded::{EarlierBuild, Recorded};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// No one edits this many scripts by hand between two builds.

@@ -2,9 +2,9 @@
 
 use crate::analysis::findings::group::across_files;
 use crate::analysis::findings::prelude::*;
-use crate::profile::StackId;
-use crate::profile::details::Role;
-use crate::profile::reason::Cause;
+use crate::model::StackId;
+use crate::model::details::Role;
+use crate::model::reason::Cause;
 use foldhash::HashSet;
 
 const SPREAD_OUT: Threshold = Threshold {

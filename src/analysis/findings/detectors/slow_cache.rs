@@ -2,7 +2,7 @@
 
 use crate::analysis::attribute::operations::span;
 use crate::analysis::findings::prelude::*;
-use crate::profile::operation::CacheKind;
+use crate::model::operation::CacheKind;
 use std::collections::BTreeMap;
 
 pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {

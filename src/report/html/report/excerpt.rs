@@ -1,6 +1,6 @@
 //! The few lines of a script around the one that a finding blames.
 
-use crate::profile::sources::{CONTEXT_LINES, SourceFile};
+use crate::model::sources::{CONTEXT_LINES, SourceFile};
 use serde::Serialize;
 
 #[derive(Serialize)]

@@ -1,15 +1,15 @@
 //! What ran and on what, in words.
 
-use crate::analysis::report::Report;
-use crate::profile::details::{BuildKind, CacheState, Role};
-use crate::profile::gc::{ProcessGc, ms};
-use crate::profile::recorded::Recorded;
+use crate::analysis::explanation::Explanation;
+use crate::model::details::{BuildKind, CacheState, Role};
+use crate::model::gc::{ProcessGc, ms};
+use crate::model::recorded::Recorded;
 use crate::report::build::words;
 use crate::report::terminal::duration;
 
 const NAMED_TASKS: usize = 4;
 
-pub fn title(report: &Report) -> String {
+pub fn title(report: &Explanation) -> String {
     let tasks = &report.requested_tasks;
     let what = match (report.kind, tasks.len()) {
         (BuildKind::Sync, _) => "IDE sync".to_owned(),
@@ -28,7 +28,7 @@ pub fn title(report: &Report) -> String {
     }
 }
 
-pub fn about_build(report: &Report, recorded: &Recorded) -> Vec<String> {
+pub fn about_build(report: &Explanation, recorded: &Recorded) -> Vec<String> {
     let facts = [
         report.build.map(|number| format!("Build {number}")),
         report.label.as_ref().map(|label| format!("“{label}”")),
@@ -56,7 +56,7 @@ pub fn about_build(report: &Report, recorded: &Recorded) -> Vec<String> {
 }
 
 /// What stands in place of findings. Beside a setting to change, "nothing" would be untrue.
-pub fn nothing(report: &Report, recorded: &Recorded) -> Option<&'static str> {
+pub fn nothing(report: &Explanation, recorded: &Recorded) -> Option<&'static str> {
     if !report.findings.is_empty() {
         return None;
     }
@@ -76,7 +76,7 @@ pub fn nothing(report: &Report, recorded: &Recorded) -> Option<&'static str> {
 }
 
 /// Sentences on how the build used the machine, and on what the recording lacks.
-pub fn notes(report: &Report, recorded: &Recorded) -> Vec<String> {
+pub fn notes(report: &Explanation, recorded: &Recorded) -> Vec<String> {
     let daemons = (recorded.processes.iter()).filter(|one| one.role == Role::Daemon);
     let readings = daemons.flat_map(|one| &one.timeline.collections);
     let pauses = ProcessGc::of_counters(readings).pauses();

@@ -2,12 +2,12 @@
 
 use super::{Clock, tables};
 use crate::analysis::attribute::{self, Attribution};
-use crate::analysis::report::Report;
-use crate::profile::ThreadId;
-use crate::profile::details::Role;
-use crate::profile::naming::simple_name;
-use crate::profile::operation::{Operation, OperationKind};
-use crate::profile::recorded::Recorded;
+use crate::analysis::explanation::Explanation;
+use crate::model::ThreadId;
+use crate::model::details::Role;
+use crate::model::naming::simple_name;
+use crate::model::operation::{Operation, OperationKind};
+use crate::model::recorded::Recorded;
 use crate::report::terminal::count;
 use foldhash::HashMap;
 use serde::Serialize;
@@ -150,7 +150,7 @@ impl<'a> Threads<'a> {
     pub fn with_spans(
         mut self,
         attribution: &Attribution<'a>,
-        report: &Report,
+        report: &Explanation,
         clock: Clock,
     ) -> (Vec<Thread<'a>>, Option<String>) {
         let critical = tables::critical(report);

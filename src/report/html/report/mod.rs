@@ -11,11 +11,11 @@ mod waits;
 use super::assets::REPORT_PAGE;
 use super::document::Document;
 use crate::analysis::attribute::Attribution;
+use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::StackFrame;
-use crate::analysis::report::Report;
 use crate::analysis::sanitize::Rules;
 use crate::analysis::why::Root;
-use crate::profile::details::Outcome;
+use crate::model::details::Outcome;
 use crate::report::build::telling_frames;
 use crate::report::build::words::{self, time};
 use anyhow::Result;
@@ -106,7 +106,7 @@ impl Clock {
 pub fn write(
     out: &mut dyn Write,
     attribution: &Attribution,
-    report: &Report,
+    report: &Explanation,
     rules: &Rules,
 ) -> Result<()> {
     let recorded = attribution.recorded;
@@ -189,7 +189,7 @@ pub fn write(
     document.write(out, &data)
 }
 
-fn plain(title: &str, report: &Report) -> String {
+fn plain(title: &str, report: &Explanation) -> String {
     let wall = (report.wall_ms).map_or(String::new(), |ms| format!(" ({})", time(ms)));
     let findings = report.findings.iter().map(|finding| {
         let lines = [

@@ -4,10 +4,10 @@ use super::Clock;
 use super::lanes::Threads;
 use super::waits::awaited;
 use crate::analysis::attribute::{Attribution, Event, EventRef, Source, time_kind};
-use crate::analysis::report::Report;
+use crate::analysis::explanation::Explanation;
 use crate::analysis::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
-use crate::profile::recorded::RecordedProcess;
-use crate::profile::{FrameStyle, Kind, StackId, Stacks, Unit};
+use crate::model::recorded::RecordedProcess;
+use crate::model::{FrameStyle, Kind, StackId, Stacks, Unit};
 use crate::report::html::layer::{Layer, Number};
 use crate::report::html::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing};
 use serde::Serialize;
@@ -62,7 +62,7 @@ struct Row {
 impl Samples {
     pub fn new(
         attribution: &Attribution,
-        report: &Report,
+        report: &Explanation,
         rules: &Rules,
         clock: Clock,
         threads: &mut Threads,

@@ -2,9 +2,9 @@
 
 use super::Clock;
 use crate::analysis::attribute::{Attribution, OwnerKind};
-use crate::analysis::report::Report;
-use crate::profile::naming::simple_name;
-use crate::profile::operation::Operation;
+use crate::analysis::explanation::Explanation;
+use crate::model::naming::simple_name;
+use crate::model::operation::Operation;
 use crate::report::build::tables;
 use crate::report::terminal::Align;
 use foldhash::{HashMap, HashSet};
@@ -45,7 +45,7 @@ pub struct Task<'a> {
     critical: bool,
 }
 
-pub fn worded(report: &Report) -> Vec<Worded> {
+pub fn worded(report: &Explanation) -> Vec<Worded> {
     let worded = |table: tables::Table| Worded {
         heading: table.heading,
         columns: (table.columns.into_iter())
@@ -58,7 +58,7 @@ pub fn worded(report: &Report) -> Vec<Worded> {
 
 /// In the attribution's order, which samples refer to, with the report's figures. Plugins and
 /// scripts that only the timeline knows come last.
-pub fn owners<'a>(attribution: &'a Attribution, report: &'a Report) -> Vec<Owner<'a>> {
+pub fn owners<'a>(attribution: &'a Attribution, report: &'a Explanation) -> Vec<Owner<'a>> {
     let totals: HashMap<_, _> = (report.owners.iter())
         .map(|total| {
             (
@@ -102,7 +102,7 @@ pub fn owners<'a>(attribution: &'a Attribution, report: &'a Report) -> Vec<Owner
 }
 
 /// The process and operation of each task on the critical chain.
-pub fn critical(report: &Report) -> HashSet<(usize, usize)> {
+pub fn critical(report: &Explanation) -> HashSet<(usize, usize)> {
     report
         .critical_chain
         .iter()
@@ -110,7 +110,11 @@ pub fn critical(report: &Report) -> HashSet<(usize, usize)> {
         .collect()
 }
 
-pub fn tasks<'a>(attribution: &Attribution<'a>, report: &Report, clock: Clock) -> Vec<Task<'a>> {
+pub fn tasks<'a>(
+    attribution: &Attribution<'a>,
+    report: &Explanation,
+    clock: Clock,
+) -> Vec<Task<'a>> {
     let (critical, tasks) = (critical(report), attribution.operations(Operation::task));
     let rows = tasks.map(|(place, one, task)| Task {
         name: &task.path,

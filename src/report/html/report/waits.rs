@@ -2,7 +2,7 @@
 
 use crate::analysis::attribute::Activity::{self, *};
 use crate::analysis::attribute::EventRef;
-use crate::profile::timeline::WaitState;
+use crate::model::timeline::WaitState;
 
 /// The more telling first: a download also reads a socket, and Gradle sleeps between tries for a lock.
 const AWAITED: &[(&[Activity], &str)] = &[

@@ -1,7 +1,7 @@
 //! Where a build's time went and what to change: the result that `gprof report` shows.
 
+mod headline;
 mod notes;
-mod summary;
 
 use crate::analysis::attribute::spans::millis;
 use crate::analysis::attribute::{Attribution, Owner, OwnerKind, Phase, operations, spans};
@@ -15,17 +15,17 @@ use crate::analysis::schedule::Schedule;
 use crate::analysis::suggestions::{self, Suggestion};
 use crate::analysis::tasks::{self, Outcomes, TaskType, TestTotal};
 use crate::analysis::why::{Root, Why};
-use crate::profile::Kind;
-use crate::profile::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
-use crate::profile::operation::{Operation, TaskOutcome};
-use crate::profile::recorded::Recorded;
+use crate::model::Kind;
+use crate::model::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
+use crate::model::operation::{Operation, TaskOutcome};
+use crate::model::recorded::Recorded;
 use jiff::Timestamp;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Report {
+pub struct Explanation {
     /// `None` for a file that belongs to no stored build.
     pub build: Option<u32>,
     pub kind: BuildKind,
@@ -138,7 +138,7 @@ pub struct OwnerTotal {
     pub outcome: Option<TaskOutcome>,
 }
 
-impl Report {
+impl Explanation {
     pub fn new(attribution: &Attribution) -> Self {
         let recorded = attribution.recorded;
         let details = &recorded.processes[0].details;
@@ -214,7 +214,7 @@ impl Report {
             notes: distinct(notes::notes(attribution).into_iter()),
             is_whole: recorded.is_whole(),
         };
-        report.summary = summary::summary(attribution, &report);
+        report.summary = headline::headline(attribution, &report);
         report
     }
 }

@@ -1,15 +1,15 @@
 //! The sentences that open a report: what most of the time was, and how much was avoidable.
 
-use super::Report;
+use super::Explanation;
 use crate::analysis::attribute::{Attribution, OwnerKind, Phase, operations::span};
 use crate::analysis::breakdown::Category;
 use crate::analysis::findings::{Fault, Finding};
 use crate::analysis::tasks::has_run;
 use crate::analysis::words::{count, plural, time};
-use crate::profile::details::Outcome;
-use crate::profile::operation::Operation;
+use crate::model::details::Outcome;
+use crate::model::operation::Operation;
 
-pub fn summary(all: &Attribution, report: &Report) -> String {
+pub fn headline(all: &Attribution, report: &Explanation) -> String {
     let sentences = [
         failure(all, report),
         most(all, report),
@@ -19,7 +19,7 @@ pub fn summary(all: &Attribution, report: &Report) -> String {
     Vec::from_iter(sentences.into_iter().flatten()).join(" ")
 }
 
-fn failure(all: &Attribution, report: &Report) -> Option<String> {
+fn failure(all: &Attribution, report: &Explanation) -> Option<String> {
     let problems =
         (all.recorded.processes.iter()).find_map(|process| process.timeline.cache_problems);
     let failed = report.tasks.as_ref().and_then(|tasks| tasks.failed.first());
@@ -41,7 +41,7 @@ fn failure(all: &Attribution, report: &Report) -> Option<String> {
     })
 }
 
-fn most(all: &Attribution, report: &Report) -> Option<String> {
+fn most(all: &Attribution, report: &Explanation) -> Option<String> {
     if !all
         .recorded
         .processes
@@ -81,7 +81,7 @@ fn most(all: &Attribution, report: &Report) -> Option<String> {
     )
 }
 
-fn phrase(all: &Attribution, report: &Report, category: Category) -> String {
+fn phrase(all: &Attribution, report: &Explanation, category: Category) -> String {
     let mut tasks: Vec<_> = (all.operations(Operation::task))
         .filter(|(_, one, task)| {
             has_run(task)
@@ -130,7 +130,7 @@ fn phrase(all: &Attribution, report: &Report, category: Category) -> String {
     }
 }
 
-fn history(report: &Report) -> Option<String> {
+fn history(report: &Explanation) -> Option<String> {
     let tasks = report
         .tasks
         .as_ref()
@@ -142,7 +142,7 @@ fn history(report: &Report) -> Option<String> {
     })
 }
 
-fn avoidable(report: &Report) -> String {
+fn avoidable(report: &Explanation) -> String {
     // Fewer workers are the fix for their contention, which is counted already.
     let is_contended = report
         .findings

@@ -4,8 +4,8 @@ use crate::analysis::attribute::spans::{self, millis};
 use crate::analysis::attribute::{Attribution, time_kind};
 use crate::analysis::findings;
 use crate::analysis::origin::Origin;
-use crate::profile::details::{Backend, Role};
-use crate::profile::{Kind, Unit};
+use crate::model::details::{Backend, Role};
+use crate::model::{Kind, Unit};
 
 pub fn notes(attribution: &Attribution) -> Vec<String> {
     let recorded = attribution.recorded;

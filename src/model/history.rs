@@ -21,7 +21,7 @@ spelled! {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BuildSummary {
+pub struct HistoryEntry {
     /// 32 hex digits. They are the same wherever and whenever the build is summarised.
     pub id: String,
     /// Its number in its folder.
@@ -101,7 +101,7 @@ impl From<Share> for (String, u64) {
     }
 }
 
-impl BuildSummary {
+impl HistoryEntry {
     pub fn work(&self) -> Work {
         let Some(counts) = self.task_counts else {
             return Work::Unknown;

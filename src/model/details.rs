@@ -96,6 +96,8 @@ pub struct Details {
     pub benchmark: Option<u32>,
     /// Under `gprof bench`: it only warmed the daemon.
     pub warm_up: Option<bool>,
+    /// The scenario of a scenario file that it ran for, in a copy of the project.
+    pub scenario: Option<String>,
     /// `ci` or `developer`.
     pub host_role: Option<String>,
     /// The machine's name. Only a daemon has it.
