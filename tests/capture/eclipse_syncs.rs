@@ -92,7 +92,7 @@ impl LanguageServer {
 }
 
 #[test]
-fn each_trigger_gives_one_sync() {
+fn each_trigger_gives_one_sync_tier_2() {
     let sandbox = Sandbox::new("8.11.1");
     let project = sandbox.project("project", "plugins { id 'java' }\nThread.sleep(600)");
     // A warm sync spends only a few ticks of the usual interval in Buildship.

@@ -90,7 +90,7 @@ fn groovy_work_that_flight_recorder_drops_is_still_counted() {
 }
 
 #[test]
-fn every_jvm_of_a_build_is_recorded_for_that_build_only() {
+fn every_jvm_of_a_build_is_recorded_for_that_build_only_tier_2() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
     let project = sandbox.fixture("forks");
     // The Kotlin daemon is found through a folder in the real home, unless it is told another.

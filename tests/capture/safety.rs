@@ -14,7 +14,7 @@ fn set_mode(path: &Path, mode: u32) {
 }
 
 #[test]
-fn nothing_that_another_user_planted_is_loaded_trusted_or_written_through() {
+fn nothing_that_another_user_planted_is_loaded_trusted_or_written_through_tier_2() {
     assert!(
         nix::unistd::geteuid().is_root(),
         "only root can make files that belong to another user"

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 #[test]
-fn on_java_25_under_awkward_paths() {
+fn on_java_25_under_awkward_paths_tier_2() {
     let mut sandbox = Sandbox::named(NEWEST_GRADLE, "a b,c%p é");
     sandbox.java_home = java_home(&tool("jdk-25"));
     let project = sandbox.project("it's, 100% größer", SCRIPT);
@@ -82,7 +82,7 @@ fn on_java_25_under_awkward_paths() {
 }
 
 #[test]
-fn as_an_ordinary_user_with_builds_running_at_once() {
+fn as_an_ordinary_user_with_builds_running_at_once_tier_2() {
     let mut sandbox = Sandbox::new("8.11.1");
     let [enabled, wrapped] = ["enabled", "wrapped"].map(|name| sandbox.project(name, SCRIPT));
     sandbox.write("wrapped/gprof.toml", "timeline = false");

@@ -201,7 +201,7 @@ fn the_daemon_and_the_watcher_find_the_ide_that_syncs() {
 }
 
 #[test]
-fn the_agent_hooks_sync_methods_and_never_harms_the_ide() {
+fn the_agent_hooks_sync_methods_and_never_harms_the_ide_tier_2() {
     let sandbox = Sandbox::new("5.3.1");
     let demo = enabled_project(&sandbox, "demo");
     let profiles = Profiles::of(&demo);
@@ -270,7 +270,7 @@ fn the_agent_hooks_sync_methods_and_never_harms_the_ide() {
 }
 
 #[test]
-fn an_ides_own_profiler_is_reused_and_its_recording_left_alone() {
+fn an_ides_own_profiler_is_reused_and_its_recording_left_alone_tier_2() {
     let sandbox = Sandbox::new("7.4.2");
     let demo = enabled_project(&sandbox, "demo");
     let profiles = Profiles::of(&demo);

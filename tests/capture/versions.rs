@@ -6,22 +6,22 @@ use nix::sys::signal::Signal;
 use std::path::Path;
 
 #[test]
-fn gradle_5() {
+fn gradle_5_tier_2() {
     all_steps("5.3.1");
 }
 
 #[test]
-fn gradle_6() {
+fn gradle_6_tier_2() {
     all_steps("6.8.2");
 }
 
 #[test]
-fn gradle_7() {
+fn gradle_7_tier_2() {
     all_steps("7.4.2");
 }
 
 #[test]
-fn gradle_8() {
+fn gradle_8_tier_2() {
     all_steps("8.11.1");
 }
 

@@ -99,19 +99,19 @@ fn check_workload(recording: &[u8], further_kinds: &[&str]) {
 
 #[test]
 #[ignore = "needs JDKs and profilers: run scripts/test"]
-fn jdk_8() {
+fn jdk_8_tier_2() {
     check_workload(&recordings::flight_recorder(8, ""), &[]);
 }
 
 #[test]
 #[ignore = "needs JDKs and profilers: run scripts/test"]
-fn jdk_11() {
+fn jdk_11_tier_2() {
     check_workload(&recordings::flight_recorder(11, ""), &[]);
 }
 
 #[test]
 #[ignore = "needs JDKs and profilers: run scripts/test"]
-fn jdk_17() {
+fn jdk_17_tier_2() {
     check_workload(&recordings::flight_recorder(17, ""), &[]);
 }
 
@@ -124,7 +124,7 @@ fn jdk_21() {
 #[test]
 #[ignore = "needs JDKs and profilers: run scripts/test"]
 #[cfg(target_os = "linux")]
-fn jdk_25_with_cpu_time_samples_beside_the_others() {
+fn jdk_25_with_cpu_time_samples_beside_the_others_tier_2() {
     let recording = recordings::flight_recorder(25, ",jdk.CPUTimeSample#enabled=true");
     check_workload(&recording, &["cpu-time"]);
 }

@@ -272,7 +272,7 @@ fn a_version_that_holds_the_commit_renames_jars_and_nothing_follows(sandbox: &Sa
 }
 
 #[test]
-fn gradle_7_is_told_the_flag_that_gives_fingerprints() {
+fn gradle_7_is_told_the_flag_that_gives_fingerprints_tier_2() {
     let sandbox = Sandbox::new("7.4.2");
     let project = reruns(&sandbox, "groovy", "project");
     fs::remove_dir_all(project.join("buildSrc")).unwrap();

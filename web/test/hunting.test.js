@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { GPROF, gprof, launch, launchFirefox, scratch, view, visit } from "./support/browser.js";
+import { TIER_2 } from "./support/tiers.js";
 import { record, writeBuild } from "./support/gradle.js";
 
 const ROOT_SCRIPT = `def step = { name, input, value -> tasks.register(name) {
@@ -262,7 +263,7 @@ test("a comparison has one headline, its cause and commits, and rows that sort a
     assert.ok((await flameTotal(page)) > 0);
   }));
 
-test("the main paths work in Firefox", async () => {
+test("the main paths work in Firefox", TIER_2, async () => {
   const firefox = await launchFirefox();
   try {
     const [page, errors] = [await firefox.newPage(), []];
