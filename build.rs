@@ -21,6 +21,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let _ = fs::remove_dir_all(&classes);
     fs::create_dir_all(&classes)?;
 
+    let pattern = credential_pattern(&fs::read_to_string("agent/credential-words.txt")?);
+    println!("cargo::rustc-env=CREDENTIAL_NAME={pattern}");
+    let generated = out.join("Generated.java");
+    let constants = format!("String CREDENTIAL_NAME = {pattern:?};");
+    fs::write(
+        &generated,
+        format!("package gprof; public interface Generated {{ {constants} }}"),
+    )?;
+
     let javac = format!("javac{}", env::consts::EXE_SUFFIX);
     let in_java_home =
         env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(javac));
@@ -39,7 +48,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     command.args(["-encoding", "UTF-8", "-Xlint:-options", "-implicit:none"]);
     command
         .args(["-sourcepath", "agent/declarations", "-d"])
-        .arg(&classes);
+        .args([&classes, &generated]);
     if !command
         .args(files_below(Path::new("agent/src"))?)
         .status()?
@@ -58,6 +67,23 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     jar.finish()?;
     Ok(())
+}
+
+/// A regular expression that Java and Rust read alike.
+fn credential_pattern(list: &str) -> String {
+    let alternatives = |line: &str| match line.strip_prefix('|') {
+        None => format!("(?i:{})", line.replace(' ', "[-_. ]?")),
+        Some(word) => {
+            let lower = word.trim_end_matches('|');
+            let upper = lower.to_uppercase();
+            let capital = format!("{}{}", &upper[..1], &lower[1..]);
+            format!(
+                "(?:(?:^|[^A-Za-z]){lower}|{capital})(?:[^a-z]|$)|(?:^|[^A-Z]){upper}(?:[^A-Z]|$)"
+            )
+        }
+    };
+    let words = (list.lines()).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    words.map(alternatives).collect::<Vec<_>>().join("|")
 }
 
 fn files_below(folder: &Path) -> std::io::Result<Vec<PathBuf>> {

@@ -4,15 +4,20 @@
 use regex::Regex;
 use std::sync::LazyLock;
 
+/// Made from `agent/credential-words.txt`.
+const NAME: &str = env!("CREDENTIAL_NAME");
+
+/// Whether a property, variable or option is named like a credential.
+pub fn is_credential_name(name: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(NAME).expect("a valid pattern"));
+    PATTERN.is_match(name)
+}
+
 /// Words and shapes that go with a credential, whose value may be on later lines.
 static SIGN: LazyLock<Regex> = LazyLock::new(|| {
     let signs = [
-        r"(?i:pass(?:word|wd|phrase|code)|pwd|secret|token|credential|bearer|auth(?:oriz|oris|entic)|cookie|webhook|signing|-----BEGIN)",
-        r"(?i:(?:api|access|private|license|licence|client|encryption)[-_. ]?key)",
-        // Short words, alone or as a part of a name in any convention.
-        r"(?:^|[^A-Za-z])(?:pass|key|auth|pat|pin|pw|dsn|creds?|login)(?:[^a-z]|$)",
-        r"(?:Pass|Key|Auth|Pat|Pin|Pw|Dsn|Creds?|Login)(?:[^a-z]|$)",
-        r"(?:^|[^A-Z])(?:PASS|KEY|AUTH|PAT|PIN|PW|DSN|CREDS?|LOGIN)(?:[^A-Z]|$)",
+        NAME,
+        "-----BEGIN",
         // A user in an address or after a command's option, and a signed address.
         r#"://[^/\s'"]*@|jdbc:|[?&](?i:sig|signature|code)="#,
         r#"[\s'"]--?(?:u|user)['",\s=]|(?:mysql\w*|sshpass)\b.*[\s'"]-p"#,

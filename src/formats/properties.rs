@@ -15,13 +15,17 @@ struct Entry {
 
 /// The last value of this key.
 pub fn get(file: &[u8], key: &str) -> Option<String> {
-    Some(
-        find(file, key)?
-            .value
-            .iter()
-            .map(|letter| letter.0)
-            .collect(),
-    )
+    Some(text(&find(file, key)?.value))
+}
+
+/// Every key with its value, in the file's order.
+pub fn entries(file: &[u8]) -> impl Iterator<Item = (String, String)> {
+    let mut reader = Reader { file, at: 0 };
+    std::iter::from_fn(move || reader.entry()).map(|entry| (entry.key, text(&entry.value)))
+}
+
+fn text(letters: &[Letter]) -> String {
+    letters.iter().map(|letter| letter.0).collect()
 }
 
 /// Rewrites only the part of the value that differs, so that a value on several lines stays so.
@@ -139,7 +143,7 @@ impl Reader<'_> {
             start += 1 + spaces(start + 1);
         }
         Some(Entry {
-            key: letters[..key_end].iter().map(|letter| letter.0).collect(),
+            key: text(&letters[..key_end]),
             value: letters[start..].into(),
             end: letters.last().map_or(self.at, |last| last.1.end),
             has_separator: start > key_end,

@@ -1,15 +1,11 @@
 package gprof.daemon;
 
+import gprof.Generated;
 import java.util.regex.Pattern;
 
 /** Which inputs are named like a credential. Not even a cut hash of those leaves the daemon. */
 final class Secrets {
-    private static final Pattern NAME = Pattern.compile(
-        "(?i:pass(word|wd|phrase|code)|pwd|secret|token|credential|bearer|auth(oriz|oris|entic)|cookie|webhook|signing|signatory)"
-            + "|(?i:(api|access|private|licen[sc]e|client|encryption)[-_. ]?key|keystore)"
-            + "|(^|[^A-Za-z])(pass|key|auth|pat|pin|pw|creds?)([^a-z]|$)"
-            + "|(Pass|Key|Auth|Pat|Pin|Pw|Creds?)([^a-z]|$)"
-            + "|(^|[^A-Z])(PASS|KEY|AUTH|PAT|PIN|PW|CREDS?)([^A-Z]|$)");
+    private static final Pattern NAME = Pattern.compile(Generated.CREDENTIAL_NAME);
     private static final Pattern FILE = Pattern.compile("(?i)^(\\.env.*|\\.netrc|\\.npmrc|(local|gradle)\\.properties)$|\\.(jks|p12|pfx|pem|gpg)$");
     /** `TokenStore.java` is about credentials, and holds none. */
     private static final String[] CODE = {".class", ".java", ".kt", ".jar", ".groovy", ".scala", ".aar"};

@@ -1,0 +1,7 @@
+package gprof;
+
+/** build.rs writes the real one. */
+public interface Generated {
+    /** The pattern that `credential-words.txt` makes. */
+    String CREDENTIAL_NAME = "";
+}
