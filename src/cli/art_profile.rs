@@ -1,6 +1,5 @@
 use super::exit::{self, Usage};
-use super::output::{self, TextOrJson};
-use super::{input, values};
+use super::{destination, input, output, values};
 use crate::android::art_profile::app::App;
 use crate::android::art_profile::dex::Dex;
 use crate::android::art_profile::file::{self, Profile};
@@ -8,7 +7,6 @@ use crate::android::art_profile::mapping::Mapping;
 use crate::android::art_profile::query::{self, Query};
 use crate::android::art_profile::rules::Rules;
 use crate::report::art_profile::{Answer, Shown};
-use crate::report::json;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -18,20 +16,18 @@ use std::process::ExitCode;
 /// A profile is text rules, a binary .prof, a .dm, or the APK, bundle or library that holds one.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gprof art-profile show app-release.apk --mapping mapping.txt")]
+#[command(mut_args = |flag| flag.global(true))]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
     /// The app's code, to name methods and expand wildcards: a dex, an APK or a bundle (repeatable)
-    #[arg(long, value_name = "FILE", global = true)]
+    #[arg(long, value_name = "FILE")]
     dex: Vec<PathBuf>,
     /// R8's mapping.txt, to turn the app's names back into the source's
-    #[arg(long, value_name = "FILE", global = true)]
+    #[arg(long, value_name = "FILE")]
     mapping: Option<PathBuf>,
-    #[arg(long, value_enum, default_value_t, global = true)]
-    format: TextOrJson,
-    /// Write to this file
-    #[arg(short, long, value_name = "FILE", global = true)]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
 }
 
 #[derive(clap::Subcommand)]
@@ -109,7 +105,7 @@ impl Args {
             .into_iter()
             .chain(&self.dex)
             .chain(&self.mapping);
-        output::refuse_to_overwrite(inputs, self.output.as_deref())?;
+        output::refuse_to_overwrite(inputs, self.destination.check()?.path)?;
         match &self.command {
             Command::Show { profile: path } => {
                 match self.load(path, mapping)? {
@@ -208,11 +204,7 @@ impl Args {
     }
 
     fn write(&self, answer: &impl Answer) -> Result<()> {
-        let path = self.output.as_deref();
-        match self.format {
-            TextOrJson::Text => output::write_text(path, |out| Ok(answer.write_text(out)?)),
-            TextOrJson::Json => output::write_bytes(path, |out| Ok(json::write(out, answer)?)),
-        }
+        self.destination.check()?.write(answer, || answer.page())
     }
 }
 

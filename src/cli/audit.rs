@@ -1,5 +1,6 @@
-use super::experiments::{self, Subject};
-use super::output::{self, PageFormat, note};
+use super::destination::{self, Format};
+use super::experiments::Subject;
+use super::output::{self, note};
 use super::{ci, exit};
 use crate::analysis::audit::Name;
 use crate::config::budget::Limit;
@@ -7,7 +8,6 @@ use crate::report;
 use crate::workflow::audit::{self, Plan};
 use anyhow::Result;
 use clap::ValueEnum;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Check that a build is incremental, cacheable and relocatable
@@ -31,22 +31,17 @@ pub struct Args {
     /// Fail if more than this of an experiment's build was avoidable: 2s or 5%
     #[arg(long, value_name = "LIMIT", value_parser = Limit::growth)]
     fail_above: Option<Limit>,
-    /// [default: by the output's name, else text]
-    #[arg(long, value_enum)]
-    format: Option<PageFormat>,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
     #[command(flatten)]
-    files: output::Files,
+    destination: destination::Flags,
+    #[command(flatten)]
+    files: destination::Files,
     #[command(flatten)]
     subject: Subject,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (config, path) = (self.subject.config()?, self.output.as_deref());
-        experiments::check_folder_of(path)?;
+        let (destination, config) = (self.destination.check()?, self.subject.config()?);
         let chosen = match self.experiments.is_empty() {
             true => Name::value_variants(),
             false => &self.experiments,
@@ -59,29 +54,24 @@ impl Args {
         if let Some(limit) = self.fail_above {
             audit.gate(limit);
         }
-        let (format, page) = (output::format(self.format, path), || {
-            report::audit::page(&audit)
-        });
-        let files = self.files.write(
-            |out| Ok(report::json::write(out, &audit)?),
-            |out| Ok(page().write_html(out)?),
-        );
-        let written = match format {
-            PageFormat::Text => output::write_text(path, |out| {
+        let (path, page) = (destination.path, || report::audit::page(&audit));
+        let files = self.files.write(&audit, |out| Ok(page().write_html(out)?));
+        let written = match destination.format {
+            Format::Text => output::write_text(path, |out| {
                 Ok(report::audit::write_text(
                     out,
                     &audit,
                     output::columns(path),
                 )?)
             }),
-            format => output::write_page(path, format, &audit, page),
+            _ => destination.write(&audit, page),
         };
         ci::summarise_page(page);
         ci::annotate(
             &config.project_root,
             report::audit::annotations(&audit).into_iter(),
         );
-        if format != PageFormat::Text || path.is_some() {
+        if !destination.is_text_on_stdout() {
             audit
                 .over_limit()
                 .map(report::audit::over_limit)

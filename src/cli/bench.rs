@@ -1,13 +1,12 @@
-use super::output::{self, PageFormat, note, with_progress};
+use super::output::{note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
-use super::{Cli, ci, exit, profiles, scenarios};
+use super::{Cli, ci, destination, exit, profiles, scenarios};
 use crate::capture::bench::{Attempt, Bench};
 use crate::capture::scenario::journal::Journal;
 use crate::report::{self, terminal::duration};
 use crate::workflow::bench::{Host, Plan, Session};
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
-use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 /// Time a build several times over, for `gprof diff` to compare
@@ -36,11 +35,8 @@ pub struct Args {
     /// Show the command's output, on stderr
     #[arg(long)]
     show_output: bool,
-    #[arg(long, value_enum, default_value_t)]
-    format: PageFormat,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
     #[command(flatten)]
     wrapped: Wrapped,
     #[command(flatten)]
@@ -52,6 +48,7 @@ impl Args {
         if self.scenarios.scenario_file.is_some() {
             return Self::with_flags_anywhere()?.run_scenarios();
         }
+        let destination = self.destination.check()?;
         let (config, rules) = (self.wrapped.config()?, profiles::rules()?);
         Journal::recover(&config.project_root)?
             .iter()
@@ -77,7 +74,7 @@ impl Args {
         let result = with_progress("Reading the recordings", read)?;
         let page = || report::bench::page(&result);
         ci::summarise_page(page);
-        let written = output::write_page(self.output.as_deref(), self.format, &result, page);
+        let written = destination.write(&result, page);
         exit::ignoring_closed_pipe(written)?;
         let argument = argument_for(&folder, &result.label, folder.path());
         note(format_args!(
@@ -105,8 +102,7 @@ impl Args {
             cold: self.cold,
             show_output: self.show_output,
             backend: self.wrapped.backend,
-            format: self.format,
-            output: self.output.as_deref(),
+            destination: self.destination.check()?,
         };
         let file = self.scenarios.scenario_file.clone().unwrap_or_default();
         self.scenarios.run(&file, &common)

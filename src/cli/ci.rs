@@ -1,7 +1,7 @@
 //! What gprof tells a CI service: GitHub's step summary and annotations.
 
-use super::output::note;
-use crate::report::github::{self, Annotation};
+use super::output::{is_github, note};
+use crate::report::github::Annotation;
 use crate::report::page::Page;
 use anyhow::{Context, Result};
 use std::env;
@@ -19,10 +19,6 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)
-}
-
-fn is_github() -> bool {
-    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
 /// Appends Markdown to the step's summary, if there is one, as far as it has room.
@@ -69,13 +65,5 @@ pub fn annotate(project_root: &Path, annotations: impl Iterator<Item = Annotatio
             "{}",
             annotation.command(below.unwrap_or(Path::new("")))
         );
-    }
-}
-
-/// Text for the job's log, in which no name can pass for a workflow command.
-pub fn defused(text: Vec<u8>) -> Vec<u8> {
-    match is_github() {
-        true => github::defused(&String::from_utf8_lossy(&text)).into(),
-        false => text,
     }
 }

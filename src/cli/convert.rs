@@ -1,6 +1,6 @@
 use super::exit::Usage;
-use super::output;
 use super::profiles::{self, EventArg, NameArgs};
+use super::{destination, output};
 use crate::config::Config;
 use crate::formats::pprof::Pprof;
 use crate::formats::{ReadOptions, collapsed, perfetto, speedscope, svg};
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(value_name = "FILE|BUILD")]
     input: PathBuf,
     /// The format to write [default: what the output's name says, else collapsed]
-    #[arg(long, value_name = "FORMAT")]
+    #[arg(long, value_name = "FORMAT", visible_alias = "format")]
     to: Option<Target>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
@@ -65,9 +65,7 @@ enum Target {
 
 impl Target {
     fn of_name(output: &Path) -> Option<Self> {
-        let extension = output
-            .extension()
-            .map(|e| e.to_string_lossy().to_lowercase());
+        let extension = destination::extension(Some(output));
         Some(match extension.as_deref() {
             None | Some("collapsed" | "folded" | "txt") => Self::Collapsed,
             Some("svg") => Self::Svg,
@@ -98,6 +96,7 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let target = self.target()?;
+        destination::check_folder_of(self.output.as_deref())?;
         let (name, inputs) = profiles::select(Some(&self.input), self.output.as_deref())?;
 
         let options = ReadOptions {

@@ -1,11 +1,12 @@
+use super::destination::{self, Format};
 use super::exit::{self, Usage};
-use super::output::{self, PageFormat, note};
-use super::{browser, ci, profiles};
+use super::output::{self, note};
+use super::{ci, profiles};
 use crate::analysis::diff::Diff;
 use crate::analysis::flames::Flames;
 use crate::config::Config;
 use crate::config::budget::{Budgets, Limit};
-use crate::report::{self, json};
+use crate::report;
 use crate::store::{Folder, Runs, Selection};
 use crate::workflow::compare;
 use anyhow::{Context, Result};
@@ -35,14 +36,14 @@ pub struct Args {
     #[arg(long)]
     no_budgets: bool,
     #[command(flatten)]
-    destination: browser::Destination,
+    destination: destination::Flags,
     #[command(flatten)]
-    files: output::Files,
+    files: destination::Files,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (format, path) = self.destination.check()?;
+        let destination = self.destination.check()?;
         if [&self.base, &self.new]
             .iter()
             .all(|side| *side == Path::new("-"))
@@ -50,20 +51,18 @@ impl Args {
             return Err(Usage("only one side can be standard input".into()).into());
         }
         let config = Config::here()?;
-        let draws = format == PageFormat::Html || self.files.html.is_some();
-        let (diff, flames) = self.compare(&config, path, draws)?;
+        let draws = destination.format == Format::Html || self.files.html.is_some();
+        let (diff, flames) = self.compare(&config, destination.path, draws)?;
         let page = || report::diff::page(&diff);
         let html = |out: &mut dyn Write| report::diff::write_html(out, &diff, &flames);
-        let files = self.files.write(|out| Ok(json::write(out, &diff)?), html);
-        let written = match format {
-            PageFormat::Html => {
-                (self.destination).write_html(&config.profiler_output_location, html)
-            }
-            format => output::write_page(path, format, &diff, page),
+        let files = self.files.write(&diff, html);
+        let written = match destination.format {
+            Format::Html => destination.write_html(html),
+            _ => destination.write(&diff, page),
         };
         ci::summarise_page(page);
         ci::annotate(&config.project_root, report::diff::annotations(&diff));
-        if format != PageFormat::Text || path.is_some() {
+        if !destination.is_text_on_stdout() {
             diff.failures().map(report::diff::failure).for_each(note);
         }
         exit::after_gate(files.and(written), || Ok(diff.failures().next().is_none()))

@@ -6,9 +6,8 @@ use crate::capture::gradle_command::GradleCommand;
 use crate::config::{Config, project};
 use crate::platform::paths;
 use crate::workflow::experiment::{Outcome, Progress, Request};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use std::ffi::OsString;
-use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct Subject {
@@ -41,20 +40,6 @@ impl Subject {
             environment: recording_settings(config),
         }
     }
-}
-
-/// Experiments take too long to find this out at their end.
-pub fn check_folder_of(output: Option<&Path>) -> Result<()> {
-    let folder = output
-        .and_then(Path::parent)
-        .filter(|folder| *folder != Path::new(""));
-    let folder = folder.unwrap_or(Path::new("."));
-    ensure!(
-        folder.is_dir(),
-        "can't write in {}: there is no such folder",
-        folder.display()
-    );
-    Ok(())
 }
 
 /// An experiment needs each build's tasks, whatever `gprof.toml` says.

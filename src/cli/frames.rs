@@ -1,6 +1,6 @@
+use super::destination::{self, Destination, Format};
 use super::exit::{self, Usage};
-use super::output::{self, PageFormat};
-use super::{input, values};
+use super::{input, output, values};
 use crate::android::frames::adb::{self, Poll};
 use crate::android::frames::dump::Dumps;
 use crate::android::frames::summary::{self, Comparison, Options, Summary};
@@ -31,12 +31,8 @@ pub struct Args {
     /// For dumps without deadlines, before Android 12 [default: inferred, or else 60]
     #[arg(long, value_name = "HZ", value_parser = refresh_rate)]
     refresh_rate: Option<f64>,
-    /// [default: as the output's name suggests, else text]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
-    /// Write to this file
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags<true>,
 
     /// Compare with this dump
     #[arg(long, value_name = "FILE", help_heading = "Comparing and gating")]
@@ -75,22 +71,11 @@ struct Device {
     save: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-    Html,
-    Tsv,
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        output::refuse_to_overwrite(
-            self.files.iter().chain(&self.baseline),
-            self.output.as_deref(),
-        )?;
+        let destination = self.destination.check()?;
+        output::refuse_to_overwrite(self.files.iter().chain(&self.baseline), destination.path)?;
+        destination::check_folder_of(self.device.save.as_deref())?;
         let options = Options {
             all_windows: self.all_windows,
             window: self.window.clone(),
@@ -135,40 +120,11 @@ impl Args {
             comparison: comparison.as_ref(),
             gates: gates.as_deref().unwrap_or_default(),
         };
-        exit::after_gate(self.write(&report), || {
+        exit::after_gate(write(destination, &report), || {
             let failed = Vec::from_iter(gates?.into_iter().filter(|gate| !gate.passed));
             failed.iter().map(Gate::words).for_each(output::note);
             Ok(failed.is_empty())
         })
-    }
-
-    fn write(&self, report: &Report) -> Result<()> {
-        let path = self.output.as_deref();
-        let page = |format| output::write_page(path, format, report, || report.page());
-        match output::format(self.format, path) {
-            Format::Text => page(PageFormat::Text),
-            Format::Json => page(PageFormat::Json),
-            Format::Markdown => page(PageFormat::Markdown),
-            Format::Html => page(PageFormat::Html),
-            Format::Tsv => {
-                let Summary {
-                    windows,
-                    notes,
-                    skipped_rows,
-                    ..
-                } = report.summary;
-                if windows.is_empty() || *skipped_rows > 0 {
-                    notes.iter().for_each(output::note);
-                }
-                if windows.len() > 1 {
-                    output::note(format_args!(
-                        "the rows of {} windows follow each other; --window picks one",
-                        windows.len()
-                    ));
-                }
-                output::write_bytes(path, |out| tsv::write(out, report.summary))
-            }
-        }
     }
 
     fn gates(&self, summary: &Summary, comparison: Option<&Comparison>) -> Result<Vec<Gate>> {
@@ -239,6 +195,23 @@ impl Device {
         }
         Ok(dumps.sorted())
     }
+}
+
+fn write(destination: Destination, report: &Report) -> Result<()> {
+    if destination.format != Format::Tsv {
+        return destination.write(report, || report.page());
+    }
+    let summary = report.summary;
+    if summary.windows.is_empty() || summary.skipped_rows > 0 {
+        summary.notes.iter().for_each(output::note);
+    }
+    if summary.windows.len() > 1 {
+        output::note(format_args!(
+            "the rows of {} windows follow each other; --window picks one",
+            summary.windows.len()
+        ));
+    }
+    output::write_bytes(destination.path, |out| tsv::write(out, summary))
 }
 
 fn read(files: &[PathBuf]) -> Result<Dumps> {

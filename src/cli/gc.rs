@@ -1,5 +1,4 @@
-use super::output::{self, PageFormat};
-use super::{exit, input, values};
+use super::{destination, exit, input, output, values};
 use crate::{analysis, report, workflow};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -26,18 +25,15 @@ pub struct Args {
     /// Exit 3 when a pause or a thread's wait is longer than this, such as 10ms
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     fail_stall: Option<Duration>,
-    /// [default: as the output's name suggests, else text]
-    #[arg(long, value_enum)]
-    format: Option<PageFormat>,
-    /// Write to this file
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let destination = self.destination.check()?;
         let selection = input::select(self.source.as_deref())?;
-        output::refuse_to_overwrite(selection.files(), self.output.as_deref())?;
+        output::refuse_to_overwrite(selection.files(), destination.path)?;
         let log = output::with_progress("Reading collections", || workflow::gc::read(&selection))?;
         let summary = analysis::gc::summarize(&log, self.process.as_deref())?;
         if let Some(name) = self
@@ -50,12 +46,7 @@ impl Args {
                 log.processes.len()
             ));
         }
-        let written = output::write_page(
-            self.output.as_deref(),
-            output::format(self.format, self.output.as_deref()),
-            &summary,
-            || report::gc::page(&summary),
-        );
+        let written = destination.write(&summary, || report::gc::page(&summary));
         exit::after_gate(written, || {
             let breaches = workflow::gc::check(&summary, self.fail_above, self.fail_stall)?;
             breaches.iter().for_each(output::note);

@@ -1,5 +1,5 @@
-use super::output::{self, TextOrJson};
 use super::profiles::{self, EventArg, NameArgs};
+use super::{destination, output};
 use crate::analysis::hot::{Hot, Row};
 use crate::formats::{ReadOptions, jfr};
 use crate::model::details::Role;
@@ -49,12 +49,8 @@ pub struct Args {
     /// Clean the stacks first, as `gprof sanitize` does
     #[arg(long)]
     sanitize: bool,
-    /// The form of the result
-    #[arg(long, value_enum, default_value_t)]
-    format: TextOrJson,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
     #[command(flatten)]
     names: NameArgs,
 }
@@ -74,7 +70,8 @@ fn regex(text: &str) -> Result<Regex, regex::Error> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (name, mut inputs) = profiles::select(self.input.as_deref(), self.output.as_deref())?;
+        let destination = self.destination.check()?;
+        let (name, mut inputs) = profiles::select(self.input.as_deref(), destination.path)?;
 
         if let Some(role) = self.role {
             inputs.retain(|input| input.role() == Some(role));
@@ -154,10 +151,7 @@ impl Args {
             details,
             limit,
         };
-        output::write_text(self.output.as_deref(), |out| match self.format {
-            TextOrJson::Text => Ok(report.text(out)?),
-            TextOrJson::Json => Ok(report.json(out)?),
-        })?;
+        destination.write(&report, || report.page())?;
         Ok(ExitCode::SUCCESS)
     }
 

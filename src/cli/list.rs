@@ -1,6 +1,6 @@
-use super::output::{self, TextOrJson};
+use super::{destination, output};
 use crate::config::Config;
-use crate::report::{builds, json};
+use crate::report::builds;
 use crate::store::{Folder, Name};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -12,15 +12,13 @@ use std::process::ExitCode;
 pub struct Args {
     /// A folder of profiles [default: this project's]
     folder: Option<PathBuf>,
-    #[arg(long, value_enum, default_value_t)]
-    format: TextOrJson,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let destination = self.destination.check()?;
         let folder = match &self.folder {
             Some(path) if path.is_dir() => Folder::at(path),
             Some(path) => anyhow::bail!("{} is not a folder", path.display()),
@@ -70,10 +68,7 @@ impl Args {
                 "{folder} holds no build; record one with `gprof run -- ./gradlew TASK`"
             ));
         }
-        output::write_text(self.output.as_deref(), |out| match self.format {
-            TextOrJson::Text => Ok(builds::write(out, &listing)?),
-            TextOrJson::Json => Ok(json::write(out, &listing)?),
-        })?;
+        destination.write(&listing, || builds::page(&listing))?;
         Ok(ExitCode::SUCCESS)
     }
 }

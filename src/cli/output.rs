@@ -1,75 +1,17 @@
 //! Where commands write: results to stdout or `-o FILE`, all else to stderr.
 
-use super::ci;
 use crate::platform::console;
-use crate::report::json;
-use crate::report::page::Page;
+use crate::report::github;
 use crate::report::terminal::inert;
 use crate::store::atomic;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, bail};
-use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
-
-/// The formats of a command that has no others.
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum TextOrJson {
-    #[default]
-    Text,
-    Json,
-}
-
-/// The formats of a command whose report is a `Page`.
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum PageFormat {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-    Html,
-}
-
-/// Reports to keep beside what a command prints, as a CI job does.
-#[derive(clap::Args)]
-pub struct Files {
-    /// Also write the report to this file, as JSON
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-    /// Also write the report to this file, as HTML
-    #[arg(long, value_name = "FILE")]
-    pub html: Option<PathBuf>,
-}
-
-impl Files {
-    /// Tries both. Their folders are made, since a build's `clean` may have removed them.
-    pub fn write(
-        &self,
-        json: impl Fn(&mut dyn Write) -> Result<()>,
-        html: impl Fn(&mut dyn Write) -> Result<()>,
-    ) -> Result<()> {
-        let write = |path: &Option<PathBuf>, write: &dyn Fn(&mut dyn Write) -> Result<()>| {
-            let Some(path) = path else { return Ok(()) };
-            // If this fails, so does the writing, with the better message.
-            let _ = path.parent().map(fs::create_dir_all);
-            write_bytes(Some(path), write)
-        };
-        write(&self.json, &json).and(write(&self.html, &html))
-    }
-}
-
-/// The format that was asked for, else the one that the output's name suggests.
-pub fn format<F: ValueEnum + Default>(asked: Option<F>, path: Option<&Path>) -> F {
-    let suggested = || match &*path?.extension()?.to_str()?.to_lowercase() {
-        "md" => F::from_str("markdown", false).ok(),
-        extension => F::from_str(extension, false).ok(),
-    };
-    asked.or_else(suggested).unwrap_or_default()
-}
 
 pub fn same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize()
@@ -90,21 +32,6 @@ pub fn refuse_to_overwrite(
     match output.filter(is_input) {
         Some(path) => bail!("{} is an input; choose another output", path.display()),
         None => Ok(()),
-    }
-}
-
-/// Writes `result` as JSON, or else its page.
-pub fn write_page(
-    path: Option<&Path>,
-    format: PageFormat,
-    result: &impl serde::Serialize,
-    page: impl FnOnce() -> Page,
-) -> Result<()> {
-    match format {
-        PageFormat::Text => write_text(path, |out| Ok(page().write_text(out)?)),
-        PageFormat::Json => write_bytes(path, |out| Ok(json::write(out, result)?)),
-        PageFormat::Markdown => write_text(path, |out| Ok(page().write_markdown(out)?)),
-        PageFormat::Html => write_bytes(path, |out| Ok(page().write_html(out)?)),
     }
 }
 
@@ -153,7 +80,7 @@ pub fn write_text(
         text = anstream::adapter::strip_bytes(&text).into_vec();
     }
     if file(path).is_none() {
-        text = ci::defused(text);
+        text = defused(text);
     }
     write_bytes(path, |out| Ok(out.write_all(&text)?))
 }
@@ -174,7 +101,7 @@ pub fn note(message: impl Display) {
 /// Writes styled text to stderr.
 pub fn tell(text: Vec<u8>) {
     // With stderr closed there is no one left to tell.
-    let _ = anstream::stderr().write_all(&ci::defused(text));
+    let _ = anstream::stderr().write_all(&defused(text));
 }
 
 /// Runs `work`, with a spinner on a terminal once it has taken a second.
@@ -197,7 +124,20 @@ pub fn with_progress<T>(message: &str, work: impl FnOnce() -> T) -> T {
     })
 }
 
-fn file(path: Option<&Path>) -> Option<&Path> {
+pub fn is_github() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// Text for a CI job's log, in which no name can pass for a workflow command.
+fn defused(text: Vec<u8>) -> Vec<u8> {
+    match is_github() {
+        true => github::defused(&String::from_utf8_lossy(&text)).into(),
+        false => text,
+    }
+}
+
+/// `None` for standard output.
+pub fn file(path: Option<&Path>) -> Option<&Path> {
     path.filter(|path| *path != Path::new("-"))
 }
 

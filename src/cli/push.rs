@@ -1,16 +1,14 @@
 use super::exit::{self, Usage};
-use super::input;
-use super::output::{self, TextOrJson, note};
+use super::output::{self, note};
+use super::{destination, input};
 use crate::capture::status::Status;
 use crate::config::Config;
 use crate::config::push::{self as settings, Flag, Settings};
 use crate::model::trace_parent::TraceParent;
-use crate::report::json;
-use crate::report::terminal::inert;
+use crate::report::page::{Block, Page};
 use crate::store::{Build, Folder, Selection};
 use crate::workflow::push::{self, Delivery, Mode, Order, Request, Server};
 use anyhow::{Context, Result, bail};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -42,12 +40,8 @@ pub struct Args {
     /// Also send what was sent before, to a server that has lost it
     #[arg(long)]
     again: bool,
-    /// [default: by the output's name, else text]
-    #[arg(long, value_enum)]
-    format: Option<TextOrJson>,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
 }
 
 #[derive(serde::Serialize)]
@@ -58,6 +52,7 @@ struct Pushed {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let destination = self.destination.check()?;
         refuse_urls(&self.builds, "--otlp or --clickhouse")?;
         let config = Config::here()?;
         if config.project_has_push {
@@ -67,7 +62,7 @@ impl Args {
             ));
         }
         let servers = servers(self.otlp.clone(), self.clickhouse.clone())?;
-        let (orders, path) = (self.orders(&config)?, self.output.as_deref());
+        let orders = self.orders(&config, destination.path)?;
         let mode = if self.dry_run {
             Mode::DryRun
         } else {
@@ -86,12 +81,7 @@ impl Args {
             dry_run: self.dry_run,
             pushes,
         };
-        let written = match output::format(self.format, path) {
-            TextOrJson::Json => output::write_bytes(path, |out| Ok(json::write(out, &pushed)?)),
-            TextOrJson::Text => {
-                output::write_text(path, |out| write(out, &pushed, orders.len() > 1))
-            }
-        };
+        let written = destination.write(&pushed, || page(&pushed, orders.len() > 1));
         for delivery in &pushed.pushes {
             delivery.notes.iter().for_each(note);
             (delivery.errors.iter())
@@ -103,7 +93,7 @@ impl Args {
     }
 
     /// One for each folder.
-    fn orders<'a>(&self, config: &'a Config) -> Result<Vec<Order<'a>>> {
+    fn orders<'a>(&self, config: &'a Config, output: Option<&Path>) -> Result<Vec<Order<'a>>> {
         let mut orders: Vec<Order> = Vec::new();
         let given = self.builds.iter().map(|path| Some(path.as_path()));
         for argument in given.chain(self.builds.is_empty().then_some(None)) {
@@ -113,7 +103,7 @@ impl Args {
             };
             if let Some(build) = &build {
                 let files = Selection::Build(build.clone()).files();
-                output::refuse_to_overwrite(files, self.output.as_deref())?;
+                output::refuse_to_overwrite(files, output)?;
             }
             let is_it = |order: &&mut Order| output::same_file(order.folder.path(), folder.path());
             match orders.iter_mut().find(is_it) {
@@ -252,24 +242,31 @@ pub fn add_to(status: &mut Status) {
     }
 }
 
-fn write(out: &mut dyn Write, pushed: &Pushed, names_folders: bool) -> Result<()> {
+fn page(pushed: &Pushed, names_folders: bool) -> Page {
+    let mut blocks = Vec::new();
     for delivery in &pushed.pushes {
         let folder = names_folders.then(|| format!("{}: ", delivery.folder.display()));
         for sentence in sentences(delivery, pushed.dry_run) {
             let sentence = folder.clone().unwrap_or_default() + &sentence;
             match pushed.dry_run {
                 true => note(sentence),
-                false => writeln!(out, "{}", inert(&sentence))?,
+                false => blocks.push(Block::Text(sentence)),
             }
         }
         for request in &delivery.requests {
-            match request {
-                Request::Trace(trace) => writeln!(out, "{}", serde_json::to_string_pretty(trace)?)?,
-                Request::Insert(insert) => writeln!(out, "{insert}")?,
-            }
+            let text = match request {
+                Request::Trace(trace) => {
+                    serde_json::to_string_pretty(trace).expect("a trace is JSON")
+                }
+                Request::Insert(insert) => insert.to_string(),
+            };
+            blocks.push(Block::Lines(text.lines().map(String::from).collect()));
         }
     }
-    Ok(())
+    Page {
+        title: "Pushed builds",
+        blocks,
+    }
 }
 
 fn sentences(delivery: &Delivery, is_dry: bool) -> Vec<String> {

@@ -1,5 +1,5 @@
-use super::output::{self, PageFormat};
-use super::{browser, input, profiles};
+use super::destination::{self, Format};
+use super::{input, output, profiles};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::explanation::Explanation;
 use crate::config::Config;
@@ -20,12 +20,13 @@ pub struct Args {
     #[arg(value_name = "BUILD")]
     build: Option<PathBuf>,
     #[command(flatten)]
-    destination: browser::Destination,
+    destination: destination::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (format, path) = self.destination.check()?;
+        let destination = self.destination.check()?;
+        let path = destination.path;
         let (config, selection) = (Config::here()?, input::select(self.build.as_deref())?);
         output::refuse_to_overwrite(selection.files(), path)?;
         let recorded = output::with_progress("Reading the recording", || {
@@ -33,12 +34,11 @@ impl Args {
         })?;
         let attribution = Attribution::new(&recorded);
         let report = Explanation::new(&attribution);
-        match format {
-            PageFormat::Html => (self.destination)
-                .write_html(&config.profiler_output_location, |out| {
-                    html::report::write(out, &attribution, &report, &profiles::rules()?)
-                }),
-            PageFormat::Text => output::write_text(path, |out| {
+        match destination.format {
+            Format::Html => destination.write_html(|out| {
+                html::report::write(out, &attribution, &report, &profiles::rules()?)
+            }),
+            Format::Text => output::write_text(path, |out| {
                 Ok(build::write_text(
                     out,
                     &report,
@@ -46,10 +46,10 @@ impl Args {
                     output::columns(path),
                 )?)
             }),
-            PageFormat::Json => output::write_bytes(path, |out| Ok(json::write(out, &report)?)),
-            PageFormat::Markdown => {
+            Format::Markdown => {
                 output::write_text(path, |out| Ok(build::write_markdown(out, &report)?))
             }
+            _ => output::write_bytes(path, |out| Ok(json::write(out, &report)?)),
         }?;
         selection.require_samples(&recorded)?;
         Ok(ExitCode::SUCCESS)

@@ -1,6 +1,6 @@
 use super::output::{self, columns, note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
-use super::{ci, profiles};
+use super::{ci, destination, profiles};
 use crate::analysis::{attribute::Attribution, explanation::Explanation};
 use crate::capture::profiler_output;
 use crate::capture::run::{self, Exit, Run};
@@ -9,7 +9,7 @@ use crate::model::recorded::Recorded;
 use crate::platform::signals;
 use crate::report::github::Annotation;
 use crate::report::terminal::inert;
-use crate::report::{build, html, json};
+use crate::report::{build, html};
 use crate::store::{Build, Folder};
 use anyhow::Result;
 use std::io::{ErrorKind, Write};
@@ -25,7 +25,7 @@ use std::process::ExitCode;
   gprof run --html report.html --json report.json -- ./gradlew check")]
 pub struct Args {
     #[command(flatten)]
-    files: output::Files,
+    files: destination::Files,
     /// Exit with 1 if the command succeeds but its profile or a report is missing
     #[arg(long)]
     strict: bool,
@@ -98,10 +98,9 @@ impl Args {
         report.notes.iter().for_each(note);
         (report.missed.iter()).for_each(|missed| note(format_args!("not recorded: {missed}")));
         let files = || {
-            self.files.write(
-                |out| Ok(json::write(out, &report)?),
-                |out| html::report::write(out, &attribution, &report, &profiles::rules()?),
-            )
+            self.files.write(&report, |out| {
+                html::report::write(out, &attribution, &report, &profiles::rules()?)
+            })
         };
         let written = [
             summary(folder, build, &recorded, &report).map(output::tell),

@@ -1,6 +1,5 @@
-use super::exit::Usage;
 use super::profiles::{self, EventArg};
-use super::{input, output};
+use super::{destination, input, output};
 use crate::analysis::sanitize::{Merger, ScriptNames};
 use crate::config::Config;
 use crate::formats::{ReadOptions, collapsed};
@@ -52,14 +51,13 @@ impl Args {
             output::write_bytes(None, |out| Ok(out.write_all(rules.describe().as_bytes())?))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let extension = self.output.as_deref().and_then(Path::extension);
-        if extension.is_some_and(|end| {
-            ["svg", "html", "json", "jfr", "gz"]
-                .iter()
-                .any(|other| end == *other)
-        }) {
-            return Err(Usage("sanitize writes collapsed stacks; for other formats use `gprof convert --sanitize`".into()).into());
-        }
+        let refusal =
+            "sanitize writes collapsed stacks; for other formats use `gprof convert --sanitize`";
+        destination::check_name(
+            self.output.as_deref(),
+            &["collapsed", "folded", "txt"],
+            refusal,
+        )?;
         let (inputs, destination) = self.files()?;
         let mut merger = Merger::new(&rules, !self.no_jvm_threads);
         let mut read = Vec::new();

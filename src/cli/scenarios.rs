@@ -1,6 +1,7 @@
 //! `gprof bench --scenario-file`.
 
-use super::output::{self, PageFormat, note, with_progress};
+use super::destination::{Destination, Format};
+use super::output::{self, note, with_progress};
 use super::{ci, exit};
 use crate::analysis::scenarios::Results;
 use crate::capture::gradle_command::GradleCommand;
@@ -54,16 +55,15 @@ pub struct Common<'a> {
     pub cold: bool,
     pub show_output: bool,
     pub backend: Option<BackendChoice>,
-    pub format: PageFormat,
-    pub output: Option<&'a Path>,
+    pub destination: Destination<'a>,
 }
 
 impl Args {
     pub fn run(&self, file: &Path, common: &Common) -> Result<ExitCode> {
-        output::refuse_to_overwrite([file], common.output)?;
+        output::refuse_to_overwrite([file], common.destination.path)?;
         if self.dump_scenarios {
             let all = serde_json::json!({ "scenarios": self.read(file, common)? });
-            output::write_bytes(common.output, |out| Ok(json::write(out, &all)?))?;
+            output::write_bytes(common.destination.path, |out| Ok(json::write(out, &all)?))?;
             return Ok(ExitCode::SUCCESS);
         }
         let folder = self.project_dir.as_deref().unwrap_or(Path::new("."));
@@ -136,16 +136,11 @@ impl Args {
 
 fn present(results: &Results, common: &Common) -> Result<()> {
     ci::summarise_page(|| report::summary(results));
-    let page = || match common.format {
-        PageFormat::Html => report::page(results),
+    let page = || match common.destination.format {
+        Format::Html => report::page(results),
         _ => report::summary(results),
     };
-    exit::ignoring_closed_pipe(output::write_page(
-        common.output,
-        common.format,
-        results,
-        page,
-    ))
+    exit::ignoring_closed_pipe(common.destination.write(results, page))
 }
 
 /// Named as gradle-profiler names it, so that earlier results stay.

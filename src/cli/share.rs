@@ -1,5 +1,5 @@
 use super::output::{self, note, with_progress};
-use super::{exit::Usage, input};
+use super::{destination, exit::Usage, input};
 use crate::analysis::anonymise::{Aliases, anonymise};
 use crate::config::{self, Config};
 use crate::formats::archive;
@@ -30,6 +30,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        destination::check_name(
+            Some(&self.output),
+            &["zip"],
+            "share writes an archive; name a .zip file",
+        )?;
         if self.output == Path::new("-") && io::stdout().is_terminal() {
             return Err(Usage("an archive is binary; give -o a file".into()).into());
         }

@@ -1,12 +1,10 @@
+use super::destination;
 use super::gradle_home::GradleHomeOption;
-use super::output::{self, TextOrJson};
 use crate::capture::status::Status;
 use crate::model::details::Backend;
 use crate::platform::attach;
-use crate::report::json;
-use crate::report::terminal::{FAINT, WARNING, inert};
+use crate::report::page::{Block, Page};
 use anyhow::Result;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,26 +14,21 @@ use std::process::ExitCode;
 pub struct Args {
     #[command(flatten)]
     home: GradleHomeOption,
-    #[arg(long, value_enum, default_value_t)]
-    format: TextOrJson,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let destination = self.destination.check()?;
         let mut status = Status::of(&self.home.gradle(), &std::env::current_dir()?)?;
         super::push::add_to(&mut status);
-        output::write_text(self.output.as_deref(), |out| match self.format {
-            TextOrJson::Text => Ok(write(out, &status)?),
-            TextOrJson::Json => Ok(json::write(out, &status)?),
-        })?;
+        destination.write(&status, || page(&status))?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn write(out: &mut dyn Write, status: &Status) -> io::Result<()> {
+fn page(status: &Status) -> Page {
     let shown = |path: &Option<PathBuf>, otherwise: &str| {
         path.as_ref()
             .map_or(otherwise.into(), |path| path.display().to_string())
@@ -75,16 +68,15 @@ fn write(out: &mut dyn Write, status: &Status) -> io::Result<()> {
     rows.push(("Profiles", shown(&status.output, "unknown")));
     rows.push(("Hook log", shown(&status.hook_log, "none")));
     rows.extend(status.notes.iter().map(|note| ("Note", note.clone())));
-    for (name, value) in rows {
-        writeln!(out, "{FAINT}{name:<13}{FAINT:#}{}", inert(&value))?;
+    let problems = status.problems.iter();
+    rows.extend(problems.map(|problem| ("Problem", problem.clone())));
+    let field = |(name, value)| Block::Field {
+        name,
+        value,
+        is_warning: name == "Problem",
+    };
+    Page {
+        title: "Status of gprof",
+        blocks: rows.into_iter().map(field).collect(),
     }
-    for problem in &status.problems {
-        writeln!(
-            out,
-            "{WARNING}{:<13}{WARNING:#}{}",
-            "Problem",
-            inert(problem)
-        )?;
-    }
-    Ok(())
 }

@@ -1,5 +1,4 @@
-use super::browser;
-use super::output::{self, PageFormat};
+use super::{destination, output};
 use crate::analysis::trend::{self, Question, Source, Split, Trend};
 use crate::config::{Config, push::Settings};
 use crate::remote::clickhouse::Database;
@@ -33,12 +32,12 @@ pub struct Args {
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     by: Vec<Split>,
     #[command(flatten)]
-    destination: browser::Destination,
+    destination: destination::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (format, path) = self.destination.check()?;
+        let destination = self.destination.check()?;
         let question = Question {
             now: Timestamp::now(),
             zone: TimeZone::system(),
@@ -49,16 +48,9 @@ impl Args {
         super::push::refuse_urls(&self.folders, "--server")?;
         let trend = match self.server.clone() {
             Some(url) => ask_server(url, &question)?,
-            None => self.ask_folders(&question, &config, path)?,
+            None => self.ask_folders(&question, &config, destination.path)?,
         };
-        let page = || report::trend::page(&trend, &question);
-        match format {
-            PageFormat::Html => (self.destination)
-                .write_html(&config.profiler_output_location, |out| {
-                    Ok(page().write_html(out)?)
-                }),
-            _ => output::write_page(path, format, &trend, page),
-        }?;
+        destination.write(&trend, || report::trend::page(&trend, &question))?;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -1,10 +1,8 @@
-use super::experiments::{self, Subject};
-use super::output::{self, PageFormat};
-use super::{ci, exit, values};
+use super::experiments::Subject;
+use super::{ci, destination, exit, values};
 use crate::report;
 use crate::workflow::tune::{self, Plan, Tuned};
 use anyhow::{Context, Result};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -29,20 +27,15 @@ pub struct Args {
     /// Write the kept settings to the project's gradle.properties
     #[arg(long)]
     apply: bool,
-    /// [default: by the output's name, else text]
-    #[arg(long, value_enum)]
-    format: Option<PageFormat>,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
     #[command(flatten)]
     subject: Subject,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (config, path) = (self.subject.config()?, self.output.as_deref());
-        experiments::check_folder_of(path)?;
+        let (destination, config) = (self.destination.check()?, self.subject.config()?);
         let deadline = Instant::now().checked_add(self.budget - CLEAN_UP.min(self.budget / 5));
         let plan = Plan {
             request: self.subject.request(&config),
@@ -62,7 +55,7 @@ impl Args {
         tuning.applied = matches!(applied, Ok(Some(())));
         let page = || report::tune::page(&tuning);
         ci::summarise_page(page);
-        let written = output::write_page(path, output::format(self.format, path), &tuning, page);
+        let written = destination.write(&tuning, page);
         applied.and(exit::ignoring_closed_pipe(written))?;
         interrupted.map_or(Ok(ExitCode::SUCCESS), |error| Err(error.into()))
     }

@@ -1,5 +1,5 @@
-use super::input;
-use super::output::{self, PageFormat};
+use super::destination::{self, Format};
+use super::{input, output};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::what_if::{self, Change};
 use crate::config::Config;
@@ -33,18 +33,15 @@ pub struct Args {
     /// Without this task (a path or a name), plugin, script or transform; can be repeated
     #[arg(long, value_name = "OWNER")]
     without: Vec<String>,
-    /// [default: as the output's name suggests, else text]
-    #[arg(long, value_enum)]
-    format: Option<PageFormat>,
-    /// Write to this file
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: destination::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let destination = self.destination.check()?;
         let (config, selection) = (Config::here()?, input::select(self.build.as_deref())?);
-        let path = self.output.as_deref();
+        let path = destination.path;
         output::refuse_to_overwrite(selection.files(), path)?;
         let change = Change {
             workers: self.workers,
@@ -59,9 +56,8 @@ impl Args {
             what_if::predict(&Attribution::new(&recorded), &change)
                 .with_context(|| format!("can't replay {}", selection.name()))
         })?;
-        let format = output::format(self.format, path);
-        let columns = (format == PageFormat::Text).then(|| output::columns(path));
-        output::write_page(path, format, &result, || {
+        let columns = (destination.format == Format::Text).then(|| output::columns(path));
+        destination.write(&result, || {
             report::what_if::page(&result, &flags(&change), columns.unwrap_or(usize::MAX))
         })?;
         Ok(ExitCode::SUCCESS)

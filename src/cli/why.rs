@@ -1,9 +1,10 @@
+use super::destination::{self, Format};
 use super::input;
 use super::output::{self, note};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::why::Why;
 use crate::config::{self, Config};
-use crate::report::{json, why as words};
+use crate::report::why as words;
 use crate::store::ShareKey;
 use crate::workflow::why;
 use anyhow::{Context, Result, ensure};
@@ -29,25 +30,14 @@ pub struct Args {
     /// The key that an archive was shared with [default: that of `gprof share`]
     #[arg(long, value_name = "FILE", requires = "against")]
     key: Option<PathBuf>,
-    /// How to write the answer [default: as the output's name suggests, else text]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
-    /// Write to this file instead of stdout
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    Markdown,
+    #[command(flatten)]
+    destination: destination::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (config, path) = (Config::here()?, self.output.as_deref());
+        let destination = self.destination.check()?;
+        let (config, path) = (Config::here()?, destination.path);
         let load = |argument| -> Result<_> {
             let selection = input::select(argument)?;
             output::refuse_to_overwrite(selection.files(), path)?;
@@ -79,11 +69,7 @@ impl Args {
             task.transpose()?.as_deref(),
         );
         let against = other_name.as_deref();
-        match output::format(self.format, path) {
-            Format::Json => output::write_bytes(path, |out| Ok(json::write(out, &answer)?)),
-            Format::Markdown => output::write_text(path, |out| {
-                Ok(words::page(&answer, against).write_markdown(out)?)
-            }),
+        match destination.format {
             Format::Text => output::write_text(path, |out| {
                 Ok(words::write_text(
                     out,
@@ -93,6 +79,7 @@ impl Args {
                     output::columns(path),
                 )?)
             }),
+            _ => destination.write(&answer, || words::page(&answer, against)),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,16 +1,22 @@
-//! ART profiles, and the answers about them, as text and JSON.
+//! ART profiles, and the answers about them.
 
-use super::terminal::Align::{Left, Right};
-use super::terminal::{self, HEADING, count, inert};
+use super::page::{Block, Page, Table};
+use super::terminal::count;
 use crate::android::art_profile::binary::BinaryProfile;
 use crate::android::art_profile::query::{Checked, Difference, Found};
 use crate::android::art_profile::rules::{Counts, Rules};
 use serde::Serialize;
-use std::io::{self, Write};
 
-/// A result that has a text form beside its JSON.
+/// A result that has a page beside its JSON.
 pub trait Answer: Serialize {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
+    fn blocks(&self) -> Vec<Block>;
+
+    fn page(&self) -> Page {
+        Page {
+            title: "ART profile",
+            blocks: self.blocks(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -60,125 +66,91 @@ impl<'a> Shown<'a> {
     }
 }
 
-fn list(out: &mut dyn Write, prefix: &str, rules: &[String]) -> io::Result<()> {
-    rules
-        .iter()
-        .try_for_each(|rule| writeln!(out, "{prefix}{}", inert(rule)))
-}
-
 fn number(value: usize) -> String {
     count(value as u64)
 }
 
 impl Answer for Shown<'_> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn blocks(&self) -> Vec<Block> {
         if let Some(rules) = &self.rules {
-            return list(out, "", rules);
+            return vec![Block::Lines(rules.clone())];
         }
-        writeln!(
-            out,
-            "{HEADING}ART profile, version {}{HEADING:#}",
-            self.version.unwrap_or_default()
-        )?;
-        let row = |dex: &ShownDex| {
-            let Counts {
-                classes,
-                methods,
-                hot,
-                startup,
-                post_startup,
-            } = dex.counts;
-            let counts = [classes, methods, hot, startup, post_startup].map(number);
-            [dex.key.to_owned(), dex.checksum.clone()]
-                .into_iter()
-                .chain(counts)
-                .collect()
-        };
-        let counts =
-            ["Classes", "Methods", "Hot", "Startup", "Post-startup"].map(|name| (name, Right));
-        let columns = [&[("Dex file", Left), ("Checksum", Left)], &counts[..]].concat();
-        terminal::table(
-            out,
-            &columns,
-            &self.dex_files.iter().map(row).collect::<Vec<_>>(),
-        )?;
-        writeln!(
-            out,
-            "\nTo see names, add --dex with the APK or dex files that the profile was made for."
-        )
+        let version = self.version.unwrap_or_default();
+        let mut blocks = vec![Block::Heading(format!("ART profile, version {version}"))];
+        let table = Table::of(&self.dex_files)
+            .left("Dex file", |dex| dex.key)
+            .left("Checksum", |dex| &dex.checksum)
+            .right("Classes", |dex| number(dex.counts.classes))
+            .right("Methods", |dex| number(dex.counts.methods))
+            .right("Hot", |dex| number(dex.counts.hot))
+            .right("Startup", |dex| number(dex.counts.startup))
+            .right("Post-startup", |dex| number(dex.counts.post_startup));
+        blocks.extend(table.block());
+        let hint =
+            "To see names, add --dex with the APK or dex files that the profile was made for.";
+        blocks.push(Block::Text(hint.into()));
+        blocks
     }
 }
 
 impl Answer for Found {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (query, words) = (inert(&self.query), self.flags.words().join(", "));
-        match (self.found, self.rules.is_empty()) {
-            (true, _) => writeln!(out, "{query} is in the profile: {words}")?,
-            (false, true) => writeln!(out, "{query} is not in the profile")?,
-            (false, false) => writeln!(out, "{query} is in the profile, but only as: {words}")?,
-        }
-        list(out, "  ", &self.rules)
+    fn blocks(&self) -> Vec<Block> {
+        let (query, words) = (&self.query, self.flags.words().join(", "));
+        let answer = match (self.found, self.rules.is_empty()) {
+            (true, _) => format!("{query} is in the profile: {words}"),
+            (false, true) => format!("{query} is not in the profile"),
+            (false, false) => format!("{query} is in the profile, but only as: {words}"),
+        };
+        let rules = self.rules.iter().map(|rule| format!("  {rule}"));
+        vec![Block::Text(answer), Block::Lines(rules.collect())]
     }
 }
 
 impl Answer for Checked {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        list(out, "", &self.unmatched)?;
+    fn blocks(&self) -> Vec<Block> {
         let (unmatched, rules) = (number(self.unmatched.len()), number(self.rules));
-        let gap = if self.unmatched.is_empty() { "" } else { "\n" };
         let share = self.unmatched_percent;
-        writeln!(
-            out,
-            "{gap}{HEADING}{unmatched} of {rules} rules ({share:.1}%) match nothing in the app.{HEADING:#}"
-        )?;
-        if self.inlined > 0 {
-            writeln!(
-                out,
-                "Counted as matching, because R8 inlined or merged their code: {}.",
-                number(self.inlined)
-            )?;
+        let verdict =
+            format!("{unmatched} of {rules} rules ({share:.1}%) match nothing in the app.");
+        let mut blocks = vec![
+            Block::Lines(self.unmatched.clone()),
+            Block::Heading(verdict),
+        ];
+        let aside = [
+            (
+                "Counted as matching, because R8 inlined or merged their code",
+                self.inlined,
+            ),
+            ("Array and primitive types, not checked", self.unchecked),
+        ];
+        for (what, rules) in aside.into_iter().filter(|(_, rules)| *rules > 0) {
+            blocks.push(Block::Text(format!("{what}: {}.", number(rules))));
         }
-        if self.unchecked > 0 {
-            writeln!(
-                out,
-                "Array and primitive types, not checked: {}.",
-                number(self.unchecked)
-            )?;
-        }
-        Ok(())
+        blocks
     }
 }
 
 impl Answer for Difference {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn blocks(&self) -> Vec<Block> {
+        let unchanged = number(self.unchanged);
         if self.same {
-            return writeln!(
-                out,
-                "The profiles mean the same: {} rules.",
-                number(self.unchanged)
-            );
+            return vec![Block::Text(format!(
+                "The profiles mean the same: {unchanged} rules."
+            ))];
         }
-        list(out, "- ", &self.removed)?;
-        list(out, "+ ", &self.added)?;
-        for changed in &self.changed {
-            writeln!(
-                out,
+        let mut lines = Vec::from_iter(self.removed.iter().map(|rule| format!("- {rule}")));
+        lines.extend(self.added.iter().map(|rule| format!("+ {rule}")));
+        for one in &self.changed {
+            lines.push(format!(
                 "~ {}{} (was {})",
-                changed.after,
-                inert(&changed.method),
-                changed.before
-            )?;
+                one.after, one.method, one.before
+            ));
         }
-        let [added, removed, changed, unchanged] = [
-            self.added.len(),
-            self.removed.len(),
-            self.changed.len(),
-            self.unchanged,
-        ]
-        .map(number);
-        writeln!(
-            out,
-            "\n{HEADING}{added} added, {removed} removed, {changed} with other flags, {unchanged} unchanged.{HEADING:#}"
-        )
+        let [added, removed, changed] =
+            [self.added.len(), self.removed.len(), self.changed.len()].map(number);
+        let totals = format!(
+            "{added} added, {removed} removed, {changed} with other flags, {unchanged} unchanged."
+        );
+        vec![Block::Lines(lines), Block::Heading(totals)]
     }
 }

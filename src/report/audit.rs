@@ -233,7 +233,8 @@ pub fn write_text(out: &mut dyn Write, audit: &Audit, columns: usize) -> io::Res
     };
     say(out, "", &headline(audit), HEADING)?;
     writeln!(out)?;
-    overview(audit).write(out)?;
+    let table = overview(audit);
+    super::terminal::table(out, &table.columns, &table.rows)?;
 
     let (groups, mut unlisted) = (ranking(audit, true), differences(&audit.experiments));
     let (shown, rest) = groups.split_at(groups.len().min(MOST_GROUPS));

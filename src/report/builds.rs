@@ -1,12 +1,11 @@
 //! The list of recorded builds.
 
-use super::page::Table;
+use super::page::{Page, Table};
 use super::terminal;
 use crate::model::details::{Backend, BuildKind, Outcome, Role};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use std::io::{self, Write};
 
 #[derive(Serialize)]
 pub struct Listing {
@@ -37,10 +36,7 @@ pub struct ProcessEntry {
     pub samples: Option<u64>,
 }
 
-pub fn write(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
-    if listing.builds.is_empty() {
-        return Ok(());
-    }
+pub fn page(listing: &Listing) -> Page {
     let started = |entry: &Entry| {
         let local = entry.started?.to_zoned_datetime(TimeZone::system());
         Some(local.strftime("%F %R").to_string())
@@ -51,7 +47,7 @@ pub fn write(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
         samples => Option::map(samples, terminal::count).unwrap_or_default(),
     };
     let time = |entry: &Entry| Some(terminal::duration(entry.wall_ms? as f64));
-    Table::of(&listing.builds)
+    let table = Table::of(&listing.builds)
         .right("Build", |entry| entry.build)
         .left("Started", |entry| started(entry).unwrap_or_default())
         .right("Time", |entry| time(entry).unwrap_or_default())
@@ -61,6 +57,9 @@ pub fn write(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
             BuildKind::Sync => "(sync)".into(),
             BuildKind::Build => entry.tasks.join(" "),
         })
-        .left("Label", |entry| entry.label.as_deref().unwrap_or_default())
-        .write(out)
+        .left("Label", |entry| entry.label.as_deref().unwrap_or_default());
+    Page {
+        title: "Recorded builds",
+        blocks: Vec::from_iter(table.block()),
+    }
 }

@@ -1,12 +1,10 @@
-//! `gprof hot` as text and JSON.
+//! `gprof hot`'s page and JSON.
 
-use super::json;
-use super::page::Table;
-use super::terminal::{self, FAINT, HEADING, inert};
+use super::page::{Block, Page, Table};
+use super::terminal;
 use crate::analysis::hot::{Cost, Detail, Hot, Row, Share};
 use crate::model::{Kind, Measure, Unit};
 use serde::Serialize;
-use std::io::{self, Write};
 
 pub struct Report<'a> {
     pub hot: &'a Hot<'a>,
@@ -25,7 +23,7 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
-    pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn page(&self) -> Page {
         let (all, kind) = (self.hot.all, self.kind);
         let plural = if all.samples == 1 { "" } else { "s" };
         let mut title = format!("{} {kind} sample{plural}", terminal::count(all.samples));
@@ -34,64 +32,59 @@ impl Report<'_> {
         } else if self.measure.unit != Unit::Samples {
             title += &format!(", {}", self.amount(all));
         }
-        writeln!(out, "{HEADING}{title}{HEADING:#}")?;
+        let mut blocks = vec![Block::Heading(title)];
         if let Some(jvm) = self.hot.jvm.filter(|jvm| jvm.samples > 0) {
             let (amount, percent) = (self.amount(jvm), percent(jvm, all));
-            writeln!(
-                out,
-                "{FAINT}{amount} ({percent}%) was the JVM's own work, such as compiling and collecting; --jvm lists it{FAINT:#}"
-            )?;
-        }
-        if !self.details.is_empty() {
-            return self.details.iter().try_for_each(|d| self.detail(out, d));
-        }
-        if self.rows.is_empty() {
-            return Ok(());
+            blocks.push(Block::Note(format!("{amount} ({percent}%) was the JVM's own work, such as compiling and collecting; --jvm lists it")));
         }
         let table = Table::of(self.rows.iter().copied());
         let table = self.with_cost(table, "Self", |row| row.own, all);
         let table = (self.with_cost(table, "Total", |row| row.total, all))
             .optional("Interp.", "", interpreted)
             .left("Method", |row| &row.name);
-        write_table(out, table, self.left_out)
+        match self.details.is_empty() {
+            true => blocks.extend(shortened(table, self.left_out)),
+            false => blocks.extend(self.details.iter().flat_map(|one| self.detail(one))),
+        }
+        Page {
+            title: "Hot methods",
+            blocks,
+        }
     }
 
-    fn detail(&self, out: &mut dyn Write, detail: &Detail) -> io::Result<()> {
+    fn detail(&self, detail: &Detail) -> Vec<Block> {
         let row = &self.hot.rows[detail.row];
         let cost = |cost| format!("{} ({}%)", self.amount(cost), percent(cost, self.hot.all));
-        writeln!(out, "\n{HEADING}{}{HEADING:#}", inert(&row.name))?;
-        write!(out, "self {}, total {}", cost(row.own), cost(row.total))?;
-        match interpreted(row) {
-            Some(share) => writeln!(out, ", {share} interpreted")?,
-            None => writeln!(out)?,
-        }
-        self.shares(out, "Called by", &detail.callers, row.total)?;
-        self.shares(out, "Calls", &detail.callees, row.total)?;
-        self.shares(out, "Line", &detail.lines, row.total)?;
-        self.shares(out, "Ran as", &detail.frame_types, row.total)?;
+        let share =
+            interpreted(row).map_or(String::new(), |share| format!(", {share} interpreted"));
+        let costs = format!("self {}, total {}{share}", cost(row.own), cost(row.total));
+        let mut blocks = vec![Block::Heading(row.name.clone()), Block::Text(costs)];
+        blocks.extend(self.shares("Called by", &detail.callers, row.total));
+        blocks.extend(self.shares("Calls", &detail.callees, row.total));
+        blocks.extend(self.shares("Line", &detail.lines, row.total));
+        blocks.extend(self.shares("Ran as", &detail.frame_types, row.total));
         let Some(refusals) = &detail.refusals else {
-            return Ok(());
+            return blocks;
         };
         if refusals.is_empty() {
-            return writeln!(out, "\nThe JIT refused no inlining of it or into it.");
+            blocks.push(Block::Text(
+                "The JIT refused no inlining of it or into it.".into(),
+            ));
         }
         let table = Table::of(refusals.iter().take(self.limit))
             .right("Times", |one| terminal::count(one.count))
             .left("Reason", |one| &one.reason)
             .left("Not inlined", |r| format!("{} into {}", r.callee, r.caller));
-        write_table(out, table, refusals.len().saturating_sub(self.limit))
+        blocks.extend(shortened(table, refusals.len().saturating_sub(self.limit)));
+        blocks
     }
 
     fn shares(
         &self,
-        out: &mut dyn Write,
         title: &'static str,
         shares: &[Share<impl ToString>],
         whole: Cost,
-    ) -> io::Result<()> {
-        if shares.is_empty() {
-            return Ok(());
-        }
+    ) -> Vec<Block> {
         let mut table = Table::of(shares.iter().take(self.limit));
         // What a callee costs is never the method's own.
         if title != "Calls" {
@@ -99,7 +92,7 @@ impl Report<'_> {
         }
         let table = self.with_cost(table, "Total", |share| share.total, whole);
         let table = table.left(title, |share| share.of.to_string());
-        write_table(out, table, shares.len().saturating_sub(self.limit))
+        shortened(table, shares.len().saturating_sub(self.limit))
     }
 
     fn with_cost<'a, T>(
@@ -121,7 +114,7 @@ impl Report<'_> {
         }
     }
 
-    pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn json(&self) -> Fields {
         let list = |row: &&'_ Row| self.method_json(row, None);
         let detailed = |d: &Detail| self.method_json(&self.hot.rows[d.row], Some(d));
         let methods: Vec<_> = match self.details.is_empty() {
@@ -139,7 +132,7 @@ impl Report<'_> {
             self.put_cost(&mut document, "jvm_", jvm);
         }
         document.put("methods", methods);
-        json::write(out, &document.0)
+        document
     }
 
     fn method_json(&self, row: &Row, detail: Option<&Detail>) -> serde_json::Value {
@@ -185,6 +178,12 @@ impl Report<'_> {
     }
 }
 
+impl Serialize for Report<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json().0.serialize(serializer)
+    }
+}
+
 /// A JSON object whose field names depend on the unit.
 #[derive(Default)]
 struct Fields(serde_json::Map<String, serde_json::Value>);
@@ -204,12 +203,8 @@ fn interpreted(row: &Row) -> Option<String> {
     Some(format!("{:.0}%", 100.0 * row.interpreted_share()?))
 }
 
-fn write_table<T>(out: &mut dyn Write, table: Table<T>, left_out: usize) -> io::Result<()> {
-    writeln!(out)?;
-    table.write(out)?;
-    if left_out > 0 {
-        let count = terminal::count(left_out as u64);
-        writeln!(out, "{FAINT}and {count} more; see --limit{FAINT:#}")?;
-    }
-    Ok(())
+fn shortened<T>(table: Table<T>, left_out: usize) -> Vec<Block> {
+    let more = format!("and {} more; see --limit", terminal::count(left_out as u64));
+    let more = (left_out > 0).then_some(Block::More(more));
+    table.block().into_iter().chain(more).collect()
 }

@@ -14,7 +14,17 @@ pub enum Block {
     Note(String),
     /// Lines to copy, or to read as they are.
     Code(Vec<String>),
+    /// The result itself, line by line, which a terminal gets as it is so that a program can read it.
+    Lines(Vec<String>),
+    /// A named value. Those that follow each other make a list.
+    Field {
+        name: &'static str,
+        value: String,
+        is_warning: bool,
+    },
     Warning(String),
+    /// What the table before it leaves out.
+    More(String),
     Table(Vec<(&'static str, Align)>, Vec<Vec<String>>),
     /// The title of the table that follows. Only HTML shows it: elsewhere the first column's name does.
     Caption(&'static str),
@@ -75,10 +85,6 @@ impl<'a, T> Table<'a, T> {
     pub fn titled(self, caption: &'static str) -> impl Iterator<Item = Block> + use<T> {
         (self.block().into_iter()).flat_map(move |table| [Block::Caption(caption), table])
     }
-
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        terminal::table(out, &self.columns, &self.rows)
-    }
 }
 
 pub struct Page {
@@ -93,10 +99,12 @@ impl Page {
             .blocks
             .iter()
             .filter(|block| !matches!(block, Block::Caption(_) | Block::Chart(_)))
+            .filter(|block| !matches!(block, Block::Lines(lines) if lines.is_empty()))
         {
             let runs_on = matches!(
                 (previous, block),
                 (None, _)
+                    | (_, Block::More(_))
                     | (Some(Block::Heading(_)), _)
                     | (
                         Some(Block::Figures(_) | Block::Text(_) | Block::Trend(..)),
@@ -104,6 +112,8 @@ impl Page {
                     )
                     | (Some(Block::Warning(_)), Block::Warning(_))
                     | (Some(Block::Note(_)), Block::Note(_))
+                    | (Some(Block::Field { .. }), Block::Field { .. })
+                    | (Some(Block::Text(_) | Block::Lines(_)), Block::Lines(_))
             );
             if !runs_on {
                 writeln!(out)?;
@@ -122,10 +132,23 @@ impl Page {
                 }
                 Block::Text(text) => writeln!(out, "{}", inert(text))?,
                 Block::Trend(text, line) => writeln!(out, "{}  {line}", inert(text))?,
-                Block::Note(text) => writeln!(out, "{FAINT}{}{FAINT:#}", inert(text))?,
+                Block::Note(text) | Block::More(text) => {
+                    writeln!(out, "{FAINT}{}{FAINT:#}", inert(text))?
+                }
                 Block::Warning(text) => writeln!(out, "{WARNING}{}{WARNING:#}", inert(text))?,
                 Block::Code(lines) => {
                     (lines.iter()).try_for_each(|line| writeln!(out, "  {}", inert(line)))?
+                }
+                Block::Lines(lines) => {
+                    (lines.iter()).try_for_each(|line| writeln!(out, "{}", inert(line)))?
+                }
+                Block::Field {
+                    name,
+                    value,
+                    is_warning,
+                } => {
+                    let style = if *is_warning { WARNING } else { FAINT };
+                    writeln!(out, "{style}{name:<13}{style:#}{}", inert(value))?
                 }
                 Block::Table(columns, rows) => terminal::table(out, columns, rows)?,
                 Block::Caption(_) | Block::Chart(_) => {}
@@ -150,11 +173,14 @@ impl Page {
                 }
                 Block::Text(text) => writeln!(out, "\n{}", markdown(text))?,
                 Block::Trend(text, line) => writeln!(out, "\n{} {line}", markdown(text))?,
-                Block::Code(lines) => {
+                Block::Field { name, value, .. } => {
+                    writeln!(out, "\n**{name}:** {}", markdown(value))?
+                }
+                Block::Code(lines) | Block::Lines(lines) => {
                     writeln!(out)?;
                     (lines.iter()).try_for_each(|line| writeln!(out, "    {}", inert(line)))?
                 }
-                Block::Note(text) => writeln!(out, "\n> {}", markdown(text))?,
+                Block::Note(text) | Block::More(text) => writeln!(out, "\n> {}", markdown(text))?,
                 Block::Warning(text) => writeln!(out, "\n**{}**", markdown(text))?,
                 Block::Table(columns, rows) => {
                     let names: Vec<_> = columns.iter().map(|(name, _)| *name).collect();
@@ -198,7 +224,9 @@ impl Page {
                 Block::Text(text) | Block::Trend(text, _) => {
                     writeln!(out, "<p>{}</p>", prose(text))?
                 }
-                Block::Note(text) => writeln!(out, "<p class=\"note\">{}</p>", prose(text))?,
+                Block::Note(text) | Block::More(text) => {
+                    writeln!(out, "<p class=\"note\">{}</p>", prose(text))?
+                }
                 Block::Warning(text) => writeln!(out, "<p class=\"warning\">{}</p>", prose(text))?,
                 Block::Table(columns, rows) => {
                     let row = |tag: &str, cells: &mut dyn Iterator<Item = &str>| -> String {
@@ -224,7 +252,10 @@ impl Page {
                     writeln!(out, "</table></div>")?;
                 }
                 Block::Caption(text) => writeln!(out, "<h3>{}</h3>", html(text))?,
-                Block::Code(lines) => {
+                Block::Field { name, value, .. } => {
+                    writeln!(out, "<p><b>{name}:</b> {}</p>", prose(value))?
+                }
+                Block::Code(lines) | Block::Lines(lines) => {
                     let lines = Vec::from_iter(lines.iter().map(|line| html(line)));
                     writeln!(
                         out,

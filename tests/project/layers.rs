@@ -71,6 +71,7 @@ fn no_files_of_recording_or_findings_import_each_other_in_a_circle() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     for folder in [
         "capture",
+        "cli",
         "capture/sync",
         "jvm",
         "platform",
