@@ -40,7 +40,7 @@ impl Category {
                 Self::Checks
             }
             Some(TaskOutcome::FromCache) => Self::Cache,
-            _ if task.max_forks.is_some() || class.ends_with("Test") => Self::Tests,
+            _ if task.is_test() => Self::Tests,
             _ if class.contains("Compile")
                 || class.starts_with("Kapt")
                 || class.starts_with("Ksp") =>

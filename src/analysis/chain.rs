@@ -43,13 +43,13 @@ pub fn critical_chain(timeline: &Timeline, process: usize, build_start_ms: i64) 
     let ranks: HashMap<&str, usize> = tasks
         .iter()
         .enumerate()
-        .map(|(rank, (_, task))| (task.kind.label().1, rank))
+        .map(|(rank, (_, task))| (task.name(), rank))
         .collect();
     let mut chain = Vec::new();
     let mut next = tasks.len().checked_sub(1);
     while let Some(rank) = next {
         let (operation, task) = tasks[rank];
-        let path = task.kind.label().1;
+        let path = task.name();
         let latest = tasks[..rank]
             .partition_point(|(_, other)| other.end_ms <= task.start_ms)
             .checked_sub(1);

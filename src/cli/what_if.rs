@@ -1,7 +1,7 @@
 use super::destination::{self, Format};
 use super::{input, output};
 use crate::analysis::attribute::Attribution;
-use crate::analysis::what_if::{self, Change};
+use crate::analysis::what_if::{self, Question};
 use crate::config::Config;
 use crate::report;
 use anyhow::{Context, Result};
@@ -43,7 +43,7 @@ impl Args {
         let (config, selection) = (Config::here()?, input::select(self.build.as_deref())?);
         let path = destination.path;
         output::refuse_to_overwrite(selection.files(), path)?;
-        let change = Change {
+        let change = Question {
             workers: self.workers,
             cores: self.cores,
             parallel: self.parallel,
@@ -64,7 +64,7 @@ impl Args {
     }
 }
 
-fn flags(change: &Change) -> String {
+fn flags(change: &Question) -> String {
     let flags = [
         change.workers.map(|count| format!("--workers {count}")),
         change.cores.map(|count| format!("--cores {count}")),

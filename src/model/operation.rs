@@ -164,6 +164,18 @@ impl Task {
         self.class.as_ref()?.rsplit(['.', '$']).next()
     }
 
+    pub fn is_test(&self) -> bool {
+        self.max_forks.is_some()
+            || self
+                .simple_class()
+                .is_some_and(|class| class.ends_with("Test"))
+    }
+
+    /// Outputs that it once made were deleted.
+    pub fn lost_outputs(&self) -> bool {
+        self.reasons.iter().any(|reason| reason.cause.is_removal())
+    }
+
     pub fn ran_because(&self, cause: &Cause) -> bool {
         self.reasons.iter().any(|reason| reason.cause == *cause)
     }
@@ -269,6 +281,11 @@ accessors! {
 }
 
 impl Operation {
+    /// The name of what it is about, as a task's path. It may be empty.
+    pub fn name(&self) -> &str {
+        self.kind.label().1
+    }
+
     pub fn wall_ms(&self) -> u64 {
         self.end_ms.abs_diff(self.start_ms)
     }

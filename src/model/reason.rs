@@ -66,6 +66,12 @@ pub enum Cause {
     Other,
 }
 
+impl Cause {
+    pub fn is_removal(&self) -> bool {
+        matches!(self, Self::OutputChanged { was_removed, .. } if *was_removed)
+    }
+}
+
 /// Why the configuration cache was not reused.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CacheMiss {

@@ -1,10 +1,10 @@
-//! A prediction, with the build's levers and its time on other machines.
+//! A prediction, with the tasks worth making faster and the build's time on other machines.
 
 use super::page::{Block, Page, Table};
 use crate::analysis::what_if::{CoresPoint, WhatIf};
 use crate::analysis::words::{plural, time};
 
-const SHOWN_LEVERS: usize = 10;
+const SHOWN_TASKS: usize = 10;
 const BAR_WIDTH: u64 = 30;
 /// A machine within so many percent of the quickest is enough.
 const ENOUGH_PERCENT: u64 = 5;
@@ -33,11 +33,12 @@ pub fn page(result: &WhatIf, flags: &str, columns: usize) -> Page {
             ),
         ]));
     }
+    blocks.extend(result.warning().map(Block::Note));
     blocks.push(Block::Text(format!(
         "{} of it is outside tasks, where workers don't help.",
         time(result.outside_tasks_ms)
     )));
-    blocks.extend(levers(result));
+    blocks.extend(tasks(result));
     if flags.is_empty() {
         blocks.extend(cores(&result.outlook.cores));
     }
@@ -55,13 +56,13 @@ pub fn page(result: &WhatIf, flags: &str, columns: usize) -> Page {
     }
 }
 
-fn levers(result: &WhatIf) -> Vec<Block> {
+fn tasks(result: &WhatIf) -> Vec<Block> {
     let worthwhile =
-        (result.outlook.levers.iter()).filter(|lever| lever.saving_ms >= result.predicted_ms / 100);
-    let table = Table::of(worthwhile.take(SHOWN_LEVERS))
-        .right("Saves", |lever| time(lever.saving_ms))
-        .right("Took", |lever| time(lever.wall_ms))
-        .left("Task", |lever| &lever.task);
+        (result.outlook.tasks.iter()).filter(|task| task.saving_ms >= result.predicted_ms / 100);
+    let table = Table::of(worthwhile.take(SHOWN_TASKS))
+        .right("Saves", |task| time(task.saving_ms))
+        .right("Took", |task| time(task.wall_ms))
+        .left("Task", |task| &task.task);
     let mut blocks = vec![
         Block::Heading("If one task took no time".into()),
         (table.block()).unwrap_or(Block::Text("None would save 1% of the build.".into())),

@@ -9,4 +9,5 @@ mod record;
 mod recordings;
 mod replay;
 mod repository;
+mod settings;
 mod what_if;

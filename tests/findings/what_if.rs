@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 const START_MS: u64 = 1_767_225_600_000;
 
 /// A path, its start and end, and what it needs.
-type Task<'a> = (&'a str, u64, u64, &'a [&'a str]);
+pub type Task<'a> = (&'a str, u64, u64, &'a [&'a str]);
 
 /// A build on two cores that configures for two seconds, half of them in a plugin.
-fn build(version: &str, parallel: bool, tasks: &[Task]) -> Scratch {
+pub fn build(version: &str, parallel: bool, tasks: &[Task]) -> Scratch {
     let wall_ms = tasks.iter().map(|task| task.2).max().unwrap_or(2000);
     let operation = |id: usize, kind: &str, name: &str, (start, end): (u64, u64)| {
         json!({"operation": {"id": id, "parent": 1, "kind": kind, "name": name, "thread": id,
@@ -49,11 +49,22 @@ fn build(version: &str, parallel: bool, tasks: &[Task]) -> Scratch {
     project
 }
 
+/// Adds to what the timeline says of the operation with this name.
+pub fn add_facts(project: &Scratch, name: &str, facts: Value) {
+    let (path, name) = (
+        ".profiles/gradle-profile-1.timeline",
+        format!(r#""name":"{name}""#),
+    );
+    let facts = facts.to_string();
+    let both = format!("{name},{}", &facts[1..facts.len() - 1]);
+    project.write(path, project.text(path).replace(&name, &both));
+}
+
 fn predicted(project: &Scratch, flags: &str) -> Value {
     project.json(&format!("what-if {flags}"))["predicted_ms"].take()
 }
 
-const DIAMOND: [Task; 5] = [
+pub const DIAMOND: [Task; 5] = [
     (":core:jar", 2000, 3000, &[]),
     (":a:jar", 3000, 7000, &[":core:jar"]),
     (":b:jar", 7000, 8000, &[":core:jar"]),
@@ -95,15 +106,15 @@ fn each_change_gives_the_time_of_its_schedule() {
 }
 
 #[test]
-fn a_lever_saves_only_until_another_path_is_the_longest() {
+fn a_task_saves_only_until_another_path_is_the_longest() {
     let project = build("9.3.1", false, &DIAMOND);
     let result = project.json("what-if --parallel");
-    let levers = result["levers"].as_array().unwrap().iter();
-    let levers = levers.map(|lever| json!([lever["task"], lever["saving_ms"]]));
-    let mut levers: Vec<_> = levers.collect();
-    levers[1..3].sort_by_key(Value::to_string);
+    let tasks = result["levers"].as_array().unwrap().iter();
+    let tasks = tasks.map(|task| json!([task["task"], task["saving_ms"]]));
+    let mut tasks: Vec<_> = tasks.collect();
+    tasks[1..3].sort_by_key(Value::to_string);
     assert_eq!(
-        json!(levers),
+        json!(tasks),
         json!([
             [":b:docs", 1500],
             [":b:jar", 1000],
@@ -127,6 +138,79 @@ fn among_thousands_of_tasks_a_short_one_on_the_critical_path_is_found() {
         result["levers"][0],
         json!({"task": ":root:first", "wall_ms": 400, "saving_ms": 400})
     );
+}
+
+#[test]
+fn no_task_saves_more_than_it_takes() {
+    // The model runs :b and :c beside :a, so scaling its error out stretches every task.
+    let tasks: [Task; 4] = [
+        (":a:jar", 2000, 6000, &[]),
+        (":b:jar", 6000, 7000, &[]),
+        (":c:jar", 7000, 8000, &[]),
+        (":d:jar", 8000, 12_000, &[":a:jar"]),
+    ];
+    let project = build("9.3.1", true, &tasks);
+    for flags in ["", "--cores 1", "--cores 8", "--configuration-cache"] {
+        let result = project.json(&format!("what-if {flags}"));
+        let tasks = result["levers"].as_array().unwrap();
+        assert!(!tasks.is_empty());
+        for task in tasks {
+            assert!(
+                task["saving_ms"].as_u64() <= task["wall_ms"].as_u64(),
+                "{flags}: {task}"
+            );
+        }
+    }
+    assert_eq!(predicted(&project, "--without :d:jar"), 8000);
+}
+
+#[test]
+fn scheduling_is_not_spread_over_workers() {
+    // Gradle takes 990 ms to pick each of four tasks of 10 ms.
+    let paths = [":a:x", ":b:x", ":c:x", ":d:x"];
+    let tasks = (3..)
+        .zip(paths)
+        .map(|(end, path)| (path, end * 1000 - 10, end * 1000, &[][..]));
+    let project = build("9.3.1", false, &Vec::from_iter(tasks));
+    assert_eq!(predicted(&project, "--parallel --workers 4"), 5960);
+}
+
+#[test]
+fn gprofs_own_start_is_no_part_of_the_build() {
+    let project = build("9.3.1", false, &DIAMOND);
+    let path = ".profiles/gradle-profile-1.timeline";
+    project.write(
+        path,
+        project
+            .text(path)
+            .replace(r#""kind":"plugin""#, r#""kind":"profiler""#),
+    );
+    let result = project.json("what-if");
+    let times = [
+        "profiler",
+        "actual",
+        "predicted",
+        "replayed",
+        "outside_tasks",
+    ];
+    let times = times.map(|time| &result[format!("{time}_ms")]);
+    assert_eq!(times, [1000, 12_000, 12_000, 12_000, 1000]);
+}
+
+#[test]
+fn a_build_that_failed_is_called_so() {
+    let project = build("9.3.1", false, &DIAMOND);
+    assert!(!project.out("what-if").contains("failed"));
+    let path = ".profiles/gradle-profile-1.details";
+    project.write(path, project.text(path).replace("success", "failure"));
+    assert_eq!(project.json("what-if")["outcome"], "failure");
+    for flags in ["", "--parallel", "--format markdown"] {
+        assert!(
+            project
+                .out(&format!("what-if {flags}"))
+                .contains("The build failed")
+        );
+    }
 }
 
 #[test]

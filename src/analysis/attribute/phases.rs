@@ -212,7 +212,7 @@ fn ends<'a>(process: &'a RecordedProcess) -> Vec<(i64, Phase)> {
             OperationKind::Settings(_) | OperationKind::Configuration(_)
         )
     });
-    let build_of = |one: &'a Operation| one.kind.label().1.split(':').nth(1);
+    let build_of = |one: &'a Operation| one.name().split(':').nth(1);
     let early_tasks = all
         .iter()
         .filter(|one| one.task().is_some() && is_within(one, &configuring));

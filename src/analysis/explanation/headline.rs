@@ -3,7 +3,8 @@
 use super::Explanation;
 use crate::analysis::attribute::{Attribution, OwnerKind, Phase, operations::span};
 use crate::analysis::breakdown::Category;
-use crate::analysis::findings::{Fault, Finding};
+use crate::analysis::findings::Finding;
+use crate::analysis::suggestions::SuggestionId;
 use crate::analysis::tasks::has_run;
 use crate::analysis::words::{count, plural, time};
 use crate::model::details::Outcome;
@@ -143,19 +144,18 @@ fn history(report: &Explanation) -> Option<String> {
 }
 
 fn avoidable(report: &Explanation) -> String {
-    // Fewer workers are the fix for their contention, which is counted already.
-    let is_contended = report
-        .findings
-        .iter()
-        .any(|one| one.fault == Fault::WorkerContention);
-    let best = report
-        .suggestions
-        .iter()
-        .find(|one| !is_contended || one.id != "workers");
+    let has_no_fault = report.findings.iter().all(|one| one.is_one_off);
+    let best = report.suggestions.iter().find(|one| match one.id {
+        // Fewer workers are the fix for their contention, which is counted already.
+        SuggestionId::Workers => !report.effects.has_contention(),
+        // A cache would only hide a fault, until the next change of an input.
+        SuggestionId::BuildCache => has_no_fault,
+        _ => true,
+    });
     let setting = best.map(|one| {
         // A cache has to be filled first.
         let when = match one.id {
-            "build-cache" => " of a later clean build",
+            SuggestionId::BuildCache => " of a later clean build",
             _ => "",
         };
         format!(
@@ -164,7 +164,6 @@ fn avoidable(report: &Explanation) -> String {
             time(one.saving_ms)
         )
     });
-    let has_no_fault = report.findings.iter().all(|one| one.is_one_off);
     let fixes = match (has_no_fault, report.avoidable_ms) {
         (true, _) if !report.is_whole => {
             Some("Too little is left of the recording to say what was avoidable.".into())

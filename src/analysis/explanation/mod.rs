@@ -9,9 +9,10 @@ use crate::analysis::breakdown::{self, CategoryTotal, Configuration};
 use crate::analysis::chain::{Link, critical_chain};
 use crate::analysis::compilation::{Compilation, Compilations, ProcessorTotal};
 use crate::analysis::dependencies::{self, RepositoryTotal, TransformTotal};
+use crate::analysis::effects::Effects;
 use crate::analysis::findings::{self, Finding};
 use crate::analysis::one_off::{self, OneOff};
-use crate::analysis::schedule::Schedule;
+use crate::analysis::prediction::Predictor;
 use crate::analysis::suggestions::{self, Suggestion};
 use crate::analysis::tasks::{self, Outcomes, TaskType, TestTotal};
 use crate::analysis::why::{Root, Why};
@@ -74,6 +75,8 @@ pub struct Explanation {
     pub one_off: Vec<OneOff>,
     pub findings: Vec<Finding>,
     pub suggestions: Vec<Suggestion>,
+    #[serde(skip)]
+    pub effects: Effects,
     /// Why tasks ran. `gprof why` has them in its JSON.
     #[serde(skip)]
     pub roots: Vec<Root>,
@@ -150,17 +153,24 @@ impl Explanation {
             .iter()
             .map(|owner| owner.cpu_ms)
             .fold(0, u64::saturating_add);
-        let (compilations, schedule) = (Compilations::new(attribution), Schedule::new(attribution));
+        let (compilations, predictor) =
+            (Compilations::new(attribution), Predictor::new(attribution));
         let why = Why::new(attribution, None, None);
-        let findings = findings::find(attribution, &compilations, &why, &schedule);
+        let findings = findings::find(attribution, &compilations, &why, &predictor);
         let one_off = one_off::one_offs(attribution, &findings.all);
         let warming_up = one_off::warming_up(attribution, &one_off);
+        let effects = Effects::new(
+            attribution,
+            &predictor.schedule,
+            &findings.all,
+            &spans::union(one_off.iter().flat_map(|one| one.spans.clone()).collect()),
+            &warming_up,
+        );
         let suggestions = suggestions::suggest(&suggestions::Facts {
             all: attribution,
-            schedule: &schedule,
-            findings: &findings.all,
+            predictor: &predictor,
+            effects: &effects,
             warming_up: &warming_up,
-            one_off: &spans::union(one_off.iter().flat_map(|one| one.spans.clone()).collect()),
         });
         let mut report = Self {
             build: recorded.number,
@@ -210,6 +220,7 @@ impl Explanation {
             one_off,
             findings: findings.all,
             suggestions,
+            effects,
             roots: why.roots,
             notes: distinct(notes::notes(attribution).into_iter()),
             is_whole: recorded.is_whole(),

@@ -73,7 +73,7 @@ impl<'a> Evidence<'a> {
         events: impl Iterator<Item = EventRef<'a>>,
     ) -> Group<'a> {
         Group::new(
-            Owner::new(OwnerKind::Task, self.all.operation(task).kind.label().1),
+            Owner::new(OwnerKind::Task, self.all.operation(task).name()),
             events,
         )
     }

@@ -1,83 +1,46 @@
-//! What fixing a fault would take out of the build, and what the schedule makes of that.
+//! What fixing a fault would take out of the build.
 
 use super::claim::Claim;
 use super::evidence::Evidence;
-use crate::analysis::attribute::{Phase, spans};
-use crate::analysis::schedule::{Schedule, Shortening};
+use crate::analysis::attribute::spans;
+use crate::analysis::prediction::{Change, Schedule, Shortening};
 use std::collections::BTreeMap;
 
-#[derive(Default)]
-pub struct Removal {
-    /// Time that all of the build waits for, as in its configuration.
-    serial_us: i64,
-    in_tasks: Vec<Shortening>,
-}
-
-impl Removal {
-    pub fn of(claim: &Claim, evidence: &Evidence, schedule: &Schedule) -> Self {
-        let mut events: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for event in &claim.group.events {
-            events
-                .entry(event.task.filter(|&task| schedule.has(task)))
-                .or_default()
-                .push(*event);
-        }
-        let outside = events.remove(&None).unwrap_or_default();
-        let mut by_task = claim.cost_by_task.clone();
-        if by_task.is_empty() {
-            let time = |(task, events): (Option<_>, Vec<_>)| {
-                Some((task?, spans::length(&evidence.spans(&events))))
-            };
-            by_task.extend(events.into_iter().filter_map(time));
-        }
-        let serial_us = match claim.cost_us {
-            // What is done beside the tasks, as a transform is, holds the build up only while none runs.
-            None => {
-                let (beside, before): (Vec<_>, Vec<_>) = outside
-                    .into_iter()
-                    .partition(|event| event.phase == Some(Phase::Execution));
-                spans::length(&evidence.spans(&before))
-                    + spans::length(&spans::without(evidence.spans(&beside), &schedule.busy()))
-            }
-            // Pauses stop every task, and their events only show who caused them.
-            Some(cost_us)
-                if claim.cost_by_task.is_empty()
-                    && claim.group.events.iter().all(|event| event.process == 0) =>
-            {
-                by_task.clear();
-                cost_us
-            }
-            Some(cost_us) => {
-                by_task.retain(|(task, _)| schedule.has(*task));
-                let in_tasks_us = spans::total(by_task.iter().map(|(_, us)| *us));
-                if claim.cost_by_task.is_empty() {
-                    by_task.iter_mut().for_each(|(_, us)| {
-                        *us = (*us as f64 * cost_us as f64 / in_tasks_us.max(1) as f64) as i64
-                    });
-                }
-                if by_task.is_empty() { cost_us } else { 0 }
-            }
-        };
-        Self {
-            serial_us,
-            in_tasks: by_task
-                .into_iter()
-                .map(|(task, us)| Shortening::of(task, us))
-                .collect(),
-        }
+pub fn fixed(claim: &Claim, evidence: &Evidence, schedule: &Schedule) -> Change {
+    let mut events: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for event in &claim.group.events {
+        let task = event.task.filter(|&task| schedule.has(task));
+        events.entry(task).or_default().push(*event);
     }
-
-    pub fn add(&mut self, other: Self) {
-        self.serial_us = self.serial_us.saturating_add(other.serial_us);
-        self.in_tasks.extend(other.in_tasks);
-    }
-
-    pub fn saving_us(&self, schedule: &Schedule) -> i64 {
-        let in_tasks_us = if self.in_tasks.is_empty() {
-            0
-        } else {
-            schedule.saving_us(schedule.settings, &self.in_tasks)
+    let outside = events.remove(&None).unwrap_or_default();
+    let is_placed = !claim.cost_by_task.is_empty();
+    let mut by_task = claim.cost_by_task.clone();
+    by_task.retain(|(task, _)| schedule.has(*task));
+    if !is_placed {
+        let time = |(task, events): (Option<_>, Vec<_>)| {
+            Some((task?, spans::length(&evidence.spans(&events))))
         };
-        self.serial_us.saturating_add(in_tasks_us)
+        by_task.extend(events.into_iter().filter_map(time));
+    }
+    let in_tasks = |factor: f64| {
+        let shortening = |&(task, us): &(_, i64)| Shortening::of(task, (us as f64 * factor) as i64);
+        Change::in_tasks(by_task.iter().map(shortening))
+    };
+    // The daemon's pauses stop every task, and their events only show who caused them.
+    let stops_all = !is_placed && claim.group.events.iter().all(|event| event.process == 0);
+    match claim.cost_us {
+        None => Change {
+            outside_tasks: evidence.spans(&outside),
+            ..in_tasks(1.0)
+        },
+        Some(cost_us) if stops_all || by_task.is_empty() => Change {
+            added_us: -cost_us,
+            ..Change::default()
+        },
+        Some(_) if is_placed => in_tasks(1.0),
+        Some(cost_us) => {
+            let in_tasks_us = spans::total(by_task.iter().map(|(_, us)| *us));
+            in_tasks(cost_us as f64 / in_tasks_us.max(1) as f64)
+        }
     }
 }

@@ -4,12 +4,12 @@ use super::claim::{Claim, Fault};
 use super::detectors::{self, Detector};
 use super::evidence::Evidence;
 use super::published;
-use super::saving::Removal;
+use super::saving;
 use super::stack::{StackFrame, costliest_stack};
 use crate::analysis::attribute::spans::millis;
 use crate::analysis::attribute::{Attribution, Location, OwnerKind};
 use crate::analysis::compilation::Compilations;
-use crate::analysis::schedule::Schedule;
+use crate::analysis::prediction::{Change, Predictor};
 use crate::analysis::why::Why;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -40,6 +40,9 @@ pub struct Finding {
     pub fault: Fault,
     #[serde(skip)]
     pub is_one_off: bool,
+    /// What its fix would do to the build.
+    #[serde(skip)]
+    pub change: Change,
     /// Its samples and waits, as rising indexes into `Attribution::events`.
     #[serde(skip)]
     pub evidence: Vec<usize>,
@@ -65,9 +68,9 @@ pub fn find(
     all: &Attribution,
     compilations: &Compilations,
     why: &Why,
-    schedule: &Schedule,
+    predictor: &Predictor,
 ) -> Findings {
-    let (mut evidence, mut all_fixed) = (Evidence::new(all, compilations, why), Removal::default());
+    let mut evidence = Evidence::new(all, compilations, why);
     let ask = |&(fault, detect): &(Fault, Detector)| (fault, detect, detect(&evidence));
     let mut answers: Vec<_> = detectors::ALL.par_iter().map(ask).collect();
     answers.sort_by_key(|(fault, ..)| *fault);
@@ -84,12 +87,7 @@ pub fn find(
             (events.iter().chain(&claim.also_explains))
                 .for_each(|event| is_won[event.index] = true);
             evidence.charged.extend(&*events);
-            let removal = Removal::of(&claim, &evidence, schedule);
-            let saving_us = removal.saving_us(schedule);
-            if !claim.is_one_off {
-                all_fixed.add(removal);
-            }
-            findings.push(finding(fault, claim, &evidence, saving_us));
+            findings.push(finding(fault, claim, &evidence, predictor));
         }
         evidence.open.retain(|event| !is_won[event.index]);
     }
@@ -97,7 +95,8 @@ pub fn find(
     let lasting = || findings.iter().filter(|finding| !finding.is_one_off);
     let each = || lasting().map(|finding| finding.saving_ms);
     let most = millis(evidence.build_us).min(lasting().map(|finding| finding.cost_ms).sum());
-    let avoidable_ms = millis(all_fixed.saving_us(schedule))
+    let all_fixed = lasting().fold(Change::default(), |all, one| all.and(&one.change));
+    let avoidable_ms = (predictor.saving_ms(&all_fixed))
         .min(most)
         .max(each().max().unwrap_or(0));
     Findings {
@@ -106,7 +105,8 @@ pub fn find(
     }
 }
 
-fn finding(fault: Fault, claim: Claim, evidence: &Evidence, saving_us: i64) -> Finding {
+fn finding(fault: Fault, claim: Claim, evidence: &Evidence, predictor: &Predictor) -> Finding {
+    let change = saving::fixed(&claim, evidence, &predictor.schedule);
     let group = claim.group;
     let (cost_us, stack) = (
         claim.cost_us.unwrap_or_else(|| evidence.cost_us(&group)),
@@ -125,7 +125,8 @@ fn finding(fault: Fault, claim: Claim, evidence: &Evidence, saving_us: i64) -> F
         is_one_off: claim.is_one_off,
         title: claim.title,
         cost_ms: millis(cost_us),
-        saving_ms: millis(saving_us.min(cost_us)),
+        saving_ms: predictor.saving_ms(&change).min(millis(cost_us)),
+        change,
         places: group.files,
         detail: details.reduce(|first, second| format!("{first} {second}")),
         advice: published::advice(fault, &group, claim.advice),

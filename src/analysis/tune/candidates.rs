@@ -2,43 +2,29 @@
 
 use super::contest::LEAST_GAIN;
 use super::{Knob, Setting};
-use crate::analysis::attribute::spans::{self, millis};
-use crate::analysis::attribute::{Attribution, OwnerKind, Phase};
+use crate::analysis::attribute::{Attribution, OwnerKind};
 use crate::analysis::breakdown::Category;
+use crate::analysis::effects::Effects;
 use crate::analysis::explanation::Explanation;
-use crate::analysis::findings::Fault;
-use crate::analysis::schedule::{Locking, Schedule, Settings};
-use crate::analysis::tasks;
+use crate::analysis::prediction::{Change, Locking, Predictor};
 use crate::analysis::words::time;
 use crate::model::details::{CacheState, Details};
-use crate::model::operation::Operation;
-use crate::model::reason::Cause;
 use crate::model::timeline::{Collection, JvmInfo};
 
 /// The limit holds for what is committed, which is more than what is used.
 const FULL_METASPACE: f64 = 0.8;
 
-/// Without the cache, Gradle does not say which other tasks are cacheable.
-const ALWAYS_RUN: [Cause; 4] = [
-    Cause::NoOutputs,
-    Cause::NeverUpToDate,
-    Cause::Untracked,
-    Cause::Forced,
-];
-
 pub struct Prospects {
-    schedule: Schedule,
+    predictor: Predictor,
+    effects: Effects,
     details: Details,
     jvm: JvmInfo,
     collections: Vec<Collection>,
     /// A setting that can't save this much is not tried.
     least_ms: u64,
-    configuring_ms: u64,
-    cacheable_ms: u64,
     checking_ms: u64,
     /// The daemon's pauses, or its collector's time on each core if that is more.
     collecting_ms: u64,
-    contention_ms: u64,
     memory_bytes: u64,
 }
 
@@ -52,9 +38,6 @@ impl Prospects {
             daemon.timeline.jvm.clone(),
             daemon.timeline.collections.clone(),
         );
-        let cacheable = all.operations(Operation::task).filter(|(.., task)| {
-            tasks::has_run(task) && !ALWAYS_RUN.iter().any(|cause| task.ran_because(cause))
-        });
         let checks = report
             .breakdown
             .iter()
@@ -65,22 +48,14 @@ impl Prospects {
             .filter(|one| one.kind == OwnerKind::Jvm && one.name == "GC");
         let collector_ms =
             collector.map(|one| one.cpu_ms).sum::<u64>() / u64::from(jvm.cores.unwrap_or(1).max(1));
-        let contention = report
-            .findings
-            .iter()
-            .filter(|one| one.fault == Fault::WorkerContention);
         Self {
-            schedule: Schedule::new(all),
+            predictor: Predictor::new(all),
             details: daemon.details.clone(),
             least_ms: (report.wall_ms.unwrap_or(0) as f64 * LEAST_GAIN) as u64,
-            configuring_ms: millis(spans::length(
-                &all.phases.spans_of_each(&Phase::SPARED_BY_CACHE),
-            )),
-            cacheable_ms: cacheable.map(|(_, one, _)| one.wall_ms()).sum(),
             checking_ms: checks.map(|one| one.wall_ms).sum(),
             collecting_ms: collector_ms
                 .max(collections.iter().map(|one| one.pause_ms).sum::<f64>() as u64),
-            contention_ms: contention.map(|one| one.saving_ms).sum(),
+            effects: report.effects,
             memory_bytes,
             jvm,
             collections,
@@ -95,19 +70,12 @@ impl Prospects {
         kept: &[Setting],
         current: Option<&str>,
     ) -> Result<(Setting, u64), String> {
-        let mut now = self.schedule.settings;
-        for setting in kept {
-            match setting.knob {
-                Knob::ConfigurationCache => now.locking = Locking::None,
-                Knob::Parallel if now.locking == Locking::Build => now.locking = Locking::Project,
-                Knob::Workers => now.workers = setting.value.parse().unwrap_or(now.workers),
-                _ => {}
-            }
-        }
+        let changes = kept.iter().filter_map(|setting| self.change(setting));
+        let now = &changes.fold(Change::default(), |all, one| all.and(&one));
         let (value, most_ms) = match knob {
             Knob::Parallel => self.parallel(now),
             Knob::Workers => self.workers(now),
-            Knob::BuildCache => self.build_cache(current),
+            Knob::BuildCache => self.build_cache(now, current),
             Knob::ConfigurationCache => self.configuration_cache(now),
             Knob::Heap => self.heap(),
             Knob::Metaspace => self.metaspace(),
@@ -117,6 +85,17 @@ impl Prospects {
         Ok((Setting { knob, value }, most_ms))
     }
 
+    /// `None` for a setting whose effect only a run can tell.
+    fn change(&self, setting: &Setting) -> Option<Change> {
+        match setting.knob {
+            Knob::Parallel => Some(Change::parallel()),
+            Knob::Workers => Some(self.effects.workers(setting.value.parse().ok()?)),
+            Knob::BuildCache => Some(self.effects.build_cache.clone()),
+            Knob::ConfigurationCache => self.effects.configuration_cache.clone(),
+            Knob::Heap | Knob::Metaspace | Knob::Collector | Knob::FileWatching => None,
+        }
+    }
+
     fn worth(&self, value: impl ToString, most_ms: u64, what: &str) -> Prospect {
         match most_ms >= self.least_ms.max(1) {
             true => Ok((value.to_string(), most_ms)),
@@ -124,42 +103,36 @@ impl Prospects {
         }
     }
 
-    fn saving_ms(&self, now: Settings, then: Settings) -> u64 {
-        millis(self.schedule.saving_us(then, &[]) - self.schedule.saving_us(now, &[]))
+    fn worth_making(&self, now: &Change, change: &Change) -> Prospect {
+        let saving_ms = self.predictor.further_saving_ms(now, change);
+        self.worth(true, saving_ms, "the schedule says that it would save")
     }
 
-    fn parallel(&self, now: Settings) -> Prospect {
+    fn parallel(&self, now: &Change) -> Prospect {
         if self.jvm.parallel == Some(true) {
             return Err("it is on already".into());
-        } else if now.locking != Locking::Build {
+        } else if self.predictor.schedule.settings.with(now).locking != Locking::Build {
             return Err("with the configuration cache, tasks run side by side already".into());
         }
-        let then = Settings {
-            locking: Locking::Project,
-            ..now
-        };
-        self.worth(
-            true,
-            self.saving_ms(now, then),
-            "the schedule says that it would save",
-        )
+        self.worth_making(now, &Change::parallel())
     }
 
     /// The fewest that gain nearly all there is to gain.
-    fn workers(&self, now: Settings) -> Prospect {
-        if self.contention_ms >= self.least_ms.max(1) && now.workers > now.cores {
-            return Ok((now.cores.to_string(), self.contention_ms));
-        }
-        let counts = [1, 2, 4].map(|times| times * now.cores);
-        let savings =
-            counts.map(|workers| (workers, self.saving_ms(now, Settings { workers, ..now })));
+    fn workers(&self, now: &Change) -> Prospect {
+        let settings = self.predictor.schedule.settings.with(now);
+        let savings = [1, 2, 4].map(|times| {
+            let workers = times * settings.cores;
+            let change = self.effects.workers(workers);
+            (workers, self.predictor.further_saving_ms(now, &change))
+        });
         let most_ms = savings.iter().map(|(_, ms)| *ms).max().unwrap_or(0);
-        let is_enough =
-            |(workers, ms): &(u32, u64)| *workers != now.workers && ms + self.least_ms >= most_ms;
+        let is_enough = |(workers, ms): &(u32, u64)| {
+            *workers != settings.workers && ms + self.least_ms >= most_ms
+        };
         let (workers, ms) = savings
             .into_iter()
             .find(is_enough)
-            .unwrap_or((now.workers, 0));
+            .unwrap_or((settings.workers, 0));
         self.worth(
             workers,
             ms,
@@ -167,38 +140,23 @@ impl Prospects {
         )
     }
 
-    fn build_cache(&self, current: Option<&str>) -> Prospect {
+    fn build_cache(&self, now: &Change, current: Option<&str>) -> Prospect {
         match is(current, "true") {
             true => Err("it is on already".into()),
-            false => self.worth(
-                true,
-                self.cacheable_ms,
-                "the tasks that it could spare ran for",
-            ),
+            false => self.worth_making(now, &self.effects.build_cache_at_best),
         }
     }
 
-    fn configuration_cache(&self, now: Settings) -> Prospect {
-        if self
-            .details
-            .configuration_cache
-            .is_some_and(|state| state != CacheState::Off)
-        {
+    fn configuration_cache(&self, now: &Change) -> Prospect {
+        if (self.details.configuration_cache).is_some_and(|state| state != CacheState::Off) {
             return Err("it is on already".into());
         } else if self.details.gradle_is_before(8, 1) {
             return Err("it is not stable before Gradle 8.1".into());
         }
-        let side_by_side = self.saving_ms(
+        let hit = self.effects.configuration_cache.as_ref();
+        self.worth_making(
             now,
-            Settings {
-                locking: Locking::None,
-                ..now
-            },
-        );
-        self.worth(
-            true,
-            self.configuring_ms + side_by_side,
-            "the most that it could save is",
+            hit.ok_or("the build logic keeps changing, so it would never hit")?,
         )
     }
 
@@ -269,5 +227,90 @@ fn size(bytes: u64) -> String {
     match bytes >> 20 {
         mib if mib.is_multiple_of(1024) => format!("{}g", mib >> 10),
         mib => format!("{mib}m"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::suggestions::{SuggestionId, least_saving_ms};
+    use crate::analysis::what_if::{self, Question};
+    use crate::store::Folder;
+    use rayon::prelude::*;
+    use std::path::Path;
+    use std::process::Command;
+
+    /// Returns the settings that `report` suggests and `tune` would try.
+    fn check_agreement(project: &Path) -> Vec<Knob> {
+        let latest = Folder::at(project).select(None, &mut Vec::new()).unwrap();
+        let recorded = latest.load(project).unwrap();
+        let all = Attribution::new(&recorded);
+        let (report, prospects) = (Explanation::new(&all), Prospects::new(&all, 1 << 34));
+        let cores = prospects.predictor.schedule.settings.cores;
+        let mut agreed = Vec::new();
+        for (id, knob) in [
+            (SuggestionId::Parallel, Knob::Parallel),
+            (SuggestionId::Workers, Knob::Workers),
+            (SuggestionId::ConfigurationCache, Knob::ConfigurationCache),
+            (SuggestionId::BuildCache, Knob::BuildCache),
+        ] {
+            let place = format!("{knob:?} in {}", project.display());
+            let suggested = report.suggestions.iter().find(|one| one.id == id);
+            let suggested_ms = suggested.map(|one| one.saving_ms);
+            let tried = prospects.of(knob, &[], None).ok();
+            agreed.extend(suggested.and(tried.as_ref()).map(|_| knob));
+            let saving_ms = |workers| {
+                let question = Question {
+                    parallel: knob == Knob::Parallel,
+                    configuration_cache: knob == Knob::ConfigurationCache,
+                    workers: (knob == Knob::Workers).then_some(workers),
+                    ..Question::default()
+                };
+                let answer = what_if::predict(&all, &question).ok()?;
+                Some(answer.actual_ms.saturating_sub(answer.predicted_ms))
+            };
+            if knob == Knob::BuildCache {
+                // `what-if` has no such flag, and `tune` also hopes for hits that no one can foresee.
+                assert!(tried.map(|(_, ms)| ms) >= suggested_ms, "{place}");
+                continue;
+            }
+            // Gradle 5 tells too little for `what-if`.
+            let Some(predicted_ms) = saving_ms(cores) else {
+                assert!(prospects.details.gradle_is_before(6, 6), "{place}");
+                continue;
+            };
+            let is_on = knob == Knob::ConfigurationCache
+                && report.configuration_cache != Some(CacheState::Off);
+            match suggested_ms {
+                Some(ms) => assert!(ms.abs_diff(predicted_ms) <= 1, "{place}"),
+                None => assert!(is_on || predicted_ms <= least_saving_ms(&all), "{place}"),
+            }
+            match tried {
+                Some((setting, ms)) => {
+                    let predicted_ms = saving_ms(setting.value.parse().unwrap_or(cores));
+                    assert!(ms.abs_diff(predicted_ms.unwrap()) <= 1, "{place}");
+                }
+                None => assert!(is_on || predicted_ms <= prospects.least_ms + 1, "{place}"),
+            }
+        }
+        agreed
+    }
+
+    #[test]
+    fn report_what_if_and_tune_agree_on_every_recording() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/recordings");
+        let files = folder.read_dir().unwrap().map(|one| one.unwrap().path());
+        let archives = Vec::from_iter(files.filter(|path| path.extension() == Some("xz".as_ref())));
+        let check = |archive: &std::path::PathBuf| {
+            let scratch = tempfile::TempDir::with_prefix(archive.file_name().unwrap()).unwrap();
+            let mut tar = Command::new("tar");
+            tar.arg("-xJf").arg(archive).current_dir(&scratch);
+            assert!(tar.status().unwrap().success());
+            ["planted", "twin"].map(|side| check_agreement(&scratch.path().join(side)))
+        };
+        let agreed: Vec<_> = archives.par_iter().flat_map_iter(check).flatten().collect();
+        for knob in [Knob::Parallel, Knob::ConfigurationCache, Knob::BuildCache] {
+            assert!(agreed.contains(&knob), "no recording has {knob:?}");
+        }
     }
 }

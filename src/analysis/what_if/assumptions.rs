@@ -1,9 +1,9 @@
 //! What a prediction takes for granted, and what makes this one less sure.
 
-use super::Model;
-use crate::analysis::attribute::spans::millis;
-use crate::analysis::attribute::{Attribution, time_kind};
-use crate::analysis::schedule::Locking;
+use super::changed::ChangedBuild;
+use crate::analysis::attribute::spans::{self, millis};
+use crate::analysis::attribute::{Attribution, Phase, time_kind};
+use crate::analysis::prediction::{Change, Locking};
 use crate::analysis::words::{plural, time};
 use crate::model::details::{Backend, CacheState, Outcome};
 use crate::model::operation::Operation;
@@ -12,22 +12,29 @@ use std::collections::BTreeMap;
 /// A smaller share of the build's time is not worth a sentence.
 const NOTABLE: f64 = 0.05;
 
-pub fn list(model: &Model, replayed_ms: u64) -> Vec<String> {
-    let mut list = changes(model);
-    list.extend(model.removed.meanings.iter().cloned());
+pub fn list(build: &ChangedBuild) -> Vec<String> {
+    let mut list = changes(build);
+    list.extend(build.meanings.iter().cloned());
     list.push("Each task does the same work as recorded, on as many threads. Only its computing slows down when cores are short; its waits stay as they were.".into());
     list.push(
         "Memory, disks, the network and shared build services hold up nothing that they didn't."
             .into(),
     );
-    list.extend(programs(model));
-    list.extend(work_items(model.all));
-    list.extend(doubts(model, replayed_ms));
+    list.extend(programs(build));
+    list.extend(work_items(build.all));
+    list.extend(doubts(build));
+    if build.profiler_ms > 0 {
+        list.push(format!(
+            "gprof's own start, {}, is left out of every time.",
+            time(build.profiler_ms)
+        ));
+    }
     list
 }
 
-fn changes(model: &Model) -> Vec<String> {
-    let (change, before, after) = (model.change, model.schedule.settings, model.settings());
+fn changes(build: &ChangedBuild) -> Vec<String> {
+    let (change, before) = (&build.change, build.predictor.schedule.settings);
+    let after = before.with(change);
     let count = |count: u32, noun| plural(count as usize, noun);
     let mut list = vec![format!(
         "{} on {}{}.",
@@ -58,27 +65,45 @@ fn changes(model: &Model) -> Vec<String> {
             "With the configuration cache, even tasks of one project run at once."
         }
     }.into());
-    if change.configuration_cache {
-        list.push(match model.all.recorded.processes[0].details.configuration_cache {
-            Some(CacheState::Hit) => "The build came from the configuration cache already.".into(),
-            _ if model.loading_us == 0 => "The configuration cache is hit.".into(),
-            _ => format!(
-                "Every plugin supports the configuration cache, and it is hit. Loading the entry takes {}, a tenth of the configuring that it spares.",
-                time(millis(model.loading_us))
-            ),
+    if build.question.configuration_cache {
+        list.extend(match &build.cache_hit {
+            Some(hit) => cache_hit(build.all, hit),
+            None => vec!["The configuration cache saves nothing, since the build logic keeps changing, which discards every entry. `gprof report` says more.".into()],
         });
     }
     list
 }
 
+fn cache_hit(all: &Attribution, hit: &Change) -> Vec<String> {
+    let mut list = vec![
+        match all.recorded.processes[0].details.configuration_cache {
+            Some(CacheState::Hit) => "The build came from the configuration cache already.".into(),
+            _ if hit.added_us == 0 => "The configuration cache is hit.".into(),
+            _ => format!(
+                "Every plugin supports the configuration cache, and it is hit. Loading the entry takes {}, a tenth of the configuring that it spares.",
+                time(millis(hit.added_us))
+            ),
+        },
+    ];
+    let configuring = all.phases.spans_of_each(&Phase::SPARED_BY_CACHE);
+    let kept_ms = millis(spans::length(&configuring) - spans::length(&hit.outside_tasks));
+    if kept_ms > 0 {
+        list.push(format!(
+            "{} of compiling build logic, warming up and other one-off work stays. The next build is spared that with or without the cache.",
+            time(kept_ms)
+        ));
+    }
+    list
+}
+
 /// A program that is no recorded JVM has no samples, so the task that runs it only seems to wait.
-fn programs(model: &Model) -> Option<String> {
-    let waited_ms = millis(model.schedule.programs_us() as i64);
-    if waited_ms as f64 <= NOTABLE * model.all.recorded.wall_ms? as f64 {
+fn programs(build: &ChangedBuild) -> Option<String> {
+    let waited_ms = millis(build.predictor.schedule.programs_us() as i64);
+    if waited_ms as f64 <= NOTABLE * build.all.recorded.wall_ms? as f64 {
         return None;
     }
-    let [idle_ms, busy_ms] = [model.schedule, &model.schedule.with_busy_programs()]
-        .map(|schedule| model.time_ms(schedule, model.settings()));
+    let [idle_ms, busy_ms] = [&build.predictor, &build.predictor.with_busy_programs()]
+        .map(|predictor| predictor.predict(&build.change).ms());
     Some(format!(
         "Tasks waited {} for other programs, whose CPU use is unknown and is taken as none.{}",
         time(waited_ms),
@@ -106,17 +131,15 @@ fn work_items(all: &Attribution) -> Option<String> {
     (task.wall_ms() as f64 > NOTABLE * all.recorded.wall_ms? as f64).then(|| {
         format!(
             "{} runs as many of its {count} work items at once as it did, though Gradle would spread them over the workers.",
-            task.kind.label().1
+            task.name()
         )
     })
 }
 
-fn doubts(model: &Model, replayed_ms: u64) -> Vec<String> {
-    let (all, recorded) = (model.all, model.all.recorded);
-    let (details, actual_ms) = (
-        &recorded.processes[0].details,
-        recorded.wall_ms.unwrap_or(0),
-    );
+fn doubts(build: &ChangedBuild) -> Vec<String> {
+    let (all, recorded) = (build.all, build.all.recorded);
+    let details = &recorded.processes[0].details;
+    let (actual_ms, replayed_ms) = (build.actual_ms, build.predictor.replayed_ms());
     let mut list = Vec::new();
     let mut doubt = |holds: bool, text: &str| list.extend(holds.then(|| text.to_owned()));
     doubt(
@@ -141,8 +164,9 @@ fn doubts(model: &Model, replayed_ms: u64) -> Vec<String> {
             .iter()
             .fold(0, |sum: i64, event| sum.saturating_add(event.cpu_us)),
     );
-    let free =
-        1.0 - cpu_ms as f64 / (actual_ms.max(1) as f64 * f64::from(model.schedule.settings.cores));
+    let free = 1.0
+        - cpu_ms as f64
+            / (actual_ms.max(1) as f64 * f64::from(build.predictor.schedule.settings.cores));
     doubt(
         all.share_without_a_core()
             .is_some_and(|share| share.min(free) > 0.25),

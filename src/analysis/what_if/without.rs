@@ -3,7 +3,7 @@
 use crate::analysis::attribute::operations::span;
 use crate::analysis::attribute::spans::{self, Span};
 use crate::analysis::attribute::{Attribution, OperationRef, OwnerKind};
-use crate::analysis::schedule::{Schedule, Shortening};
+use crate::analysis::prediction::{Change, Schedule, Shortening};
 use crate::analysis::words::{plural, time};
 use crate::model::naming::simple_name;
 use crate::model::operation::{Operation, task_name};
@@ -11,18 +11,12 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 
-#[derive(Default)]
-pub struct Removed {
-    /// A union of the times outside the schedule's tasks.
-    pub spans: Vec<Span>,
-    /// The part of those in which the next task had to wait, as for a transform.
-    pub between_tasks_us: i64,
-    pub in_tasks: Vec<Shortening>,
-    /// What each name was taken to mean.
-    pub meanings: Vec<String>,
-}
-
-pub fn removed(all: &Attribution, schedule: &Schedule, names: &[String]) -> Result<Removed> {
+/// The change, and what each name was taken to mean.
+pub fn removed(
+    all: &Attribution,
+    schedule: &Schedule,
+    names: &[String],
+) -> Result<(Change, Vec<String>)> {
     let (mut times, mut meanings) = (BTreeMap::<_, Vec<Span>>::new(), Vec::new());
     for name in names {
         let (tasks, code) = (tasks(all, name), code(all, name));
@@ -50,33 +44,25 @@ pub fn removed(all: &Attribution, schedule: &Schedule, names: &[String]) -> Resu
     }
     let mut outside = times.remove(&None).unwrap_or_default();
     if !outside.is_empty() {
-        outside = spans::without(outside, &others_at_work(all, schedule, names));
+        outside = spans::without(outside, &build_logic_at_work(all, schedule, names));
     }
     let shortening = |(task, times): (Option<_>, _)| {
         Some(Shortening::of(task?, spans::length(&spans::union(times))))
     };
-    Ok(Removed {
-        between_tasks_us: spans::length(&Vec::from_iter(spans::inside(
-            schedule.window(),
-            &outside,
-        ))),
-        spans: outside,
-        in_tasks: times.into_iter().filter_map(shortening).collect(),
-        meanings,
-    })
+    let change = Change {
+        outside_tasks: outside,
+        ..Change::in_tasks(times.into_iter().filter_map(shortening))
+    };
+    Ok((change, meanings))
 }
 
-/// When a task ran that stays, so that the end of what ran beside it saves nothing.
-fn others_at_work(all: &Attribution, schedule: &Schedule, names: &[String]) -> Vec<Span> {
+/// When a task of the build logic ran that stays, so that the end of what ran beside it saves nothing.
+fn build_logic_at_work(all: &Attribution, schedule: &Schedule, names: &[String]) -> Vec<Span> {
     let gone: Vec<_> = names.iter().flat_map(|name| tasks(all, name)).collect();
     let in_logic = all
         .operations(Operation::task)
         .filter(|(place, ..)| !schedule.has(*place) && !gone.contains(place));
-    spans::union(
-        (in_logic.map(|(_, one, _)| span(one)))
-            .chain(schedule.busy())
-            .collect(),
-    )
+    spans::union(in_logic.map(|(_, one, _)| span(one)).collect())
 }
 
 /// The task with this path, else all with this name, else those whose types come with this plugin.
@@ -134,7 +120,7 @@ fn unknown(all: &Attribution, name: &str) -> String {
         let is_owner = one.task().is_some()
             || one.transform().is_some()
             || one.script().or(one.plugin()).is_some();
-        is_owner.then(|| one.kind.label().1)
+        is_owner.then(|| one.name())
     });
     let known = known.flat_map(|(.., known)| [known, task_name(known)]);
     let distances = known.map(|known| (strsim::damerau_levenshtein(name, known), known));

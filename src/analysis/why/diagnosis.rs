@@ -1,10 +1,12 @@
 //! For a root: whether it is a fault, the line behind it, and what to do.
 
 use super::producers::is_generated;
-use super::verdict::{Subject, Verdict};
+use super::subject::Subject;
+use super::verdict::Verdict;
 use super::{RootReason, habit};
 use crate::analysis::attribute::{Attribution, Location};
 use crate::analysis::declarations::Declarations;
+use crate::analysis::reruns::Reruns;
 use crate::analysis::words::plural;
 use crate::model::operation::{
     TaskOutcome, Traffic, Uncacheable, ancestors, parent_path, task_name,
@@ -29,6 +31,7 @@ pub struct Doctor<'a> {
     tasks: &'a [Subject<'a>],
     verdicts: &'a [Verdict],
     summary: Summary,
+    reruns: Reruns<'a>,
     /// After an edit, changed files all down the line are as they should be.
     was_edited: bool,
     is_against: bool,
@@ -73,6 +76,7 @@ impl<'a> Doctor<'a> {
             tasks,
             verdicts,
             summary: Summary::of(&all.recorded.processes[0].timeline),
+            reruns: Reruns::new(all),
             was_edited: files.any(|file| is_source(file))
                 || tasks.iter().any(|one| one.task.ran_because(&edited)),
             is_against,
@@ -354,7 +358,7 @@ impl<'a> Doctor<'a> {
                 Some(OWN_OUTPUTS),
             )
             .fault_if(in_a_row >= 2 && !self.was_edited),
-            None if one.task.could_be_cached => said(
+            None if one.task.could_be_cached && !self.reruns.has(one.task) => said(
                 "its outputs were deleted, and the build cache is off",
                 Some("With org.gradle.caching=true its outputs would come from the cache."),
             ),

@@ -1,7 +1,7 @@
 //! How many builds in a row, this one included, a root has had its reason.
 
 use super::RootReason;
-use super::verdict::Subject;
+use super::subject::Subject;
 use crate::analysis::attribute::Attribution;
 use crate::model::details::Outcome;
 use crate::model::fingerprint::TaskFingerprint;

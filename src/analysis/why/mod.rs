@@ -5,6 +5,7 @@ mod configuration;
 mod diagnosis;
 mod habit;
 mod producers;
+mod subject;
 mod verdict;
 
 pub use configuration::ConfigurationCache;
@@ -17,7 +18,8 @@ use diagnosis::Doctor;
 use producers::Producers;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
-use verdict::{Subject, Verdict};
+use subject::Subject;
+use verdict::Verdict;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Why {

@@ -1,6 +1,6 @@
 //! Follows a changed file to the task that made it.
 
-use super::verdict::Subject;
+use super::subject::Subject;
 use crate::model::operation::parent_path;
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! What more cores or quicker tasks would save.
 
 use crate::analysis::attribute::Attribution;
-use crate::analysis::what_if::{self, Change, WhatIf};
+use crate::analysis::what_if::{self, Question, WhatIf};
 use crate::report;
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ pub struct Outlook {
 
 /// `None` where the recording can't be replayed.
 pub fn of(attribution: &Attribution) -> Option<Outlook> {
-    let result = what_if::predict(attribution, &Change::default()).ok()?;
+    let result = what_if::predict(attribution, &Question::default()).ok()?;
     let enough = report::what_if::enough(&result.outlook.cores);
     Some(Outlook { result, enough })
 }

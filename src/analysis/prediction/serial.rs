@@ -1,20 +1,21 @@
 //! The build outside its tasks. Workers don't shorten it, but it needs cores too.
 
 use super::load::{Load, Seen, Totals};
-use crate::analysis::attribute::Attribution;
 use crate::analysis::attribute::spans::{self, Span};
+use crate::analysis::attribute::{Attribution, Phase};
 
 /// CPU use varies within a phase, so each is judged in pieces of at most this length.
 const PIECE_US: i64 = 500_000;
 const MOST_PIECES: i64 = 1000;
 
+#[derive(Clone)]
 pub struct Serial {
     pieces: Vec<(Span, Load)>,
     cores: u32,
 }
 
 impl Serial {
-    /// All of the build but the `tasks`' window, as it ran on so many `cores`.
+    /// All of the build but the `tasks`' window and gprof's own start, as it ran on so many `cores`.
     pub fn new(all: &Attribution, tasks: Span, cores: u32) -> Self {
         let (mut cpu, mut own, mut waits) = (Vec::new(), Vec::new(), Vec::new());
         for event in &all.events {
@@ -28,9 +29,9 @@ impl Serial {
             }
         }
         let (cpu, own, waits) = (Totals::new(cpu), Totals::new(own), spans::union(waits));
-        let tasks = spans::union(vec![tasks]);
+        let left_out = spans::union([vec![tasks], all.phases.spans_of(Phase::Profiler)].concat());
         let phases = all.phases.stretches.iter();
-        let outside = phases.flat_map(|(span, _)| spans::outside(*span, &tasks));
+        let outside = phases.flat_map(|(span, _)| spans::outside(*span, &left_out));
         let piece = |span: Span| {
             let seen = Seen {
                 cpu_us: own.during(span),
@@ -47,13 +48,16 @@ impl Serial {
         }
     }
 
-    /// How long it would take on so many cores, without the time in the union `removed`.
+    /// How long it would take on so many cores, without the time in the union `removed`. That goes
+    /// even where it lies in no piece, as in a recording that has no phases.
     pub fn time_us(&self, cores: u32, removed: &[Span]) -> f64 {
-        let time = |(span, load): &(Span, Load)| {
-            let left = spans::total(spans::outside(*span, removed).map(|(from, to)| to - from));
-            left as f64 * load.time_us(cores) / load.time_us(self.cores)
+        let time = |&((start, end), load): &(Span, Load)| {
+            let gone =
+                spans::total(spans::inside((start, end), removed).map(|(from, to)| to - from));
+            let slowness = load.time_us(cores) / load.time_us(self.cores);
+            (end - start - gone) as f64 * slowness + gone as f64
         };
-        self.pieces.iter().map(time).sum()
+        self.pieces.iter().map(time).sum::<f64>() - spans::length(removed) as f64
     }
 }
 

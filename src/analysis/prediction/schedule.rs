@@ -1,20 +1,14 @@
-//! A recorded build's tasks as jobs, to learn how much shorter a change would make the build.
+//! A recorded build's tasks as jobs for the simulation.
 
-mod levers;
-mod load;
-mod serial;
-mod simulation;
-
-pub use serial::Serial;
-
-use super::attribute::operations::span;
-use super::attribute::spans::{self, Span};
-use super::attribute::{Activity, Attribution, OperationRef, Phase};
+use super::change::{Change, Shortening};
+use super::load::{self, Load, Seen, Totals};
+use super::simulation::{self, Job, Machine};
+use crate::analysis::attribute::operations::span;
+use crate::analysis::attribute::spans::{self, Span};
+use crate::analysis::attribute::{Activity, Attribution, OperationRef, Phase};
 use crate::model::details::CacheState;
 use crate::model::operation::{Operation, parent_path};
 use foldhash::HashMap;
-use load::{Load, Seen, Totals};
-use simulation::{Job, Machine};
 
 /// Which tasks exclude each other.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +28,28 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn machine(self) -> Machine {
+    pub fn with(self, change: &Change) -> Self {
+        let cores = change.cores.unwrap_or(self.cores);
+        Self {
+            locking: match self.locking {
+                _ if change.no_project_locks => Locking::None,
+                Locking::Build if change.parallel => Locking::Project,
+                locking => locking,
+            },
+            workers: match self.workers_follow_cores(change) {
+                true => cores,
+                false => change.workers.unwrap_or(self.workers),
+            },
+            cores,
+        }
+    }
+
+    /// Gradle's default is a worker for each core.
+    pub fn workers_follow_cores(self, change: &Change) -> bool {
+        change.workers.is_none() && self.workers == self.cores
+    }
+
+    pub(super) fn machine(self) -> Machine {
         Machine {
             workers: self.workers as usize,
             cores: self.cores.into(),
@@ -42,28 +57,9 @@ impl Settings {
     }
 }
 
-/// A change to one task.
-#[derive(Clone, Copy)]
-pub struct Shortening {
-    pub task: OperationRef,
-    pub by_us: i64,
-    /// The same work is done on more cores, rather than less work.
-    pub keeps_cpu: bool,
-}
-
-impl Shortening {
-    pub fn of(task: OperationRef, by_us: i64) -> Self {
-        Self {
-            task,
-            by_us,
-            keeps_cpu: false,
-        }
-    }
-}
-
 #[derive(Clone)]
-struct ScheduledTask {
-    operation: OperationRef,
+pub(super) struct ScheduledTask {
+    pub operation: OperationRef,
     span: Span,
     project: usize,
     after: Vec<usize>,
@@ -74,18 +70,28 @@ struct ScheduledTask {
     locked_share: f64,
 }
 
+impl ScheduledTask {
+    pub fn wall_us(&self) -> i64 {
+        self.span.1 - self.span.0
+    }
+}
+
 /// The first daemon's tasks. Those of buildSrc and its like are left out: all else waits for them.
 #[derive(Clone)]
 pub struct Schedule {
     pub settings: Settings,
-    tasks: Vec<ScheduledTask>,
+    pub(super) tasks: Vec<ScheduledTask>,
     by_operation: HashMap<OperationRef, usize>,
-    /// What the simulation gives for the build as it was.
+    /// What the simulation gives for the build as it was: in all, and for each task's own work.
     replayed_us: f64,
+    replayed_tasks_us: Vec<f64>,
+    /// The time between tasks that no transform explains. Gradle schedules under one lock, so no
+    /// setting lets the tasks be done sooner than this.
+    scheduling_us: f64,
 }
 
 impl Schedule {
-    pub fn new(all: &Attribution) -> Self {
+    pub(super) fn new(all: &Attribution) -> Self {
         let daemon = &all.recorded.processes[0];
         let (jvm, cores) = (
             &daemon.timeline.jvm,
@@ -140,10 +146,26 @@ impl Schedule {
                 .map(|(at, (place, ..))| (*place, at))
                 .collect(),
             replayed_us: 0.0,
+            replayed_tasks_us: Vec::new(),
+            scheduling_us: 0.0,
         };
         this.measure(all);
-        this.replayed_us = this.makespan_us(this.settings, &[]);
+        let mut working = this.busy();
+        working.extend(
+            all.operations(Operation::transform)
+                .map(|(_, one, _)| span(one)),
+        );
+        let between = spans::without(vec![this.window()], &spans::union(working));
+        this.scheduling_us = spans::length(&between) as f64;
+        this.replay();
         this
+    }
+
+    fn replay(&mut self) {
+        let jobs = self.jobs(self.settings, &[]);
+        let times = simulation::times(&jobs, self.settings.machine());
+        self.replayed_us = simulation::last_end(&times);
+        self.replayed_tasks_us = self.own_us(&jobs, &times).collect();
     }
 
     /// Learns from the events and the tasks' times what each task needs.
@@ -219,31 +241,58 @@ impl Schedule {
     }
 
     /// From when the first task could have started until the last ended. Empty without tasks.
-    pub fn window(&self) -> Span {
+    pub(super) fn window(&self) -> Span {
         let start = (self.tasks.first()).map_or(0, |first| first.span.0 - first.delay_us as i64);
         let ends = self.tasks.iter().map(|task| task.span.1);
         (start, ends.max().unwrap_or(start))
     }
 
     /// What the simulation gives for the tasks as they were.
-    pub fn replayed_us(&self) -> f64 {
+    pub(super) fn replayed_us(&self) -> f64 {
         self.replayed_us
     }
 
     /// Turns a simulated time into a real one, so that the simulation's own error is scaled out.
-    fn scale(&self) -> f64 {
+    pub(super) fn scale(&self) -> f64 {
         let (start, end) = self.window();
         (end - start) as f64 / self.replayed_us.max(1.0)
     }
 
-    /// How long the tasks would take.
-    pub fn time_us(&self, settings: Settings, changes: &[Shortening]) -> f64 {
-        self.makespan_us(settings, changes) * self.scale()
+    /// How long the tasks would take. Another order of the rest can make the simulation gain more
+    /// than was taken out of them, or lose. That is luck, which no one should count on.
+    pub(super) fn time_us(&self, settings: Settings, changes: &[Shortening]) -> f64 {
+        if changes.is_empty() && settings == self.settings {
+            return self.replayed_us * self.scale();
+        }
+        let jobs = self.jobs(settings, &[]);
+        let times = simulation::times(&jobs, settings.machine());
+        let whole_us = (simulation::last_end(&times) * self.scale()).max(self.scheduling_us);
+        if changes.is_empty() {
+            return whole_us;
+        }
+        let each = self
+            .took_us(&jobs, &times)
+            .into_iter()
+            .zip(self.left(changes));
+        let taken_out_us: f64 = each.map(|(us, (left, _))| us * (1.0 - left)).sum();
+        let changed_us =
+            (self.makespan_us(settings, changes) * self.scale()).max(self.scheduling_us);
+        changed_us.max(whole_us - taken_out_us).min(whole_us)
     }
 
-    /// How much sooner the tasks would be done.
-    pub fn saving_us(&self, settings: Settings, changes: &[Shortening]) -> i64 {
-        ((self.replayed_us - self.makespan_us(settings, changes)) * self.scale()).max(0.0) as i64
+    /// How long each task's own work lasts in a simulation that gave these `times`.
+    fn own_us(&self, jobs: &[Job], times: &[(f64, f64)]) -> impl Iterator<Item = f64> {
+        let each = self.tasks.iter().zip(jobs).zip(times);
+        each.map(|((task, job), (start, end))| (end - start) * (1.0 - task.delay_us / job.duration))
+    }
+
+    /// The same in real time, so that an unchanged build gives each task's recorded time.
+    pub(super) fn took_us(&self, jobs: &[Job], times: &[(f64, f64)]) -> Vec<f64> {
+        let each = self.tasks.iter().zip(&self.replayed_tasks_us);
+        let took = |(own_us, (task, replayed_us)): (f64, (&ScheduledTask, &f64))| {
+            task.wall_us() as f64 * own_us / replayed_us.max(1.0)
+        };
+        self.own_us(jobs, times).zip(each).map(took).collect()
     }
 
     /// How long tasks waited for programs that have no recording.
@@ -251,33 +300,34 @@ impl Schedule {
         self.tasks.iter().map(|task| task.load.program_us).sum()
     }
 
-    /// The same schedule, had each of those programs kept a core busy.
-    pub fn with_busy_programs(&self) -> Self {
-        let mut other = self.clone();
-        for task in &mut other.tasks {
+    /// Takes each of those programs to have kept a core busy.
+    pub(super) fn keep_programs_busy(&mut self) {
+        for task in &mut self.tasks {
             task.load.cpu_us += task.load.program_us;
         }
-        other.replayed_us = other.makespan_us(other.settings, &[]);
-        other
+        self.replay();
     }
 
-    fn makespan_us(&self, settings: Settings, changes: &[Shortening]) -> f64 {
+    pub(super) fn makespan_us(&self, settings: Settings, changes: &[Shortening]) -> f64 {
         simulation::makespan(&self.jobs(settings, changes), settings.machine())
     }
 
-    fn jobs(&self, settings: Settings, changes: &[Shortening]) -> Vec<Job> {
-        // The shares of each task's time and of its CPU time that are left.
+    /// The shares of each task's time and of its CPU time that are left.
+    fn left(&self, changes: &[Shortening]) -> Vec<(f64, f64)> {
         let mut left = vec![(1.0, 1.0); self.tasks.len()];
         for change in changes {
             if let Some(&at) = self.by_operation.get(&change.task) {
-                let (start, end) = self.tasks[at].span;
-                let share = change.by_us as f64 / (end - start).max(1) as f64;
+                let share = change.by_us as f64 / self.tasks[at].wall_us().max(1) as f64;
                 left[at] = (
                     f64::max(left[at].0 - share, 0.0),
                     f64::max(left[at].1 - if change.keeps_cpu { 0.0 } else { share }, 0.0),
                 );
             }
         }
+        left
+    }
+
+    pub(super) fn jobs(&self, settings: Settings, changes: &[Shortening]) -> Vec<Job> {
         let job = |(task, (time, cpu)): (&ScheduledTask, (f64, f64))| {
             let own_us = task.load.alone_us * time;
             let duration = (task.delay_us + own_us).max(1.0);
@@ -290,7 +340,7 @@ impl Schedule {
                 lock: lock(task, settings.locking).map(|lock| (lock, locked_share.min(1.0))),
             }
         };
-        self.tasks.iter().zip(left).map(job).collect()
+        self.tasks.iter().zip(self.left(changes)).map(job).collect()
     }
 }
 

@@ -39,11 +39,15 @@ struct Running {
 
 /// When the last job ends.
 pub fn makespan(jobs: &[Job], machine: Machine) -> f64 {
-    ends(jobs, machine).into_iter().fold(0.0, f64::max)
+    last_end(&times(jobs, machine))
 }
 
-/// When each job ends. A free worker takes the first job in the list that can start.
-pub fn ends(jobs: &[Job], machine: Machine) -> Vec<f64> {
+pub fn last_end(times: &[(f64, f64)]) -> f64 {
+    times.iter().map(|(_, end)| *end).fold(0.0, f64::max)
+}
+
+/// When each job starts and ends. A free worker takes the first job in the list that can start.
+pub fn times(jobs: &[Job], machine: Machine) -> Vec<(f64, f64)> {
     let mut followers = vec![Vec::new(); jobs.len()];
     for (job, one) in jobs.iter().enumerate() {
         one.after
@@ -59,7 +63,7 @@ pub fn ends(jobs: &[Job], machine: Machine) -> Vec<f64> {
         .unwrap_or(0);
     // Whether each lock is held, and who waits for it.
     let mut locks = vec![(false, BTreeSet::new()); lock_count];
-    let (mut running, mut now, mut ends) = (Vec::new(), 0.0, vec![0.0; jobs.len()]);
+    let (mut running, mut now, mut times) = (Vec::new(), 0.0, vec![(0.0, 0.0); jobs.len()]);
     loop {
         while running.len() < machine.workers.max(1)
             && let Some(job) = ready.pop_first()
@@ -69,6 +73,7 @@ pub fn ends(jobs: &[Job], machine: Machine) -> Vec<f64> {
             {
                 locks[lock].1.insert(job);
             } else {
+                times[job].0 = now;
                 running.push(Running {
                     job,
                     done: 0.0,
@@ -89,7 +94,7 @@ pub fn ends(jobs: &[Job], machine: Machine) -> Vec<f64> {
         };
         let time_left = |one: &Running| (next_change(one) - one.done).max(0.0) * slowness(one);
         let Some(step) = running.iter().map(time_left).reduce(f64::min) else {
-            return ends;
+            return times;
         };
         now += step;
         running.retain_mut(|one| {
@@ -104,7 +109,7 @@ pub fn ends(jobs: &[Job], machine: Machine) -> Vec<f64> {
                 ready.extend(locks[lock].1.pop_first());
             }
             if one.done >= job.duration {
-                ends[one.job] = now;
+                times[one.job].1 = now;
                 for &follower in &followers[one.job] {
                     unmet[follower] -= 1;
                     ready.extend((unmet[follower] == 0).then_some(follower));
