@@ -4,31 +4,26 @@ use super::attribute::operations::span;
 use super::attribute::spans::Span;
 use super::attribute::{Attribution, OwnerKind, Phase};
 use crate::model::operation::{Operation, OperationKind, Task, TaskOutcome};
+use crate::model::spelled;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Category {
-    StartUp,
-    BuildLogic,
-    Configuration,
-    Dependencies,
-    Checks,
-    Cache,
-    Compilation,
-    Tests,
-    OtherTasks,
-    Models,
-    Ide,
-    Profiler,
-    Other,
-}
-
-impl std::fmt::Display for Category {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.serialize(f)
+spelled! {
+    Category {
+        StartUp = "start-up",
+        BuildLogic = "build-logic",
+        Configuration = "configuration",
+        Dependencies = "dependencies",
+        Checks = "checks",
+        Cache = "cache",
+        Compilation = "compilation",
+        Tests = "tests",
+        OtherTasks = "other-tasks",
+        Models = "models",
+        Ide = "ide",
+        Profiler = "profiler",
+        Other = "other",
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::model::naming::simple_name;
 use crate::model::{Code, Frames, MethodId};
+use strum::{EnumString, IntoStaticStr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
@@ -147,12 +148,15 @@ pub fn groovy_script_stem(script_class: &str) -> Option<&str> {
     (is_hash && !stem.is_empty() && !stem.contains(['/', '.'])).then_some(stem)
 }
 
-/// What one of the JVM's own threads does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// What one of the JVM's own threads does, spelled as its root in a cleaned profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
 pub enum JvmWork {
     /// Safepoints, code cache and table upkeep.
+    #[strum(serialize = "[JVM]")]
     Other,
+    #[strum(serialize = "[JIT compiler]")]
     Jit,
+    #[strum(serialize = "[GC]")]
     Gc,
 }
 
@@ -207,8 +211,6 @@ const THREAD_PREFIXES: &[(JvmWork, &[&str])] = &[
 ];
 
 impl JvmWork {
-    pub const ALL: [Self; 3] = [Self::Other, Self::Jit, Self::Gc];
-
     pub fn of_thread(name: &str) -> Option<Self> {
         let fits = |prefix: &&str| name.starts_with(prefix);
         let found = THREAD_PREFIXES
@@ -241,13 +243,8 @@ impl JvmWork {
         })
     }
 
-    /// Its root in a cleaned profile.
     pub fn label(self) -> &'static str {
-        match self {
-            Self::Jit => "[JIT compiler]",
-            Self::Gc => "[GC]",
-            Self::Other => "[JVM]",
-        }
+        self.into()
     }
 }
 

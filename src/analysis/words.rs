@@ -66,6 +66,16 @@ pub fn time(ms: u64) -> String {
     duration(ms as f64)
 }
 
+/// The known name that is fewest edits away, after their number.
+pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<(usize, &'a str)> {
+    (known.map(|other| (strsim::damerau_levenshtein(name, other), other))).min()
+}
+
+/// The known name that this one is likely a slip for.
+pub fn meant<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    nearest(name, known).and_then(|(edits, other)| (edits <= 2).then_some(other))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

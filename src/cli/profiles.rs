@@ -9,6 +9,7 @@ use crate::store::{SampleFile, Samples, Selection};
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::Path;
+use strum::VariantNames;
 
 #[derive(clap::Args)]
 pub struct EventArg {
@@ -18,12 +19,7 @@ pub struct EventArg {
 }
 
 fn kinds() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(Kind::ALL.map(Kind::name)).try_map(|name| {
-        let mut kinds = Kind::ALL.into_iter();
-        kinds
-            .find(|kind| name.eq_ignore_ascii_case(kind.name()))
-            .ok_or("no such kind")
-    })
+    PossibleValuesParser::new(Kind::VARIANTS.iter().copied()).try_map(|name| name.parse::<Kind>())
 }
 
 impl EventArg {

@@ -9,6 +9,7 @@ use crate::store::{Folder, SampleFile};
 use anyhow::{Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use strum::IntoEnumIterator;
 
 /// Merge profiles into one and clean Gradle's plumbing out of it
 #[derive(clap::Args)]
@@ -153,10 +154,7 @@ impl Args {
                 .flat_map(|(_, held)| held)
                 .filter(move |h| h.kind == kind)
         };
-        let present: Vec<_> = Kind::ALL
-            .into_iter()
-            .filter(|k| of(*k).next().is_some())
-            .collect();
+        let present: Vec<_> = Kind::iter().filter(|k| of(*k).next().is_some()).collect();
         let kind = match read {
             [(name, _)] => self.event.choose(name, &present)?,
             _ => self.event.choose("the input", &present)?,

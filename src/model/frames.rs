@@ -46,37 +46,20 @@ pub struct Method {
     pub code: Code,
 }
 
-/// How the code was running.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum FrameType {
-    #[default]
-    Unknown,
-    Interpreted,
-    /// By C2, or by either compiler where the recording doesn't tell them apart.
-    Compiled,
-    C1Compiled,
-    Inlined,
-    Native,
-    Cpp,
-    Kernel,
-}
-
-impl std::fmt::Display for FrameType {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        serde::Serialize::serialize(self, f)
+spelled! {
+    /// How the code was running.
+    #[derive(Default)]
+    FrameType {
+        #[default]
+        Unknown = "unknown",
+        Interpreted = "interpreted",
+        /// By C2, or by either compiler where the recording doesn't tell them apart.
+        Compiled = "compiled",
+        C1Compiled = "c1-compiled",
+        Inlined = "inlined",
+        Native = "native",
+        Cpp = "cpp",
+        Kernel = "kernel",
     }
 }
 

@@ -1,27 +1,19 @@
 //! The model that readers fill and analyses read. No I/O.
 
-/// Declares an enum with the one spelling that files, JSON and text share.
+/// Declares an enum with one spelling for both serde and strum, so that files, JSON and text agree.
 macro_rules! spelled {
     ($(#[$doc:meta])* $name:ident { $($(#[$inner:meta])* $variant:ident = $text:literal,)+ }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-        pub enum $name { $($(#[$inner])* #[serde(rename = $text)] $variant,)+ }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.pad(match self { $(Self::$variant => $text,)+ })
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = &'static str;
-
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
-                $(if text.eq_ignore_ascii_case($text) { return Ok(Self::$variant); })+
-                Err(concat!("expected one of:", $(" ", $text),+))
-            }
-        }
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::EnumIter, strum::VariantNames)]
+        #[strum(ascii_case_insensitive, parse_err_ty = String, parse_err_fn = crate::model::misspelt::<$name>)]
+        pub enum $name { $($(#[$inner])* #[serde(rename = $text)] #[strum(serialize = $text)] $variant,)+ }
     };
+}
+pub(crate) use spelled;
+
+pub fn misspelt<T: strum::VariantNames>(_text: &str) -> String {
+    format!("expected one of: {}", T::VARIANTS.join(" "))
 }
 
 /// Declares the index of one of a profile's tables.

@@ -1,7 +1,6 @@
 //! Samples, their kinds and their threads.
 
 use super::StackId;
-use std::fmt;
 
 id!(ThreadId);
 
@@ -13,57 +12,41 @@ pub struct Thread {
     pub os_id: Option<u64>,
 }
 
-/// What made the profiler take a sample. Samples of different kinds are never added.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Cpu,
-    Wall,
-    Alloc,
-    Lock,
-    /// Flight Recorder's samples of threads inside native methods, which are mostly idle.
-    Native,
-    /// JDK 25's CPU-time samples, where they were recorded beside the usual ones.
-    CpuTime,
+spelled! {
+    /// What made the profiler take a sample, in order of preference. Samples of different kinds are
+    /// never added.
+    Kind {
+        Cpu = "cpu",
+        Wall = "wall",
+        Alloc = "alloc",
+        Lock = "lock",
+        /// Flight Recorder's samples of threads inside native methods, which are mostly idle.
+        Native = "native",
+        /// JDK 25's CPU-time samples, where they were recorded beside the usual ones.
+        CpuTime = "cpu-time",
+    }
 }
 
 impl Kind {
-    /// In order of preference.
-    pub const ALL: [Self; 6] = [
-        Self::Cpu,
-        Self::Wall,
-        Self::Alloc,
-        Self::Lock,
-        Self::Native,
-        Self::CpuTime,
-    ];
-
     pub fn name(self) -> &'static str {
-        ["cpu", "wall", "alloc", "lock", "native", "cpu-time"][self as usize]
+        self.into()
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
+spelled! {
+    #[derive(Default)]
+    Unit {
+        /// The file doesn't say what a sample is worth.
+        #[default]
+        Samples = "samples",
+        Nanoseconds = "nanoseconds",
+        Bytes = "bytes",
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unit {
-    /// The file doesn't say what a sample is worth.
-    #[default]
-    Samples,
-    Nanoseconds,
-    Bytes,
 }
 
 impl Unit {
     pub fn name(self) -> &'static str {
-        ["samples", "nanoseconds", "bytes"][self as usize]
+        self.into()
     }
 }
 

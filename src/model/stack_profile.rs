@@ -4,6 +4,7 @@ use super::interner::Interner;
 use super::{Frames, Kind, Measure, Sample, StackId, Stacks, Thread, ThreadId, Unit};
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;
+use strum::{IntoEnumIterator, VariantNames};
 
 /// Ids mean nothing outside their profile, and their order can differ from one reading of a large
 /// file to the next: sort by name wherever order shows.
@@ -17,7 +18,7 @@ pub struct Profile {
     samples: Vec<Sample>,
     /// Where in `samples` those without a time are summed.
     sums: HashMap<(Kind, Option<ThreadId>, StackId), usize>,
-    measures: [Option<Measure>; Kind::ALL.len()],
+    measures: [Option<Measure>; Kind::VARIANTS.len()],
 }
 
 impl Profile {
@@ -100,7 +101,7 @@ impl Profile {
 
     /// The kinds that have samples, the one to show by default first.
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
-        Kind::ALL.into_iter().filter(|kind| self.has(*kind))
+        Kind::iter().filter(|kind| self.has(*kind))
     }
 
     /// CPU or, where there is none, the kind that there is; `None` without samples.

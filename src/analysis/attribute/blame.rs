@@ -6,23 +6,18 @@ use super::view::ProcessView;
 use crate::analysis::origin::groovy_script_stem;
 use crate::model::StackId;
 use crate::model::operation::{Application, Operation, Task};
+use crate::model::spelled;
 use serde::Serialize;
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum OwnerKind {
-    Task,
-    Plugin,
-    Script,
-    Gradle,
-    Jvm,
-    Transform,
-}
-
-impl fmt::Display for OwnerKind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(["task", "plugin", "script", "gradle", "jvm", "transform"][*self as usize])
+spelled! {
+    OwnerKind {
+        Task = "task",
+        Plugin = "plugin",
+        Script = "script",
+        Gradle = "gradle",
+        Jvm = "jvm",
+        Transform = "transform",
     }
 }
 

@@ -6,40 +6,36 @@ use super::spans::{self, Span, micros};
 use crate::model::details::Role;
 use crate::model::operation::{Operation, OperationKind};
 use crate::model::recorded::{Recorded, RecordedProcess};
+use crate::model::spelled;
 use foldhash::HashSet;
 
-/// In the order that they usually happen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Phase {
-    IdeBefore,
-    StartUp,
-    Init,
-    /// The build waits for gprof to start recording.
-    Profiler,
-    Settings,
-    /// buildSrc, and the included builds that make plugins.
-    BuildSrc,
-    Configuration,
-    TaskGraph,
-    CacheStore,
-    CacheLoad,
-    Execution,
-    ModelBuilding,
-    /// Gradle's work between the other phases and after them.
-    Other,
-    /// Gradle's time where no timeline splits it.
-    Gradle,
-    IdeBetween,
-    IdeAfter,
+spelled! {
+    /// In the order that they usually happen.
+    Phase {
+        IdeBefore = "ide-before",
+        StartUp = "start-up",
+        Init = "init",
+        /// The build waits for gprof to start recording.
+        Profiler = "profiler",
+        Settings = "settings",
+        /// buildSrc, and the included builds that make plugins.
+        BuildSrc = "buildSrc",
+        Configuration = "configuration",
+        TaskGraph = "task-graph",
+        CacheStore = "configuration-cache-store",
+        CacheLoad = "configuration-cache-load",
+        Execution = "execution",
+        ModelBuilding = "model-building",
+        /// Gradle's work between the other phases and after them.
+        Other = "other",
+        /// Gradle's time where no timeline splits it.
+        Gradle = "gradle",
+        IdeBetween = "ide-between",
+        IdeAfter = "ide-after",
+    }
 }
 
 impl Phase {
-    #[rustfmt::skip]
-    pub const ALL: [Self; 16] = [
-        Self::IdeBefore, Self::StartUp, Self::Init, Self::Profiler, Self::Settings, Self::BuildSrc,
-        Self::Configuration, Self::TaskGraph, Self::CacheStore, Self::CacheLoad, Self::Execution,
-        Self::ModelBuilding, Self::Other, Self::Gradle, Self::IdeBetween, Self::IdeAfter,
-    ];
     /// What a hit of the configuration cache skips.
     pub const SPARED_BY_CACHE: [Self; 5] = [
         Self::Settings,
@@ -50,24 +46,7 @@ impl Phase {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::IdeBefore => "ide-before",
-            Self::StartUp => "start-up",
-            Self::Init => "init",
-            Self::Profiler => "profiler",
-            Self::Settings => "settings",
-            Self::BuildSrc => "buildSrc",
-            Self::Configuration => "configuration",
-            Self::TaskGraph => "task-graph",
-            Self::CacheStore => "configuration-cache-store",
-            Self::CacheLoad => "configuration-cache-load",
-            Self::Execution => "execution",
-            Self::ModelBuilding => "model-building",
-            Self::Other => "other",
-            Self::Gradle => "gradle",
-            Self::IdeBetween => "ide-between",
-            Self::IdeAfter => "ide-after",
-        }
+        self.into()
     }
 
     fn of(kind: &OperationKind) -> Option<Self> {
@@ -104,12 +83,6 @@ impl Phase {
                 .find(|(activity, _)| activities.has(*activity))?
                 .1,
         )
-    }
-}
-
-impl serde::Serialize for Phase {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
     }
 }
 

@@ -137,7 +137,7 @@ impl<'a> StackIndex<'a> {
                     info.activities = info.activities.with(Activity::Blocked);
                 }
             } else if method.code == Code::Label {
-                info.jvm_work = JvmWork::ALL.into_iter().find(|work| work.label() == name);
+                info.jvm_work = name.parse().ok();
             } else if !origin.is_users() {
                 info.activities = Activities::of(class, name);
                 if name == "<clinit>" {

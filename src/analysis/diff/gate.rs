@@ -4,10 +4,13 @@ use super::{Basis, Cause, Change, Diff, FindingChange, Named, Sides, cause, cost
 use crate::analysis::attribute::{Owner, Phase};
 use crate::analysis::findings::{self, Finding};
 use crate::analysis::measured::Measured;
+use crate::analysis::words::{meant, nearest};
 use crate::config::budget::{Budgets, Limit};
 use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 use serde::ser::SerializeMap;
+use std::str::FromStr;
+use strum::VariantNames;
 
 const WITHOUT: &str = "to compare anyway, give --no-budgets and no limit";
 
@@ -168,7 +171,8 @@ fn total(diff: &Diff, sides: Sides, limit: Limit) -> Check {
 }
 
 fn phase(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check> {
-    let phase = Phase::ALL[position("phase", name, &Phase::ALL.map(Phase::name))?];
+    let phase =
+        Phase::from_str(known("phase", name, Phase::VARIANTS)?).map_err(|why| anyhow!(why))?;
     let basis = basis(diff, limit);
     let time = |run: &Measured| run.phases.get(&phase).copied().unwrap_or(0.0);
     let change = sides.change(|run| basis.corrected(run, time(run)));
@@ -189,10 +193,8 @@ fn phase(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check> {
 fn owner(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check, String> {
     let owners = || sides.all().flat_map(|run| run.owners.keys());
     let Some(owner) = owners().find(|owner| owner.name == name) else {
-        let near = owners().find(|owner| strsim::damerau_levenshtein(name, &owner.name) <= 2);
-        let hint = near.map_or(String::new(), |near| {
-            format!(" Did you mean {}?", near.name)
-        });
+        let near = meant(name, owners().map(|owner| &*owner.name));
+        let hint = near.map_or(String::new(), |near| format!(" Did you mean {near}?"));
         return Err(format!(
             "The owner {name} has a budget, but took no time on either side.{hint}"
         ));
@@ -203,8 +205,7 @@ fn owner(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check, S
 }
 
 fn finding(diff: &Diff, sides: Sides, id: &str, limit: Limit) -> Result<Check> {
-    let ids = findings::ids();
-    let id = ids[position("finding", id, &ids)?];
+    let id = known("finding", id, &findings::ids())?;
     let (counted, borderline): (Vec<_>, Vec<_>) = (diff.findings.iter())
         .filter(|one| one.id == id)
         .partition(|one| limit.is_ceiling() || !one.borderline);
@@ -244,17 +245,12 @@ fn largest(diff: &Diff, sides: Sides, owners: Vec<(Owner, Change)>) -> Option<Ca
 }
 
 /// Finds a name among the known ones. A misspelt name is an error, or its budget would always pass.
-fn position(what: &str, name: &str, known: &[&str]) -> Result<usize> {
-    known
-        .iter()
-        .position(|other| other.eq_ignore_ascii_case(name))
-        .ok_or_else(|| {
-            let nearest = known
-                .iter()
-                .min_by_key(|other| strsim::damerau_levenshtein(name, other));
-            anyhow!(
-                "gprof.toml has a budget for the unknown {what} `{name}`; did you mean `{}`?",
-                nearest.unwrap_or(&"")
-            )
-        })
+fn known(what: &str, name: &str, all: &[&'static str]) -> Result<&'static str> {
+    let found = all.iter().find(|other| other.eq_ignore_ascii_case(name));
+    found.copied().ok_or_else(|| {
+        let (_, nearest) = nearest(name, all.iter().copied()).unwrap_or_default();
+        anyhow!(
+            "gprof.toml has a budget for the unknown {what} `{name}`; did you mean `{nearest}`?"
+        )
+    })
 }

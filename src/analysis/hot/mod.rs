@@ -194,9 +194,8 @@ fn builds_part(profile: &Profile, sample: &Sample) -> Option<StackId> {
             return Some(stack);
         }
         let name = &profile.frames[method.name];
-        is_jvms = is_jvms
-            || JvmWork::of_function(name).is_some()
-            || JvmWork::ALL.iter().any(|work| work.label() == name);
+        is_jvms =
+            is_jvms || JvmWork::of_function(name).is_some() || name.parse::<JvmWork>().is_ok();
         stack = node.parent;
     }
     (!is_jvms).then_some(sample.stack)

@@ -187,7 +187,7 @@ fn treatments(
         };
         let jvm_work = match method.code {
             Code::Native => JvmWork::of_function(name),
-            Code::Label => JvmWork::ALL.into_iter().find(|work| work.label() == name),
+            Code::Label => name.parse().ok(),
             Code::Java | Code::Object => None,
         };
         let plain = Method {

@@ -4,7 +4,7 @@ use crate::analysis::attribute::operations::span;
 use crate::analysis::attribute::spans::{self, Span};
 use crate::analysis::attribute::{Attribution, OperationRef, OwnerKind};
 use crate::analysis::prediction::{Change, Schedule, Shortening};
-use crate::analysis::words::{plural, time};
+use crate::analysis::words::{meant, plural, time};
 use crate::model::naming::simple_name;
 use crate::model::operation::{Operation, task_name};
 use anyhow::{Result, bail};
@@ -123,9 +123,8 @@ fn unknown(all: &Attribution, name: &str) -> String {
         is_owner.then(|| one.name())
     });
     let known = known.flat_map(|(.., known)| [known, task_name(known)]);
-    let distances = known.map(|known| (strsim::damerau_levenshtein(name, known), known));
-    let hint = match distances.min().filter(|(distance, _)| *distance <= 2) {
-        Some((_, near)) => format!("did you mean `{near}`?"),
+    let hint = match meant(name, known) {
+        Some(near) => format!("did you mean `{near}`?"),
         None => "`gprof report` lists them".into(),
     };
     format!("it has no task, plugin, script or transform `{name}`; {hint}")

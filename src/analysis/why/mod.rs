@@ -14,9 +14,10 @@ use super::attribute::{Attribution, Location, OperationRef, spans};
 use crate::model::fingerprint::Baseline;
 use crate::model::operation::{TaskOutcome, Traffic};
 use crate::model::reason::InputChange;
+use crate::model::spelled;
 use diagnosis::Doctor;
 use producers::Producers;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::cmp::Reverse;
 use subject::Subject;
 use verdict::Verdict;
@@ -92,27 +93,20 @@ pub struct TaskAnswer {
     pub cache_bytes: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum RootReason {
-    InputChanged,
-    ImplementationChanged,
-    OutputChanged,
-    NoOutputs,
-    NeverUpToDate,
-    NoHistory,
-    Forced,
-    NotCacheable,
-    OverlappingOutputs,
-    AbsolutePath,
-    NotInCache,
-    Unknown,
-}
-
-/// As JSON spells it.
-impl std::fmt::Display for RootReason {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.serialize(f)
+spelled! {
+    RootReason {
+        InputChanged = "input-changed",
+        ImplementationChanged = "implementation-changed",
+        OutputChanged = "output-changed",
+        NoOutputs = "no-outputs",
+        NeverUpToDate = "never-up-to-date",
+        NoHistory = "no-history",
+        Forced = "forced",
+        NotCacheable = "not-cacheable",
+        OverlappingOutputs = "overlapping-outputs",
+        AbsolutePath = "absolute-path",
+        NotInCache = "not-in-cache",
+        Unknown = "unknown",
     }
 }
 

@@ -1,13 +1,10 @@
 //! One frame, as a row of either table gives it, and judged against its deadline.
 
-use serde::Serialize;
+pub use crate::model::gc::ms;
+use crate::model::spelled;
 
 /// Drawn through `Surface.lockHardwareCanvas`, which the device never counts as jank.
 const SURFACE_CANVAS: i64 = 4;
-
-pub fn ms(ns: i64) -> f64 {
-    ns as f64 / 1e6
-}
 
 /// A `framestats` row: points in time, in nanoseconds.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,20 +47,20 @@ pub struct LegacyRow {
     pub execute: i64,
 }
 
-/// The parts of a frame, in order. They add up to its elapsed time.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Delay,
-    Input,
-    Animation,
-    Layout,
-    Draw,
-    Queue,
-    Sync,
-    Issue,
-    Swap,
-    Gpu,
+spelled! {
+    /// The parts of a frame, in order. They add up to its elapsed time.
+    Stage {
+        Delay = "delay",
+        Input = "input",
+        Animation = "animation",
+        Layout = "layout",
+        Draw = "draw",
+        Queue = "queue",
+        Sync = "sync",
+        Issue = "issue",
+        Swap = "swap",
+        Gpu = "gpu",
+    }
 }
 
 impl Stage {
@@ -75,18 +72,7 @@ impl Stage {
     };
 
     pub fn name(self) -> &'static str {
-        [
-            "delay",
-            "input",
-            "animation",
-            "layout",
-            "draw",
-            "queue",
-            "sync",
-            "issue",
-            "swap",
-            "gpu",
-        ][self as usize]
+        self.into()
     }
 
     pub fn meaning(self) -> &'static str {

@@ -31,7 +31,7 @@ impl Owner {
             Origin::Groovy | Origin::Kotlin | Origin::Library => Self::Library,
             Origin::Jdk => Self::Jdk,
             Origin::Jvm => Self::Jvm,
-            Origin::Other if JvmWork::ALL.iter().any(|work| work.label() == name) => Self::Jvm,
+            Origin::Other if name.parse::<JvmWork>().is_ok() => Self::Jvm,
             Origin::Other => Self::NotCode,
         }
     }
