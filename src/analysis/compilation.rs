@@ -121,12 +121,8 @@ impl Compilations {
 fn processors(all: &Attribution) -> Vec<ProcessorTotal> {
     let mut by_class: BTreeMap<&str, (Option<bool>, Vec<_>)> = BTreeMap::new();
     let mut timed = foldhash::HashSet::default();
-    for ((process, at), _, processors) in all.operations(Operation::java_compilation) {
-        let Some(task) = all.views[process]
-            .operations
-            .task_of(at)
-            .map(|task| (process, task))
-        else {
+    for (place, _, processors) in all.operations(Operation::java_compilation) {
+        let Some(task) = all.task_around(place) else {
             continue;
         };
         for one in processors {
@@ -151,7 +147,7 @@ fn processors(all: &Attribution) -> Vec<ProcessorTotal> {
             .entry(class)
             .or_default()
             .1
-            .push((task, millis(spans::length(&spans::union(times)))));
+            .push((task, millis(spans::covered(times))));
     }
     let total = |(class, (incremental, tasks)): (&str, (_, Vec<(_, u64)>))| ProcessorTotal {
         class: class.into(),

@@ -43,7 +43,7 @@ pub fn repositories(all: &Attribution) -> Vec<RepositoryTotal> {
         name: name.clone(),
         requests: times.len() as u64,
         misses: missed.len() as u64,
-        wall_ms: millis(spans::length(&spans::union(times))),
+        wall_ms: millis(spans::covered(times)),
         missed,
     };
     let mut totals: Vec<_> = by_name.into_iter().map(total).collect();
@@ -69,7 +69,7 @@ pub fn transforms(all: &Attribution) -> Vec<TransformTotal> {
     let total = |(class, times): (&String, Vec<Span>)| TransformTotal {
         class: class.clone(),
         runs: times.len() as u64,
-        wall_ms: millis(spans::length(&spans::union(times))),
+        wall_ms: millis(spans::covered(times)),
     };
     let mut totals: Vec<_> = by_class.into_iter().map(total).collect();
     totals.sort_by_key(|total| Reverse(total.wall_ms));

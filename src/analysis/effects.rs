@@ -54,7 +54,7 @@ impl Effects {
                 schedule.has(*place) && is_hit(task) && !reruns.has(task)
             });
             Change::in_tasks(tasks.map(|(place, one, _)| {
-                let spared_us = spans::length(&spans::without(vec![span(one)], one_off));
+                let spared_us = spans::length(&[span(one)]) - spans::overlap(span(one), one_off);
                 Shortening::of(place, spared_us / 100 * (100 - LOAD_PERCENT))
             }))
         };

@@ -1,10 +1,9 @@
 //! Work that the next build is spared: by a warm daemon, or by the Gradle user home's caches.
 
-use super::attribute::operations::span;
 use super::attribute::spans::{self, Span, millis};
 use super::attribute::{Activity, Attribution, EventRef, Phase};
 use super::findings::Finding;
-use crate::model::operation::Operation;
+use crate::model::operation::{Download, Operation};
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -24,31 +23,20 @@ pub fn one_offs(all: &Attribution, findings: &[Finding]) -> Vec<OneOff> {
     let sampled = |activity| times(all, |event| event.shows(activity));
     // What an earlier build of these tasks had to do too is no one-off. An archive does not say.
     let is_first = all.recorded.earlier.is_empty() && !all.recorded.is_shared;
-    let downloads = (all.operations(Operation::download))
-        .filter(|(.., one)| is_first && (one.repository.is_some() || one.file.ends_with(".jar")));
-    let compiled = all
-        .operations(Operation::script_compilation)
-        .filter(|_| is_first);
-    let instrumented = all
-        .operations(Operation::transform)
-        .filter(|(.., one)| one.is_gradles());
+    let downloads = all.times_of(|one| {
+        let is_module = |one: &&Download| one.repository.is_some() || one.file.ends_with(".jar");
+        one.download().filter(|one| is_first && is_module(one))
+    });
+    let compiled = all.times_of(|one| one.script_compilation().filter(|_| is_first));
+    let instrumented = all.times_of(|one| one.transform().filter(|one| one.is_gradles()));
     let published = times(all, |event| {
         is_first && !event.has_own_code() && event.enclosing(Operation::transform).is_some()
     });
     let kinds = [
         ("generating Gradle's API jar", sampled(Activity::ApiJar)),
-        (
-            "first downloads",
-            downloads.map(|(_, one, _)| span(one)).collect(),
-        ),
-        (
-            "compiling scripts",
-            compiled.map(|(_, one, _)| span(one)).collect(),
-        ),
-        (
-            "instrumenting plugins",
-            instrumented.map(|(_, one, _)| span(one)).collect(),
-        ),
+        ("first downloads", downloads),
+        ("compiling scripts", compiled),
+        ("instrumenting plugins", instrumented),
         ("transforming dependencies", published),
     ];
     let lasting = findings.iter().filter(|finding| !finding.is_one_off);

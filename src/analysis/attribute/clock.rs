@@ -64,14 +64,8 @@ pub fn pause(collection: &Collection) -> Span {
 }
 
 pub fn pauses(view: &ProcessView) -> Vec<Span> {
-    spans::union(
-        view.process
-            .timeline
-            .collections
-            .iter()
-            .map(pause)
-            .collect(),
-    )
+    let collections = &view.process.timeline.collections;
+    spans::union(collections.iter().map(pause).collect())
 }
 
 /// When a thread was in an operation and did not wait.
@@ -81,13 +75,11 @@ fn running(view: &ProcessView) -> impl Fn(u64) -> Vec<Span> {
         stopped
             .entry(wait.thread)
             .or_default()
-            .push((micros(wait.start_ms), micros(wait.end_ms)));
+            .push(spans::of_wait(wait));
     }
     move |thread| {
         let stopped = spans::union(stopped.get(&thread).cloned().unwrap_or_default());
-        let busy = view.operations.busy(thread).into_iter();
-        busy.flat_map(|span| spans::outside(span, &stopped))
-            .collect()
+        spans::without(view.operations.busy(thread), &stopped)
     }
 }
 
@@ -156,8 +148,8 @@ impl Attribution<'_> {
             if let (Kind::Native, Some(time), Some(thread)) =
                 (sample.kind, event.time_us, sample.thread)
             {
-                let mut at_work = spans::inside((time, time + 1), &running[thread.index()]);
-                event.running = event.wait_us == 0 && at_work.next().is_some();
+                event.running = event.wait_us == 0
+                    && spans::overlap((time, time + 1), &running[thread.index()]) > 0;
             }
         }
         let ends = ends(view, events);
@@ -182,9 +174,7 @@ impl Attribution<'_> {
                     let (since, was_in_logic) =
                         std::mem::replace(&mut previous[thread.index()], (end, in_logic));
                     if event.operation.is_some() && !event.is_delegated {
-                        let paused: i64 = spans::inside((since, time), &pauses)
-                            .map(|(start, end)| end - start)
-                            .sum();
+                        let paused = spans::overlap((since, time), &pauses);
                         let earliest =
                             since.max(time - paused - LONGEST_BUSY_GAP_US.max(2 * time_us));
                         self.spans
@@ -218,7 +208,7 @@ impl Attribution<'_> {
             .iter()
             .filter_map(|one| one.thread)
             .collect();
-        let at_work = spans::union(threads.into_iter().flat_map(running(view)).collect());
+        let at_work = threads.into_iter().flat_map(running(view)).collect();
         let mut explained = pauses(view);
         explained.push((0, sampled_from(view)));
         let running_samples = self.samples(process).iter().filter(|event| event.running);
@@ -226,11 +216,7 @@ impl Attribution<'_> {
             let reach = LONGEST_FREE_GAP_US.max(2 * event.cpu_us) / 2;
             Some((event.time_us? - reach, event.time_us?.saturating_add(reach)))
         }));
-        let explained = spans::union(explained);
-        let open = at_work
-            .into_iter()
-            .flat_map(|span| spans::outside(span, &explained));
-        spans::length(&open.collect::<Vec<_>>())
+        spans::length(&spans::without(at_work, &spans::union(explained)))
     }
 
     /// A wait for work that is recorded elsewhere keeps only the time that this work leaves open.
@@ -261,7 +247,7 @@ impl Attribution<'_> {
                 let covered = elsewhere
                     .get(&self.client(event))
                     .filter(|_| wait.state != WaitState::Blocked);
-                let span = (micros(wait.start_ms), micros(wait.end_ms));
+                let span = spans::of_wait(wait);
                 self.spans
                     .extend(spans::outside(span, covered.map_or(&[], |spans| spans)));
             }

@@ -3,7 +3,7 @@
 use super::activities::Activity;
 use super::operations::span;
 use super::remote_calls;
-use super::spans::{Span, micros};
+use super::spans::{self, Span};
 use super::view::ProcessView;
 use crate::model::details::Role;
 use crate::model::operation::Operation;
@@ -208,7 +208,7 @@ fn waiting(
 ) -> Vec<(OperationRef, Span)> {
     let waits = views.iter().enumerate().flat_map(|(daemon, view)| {
         view.process.timeline.waits.iter().filter_map(move |wait| {
-            let span = (micros(wait.start_ms), micros(wait.end_ms));
+            let span = spans::of_wait(wait);
             let stack = *view.process.wait_stacks.get(wait.stack as usize)?;
             let operation = view.operations.at(wait.thread, span.0.midpoint(span.1))?;
             wanted(view, stack).then_some(((daemon, operation), span))

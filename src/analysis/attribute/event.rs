@@ -5,7 +5,7 @@ use super::activities::Activity;
 use super::blame::{Location, Owner};
 use super::delegation::OperationRef;
 use super::phases::Phase;
-use super::spans::{Span, micros};
+use super::spans::{self, Span};
 use super::stacks::StackInfo;
 use super::view::ProcessView;
 use crate::model::StackId;
@@ -177,8 +177,9 @@ impl<'a> EventRef<'a> {
         } else {
             &[]
         };
-        let whole = wait.map(|wait| (micros(wait.start_ms), micros(wait.end_ms)));
-        whole.into_iter().chain(own.iter().copied())
+        wait.map(spans::of_wait)
+            .into_iter()
+            .chain(own.iter().copied())
     }
 
     pub fn wall_us(self) -> i64 {

@@ -29,11 +29,7 @@ impl Attribution<'_> {
         }
         for (thread, waits) in waited {
             let sum = spans::length(&waits);
-            assert_eq!(
-                sum,
-                spans::length(&spans::union(waits)),
-                "{thread:?} waits twice at once"
-            );
+            assert_eq!(sum, spans::covered(waits), "{thread:?} waits twice at once");
         }
         let stretches = &self.phases.stretches;
         let is_seamless = stretches.windows(2).all(|pair| pair[0].0.1 == pair[1].0.0);

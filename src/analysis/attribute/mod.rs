@@ -116,6 +116,17 @@ impl<'a> Attribution<'a> {
         &self.views[process].operations.all[at]
     }
 
+    /// The task that the operation is a part of, or is itself.
+    pub fn task_around(&self, (process, at): OperationRef) -> Option<OperationRef> {
+        Some((process, self.views[process].operations.task_of(at)?))
+    }
+
+    /// When the operations ran for which `pick` gives something.
+    pub fn times_of<T>(&self, pick: impl Fn(&'a Operation) -> Option<T> + Copy) -> Vec<Span> {
+        let picked = self.operations(pick);
+        picked.map(|(_, one, _)| operations::span(one)).collect()
+    }
+
     /// The wall time that it stands for. Those of one thread never overlap.
     pub fn spans_of(&self, event: &Event) -> &[Span] {
         &self.spans[event.spans.start as usize..event.spans.end as usize]

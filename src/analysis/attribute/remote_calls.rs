@@ -50,7 +50,7 @@ fn pairs(calls: &[Span], threads: &[Vec<Span>]) -> Vec<(usize, usize)> {
     let mut candidates = Vec::new();
     for (call, &(start, end)) in calls.iter().enumerate() {
         for (thread, busy) in threads.iter().enumerate() {
-            let busy_in = |span| spans::inside(span, busy).map(|(a, b)| b - a).sum::<i64>();
+            let busy_in = |span| spans::overlap(span, busy);
             let (inside, around) = (busy_in((start, end)), (start - MARGIN_US, end + MARGIN_US));
             let misfit = (end - start - inside) + (busy_in(around) - inside);
             candidates.extend((inside > 0).then_some((misfit, call, thread)));

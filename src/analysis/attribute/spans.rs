@@ -1,10 +1,16 @@
 //! Stretches of time, in microseconds since the epoch.
 
+use crate::model::timeline::Wait;
+
 pub type Span = (i64, i64);
 
 /// Times beyond any real clock are cut, so that no sum of them overflows.
 pub fn micros(ms: i64) -> i64 {
     ms.clamp(0, 1 << 44) * 1000
+}
+
+pub fn of_wait(wait: &Wait) -> Span {
+    (micros(wait.start_ms), micros(wait.end_ms))
 }
 
 pub fn millis(micros: i64) -> u64 {
@@ -32,6 +38,16 @@ pub fn union(mut spans: Vec<Span>) -> Vec<Span> {
         touches
     });
     spans
+}
+
+/// The time that any of them covers: where they overlap, it counts once.
+pub fn covered(spans: impl IntoIterator<Item = Span>) -> i64 {
+    length(&union(spans.into_iter().collect()))
+}
+
+/// How much of `span` lies in a [`union`].
+pub fn overlap(span: Span, union: &[Span]) -> i64 {
+    total(inside(span, union).map(|(start, end)| end - start))
 }
 
 /// The parts of `span` that lie in a [`union`].

@@ -4,7 +4,7 @@ mod headline;
 mod notes;
 
 use crate::analysis::attribute::spans::millis;
-use crate::analysis::attribute::{Attribution, Owner, OwnerKind, Phase, operations, spans};
+use crate::analysis::attribute::{Attribution, Owner, OwnerKind, Phase, spans};
 use crate::analysis::breakdown::{self, CategoryTotal, Configuration};
 use crate::analysis::chain::{Link, critical_chain};
 use crate::analysis::compilation::{Compilation, Compilations, ProcessorTotal};
@@ -306,9 +306,8 @@ fn cores(attribution: &Attribution) -> Option<Cores> {
         .filter_map(|process| process.details.sampled_from)
         .min();
     let sampled_ms = end.saturating_sub(sampled_from.map_or(start, |time| time.as_millisecond()));
-    let tasks = attribution.operations(Operation::task);
-    let tasks: Vec<_> = tasks.map(|(_, one, _)| operations::span(one)).collect();
-    let (together, any) = (spans::length(&tasks), spans::length(&spans::union(tasks)));
+    let tasks = attribution.times_of(Operation::task);
+    let (together, any) = (spans::length(&tasks), spans::covered(tasks));
     // The system's count also has what a profiler can't see.
     let used = |at: usize| {
         recorded.processes[at]

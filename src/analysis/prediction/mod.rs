@@ -55,8 +55,7 @@ impl Predictor {
         let settings = self.schedule.settings.with(change);
         let removed = spans::without(change.outside_tasks.clone(), &self.occupied);
         // The next task had to wait for these, as for a transform.
-        let between = Vec::from_iter(spans::inside(self.schedule.window(), &removed));
-        let between_us = spans::length(&between) as f64;
+        let between_us = spans::overlap(self.schedule.window(), &removed) as f64;
         Prediction {
             outside_tasks_us: self.serial.time_us(settings.cores, &removed)
                 + between_us

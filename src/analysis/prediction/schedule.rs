@@ -150,11 +150,7 @@ impl Schedule {
             scheduling_us: 0.0,
         };
         this.measure(all);
-        let mut working = this.busy();
-        working.extend(
-            all.operations(Operation::transform)
-                .map(|(_, one, _)| span(one)),
-        );
+        let working = [this.busy(), all.times_of(Operation::transform)].concat();
         let between = spans::without(vec![this.window()], &spans::union(working));
         this.scheduling_us = spans::length(&between) as f64;
         this.replay();

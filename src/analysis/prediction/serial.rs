@@ -35,7 +35,7 @@ impl Serial {
         let piece = |span: Span| {
             let seen = Seen {
                 cpu_us: own.during(span),
-                wait_us: spans::length(&Vec::from_iter(spans::inside(span, &waits))) as f64,
+                wait_us: spans::overlap(span, &waits) as f64,
                 beside_us: cpu.during(span) - own.during(span),
                 unused_us: (span.1 - span.0) as f64 * f64::from(cores) - cpu.during(span),
                 ..Seen::during(span)
@@ -52,8 +52,7 @@ impl Serial {
     /// even where it lies in no piece, as in a recording that has no phases.
     pub fn time_us(&self, cores: u32, removed: &[Span]) -> f64 {
         let time = |&((start, end), load): &(Span, Load)| {
-            let gone =
-                spans::total(spans::inside((start, end), removed).map(|(from, to)| to - from));
+            let gone = spans::overlap((start, end), removed);
             let slowness = load.time_us(cores) / load.time_us(self.cores);
             (end - start - gone) as f64 * slowness + gone as f64
         };

@@ -120,10 +120,9 @@ fn programs(build: &ChangedBuild) -> Option<String> {
 /// Such a task gets quicker with more workers, which the schedule does not know.
 fn work_items(all: &Attribution) -> Option<String> {
     let mut items = BTreeMap::<_, usize>::new();
-    for ((process, at), ..) in all.operations(Operation::work) {
-        if let Some(task) = all.views[process].operations.task_of(at) {
-            *items.entry((process, task)).or_default() += 1;
-        }
+    let works = all.operations(Operation::work);
+    for task in works.filter_map(|(place, ..)| all.task_around(place)) {
+        *items.entry(task).or_default() += 1;
     }
     let several = items.into_iter().filter(|(_, count)| *count > 1);
     let several = several.map(|(task, count)| (all.operation(task), count));

@@ -29,7 +29,7 @@ pub fn removed(
             ),
             _ => format!(
                 "Without {name} go {} of its code and of what it applies{}. Tasks of Gradle's or a script's own types stay: name them too.",
-                time(spans::millis(spans::length(&spans::union(code.iter().map(|(_, span)| *span).collect())))),
+                time(spans::millis(spans::covered(code.iter().map(|(_, span)| *span)))),
                 match tasks.len() {
                     0 => String::new(),
                     count => format!(", and {} of its types", plural(count, "task")),
@@ -46,9 +46,8 @@ pub fn removed(
     if !outside.is_empty() {
         outside = spans::without(outside, &build_logic_at_work(all, schedule, names));
     }
-    let shortening = |(task, times): (Option<_>, _)| {
-        Some(Shortening::of(task?, spans::length(&spans::union(times))))
-    };
+    let shortening =
+        |(task, times): (Option<_>, _)| Some(Shortening::of(task?, spans::covered(times)));
     let change = Change {
         outside_tasks: outside,
         ..Change::in_tasks(times.into_iter().filter_map(shortening))
@@ -103,10 +102,7 @@ fn code(all: &Attribution, name: &str) -> Vec<(Option<OperationRef>, Span)> {
             }
         }
     });
-    let applied = applied.map(|((process, at), one, _)| {
-        let task = all.views[process].operations.task_of(at);
-        (task.map(|task| (process, task)), span(one))
-    });
+    let applied = applied.map(|(place, one, _)| (all.task_around(place), span(one)));
     let sampled = all.events.iter().filter(|event| {
         let owner = &all.owners[event.owner];
         matches!(owner.kind, OwnerKind::Plugin | OwnerKind::Script) && is_named(&owner.name, name)

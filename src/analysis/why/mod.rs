@@ -136,7 +136,7 @@ impl Why {
             (all.recorded.fingerprints.iter().chain(compared)).find_map(|one| one.loss.clone());
         let ran = tasks.iter().filter(|one| one.ran());
         let ran = Vec::from_iter(ran.map(|one| (one.operation.start_ms, one.operation.end_ms)));
-        let (summed, together) = (spans::length(&ran), spans::length(&spans::union(ran)));
+        let (summed, together) = (spans::length(&ran), spans::covered(ran));
         Self {
             has_overlap: summed.saturating_sub(together) > together / 10,
             build: all.recorded.number,

@@ -2,6 +2,7 @@
 
 use super::changes::{self, Side};
 use crate::analysis::attribute::{Attribution, OperationRef};
+use crate::analysis::tasks::has_run;
 use crate::model::fingerprint::Baseline;
 use crate::model::operation::{Operation, Task, TaskOutcome};
 use crate::model::reason::Cause;
@@ -38,11 +39,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn ran(&self) -> bool {
-        self.task.has_actions
-            && matches!(
-                self.task.outcome,
-                Some(TaskOutcome::Executed | TaskOutcome::Failed)
-            )
+        self.task.has_actions && has_run(self.task)
     }
 
     pub fn did_work(&self) -> bool {

@@ -164,26 +164,12 @@ fn unchanged(one: &Subject) -> RootReason {
 
 fn rival(at: usize, tasks: &[Subject], producers: &Producers) -> Option<usize> {
     let one = &tasks[at];
-    let overwritten = one
-        .task
-        .reasons
-        .iter()
-        .filter_map(|reason| match &reason.cause {
-            cause @ Cause::OutputChanged {
-                file: Some(file),
-                was_removed: false,
-            } => Some((file, Some(cause))),
-            _ => None,
-        });
-    let foreign = one
-        .now
-        .and_then(|now| now.task.overlap.as_ref())
-        .map(|file| (file, None));
-    overwritten.chain(foreign).find_map(|(file, cause)| {
-        let complains_alike = |other: &usize| {
-            *other != at && cause.is_some_and(|cause| tasks[*other].task.ran_because(cause))
-        };
-        (producers.writers(file).find(|&other| other != at))
-            .or_else(|| (0..tasks.len()).find(complains_alike))
-    })
+    let other_writer = |file: &String| producers.writers(file).find(|&other| other != at);
+    let complains_alike = |file: &String| {
+        let complains = |other: usize| tasks[other].overwritten().flatten().any(|own| own == file);
+        (0..tasks.len()).find(|&other| other != at && complains(other))
+    };
+    (one.overwritten().flatten())
+        .find_map(|file| other_writer(file).or_else(|| complains_alike(file)))
+        .or_else(|| other_writer(one.now?.task.overlap.as_ref()?))
 }

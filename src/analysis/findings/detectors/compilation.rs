@@ -18,10 +18,7 @@ pub fn slow_processors<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         let (spans, wall_us): (Vec<_>, _) =
             (spans.collect(), spans::micros(processor.wall_ms as i64));
         // Tasks that ran at once share their wall time.
-        let (summed_us, joint_us) = (
-            spans::length(&spans).max(1),
-            spans::length(&spans::union(spans)),
-        );
+        let (summed_us, joint_us) = (spans::length(&spans).max(1), spans::covered(spans));
         let cost_us = (wall_us.min(summed_us) as f64 * joint_us as f64 / summed_us as f64) as i64;
         let is_large = processor.wall_ms * 100_000 >= summed_us as u64 * LEAST_PROCESSOR_PERCENT
             || processor.wall_ms >= processor.tasks.len() as u64 * LONG_PROCESSING_MS;

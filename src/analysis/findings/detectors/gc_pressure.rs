@@ -74,11 +74,8 @@ pub fn of_metaspace<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
 
 /// The line that was running at most of the pauses and lost much of its time to them, else the JVM.
 fn blame<'a>(evidence: &Evidence<'a>, process: usize, pauses: &Pauses) -> Group<'a> {
-    let is_beside = |time: i64| {
-        spans::inside((time - BESIDE_US, time + BESIDE_US), &pauses.spans)
-            .next()
-            .is_some()
-    };
+    let is_beside =
+        |time: i64| spans::overlap((time - BESIDE_US, time + BESIDE_US), &pauses.spans) > 0;
     let running = || {
         evidence.events_where(|event| {
             event.process == process

@@ -14,13 +14,13 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .chain(root.steps.iter().map(|step| step.place))
             .collect();
         let span_of = |place: &OperationRef| span(evidence.all.operation(*place));
-        let together_us = spans::length(&spans::union(places.iter().map(span_of).collect()));
+        let together_us = spans::covered(places.iter().map(span_of));
         evidence
             .is_costly(together_us, Threshold::WORK)
             .then_some(())?;
         let open = |place: &OperationRef| evidence.unexplained(&[span_of(place)], Some(*place));
         let open: Vec<_> = places.iter().map(open).collect();
-        let cost_us = spans::length(&spans::union(open.concat()));
+        let cost_us = spans::covered(open.concat());
         evidence.is_costly(cost_us, Threshold::WORK).then_some(())?;
         let in_cascade = |event: EventRef| event.task.is_some_and(|task| places.contains(&task));
         let group = evidence.of_task(root.place, evidence.events_where(in_cascade));

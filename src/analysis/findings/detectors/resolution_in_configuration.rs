@@ -40,7 +40,7 @@ fn claim<'a>(evidence: &Evidence<'a>, mut group: Group<'a>) -> Option<Claim<'a>>
             && !event.info().all.any(&[Configuring, Settings, InTask])
             && event
                 .time_us
-                .is_some_and(|time| spans::inside((time, time + 1), &held).next().is_some())
+                .is_some_and(|time| spans::overlap((time, time + 1), &held) > 0)
     }));
     group.events.sort_unstable_by_key(|event| event.index);
     group.events.dedup_by_key(|event| event.index);

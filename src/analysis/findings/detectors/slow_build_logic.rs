@@ -180,9 +180,7 @@ pub fn silent_workers<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             && class(event).is_some_and(|class| all.is_own_class(class))
     });
     let claim = |group: Group<'a>| {
-        let cost_us = spans::length(&spans::union(
-            group.events.iter().flat_map(silences).collect(),
-        ));
+        let cost_us = spans::covered(group.events.iter().flat_map(silences));
         let work = class(group.events[0]).filter(|_| {
             group.owner.kind == OwnerKind::Task && evidence.is_costly(cost_us, Threshold::WORK)
         })?;

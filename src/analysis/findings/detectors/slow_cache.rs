@@ -32,7 +32,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             (loading_us, running_us) = (loading_us + load_us, running_us + origin_us);
         }
     }
-    let cost_us = spans::length(&spans::union(lost));
+    let cost_us = spans::covered(lost);
     if !evidence.is_costly(cost_us, Threshold::WORK) {
         return Vec::new();
     }
