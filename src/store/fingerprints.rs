@@ -65,6 +65,31 @@ impl Folder {
         Ok(())
     }
 
+    /// Gives the recording `name` the fingerprints that `recording` has in `from`.
+    pub(super) fn copy_fingerprints(
+        &self,
+        from: &Folder,
+        recording: &Recording,
+        name: Name,
+    ) -> Result<()> {
+        let Some(index) = recording.index("inputs", indexes::read_inputs)? else {
+            return Ok(());
+        };
+        let _lock = files::lock(self.path());
+        fs::create_dir_all(self.fingerprints())?;
+        for id in index.parts.iter().filter(|id| is_id(id)) {
+            let path = self.fingerprints().join(id);
+            if !path.exists()
+                && let Ok(part) = fs::read(from.fingerprints().join(id))
+            {
+                atomic::write(&path, part)?;
+            }
+        }
+        atomic::write_with(&self.file(name, "inputs"), |out| {
+            indexes::write_inputs(&index, out)
+        })
+    }
+
     /// What can be read now, so that `drop_unused_fingerprints` need not.
     pub(super) fn used_parts(&self) -> UsedParts {
         let names = self.file_names().unwrap_or_default().into_iter();

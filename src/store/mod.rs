@@ -1,5 +1,6 @@
 //! The `.profiles` folder: names, numbering, atomic writes and retention.
 
+mod adopt;
 pub mod atomic;
 mod build;
 mod damage;
