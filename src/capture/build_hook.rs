@@ -206,6 +206,7 @@ fn target(start: &BuildStart, daemon: OsProcess, config: &Config, label: Option<
             new_daemon: start.new_daemon,
             label,
             host_role: Some(super::host_role().into()),
+            ci_job: super::push::ci_job(),
             trace_parent: (std::env::var(TraceParent::VARIABLE).ok())
                 .and_then(|text| text.parse().ok()),
             ..Details::default()

@@ -42,11 +42,13 @@ single_valued_keys! {
     "Run" => run,
     "Benchmark" => benchmark,
     "Warm-up" => warm_up,
+    "Scenario" => scenario,
     "Host role" => host_role,
     "Host" => host,
     "Git commit" => git_commit,
     "Git branch" => git_branch,
     "Trace parent" => trace_parent,
+    "CI job" => ci_job,
     "Milliseconds before" => before_ms,
     "Milliseconds after" => after_ms,
 }

@@ -50,15 +50,6 @@ pub fn read_inputs(bytes: impl Read) -> Result<InputsIndex> {
     read(bytes)
 }
 
-/// A part has the format of the index that names it.
-pub fn read_part<T: DeserializeOwned>(bytes: impl Read) -> Result<T> {
-    let mut json = Vec::new();
-    text::decoded(bytes)
-        .take(MAX_BYTES)
-        .read_to_end(&mut json)?;
-    serde_json::from_slice(&json).context("it is cut or damaged")
-}
-
 pub fn write_sources(sources: &Sources, out: &mut dyn Write) -> Result<()> {
     write(sources, out)
 }
@@ -112,7 +103,10 @@ fn write(content: impl Serialize, out: &mut dyn Write) -> Result<()> {
 }
 
 fn read<T: DeserializeOwned>(bytes: impl Read) -> Result<T> {
-    let Versioned { format, content } = read_part(bytes)?;
+    let mut json = Vec::new();
+    (text::decoded(bytes).take(MAX_BYTES)).read_to_end(&mut json)?;
+    let Versioned { format, content } =
+        serde_json::from_slice(&json).context("it is cut or damaged")?;
     ensure!(
         format <= FORMAT,
         "it has format {format}; upgrade gprof to read it"

@@ -106,6 +106,8 @@ pub struct Details {
     pub git_branch: Option<String>,
     /// The CI job's span, from the build's `TRACEPARENT`.
     pub trace_parent: Option<TraceParent>,
+    /// The URL of the CI job's page.
+    pub ci_job: Option<String>,
     /// What a forked JVM or an IDE is called, as `Gradle Test Executor 3`.
     pub name: Option<String>,
     /// What noticed the sync, earliest first. Only an IDE has them.

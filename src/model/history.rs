@@ -1,6 +1,6 @@
 //! What remains of a build after retention has deleted its recording.
 
-use super::details::{BuildKind, Outcome};
+use super::details::{BuildKind, CacheState, Outcome};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,23 @@ spelled! {
     }
 }
 
+spelled! {
+    /// What a build ran for, if that was not anyone's work.
+    Experiment {
+        /// A measured run of `gprof bench`.
+        Benchmark = "benchmark",
+        /// A warm-up or a failed run of `gprof bench`.
+        Unmeasured = "unmeasured",
+        /// Any build for a scenario file.
+        Scenario = "scenario",
+    }
+}
+
+/// Whether trends show such a build, and a push takes it unnamed.
+pub fn is_history(experiment: Option<Experiment>) -> bool {
+    matches!(experiment, None | Some(Experiment::Benchmark))
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HistoryEntry {
     /// 32 hex digits. They are the same wherever and whenever the build is summarised.
@@ -37,6 +54,10 @@ pub struct HistoryEntry {
     pub outcome: Outcome,
     /// Whether it started a daemon.
     pub cold: bool,
+    /// These three are not in format 1's lines.
+    pub parallel: Option<bool>,
+    pub configuration_cache: Option<CacheState>,
+    pub experiment: Option<Experiment>,
     /// `None` without a timeline.
     pub task_counts: Option<TaskCounts>,
     pub label: Option<String>,
@@ -118,13 +139,16 @@ impl HistoryEntry {
         }
     }
 
-    /// It failed or was cancelled, so its length says little.
-    pub fn failed(&self) -> bool {
-        matches!(self.outcome, Outcome::Failure | Outcome::Cancelled)
+    /// Of two summaries of one build, the one with the greater extent saw more of it. A benchmark
+    /// marks a build only after it is stored, when it may have a summary already.
+    pub fn extent(&self) -> (u32, u64, Option<Experiment>) {
+        (self.processes, self.wall_ms, self.experiment)
     }
+}
 
-    /// Of two summaries of one build, the one with the greater extent saw more of it.
-    pub fn extent(&self) -> (u32, u64) {
-        (self.processes, self.wall_ms)
-    }
+/// Whether a build did not run to its end, so that its length says little. A killed daemon leaves
+/// the outcome unknown, and so does a sync of which only the IDE was seen.
+pub fn has_failed(kind: BuildKind, outcome: Outcome, work: Work) -> bool {
+    let is_ide_alone = (kind, outcome, work) == (BuildKind::Sync, Outcome::Unknown, Work::Unknown);
+    outcome != Outcome::Success && !is_ide_alone
 }

@@ -1,6 +1,6 @@
-//! Tasks' fingerprints. Each part is one file in `.fingerprints`, named by its content and shared
-//! by all builds; a recording's `.inputs` says which parts are its own.
+//! Tasks' fingerprints. A recording's `.inputs` says which of the folder's parts are its own.
 
+use super::parts::{self, Id, Parts};
 use super::{Build, Folder, Name, Recording, atomic};
 use crate::formats::indexes::{self, InputsIndex};
 use crate::model::details::Role;
@@ -8,27 +8,52 @@ use crate::model::fingerprint::{Baseline, Entry, FileSet, Fingerprints, TaskFing
 use crate::model::operation::{Operation, TaskOutcome};
 use crate::model::recorded::RecordedProcess;
 use crate::platform::files;
-use anyhow::{Context, Result, ensure};
-use foldhash::HashMap;
+use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 /// Enough to tell an input that changes in every build from one that went there and back.
 const EARLIER_FINGERPRINTS: usize = 4;
 
-/// The parts that each `.inputs` file lists.
-pub(super) type UsedParts = HashMap<String, Vec<u64>>;
+/// The parts that each `.inputs` file lists, by its name. Each is read once.
+#[derive(Default)]
+pub(super) struct UsedParts(HashMap<String, Option<Vec<Id>>>);
 
-fn as_number(id: &str) -> Option<u64> {
-    u64::from_str_radix(id, 16).ok().filter(|_| is_id(id))
+impl UsedParts {
+    /// `None` if the file can't be read.
+    fn listed_in(&mut self, inputs: &Path) -> Option<&[Id]> {
+        let read = || {
+            Some(ids(&indexes::read_inputs(File::open(inputs).ok()?)
+                .ok()?
+                .parts))
+        };
+        let name = inputs.file_name()?.to_string_lossy().into();
+        let known = self.0.entry(name).or_default();
+        if known.is_none() {
+            *known = read();
+        }
+        known.as_deref()
+    }
+
+    pub fn of_build(&mut self, build: &Build) -> Vec<Id> {
+        let own = |one: &Recording| Some(self.listed_in(&one.path("inputs"))?.to_vec());
+        build.recordings.iter().filter_map(own).flatten().collect()
+    }
+
+    /// Reads now what `drop_unused_fingerprints` will ask for.
+    pub fn read_ahead(&mut self, folder: &Folder) -> Result<()> {
+        (folder.inputs_files()?.iter()).for_each(|file| _ = self.listed_in(file));
+        Ok(())
+    }
 }
 
-fn is_id(text: &str) -> bool {
-    text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+fn ids<'a, T: FromIterator<Id>>(names: impl IntoIterator<Item = &'a String>) -> T {
+    (names.into_iter().filter_map(|name| parts::id(name))).collect()
 }
 
 impl Folder {
@@ -36,31 +61,22 @@ impl Folder {
         self.path().join(super::folder::FINGERPRINTS)
     }
 
-    /// Stores what the agent wrote: lines of an id, a tab and a part, and then the index. Without
-    /// that last line the daemon died, and nothing is kept.
+    pub(super) fn parts(&self) -> Parts {
+        Parts(self.fingerprints())
+    }
+
+    /// Stores what the agent wrote: a line for each new part, and then the index. Without that last
+    /// line the daemon died, and nothing is kept.
     pub fn write_fingerprints(&self, name: Name, from_agent: &Path) -> Result<()> {
         let Ok(file) = File::open(from_agent) else {
             return Ok(());
         };
-        // Another build's retention must not take the new parts for unused.
-        let _lock = files::lock(self.path());
-        for line in BufReader::new(file).lines().map_while(Result::ok) {
-            match line.split_once('\t') {
-                Some(("index", json)) => {
-                    let index: InputsIndex = serde_json::from_str(json)?;
-                    atomic::write_with(&self.file(name, "inputs"), |out| {
-                        indexes::write_inputs(&index, out)
-                    })?;
-                }
-                Some((id, json)) if is_id(id) && json.ends_with('}') => {
-                    let path = self.fingerprints().join(id);
-                    if atomic::write(&path, json).is_err() {
-                        fs::create_dir_all(self.fingerprints())?;
-                        atomic::write(&path, json)?;
-                    }
-                }
-                _ => {}
+        let mut new = BTreeMap::new();
+        for line in BufReader::new(file).split(b'\n').map_while(Result::ok) {
+            if let Some(json) = line.strip_prefix(b"index\t") {
+                return self.store_fingerprints(name, &serde_json::from_slice(json)?, new);
             }
+            new.extend(parts::part(&line));
         }
         Ok(())
     }
@@ -75,56 +91,42 @@ impl Folder {
         let Some(index) = recording.index("inputs", indexes::read_inputs)? else {
             return Ok(());
         };
+        self.store_fingerprints(name, &index, from.parts().read(ids(&index.parts)))
+    }
+
+    fn store_fingerprints(
+        &self,
+        name: Name,
+        index: &InputsIndex,
+        new: BTreeMap<Id, Vec<u8>>,
+    ) -> Result<()> {
+        // Another build's retention must not take the new parts for unused.
         let _lock = files::lock(self.path());
-        fs::create_dir_all(self.fingerprints())?;
-        for id in index.parts.iter().filter(|id| is_id(id)) {
-            let path = self.fingerprints().join(id);
-            if !path.exists()
-                && let Ok(part) = fs::read(from.fingerprints().join(id))
-            {
-                atomic::write(&path, part)?;
-            }
-        }
+        self.parts().add(new)?;
         atomic::write_with(&self.file(name, "inputs"), |out| {
-            indexes::write_inputs(&index, out)
+            indexes::write_inputs(index, out)
         })
-    }
-
-    /// What can be read now, so that `drop_unused_fingerprints` need not.
-    pub(super) fn used_parts(&self) -> UsedParts {
-        let names = self.file_names().unwrap_or_default().into_iter();
-        let read = |name: String| self.parts_used_by(&name).map(|parts| (name, parts));
-        names
-            .filter(|name| name.ends_with(".inputs"))
-            .filter_map(read)
-            .collect()
-    }
-
-    fn parts_used_by(&self, inputs: &str) -> Option<Vec<u64>> {
-        let index = indexes::read_inputs(File::open(self.path().join(inputs)).ok()?).ok()?;
-        Some(index.parts.iter().filter_map(|id| as_number(id)).collect())
     }
 
     /// Deletes the parts that no recording uses any more.
     pub(super) fn drop_unused_fingerprints(&self, mut known: UsedParts) -> Result<()> {
         let _lock = files::lock(self.path());
-        let stored = |entry: fs::DirEntry| Some((as_number(entry.file_name().to_str()?)?, entry));
-        let mut unused: HashMap<_, _> = files::entries(self.fingerprints())
-            .filter_map(stored)
-            .collect();
-        for name in self.file_names()? {
-            if name.ends_with(".inputs") && !unused.is_empty() {
-                // One that can't be read may be a later version's, and use any of them.
-                let Some(parts) = known.remove(&name).or_else(|| self.parts_used_by(&name)) else {
-                    return Ok(());
-                };
-                parts.iter().for_each(|id| _ = unused.remove(id));
-            }
+        let mut used = HashSet::default();
+        for file in self.inputs_files()? {
+            // One that can't be read may be a later version's, and use any of them.
+            let Some(ids) = known.listed_in(&file) else {
+                return Ok(());
+            };
+            used.extend(ids);
         }
-        for entry in unused.values() {
-            let _ = fs::remove_file(entry.path());
-        }
+        self.parts().retain(&used);
         Ok(())
+    }
+
+    fn inputs_files(&self) -> Result<Vec<PathBuf>> {
+        let names = self.file_names()?.into_iter();
+        let names = names.filter(|name| name.ends_with(".inputs"));
+        Ok(names.map(|name| self.path().join(name)).collect())
     }
 
     /// For each task that did work in this build, its last few fingerprints, latest first.
@@ -163,20 +165,19 @@ impl Folder {
     }
 
     /// Those that can be read. The first failure is kept in `lost`.
-    fn parts<'a, T: DeserializeOwned + Send>(
+    fn read_parts<'a, T: DeserializeOwned + Send>(
         &self,
-        ids: BTreeSet<&'a String>,
+        names: BTreeSet<&'a String>,
         lost: &mut Option<anyhow::Error>,
     ) -> BTreeMap<&'a String, T> {
-        let read = |id: &'a String| {
-            let path = self.fingerprints().join(id);
-            ensure!(is_id(id), "a fingerprint's name is damaged");
-            let part = File::open(&path)
-                .map_err(Into::into)
-                .and_then(indexes::read_part);
-            Ok((id, part.with_context(|| path.display().to_string())?))
+        let stored = self.parts().read(ids(names.iter().copied()));
+        let read = |name: &'a String| {
+            let json = parts::id(name).and_then(|id| stored.get(&id));
+            let part = json.and_then(|json| serde_json::from_slice(json).ok());
+            let lacks = || format!("{} lacks the part {name}", self.fingerprints().display());
+            Ok((name, part.with_context(lacks)?))
         };
-        let parts: Vec<Result<_>> = ids.into_par_iter().map(read).collect();
+        let parts: Vec<Result<_>> = names.into_par_iter().map(read).collect();
         let keep = |part: Result<_>| part.map_err(|error| _ = lost.get_or_insert(error)).ok();
         parts.into_iter().filter_map(keep).collect()
     }
@@ -205,18 +206,18 @@ impl Build {
             .filter_map(|(task, id)| Some((task, id, wanted(task)?)))
             .collect();
         let tasks: BTreeMap<_, TaskFingerprint> =
-            folder.parts(ids.iter().map(|(_, id, _)| *id).collect(), &mut lost);
+            folder.read_parts(ids.iter().map(|(_, id, _)| *id).collect(), &mut lost);
         let with_files = ids.iter().filter(|(.., with_files)| *with_files);
         let properties = with_files
             .flat_map(|(_, id, _)| tasks.get(id))
             .flat_map(|task| task.files.values());
         let sets: BTreeMap<_, FileSet> =
-            folder.parts(properties.map(|one| &one.set).collect(), &mut lost);
+            folder.read_parts(properties.map(|one| &one.set).collect(), &mut lost);
         let inner = (sets.values().flat_map(|set| &set.entries)).filter_map(|entry| match entry {
             Entry::Folder(id) => Some(id),
             Entry::File(_) => None,
         });
-        let folders: BTreeMap<_, FileSet> = folder.parts(inner.collect(), &mut lost);
+        let folders: BTreeMap<_, FileSet> = folder.read_parts(inner.collect(), &mut lost);
         let mut file_sets: BTreeMap<_, _> = folders
             .into_iter()
             .map(|(id, set)| (id.clone(), set))

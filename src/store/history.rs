@@ -2,7 +2,7 @@
 
 use super::{Build, Folder};
 use crate::formats::history;
-use crate::model::history::{HistoryEntry, Share};
+use crate::model::history::{Experiment, HistoryEntry, Share, is_history};
 use anyhow::{Context, Result, bail};
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
@@ -94,7 +94,7 @@ impl Folder {
     }
 
     /// Those of `builds` that can have a summary, and have none that is whole in the history's
-    /// `last_bytes`.
+    /// `last_bytes`. One that is not history gets a line only to correct an earlier one.
     pub fn unsummarised(&self, builds: Vec<Build>, last_bytes: u64) -> Result<Vec<Build>> {
         let bare = |build: Build| Some((build.bare_summary()?, build));
         let mut builds: Vec<_> = builds.into_iter().filter_map(bare).collect();
@@ -108,7 +108,10 @@ impl Folder {
             let greatest = extents.entry(summary.id).or_insert(extent);
             *greatest = extent.max(*greatest);
         }
-        builds.retain(|(bare, _)| extents.get(&bare.id) < Some(&bare.extent()));
+        builds.retain(|(bare, _)| match extents.get(&bare.id) {
+            Some(extent) => *extent < bare.extent(),
+            None => is_history(bare.experiment),
+        });
         Ok(builds.into_iter().map(|(_, build)| build).collect())
     }
 
@@ -152,6 +155,21 @@ impl Build {
         Some(hex::encode(&Sha256::digest(facts.join("\n"))[..16]))
     }
 
+    pub fn experiment(&self) -> Option<Experiment> {
+        let details = self.details();
+        match (&details.scenario, details.benchmark, self.label()) {
+            (Some(_), ..) => Some(Experiment::Scenario),
+            (_, Some(_), Some(_)) => Some(Experiment::Benchmark),
+            (_, Some(_), None) => Some(Experiment::Unmeasured),
+            (_, None, _) => None,
+        }
+    }
+
+    /// Why `bare_summary` gives none.
+    pub fn why_no_summary(&self) -> String {
+        (self.lost_details()).unwrap_or("its details don't say when it started".into())
+    }
+
     /// What its details alone say. `None` where those are lost, or don't say when it started.
     pub fn bare_summary(&self) -> Option<HistoryEntry> {
         let details = Some(self.details()).filter(|_| self.lost_details().is_none())?;
@@ -166,6 +184,9 @@ impl Build {
             kind: self.kind(),
             outcome: self.outcome(),
             cold: details.new_daemon == Some(true),
+            parallel: None,
+            configuration_cache: details.configuration_cache,
+            experiment: self.experiment(),
             task_counts: None,
             label: self.label().map(str::to_owned),
             commit: details.git_commit.clone(),

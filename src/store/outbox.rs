@@ -2,6 +2,7 @@
 //!
 //! A waiting build is kept as the bytes that will go, so retention can't take it from the server.
 
+use super::retention::remove;
 use super::{Folder, atomic};
 use crate::platform::files;
 use anyhow::{Context, Result, ensure};
@@ -11,8 +12,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{Read, Write};
+use std::path::PathBuf;
 
 const LARGEST_PARCEL: u64 = 256 << 20;
 
@@ -172,12 +173,5 @@ impl Outbox {
             path.display()
         );
         Ok(Some(path))
-    }
-}
-
-fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        other => other.with_context(|| format!("can't delete {}", path.display())),
     }
 }

@@ -1,8 +1,11 @@
 //! Deleting old builds, and nothing else.
 
 use super::fingerprints::UsedParts;
+use super::parts::Id;
 use super::{Build, Folder, Name, Recording, atomic};
+use crate::model::history::Experiment;
 use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -14,7 +17,8 @@ const ABANDONED: Duration = Duration::from_secs(3600);
 /// Beside a build, only this much of the history's end is searched for a build's summary.
 const RECENT_BYTES: u64 = 1 << 20;
 
-/// How many unlabelled builds stay, and within how many bytes. Zero lifts a limit.
+/// How many unlabelled builds stay, and within how many bytes, their fingerprints included. Zero
+/// lifts a limit.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub count: usize,
@@ -42,13 +46,30 @@ pub struct Retention {
     /// Those that may be deleted, oldest first, each with its size.
     builds: Vec<(Build, u64)>,
     /// These two are read only near a limit.
-    summarised: Vec<u32>,
+    summarised: HashSet<u32>,
     parts: UsedParts,
 }
 
-/// Only builds whose details say that gprof wrote them are ever deleted.
-fn is_disposable(build: &Build) -> bool {
-    build.label().is_none() && (build.recordings.iter()).all(|one| one.details.format.is_some())
+/// Only builds whose details say that gprof wrote them are ever deleted. A label keeps a build,
+/// but a scenario's runs only while they are what their label stands for.
+fn disposable(mut builds: Vec<Build>) -> Vec<Build> {
+    let benchmark = |one: &Build| Some((one.label()?.to_owned(), one.details().benchmark));
+    let latest = HashMap::from_iter(builds.iter().filter_map(benchmark));
+    builds.retain(|build| {
+        let is_superseded = |(label, own)| is_scenarios(build) && latest[&label] != own;
+        benchmark(build).is_none_or(is_superseded)
+            && (build.recordings.iter()).all(|one| one.details.format.is_some())
+    });
+    builds
+}
+
+fn is_scenarios(build: &Build) -> bool {
+    build.experiment() == Some(Experiment::Scenario)
+}
+
+fn with_size(build: Build) -> (Build, u64) {
+    let bytes = build.size_bytes();
+    (build, bytes)
 }
 
 impl Retention {
@@ -64,26 +85,29 @@ impl Retention {
     fn reading(folder: &Folder, limits: Limits, history_bytes: u64) -> Result<Self> {
         let mut seen = folder.file_names()?;
         seen.retain(|name| name.ends_with(".details"));
-        let mut builds = folder.builds(&mut Vec::new())?;
-        builds.retain(is_disposable);
-        let sizes = Vec::from_iter(builds.iter().map(Build::size_bytes));
-        let (mut summarised, mut parts) = Default::default();
-        if limits.are_near(builds.len(), sizes.iter().sum()) {
-            let lacking = (folder.unsummarised(builds.clone(), history_bytes))
-                .context("old builds stay until they can be summarised")?;
-            let lacking = foldhash::HashSet::from_iter(lacking.iter().map(|one| one.number));
-            let numbers = builds.iter().map(|build| build.number);
-            summarised = numbers.filter(|number| !lacking.contains(number)).collect();
-            parts = folder.used_parts();
-        }
-        Ok(Self {
+        let builds = disposable(folder.builds(&mut Vec::new())?);
+        let mut survey = Self {
             folder: folder.clone(),
             limits,
             seen,
-            builds: builds.into_iter().zip(sizes).collect(),
-            summarised,
-            parts,
-        })
+            builds: builds.iter().cloned().map(with_size).collect(),
+            summarised: HashSet::default(),
+            parts: UsedParts::default(),
+        };
+        if limits.are_near(builds.len(), survey.bytes_with(&folder.parts().sizes())) {
+            survey.summarised = builds.iter().map(|build| build.number).collect();
+            let lacking = (folder.unsummarised(builds, history_bytes))
+                .context("old builds stay until they can be summarised")?;
+            (lacking.iter()).for_each(|build| _ = survey.summarised.remove(&build.number));
+            survey.parts.read_ahead(folder)?;
+        }
+        Ok(survey)
+    }
+
+    /// No less than the builds take: some of the parts may be only labelled builds'.
+    fn bytes_with(&self, parts: &HashMap<Id, u64>) -> u64 {
+        let builds = self.builds.iter().map(|(_, bytes)| bytes);
+        builds.chain(parts.values()).sum()
     }
 
     /// Deletes the builds beyond the limits that have a summary, but never the newest. `stored` is
@@ -102,20 +126,27 @@ impl Retention {
             if !is_newest || !names.iter().filter(is_older).eq(&self.seen) {
                 return Self::survey(&self.folder, self.limits)?.apply(None);
             }
-            let new = self
-                .folder
-                .build(number, &mut Vec::new())?
-                .filter(is_disposable);
-            self.builds
-                .extend(new.map(|build| (build.clone(), build.size_bytes())));
+            let new = disposable(Vec::from_iter(self.folder.build(number, &mut Vec::new())?));
+            self.builds.extend(new.into_iter().map(with_size));
         }
+        let mut part_sizes = self.folder.parts().sizes();
+        let most_bytes = self.bytes_with(&part_sizes);
+        let newest = self.builds.last().map(|(build, _)| build.number);
+        // What scenarios leave behind gets only the room that the user's own builds don't need.
+        self.builds.sort_by_key(|(build, _)| !is_scenarios(build));
         let (mut total, mut has_deleted) = (0, false);
         for (newer, (build, bytes)) in self.builds.iter().rev().enumerate() {
             total += bytes;
+            if self.limits.are_below(0, most_bytes) {
+                // A part counts for the last build to go that has it.
+                let own = self.parts.of_build(build).into_iter();
+                total += own.filter_map(|id| part_sizes.remove(&id)).sum::<u64>();
+            }
             if newer > 0
+                && Some(build.number) != newest
                 && self.limits.are_below(newer + 1, total)
-                && self.summarised.binary_search(&build.number).is_ok()
-                && is_still_unlabelled(build)
+                && self.summarised.contains(&build.number)
+                && has_no_new_label(build)
             {
                 let mut files = build.recordings.iter().flat_map(Recording::files);
                 files.try_for_each(|file| remove(&file))?;
@@ -134,19 +165,20 @@ impl Retention {
                 remove(&path)?;
             }
         }
-        Ok(self.limits.are_near(self.builds.len(), total))
+        Ok(self.limits.are_near(self.builds.len(), most_bytes))
     }
 }
 
 /// It may have got a label since the survey.
-fn is_still_unlabelled(build: &Build) -> bool {
+fn has_no_new_label(build: &Build) -> bool {
     (build.recordings.iter()).all(|one| {
-        Recording::open(one.name, one.path("details")).is_ok_and(|now| now.details.label.is_none())
+        Recording::open(one.name, one.path("details"))
+            .is_ok_and(|now| now.details.label == one.details.label)
     })
 }
 
-/// Another build's retention may have been quicker.
-fn remove(path: &Path) -> Result<()> {
+/// Another process may have been quicker.
+pub(super) fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other.with_context(|| format!("can't delete {}", path.display())),
@@ -206,5 +238,73 @@ mod tests {
             }
         };
         assert_eq!(left_after(2, 0, delete), [1, 2, 4, 6]);
+    }
+
+    /// Stores a build with these details, and with a part of 10 kB for each of `parts`.
+    fn store(folder: &Folder, details: &str, parts: &[u64]) -> Build {
+        let number = folder.reserve_number().unwrap();
+        let name = Name::parse(&format!("gradle-profile-{number}")).unwrap();
+        let ids = Vec::from_iter(parts.iter().map(|id| format!("{id:016x}")));
+        let lines = ids
+            .iter()
+            .map(|id| format!("{id}\t{}\n", "x".repeat(10_000)));
+        let index = serde_json::json!({ "parts": ids });
+        let from_agent = folder.path().join("from-agent");
+        fs::write(
+            &from_agent,
+            format!("{}index\t{index}", String::from_iter(lines)),
+        )
+        .unwrap();
+        folder.write_fingerprints(name, &from_agent).unwrap();
+        let details = format!("Gradle finished in 1 milliseconds\nFormat: 1\n{details}");
+        fs::write(folder.file(name, "details"), details).unwrap();
+        folder.build(number, &mut Vec::new()).unwrap().unwrap()
+    }
+
+    fn retained(folder: &Folder, count: usize, bytes: u64) -> Vec<u32> {
+        let survey = Retention::survey_all(folder, Limits { count, bytes });
+        survey.unwrap().apply(None).unwrap();
+        let builds = folder.builds(&mut Vec::new()).unwrap();
+        builds.iter().map(|build| build.number).collect()
+    }
+
+    #[test]
+    fn fingerprints_count_once_towards_the_size_and_go_with_their_last_build() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folder = Folder::new(temporary.path());
+        store(&folder, "Label: base", &[7, 8, 9]);
+        (1..=4).for_each(|own| _ = store(&folder, "", &[0, own]));
+        assert_eq!(retained(&folder, 0, 55_000), [1, 2, 3, 4, 5]);
+        assert_eq!(retained(&folder, 0, 35_000), [1, 4, 5]);
+        let left = folder.parts().read((0..10).collect()).into_keys();
+        assert_eq!(Vec::from_iter(left), [0, 3, 4, 7, 8, 9]);
+    }
+
+    #[test]
+    fn of_adopted_scenario_runs_the_latest_benchmark_stays_and_the_rest_goes_first() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folder = Folder::new(temporary.path().join("own"));
+        for details in [
+            "Label: main\nBenchmark: 1",
+            "Label: main\nBenchmark: 2",
+            "",
+            "",
+        ] {
+            store(&folder, details, &[]);
+        }
+        for round in [1, 2] {
+            let private = Folder::new(temporary.path().join(round.to_string()));
+            for details in ["Warm-up: true", "Label: abi", "Label: abi"] {
+                let details = format!("Scenario: abi\nBenchmark: 1\n{details}");
+                let adopted = folder.adopt(&store(&private, &details, &[round])).unwrap();
+                assert_eq!(adopted.details().benchmark, Some(2 + 3 * round as u32));
+            }
+            assert!(private.builds(&mut Vec::new()).unwrap().is_empty());
+        }
+        assert_eq!(retained(&folder, 4, 0), [1, 2, 3, 4, 7, 8, 9, 10]);
+        store(&folder, "", &[]);
+        assert_eq!(retained(&folder, 3, 0), [1, 2, 3, 4, 9, 10, 11]);
+        let left = folder.parts().read((0..10).collect()).into_keys();
+        assert_eq!(Vec::from_iter(left), [2]);
     }
 }

@@ -21,7 +21,7 @@ pub fn summaries(
 ) -> Result<Vec<HistoryEntry>> {
     let builds = folder.builds(warnings)?;
     for build in builds.iter().filter(|one| one.bare_summary().is_none()) {
-        let why = (build.lost_details()).unwrap_or("its details don't say when it started".into());
+        let why = build.why_no_summary();
         warnings.push(format!("build {} can't be summarised: {why}", build.number));
     }
     let (mut unsummarised, mut unsaved) = (folder.unsummarised(builds, u64::MAX)?, Vec::new());

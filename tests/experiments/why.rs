@@ -189,7 +189,14 @@ fn lost_fingerprints_are_said_to_be(sandbox: &Sandbox, project: &Path) {
 }
 
 fn fingerprints_go_with_their_last_build(sandbox: &Sandbox, project: &Path) {
-    let parts = || files_below(&project.join(".profiles/.fingerprints"));
+    let folder = project.join(".profiles/.fingerprints");
+    let parts = || -> Vec<String> {
+        let packs = files_below(&folder).into_iter();
+        let text =
+            String::from_iter(packs.map(|pack| fs::read_to_string(folder.join(pack)).unwrap()));
+        let ids = text.lines().filter_map(|line| line.split_once('\t'));
+        ids.map(|(id, _)| id.to_owned()).collect()
+    };
     let before = parts();
     sandbox.profiled(project, "steady --build-cache").succeeds();
     assert_eq!(parts(), before);

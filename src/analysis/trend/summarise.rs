@@ -26,6 +26,7 @@ pub fn analysed(bare: HistoryEntry, all: &Attribution) -> HistoryEntry {
         root.cost_ms >= least_ms && *kept <= ROOTS
     };
     HistoryEntry {
+        parallel: all.recorded.processes[0].timeline.jvm.parallel,
         task_counts: has_timeline.then_some(TaskCounts {
             executed: tasks.executed,
             from_cache: tasks.from_cache,

@@ -5,7 +5,7 @@ use super::{
     CategoryTotal, Day, Likeness, OwnerTotal, Period, Point, Question, Recurring, Series, Split,
     Step, Trend, steps,
 };
-use crate::model::history::{HistoryEntry, Share};
+use crate::model::history::{HistoryEntry, Share, has_failed};
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -98,7 +98,11 @@ fn series(placed: &[Placed], by: &[Split]) -> (Vec<Series>, Vec<Step>) {
         ]
         .map(|(split, value)| value.as_ref().filter(|_| by.contains(&split)));
         let what = (&one.project, &one.tasks, one.kind);
-        let how = (one.cold, one.work(), one.failed());
+        let how = (
+            one.cold,
+            one.work(),
+            has_failed(one.kind, one.outcome, one.work()),
+        );
         (groups.entry((what, how, splits)).or_default()).push((one, source));
     }
     let (mut all, mut found) = (Vec::new(), Vec::new());

@@ -1,9 +1,11 @@
 package gprof.daemon;
 
 import gprof.Json;
+import java.io.BufferedReader;
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
@@ -72,10 +74,33 @@ final class FingerprintStore {
 
     private synchronized Set<String> stored() {
         if (stored == null) {
-            String[] names = folder.list();
-            stored = names == null ? Collections.emptySet() : new HashSet<>(Arrays.asList(names));
+            stored = new HashSet<>();
+            File[] packs = folder.listFiles((parent, name) -> name.endsWith(".pack"));
+            for (File pack : packs == null ? new File[0] : packs) {
+                stored.addAll(listedIn(pack));
+            }
         }
         return stored;
+    }
+
+    /** The ids in the first line of a pack, `store/parts.rs`; none if the pack is damaged. */
+    private static List<String> listedIn(File pack) {
+        if (!pack.isFile()) {
+            return Collections.emptyList();
+        }
+        try (BufferedReader lines = Files.newBufferedReader(pack.toPath())) {
+            String first = lines.readLine();
+            List<String> ids = new ArrayList<>();
+            long length = first.length() + 1;
+            for (String entry : first.split(" ")) {
+                int colon = entry.indexOf(':');
+                ids.add(entry.substring(0, colon));
+                length += Long.parseLong(entry.substring(colon + 1));
+            }
+            return length == pack.length() ? ids : Collections.emptyList();
+        } catch (IOException | RuntimeException damaged) {
+            return Collections.emptyList();
+        }
     }
 
     void close(Json index) {
