@@ -1,6 +1,6 @@
-use super::destination::{self, Format};
+use super::destination;
 use super::experiments::Subject;
-use super::output::{self, note};
+use super::output::note;
 use super::{ci, exit};
 use crate::analysis::audit::Name;
 use crate::config::budget::Limit;
@@ -54,18 +54,9 @@ impl Args {
         if let Some(limit) = self.fail_above {
             audit.gate(limit);
         }
-        let (path, page) = (destination.path, || report::audit::page(&audit));
+        let page = || report::audit::page(&audit);
         let files = self.files.write(&audit, |out| Ok(page().write_html(out)?));
-        let written = match destination.format {
-            Format::Text => output::write_text(path, |out| {
-                Ok(report::audit::write_text(
-                    out,
-                    &audit,
-                    output::columns(path),
-                )?)
-            }),
-            _ => destination.write(&audit, page),
-        };
+        let written = destination.write(&audit, page);
         ci::summarise_page(page);
         ci::annotate(
             &config.project_root,

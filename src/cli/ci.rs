@@ -21,14 +21,14 @@ fn variable(name: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-/// Appends Markdown to the step's summary, if there is one, as far as it has room.
-pub fn summarise(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+/// Appends a page to the step's summary, if there is one, as far as it has room.
+pub fn summarise(page: impl FnOnce() -> Page) -> Result<()> {
     let Some(path) = variable("GITHUB_STEP_SUMMARY") else {
         return Ok(());
     };
     let append = || {
         let mut text = b"\n".to_vec();
-        write(&mut text)?;
+        page().write_markdown(&mut text)?;
         let mut file = OpenOptions::new().append(true).create(true).open(&path)?;
         let room = (SUMMARY_BYTES as u64).saturating_sub(file.metadata()?.len()) as usize;
         if text.len() > room {
@@ -43,8 +43,7 @@ pub fn summarise(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result
 
 /// A summary that can't be written is only noted, since the command's result is still good.
 pub fn summarise_page(page: impl FnOnce() -> Page) {
-    summarise(|out| page().write_markdown(out))
-        .unwrap_or_else(|error| note(format_args!("{error:#}")));
+    summarise(page).unwrap_or_else(|error| note(format_args!("{error:#}")));
 }
 
 /// The runner reads commands from stderr too, which leaves stdout to the results.

@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::formats::pprof::Pprof;
 use crate::formats::{ReadOptions, collapsed, perfetto, speedscope, svg};
 use crate::model::{CallTree, FrameStyle, Profile};
-use crate::report::html::flame_graph;
+use crate::report::interactive::flame_graph;
 use crate::store::{Folder, SampleFile};
 use crate::workflow::fleet;
 use anyhow::{Result, ensure};

@@ -128,17 +128,35 @@ impl Destination<'_> {
     /// Writes `result` as JSON, or else its page.
     pub fn write(&self, result: &impl Serialize, page: impl FnOnce() -> Page) -> Result<()> {
         match self.format {
-            Format::Text => output::write_text(self.path, |out| Ok(page().write_text(out)?)),
+            Format::Text => {
+                let text = page().text(output::columns(self.path));
+                output::write_text(self.path, text.into())
+            }
             Format::Json => output::write_bytes(self.path, |out| Ok(json::write(out, result)?)),
             Format::Markdown => {
-                output::write_text(self.path, |out| Ok(page().write_markdown(out)?))
+                let mut text = Vec::new();
+                page().write_markdown(&mut text)?;
+                output::write_text(self.path, text)
             }
             Format::Html => self.write_html(|out| Ok(page().write_html(out)?)),
             Format::Tsv => bail!("this result has no rows to write as TSV"),
         }
     }
 
-    pub fn write_html(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    /// As `write`, for a result whose HTML is an interactive page.
+    pub fn write_interactive(
+        &self,
+        result: &impl Serialize,
+        page: impl FnOnce() -> Page,
+        html: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        match self.format {
+            Format::Html => self.write_html(html),
+            _ => self.write(result, page),
+        }
+    }
+
+    fn write_html(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         if !self.open {
             return output::write_bytes(self.path, write);
         }

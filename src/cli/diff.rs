@@ -56,10 +56,7 @@ impl Args {
         let page = || report::diff::page(&diff);
         let html = |out: &mut dyn Write| report::diff::write_html(out, &diff, &flames);
         let files = self.files.write(&diff, html);
-        let written = match destination.format {
-            Format::Html => destination.write_html(html),
-            _ => destination.write(&diff, page),
-        };
+        let written = destination.write_interactive(&diff, page, html);
         ci::summarise_page(page);
         ci::annotate(&config.project_root, report::diff::annotations(&diff));
         if !destination.is_text_on_stdout() {

@@ -1,6 +1,6 @@
 use super::{destination, output};
 use crate::config::Config;
-use crate::report::builds;
+use crate::report::list;
 use crate::store::{Folder, Name};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -27,7 +27,7 @@ impl Args {
         let mut warnings = Vec::new();
         let builds = folder.builds(&mut warnings)?;
         let orphans = folder.orphans(&builds);
-        let listed = builds.iter().map(|build| builds::Entry {
+        let listed = builds.iter().map(|build| list::Entry {
             build: build.number,
             kind: build.kind(),
             outcome: build.outcome(),
@@ -43,14 +43,14 @@ impl Args {
             processes: build
                 .recordings
                 .iter()
-                .map(|one| builds::ProcessEntry {
+                .map(|one| list::ProcessEntry {
                     role: one.name.role,
                     pid: one.details.pid,
                     samples: one.details.samples,
                 })
                 .collect(),
         });
-        let listing = builds::Listing {
+        let listing = list::Listing {
             builds: listed.collect(),
         };
         // The warnings already name a file that is there but unreadable.
@@ -68,7 +68,7 @@ impl Args {
                 "{folder} holds no build; record one with `gprof run -- ./gradlew TASK`"
             ));
         }
-        destination.write(&listing, || builds::page(&listing))?;
+        destination.write(&listing, || list::page(&listing))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -67,15 +67,10 @@ pub fn write_named_or_chosen(
 }
 
 /// As `write_bytes`, for styled text: the styles stay only on a terminal that wants colour.
-pub fn write_text(
-    path: Option<&Path>,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
+pub fn write_text(path: Option<&Path>, mut text: Vec<u8>) -> Result<()> {
     let colour = file(path).is_none()
         && AutoStream::choice(&io::stdout()) != ColorChoice::Never
         && console::enable_styles();
-    let mut text = Vec::new();
-    write(&mut text)?;
     if !colour {
         text = anstream::adapter::strip_bytes(&text).into_vec();
     }

@@ -260,7 +260,7 @@ fn page(pushed: &Pushed, names_folders: bool) -> Page {
                 }
                 Request::Insert(insert) => insert.to_string(),
             };
-            blocks.push(Block::Lines(text.lines().map(String::from).collect()));
+            blocks.push(Block::Lines(text.split('\n').map(String::from).collect()));
         }
     }
     Page {

@@ -1,9 +1,8 @@
-use super::destination::{self, Format};
-use super::{input, output, profiles};
+use super::{destination, input, output, profiles};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::explanation::Explanation;
 use crate::config::Config;
-use crate::report::{build, html, json};
+use crate::report::{build, interactive};
 use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,31 +25,18 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let destination = self.destination.check()?;
-        let path = destination.path;
         let (config, selection) = (Config::here()?, input::select(self.build.as_deref())?);
-        output::refuse_to_overwrite(selection.files(), path)?;
+        output::refuse_to_overwrite(selection.files(), destination.path)?;
         let recorded = output::with_progress("Reading the recording", || {
             selection.load(&config.project_root)
         })?;
         let attribution = Attribution::new(&recorded);
         let report = Explanation::new(&attribution);
-        match destination.format {
-            Format::Html => destination.write_html(|out| {
-                html::report::write(out, &attribution, &report, &profiles::rules()?)
-            }),
-            Format::Text => output::write_text(path, |out| {
-                Ok(build::write_text(
-                    out,
-                    &report,
-                    &recorded.sources,
-                    output::columns(path),
-                )?)
-            }),
-            Format::Markdown => {
-                output::write_text(path, |out| Ok(build::write_markdown(out, &report)?))
-            }
-            _ => output::write_bytes(path, |out| Ok(json::write(out, &report)?)),
-        }?;
+        destination.write_interactive(
+            &report,
+            || build::page(&report, &recorded.sources),
+            |out| interactive::report::write(out, &attribution, &report, &profiles::rules()?),
+        )?;
         selection.require_samples(&recorded)?;
         Ok(ExitCode::SUCCESS)
     }

@@ -5,14 +5,13 @@ use crate::analysis::{attribute::Attribution, explanation::Explanation};
 use crate::capture::profiler_output;
 use crate::capture::run::{self, Exit, Run};
 use crate::config::Config;
-use crate::model::recorded::Recorded;
 use crate::platform::signals;
 use crate::report::github::Annotation;
-use crate::report::terminal::inert;
-use crate::report::{build, html};
+use crate::report::page::{Block, Page};
+use crate::report::{build, interactive};
 use crate::store::{Build, Folder};
 use anyhow::Result;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
 /// Profile the builds that one command or script runs
@@ -97,14 +96,14 @@ impl Args {
         let report = Explanation::new(&attribution);
         report.notes.iter().for_each(note);
         (report.missed.iter()).for_each(|missed| note(format_args!("not recorded: {missed}")));
+        tell_summary(folder, build, build::summary(&report, &recorded.sources));
         let files = || {
             self.files.write(&report, |out| {
-                html::report::write(out, &attribution, &report, &profiles::rules()?)
+                interactive::report::write(out, &attribution, &report, &profiles::rules()?)
             })
         };
         let written = [
-            summary(folder, build, &recorded, &report).map(output::tell),
-            ci::summarise(|out| build::write_markdown(out, &report)),
+            ci::summarise(|| build::page(&report, &recorded.sources)),
             if is_last { files() } else { Ok(()) },
         ];
         ci::annotate(root, report.findings.iter().map(Annotation::of_finding));
@@ -117,28 +116,12 @@ impl Args {
     }
 }
 
-fn summary(
-    folder: &Folder,
-    build: &Build,
-    recorded: &Recorded,
-    report: &Explanation,
-) -> Result<Vec<u8>> {
-    let mut out = b"\n".to_vec();
-    build::write_summary(&mut out, report, &recorded.sources, columns(None))?;
-    let argument = argument_for(
-        folder,
-        &build.number.to_string(),
-        &build.recordings[0].path("details"),
-    );
-    writeln!(
-        out,
-        "\nThe files are in {}",
-        inert(&folder.path().to_string_lossy())
-    )?;
-    writeln!(
-        out,
-        "Open the whole report: gprof report {} --open",
-        inert(&argument)
-    )?;
-    Ok(out)
+fn tell_summary(folder: &Folder, build: &Build, mut page: Page) {
+    let details = build.recordings[0].path("details");
+    let argument = argument_for(folder, &build.number.to_string(), &details);
+    page.blocks.push(Block::Lines(vec![
+        format!("The files are in {}", folder.path().display()),
+        format!("Open the whole report: gprof report {argument} --open"),
+    ]));
+    output::tell(format!("\n{}", page.text(columns(None))).into());
 }

@@ -3,7 +3,7 @@ use super::gradle_home::GradleHomeOption;
 use crate::capture::status::Status;
 use crate::model::details::Backend;
 use crate::platform::attach;
-use crate::report::page::{Block, Page};
+use crate::report::page::{Block, Field, Page};
 use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -68,15 +68,15 @@ fn page(status: &Status) -> Page {
     rows.push(("Profiles", shown(&status.output, "unknown")));
     rows.push(("Hook log", shown(&status.hook_log, "none")));
     rows.extend(status.notes.iter().map(|note| ("Note", note.clone())));
-    let problems = status.problems.iter();
-    rows.extend(problems.map(|problem| ("Problem", problem.clone())));
-    let field = |(name, value)| Block::Field {
-        name,
-        value,
-        is_warning: name == "Problem",
-    };
+    let fields = (rows.into_iter()).map(|(name, value)| Field::new(name, value));
+    let mut blocks = vec![Block::Fields(fields.collect())];
+    let problems = status
+        .problems
+        .iter()
+        .map(|problem| format!("Problem: {problem}"));
+    blocks.extend(problems.map(Block::Warning));
     Page {
         title: "Status of gprof",
-        blocks: rows.into_iter().map(field).collect(),
+        blocks,
     }
 }

@@ -1,5 +1,4 @@
-use super::destination::{self, Format};
-use super::{input, output};
+use super::{destination, input, output};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::what_if::{self, Question};
 use crate::config::Config;
@@ -41,8 +40,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let destination = self.destination.check()?;
         let (config, selection) = (Config::here()?, input::select(self.build.as_deref())?);
-        let path = destination.path;
-        output::refuse_to_overwrite(selection.files(), path)?;
+        output::refuse_to_overwrite(selection.files(), destination.path)?;
         let change = Question {
             workers: self.workers,
             cores: self.cores,
@@ -56,10 +54,7 @@ impl Args {
             what_if::predict(&Attribution::new(&recorded), &change)
                 .with_context(|| format!("can't replay {}", selection.name()))
         })?;
-        let columns = (destination.format == Format::Text).then(|| output::columns(path));
-        destination.write(&result, || {
-            report::what_if::page(&result, &flags(&change), columns.unwrap_or(usize::MAX))
-        })?;
+        destination.write(&result, || report::what_if::page(&result, &flags(&change)))?;
         Ok(ExitCode::SUCCESS)
     }
 }

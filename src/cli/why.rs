@@ -1,10 +1,9 @@
-use super::destination::{self, Format};
-use super::input;
 use super::output::{self, note};
+use super::{destination, input};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::why::Why;
 use crate::config::{self, Config};
-use crate::report::why as words;
+use crate::report::why::page;
 use crate::store::ShareKey;
 use crate::workflow::why;
 use anyhow::{Context, Result, ensure};
@@ -68,19 +67,9 @@ impl Args {
             against.as_ref(),
             task.transpose()?.as_deref(),
         );
-        let against = other_name.as_deref();
-        match destination.format {
-            Format::Text => output::write_text(path, |out| {
-                Ok(words::write_text(
-                    out,
-                    &answer,
-                    against,
-                    &recorded.sources,
-                    output::columns(path),
-                )?)
-            }),
-            _ => destination.write(&answer, || words::page(&answer, against)),
-        }?;
+        destination.write(&answer, || {
+            page(&answer, other_name.as_deref(), &recorded.sources)
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -43,7 +43,7 @@ impl Report<'_> {
             .optional("Interp.", "", interpreted)
             .left("Method", |row| &row.name);
         match self.details.is_empty() {
-            true => blocks.extend(shortened(table, self.left_out)),
+            true => blocks.push(shortened(table, self.left_out)),
             false => blocks.extend(self.details.iter().flat_map(|one| self.detail(one))),
         }
         Page {
@@ -59,10 +59,10 @@ impl Report<'_> {
             interpreted(row).map_or(String::new(), |share| format!(", {share} interpreted"));
         let costs = format!("self {}, total {}{share}", cost(row.own), cost(row.total));
         let mut blocks = vec![Block::Heading(row.name.clone()), Block::Text(costs)];
-        blocks.extend(self.shares("Called by", &detail.callers, row.total));
-        blocks.extend(self.shares("Calls", &detail.callees, row.total));
-        blocks.extend(self.shares("Line", &detail.lines, row.total));
-        blocks.extend(self.shares("Ran as", &detail.frame_types, row.total));
+        blocks.push(self.shares("Called by", &detail.callers, row.total));
+        blocks.push(self.shares("Calls", &detail.callees, row.total));
+        blocks.push(self.shares("Line", &detail.lines, row.total));
+        blocks.push(self.shares("Ran as", &detail.frame_types, row.total));
         let Some(refusals) = &detail.refusals else {
             return blocks;
         };
@@ -75,16 +75,11 @@ impl Report<'_> {
             .right("Times", |one| terminal::count(one.count))
             .left("Reason", |one| &one.reason)
             .left("Not inlined", |r| format!("{} into {}", r.callee, r.caller));
-        blocks.extend(shortened(table, refusals.len().saturating_sub(self.limit)));
+        blocks.push(shortened(table, refusals.len().saturating_sub(self.limit)));
         blocks
     }
 
-    fn shares(
-        &self,
-        title: &'static str,
-        shares: &[Share<impl ToString>],
-        whole: Cost,
-    ) -> Vec<Block> {
+    fn shares(&self, title: &'static str, shares: &[Share<impl ToString>], whole: Cost) -> Block {
         let mut table = Table::of(shares.iter().take(self.limit));
         // What a callee costs is never the method's own.
         if title != "Calls" {
@@ -203,8 +198,8 @@ fn interpreted(row: &Row) -> Option<String> {
     Some(format!("{:.0}%", 100.0 * row.interpreted_share()?))
 }
 
-fn shortened<T>(table: Table<T>, left_out: usize) -> Vec<Block> {
+fn shortened<T>(table: Table<T>, left_out: usize) -> Block {
     let more = format!("and {} more; see --limit", terminal::count(left_out as u64));
-    let more = (left_out > 0).then_some(Block::More(more));
-    table.block().into_iter().chain(more).collect()
+    let more = (left_out > 0).then_some(Block::Note(more));
+    Block::Group(table.block().into_iter().chain(more).collect())
 }

@@ -1,17 +1,12 @@
 //! A scenario file's results: a table, a plot of each scenario's runs, and `benchmark.csv`.
 
 use super::diff::precise;
-use super::page::{Block, Page, Table, grid, html};
+use super::page::chart::{Chart, Column, Key};
+use super::page::{Block, Page, Table};
 use super::terminal::plural;
 use crate::analysis::scenarios::{Outcome, Results, Run};
 use anyhow::Result;
 use std::io::Write;
-
-const LEFT: f64 = 72.0;
-const WIDTH: f64 = 980.0;
-const TOP: f64 = 10.0;
-const BOTTOM: f64 = 170.0;
-const MOST_AXIS_LABELS: usize = 24;
 
 pub fn summary(results: &Results) -> Page {
     let all = &results.scenarios;
@@ -70,83 +65,44 @@ pub fn page(results: &Results) -> Page {
                 tasks(one),
                 version(one)
             )),
-            Block::Chart(plot(one)),
+            Block::Chart(plot(one).into()),
         ]);
     }
     page
 }
 
-fn plot(one: &Outcome) -> String {
-    let runs: Vec<_> = one.warm_ups.iter().chain(&one.measured).collect();
-    let slowest = |runs: &[Run]| {
-        runs.iter()
-            .map(|run| run.time_ms as f64)
-            .fold(5.0, f64::max)
-    };
+fn plot(one: &Outcome) -> Chart {
+    let slowest = |runs: &[Run]| runs.iter().map(|run| run.time_ms).max().map(|ms| ms as f64);
+    let warm_up = slowest(&one.warm_ups).unwrap_or(0.0);
     // A daemon's first build would flatten the rest, so a slow warm-up's bar is cut.
-    let limit = if one.runs > 0 {
-        2.0 * slowest(&one.measured)
-    } else {
-        f64::MAX
+    let top = slowest(&one.measured).map_or(warm_up, |ms| warm_up.clamp(ms, 2.0 * ms));
+    let mut chart = Chart {
+        label: format!("The time of each run of {}", one.title),
+        top: top * 1.05,
+        ..Chart::default()
     };
-    let top = 1.05
-        * slowest(&one.warm_ups)
-            .min(limit)
-            .max(slowest(&one.measured));
-    let (unit, scale) = if top < 10_000.0 {
-        ("ms", 1.0)
-    } else {
-        ("s", 1000.0)
-    };
-    let y = |ms: f64| BOTTOM - (BOTTOM - TOP) * ms.min(top) / top;
-    let slot = WIDTH / runs.len() as f64;
-    let width = (slot * 0.7).min(56.0);
-    let mut svg = format!(
-        "<div class=\"wide\"><svg viewBox=\"0 0 1070 194\" role=\"img\" aria-label=\"The time of each run of {}\">",
-        html(&one.title)
-    );
-    svg += &grid((LEFT, WIDTH), top / scale, unit, |mark| y(mark * scale));
-    for (index, Run { build, time_ms }) in runs.iter().enumerate() {
-        let (ms, middle) = (*time_ms as f64, LEFT + slot * (index as f64 + 0.5));
-        let class = if index < one.warm_ups.len() {
-            "delay"
-        } else {
-            "draw"
-        };
-        let (left, time) = (middle - width / 2.0, precise(ms));
-        svg += &format!(
-            "<rect class=\"{class}\" x=\"{left:.1}\" y=\"{:.1}\" width=\"{width:.1}\" height=\"{:.1}\"><title>Build {build}: {time}</title></rect>",
-            y(ms),
-            BOTTOM - y(ms)
-        );
-        let label = |y: f64, style: &str, text: &str| {
-            format!("<text x=\"{middle:.1}\" y=\"{y}\" text-anchor=\"middle\"{style}>{text}</text>")
-        };
-        if ms > top {
-            let text = if runs.len() <= MOST_AXIS_LABELS {
-                &time
-            } else {
-                "↑"
-            };
-            svg += &label(TOP + 16.0, " style=\"fill:var(--ink)\"", text);
-        }
-        if index % runs.len().div_ceil(MOST_AXIS_LABELS) == 0 {
-            svg += &label(BOTTOM + 17.0, "", &build.to_string());
-        }
+    for (runs, colour, name, meaning) in [
+        (&one.warm_ups, "delay", "warm-up", "Not counted"),
+        (&one.measured, "draw", "measured", "Counted"),
+    ] {
+        chart
+            .columns
+            .extend(runs.iter().map(|Run { build, time_ms }| {
+                let tooltip = format!("Build {build}: {}", precise(*time_ms as f64));
+                Column::bar(tooltip, colour, *time_ms as f64).with_tick(build.to_string())
+            }));
+        chart.legend.push(Key::Colour {
+            colour,
+            name,
+            meaning,
+        });
     }
-    let mut legend = "<span><i style=\"background:var(--delay)\"></i>warm-up</span>".to_owned();
     if let Some(median) = one.median_ms {
-        let start = slot * one.warm_ups.len() as f64;
-        let (x, y, length) = (LEFT + start, y(median), WIDTH - start);
-        svg += &format!("<path class=\"limit\" d=\"M{x:.1} {y:.1}h{length:.1}\"/>");
-        legend += &format!(
-            "<span><i style=\"background:var(--draw)\"></i>measured</span><span><i class=\"line\"></i>median, {}</span>",
-            precise(median)
-        );
+        chart.levels = vec![(one.warm_ups.len()..chart.columns.len(), median)];
+        (chart.legend).push(Key::Level(format!("median, {}", precise(median))));
     }
-    format!(
-        "{svg}</svg></div><figcaption>{legend}<span>Below each bar is its build's number.</span></figcaption>"
-    )
+    (chart.legend).push(Key::Note("Below each bar is its build's number.".into()));
+    chart
 }
 
 /// gradle-profiler's wide layout: a column for each scenario, and a row for each run.

@@ -10,7 +10,7 @@ const BAR_WIDTH: u64 = 30;
 const ENOUGH_PERCENT: u64 = 5;
 
 /// `flags` is the change as the user gave it, and empty for none.
-pub fn page(result: &WhatIf, flags: &str, columns: usize) -> Page {
+pub fn page(result: &WhatIf, flags: &str) -> Page {
     let name = format!("Build {}", result.build.unwrap_or(0));
     let (actual, predicted) = (result.actual_ms, result.predicted_ms);
     let mut blocks = Vec::new();
@@ -43,13 +43,12 @@ pub fn page(result: &WhatIf, flags: &str, columns: usize) -> Page {
         blocks.extend(cores(&result.outlook.cores));
     }
     blocks.push(Block::Heading("It assumes".into()));
-    let options = textwrap::Options::new(columns)
-        .initial_indent("- ")
-        .subsequent_indent("  ");
-    for assumption in &result.assumptions {
-        let lines = textwrap::wrap(assumption, &options);
-        blocks.extend(lines.into_iter().map(|line| Block::Text(line.into())));
-    }
+    blocks.extend(
+        result
+            .assumptions
+            .iter()
+            .map(|one| Block::Bullet(one.to_string())),
+    );
     Page {
         title: "gprof what-if",
         blocks,

@@ -1,8 +1,10 @@
 //! Data flows one way, as `docs/architecture.md` says.
 
 use regex::Regex;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 const MAY_USE: [(&str, &str); 12] = [
     ("platform", ""),
@@ -66,49 +68,74 @@ fn each_layer_uses_only_those_below_it() {
     }
 }
 
+/// Their circles are yet to be broken.
+const WITH_CIRCLES: [&str; 3] = ["analysis/why", "formats", "workflow/experiment"];
+
+/// The modules of `folder` that a file in it names, by a path from `super` or from `crate`.
+fn imports(folder: &Path, file: &Path, src: &Path) -> Vec<String> {
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u:\b(?:super|crate)::[\w:]*)(?:\{[^;]*\})?").unwrap());
+    // In `{a::b, c::{d, e}}`, only `a` and `c` are the folder's.
+    static INNER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"::(?:\{[^}]*\}|(?-u:\w+))").unwrap());
+    let own =
+        (folder.strip_prefix(src).unwrap().iter()).map(|name| format!("{}::", name.display()));
+    let depth =
+        file.strip_prefix(folder).unwrap().iter().count() - usize::from(file.ends_with("mod.rs"));
+    let starts = [
+        "super::".repeat(depth),
+        format!("crate::{}", String::from_iter(own)),
+    ];
+    let code = code(file);
+    let paths = PATH.find_iter(&code).filter_map(|path| {
+        starts
+            .iter()
+            .find_map(|start| path.as_str().strip_prefix(start))
+    });
+    let lists = Vec::from_iter(paths.map(|path| INNER.replace_all(path, ""))).join(",");
+    let names = lists.split(|c: char| !c.is_alphanumeric() && c != '_');
+    names.map(String::from).collect()
+}
+
 #[test]
-fn no_files_of_recording_or_findings_import_each_other_in_a_circle() {
+fn no_modules_of_a_folder_import_each_other_in_a_circle() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    for folder in [
-        "capture",
-        "cli",
-        "capture/sync",
-        "jvm",
-        "platform",
-        "analysis/findings",
-        "analysis/findings/detectors",
-    ] {
-        let own = folder.replace('/', "::");
-        let path = Regex::new(&format!(r"\b(?:super|crate::{own})::(\{{[^;]*\}}|\w+)")).unwrap();
-        // Each module of the folder, and the words that follow its `super::` and its folder's path.
-        let mut imports = std::collections::BTreeMap::new();
-        for module in fs::read_dir(src.join(folder))
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-        {
-            let name = module.file_stem().unwrap().to_str().unwrap().to_owned();
-            let text: String = sources(module).iter().map(|file| code(file)).collect();
-            let words: Vec<_> = path
-                .captures_iter(&text)
-                .flat_map(|found| {
-                    found
-                        .get(1)
-                        .unwrap()
-                        .as_str()
-                        .split(|c: char| !c.is_alphanumeric() && c != '_')
-                })
-                .filter(|word| *word != name)
-                .map(String::from)
-                .collect();
-            imports.insert(name, words);
+    let files = sources(src.clone());
+    let folders = BTreeSet::from_iter(files.iter().map(|file| file.parent().unwrap()));
+    let mut circles = BTreeMap::new();
+    for folder in folders {
+        let mut modules = BTreeMap::<String, Vec<String>>::new();
+        for file in &files {
+            let Ok(below) = file.strip_prefix(folder) else {
+                continue;
+            };
+            let first = Path::new(below.iter().next().unwrap());
+            let name = first.file_stem().unwrap().to_str().unwrap();
+            if name != "mod" && file.extension().is_some_and(|end| end == "rs") {
+                let others = imports(folder, file, &src).into_iter();
+                modules
+                    .entry(name.into())
+                    .or_default()
+                    .extend(others.filter(|other| other != name));
+            }
         }
-        // Take away the modules that import none of the rest. Only a circle can remain.
-        for _ in 0..imports.len() {
-            let left: Vec<_> = imports.keys().cloned().collect();
-            imports.retain(|_, words| words.iter().any(|word| left.contains(word)));
+        // Take away the modules that import none of the rest, or that none imports. Only circles remain.
+        for _ in 0..modules.len() {
+            let left = modules.clone();
+            modules.retain(|name, imports| {
+                imports.iter().any(|other| left.contains_key(other))
+                    && left.values().any(|theirs| theirs.contains(name))
+            });
         }
-        assert!(imports.is_empty(), "{folder}: {:?}", imports.keys());
+        if !modules.is_empty() {
+            circles.insert(
+                folder.strip_prefix(&src).unwrap(),
+                Vec::from_iter(modules.into_keys()),
+            );
+        }
     }
+    circles.retain(|folder, _| !WITH_CIRCLES.iter().any(|known| *folder == Path::new(known)));
+    assert!(circles.is_empty(), "{circles:?}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// What `src/report/html/` embeds in a page. Times are milliseconds from the start of the build.
+// What `src/report/interactive/` embeds in a page. Times are milliseconds from the start of the build.
 
 export type Unit = "ms" | "bytes" | "samples";
 

@@ -1,10 +1,8 @@
-//! One build's or sync's report, as terminal text and Markdown.
+//! One build's or sync's report.
 
-mod markdown;
+mod page;
 pub mod tables;
-mod text;
 pub mod words;
 
-pub use markdown::write_markdown;
-pub(crate) use text::telling_frames;
-pub use text::{write_summary, write_text};
+pub(crate) use page::telling_frames;
+pub use page::{page, summary};

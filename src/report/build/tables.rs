@@ -2,26 +2,30 @@
 
 use super::words::{self, time};
 use crate::analysis::attribute::OwnerKind;
+use crate::analysis::chain::Cause;
 use crate::analysis::compilation::{Compilation, FullCause};
 use crate::analysis::explanation::Explanation;
 use crate::model::naming::simple_name;
-use crate::report::page;
-use crate::report::terminal::{Align, count};
+use crate::report::page::{Align, Table};
+use crate::report::terminal::count;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// A table is shown if its time reaches this, and this percentage of the build's.
 const LEAST_MS: u64 = 100;
 const LEAST_PERCENT: u64 = 2;
+/// The most owners, processes, and tasks of the chain.
+const ROWS: usize = 10;
 
-pub struct Table {
+#[derive(serde::Serialize)]
+pub struct Titled {
     pub heading: String,
     pub columns: Vec<(&'static str, Align)>,
     pub rows: Vec<Vec<String>>,
 }
 
-impl Table {
-    fn new<T>(heading: &str, table: page::Table<T>) -> Self {
+impl Titled {
+    fn new<T>(heading: &str, table: Table<T>) -> Self {
         Self {
             heading: heading.into(),
             columns: table.columns,
@@ -34,7 +38,7 @@ impl Table {
 struct Notable {
     least_ms: u64,
     most_rows: usize,
-    tables: Vec<Table>,
+    tables: Vec<Titled>,
 }
 
 impl Notable {
@@ -43,28 +47,24 @@ impl Notable {
         heading: &str,
         items: &'a [T],
         wall_ms: fn(&T) -> u64,
-        other_columns: impl FnOnce(page::Table<'a, T>) -> page::Table<'a, T>,
+        other_columns: impl FnOnce(Table<'a, T>) -> Table<'a, T>,
     ) {
         let sum = |items: &[&T]| items.iter().map(|one| wall_ms(one)).sum::<u64>();
-        let mut named: Vec<_> = items.iter().filter(|one| wall_ms(one) > 0).collect();
+        let named: Vec<_> = items.iter().filter(|one| wall_ms(one) > 0).collect();
         if sum(&named) < self.least_ms {
             return;
         }
-        let rest = (named.len() > self.most_rows + 1).then(|| named.split_off(self.most_rows));
-        let times = page::Table::of(named).right("Time", |one| time(wall_ms(one)));
-        let mut table = Table::new(heading, other_columns(times));
-        if let Some(rest) = rest {
-            let mut row = vec![time(sum(&rest))];
-            row.resize(table.columns.len() - 1, String::new());
-            row.push(format!("{} more", count(rest.len() as u64)));
-            table.rows.push(row);
+        let mut table = other_columns(Table::of(named).right("Time", |one| time(wall_ms(one))));
+        if table.rows.len() > self.most_rows + 1 {
+            let rest = table.cut(self.most_rows);
+            table.sum([time(sum(&rest))], more(&rest));
         }
-        self.tables.push(table);
+        self.tables.push(Titled::new(heading, table));
     }
 }
 
 /// The tables that explain a notable part of this build, each with at most `most_rows` named rows.
-pub fn all(report: &Explanation, most_rows: usize) -> Vec<Table> {
+pub fn notable(report: &Explanation, most_rows: usize) -> Vec<Titled> {
     let mut notable = Notable {
         least_ms: LEAST_MS.max(report.wall_ms.unwrap_or(0) / 100 * LEAST_PERCENT),
         most_rows,
@@ -197,11 +197,93 @@ fn test_rows(report: &Explanation) -> Vec<TestRow> {
     rows
 }
 
-pub fn phases(report: &Explanation) -> Option<Table> {
-    let table = page::Table::of(&report.phases)
+/// The tables that any build has.
+pub fn overall(report: &Explanation) -> impl Iterator<Item = Titled> {
+    let all = [
+        phases(report),
+        owners(report),
+        chain(report),
+        processes(report),
+    ];
+    all.into_iter().filter(|table| !table.rows.is_empty())
+}
+
+fn more<T>(rest: &[T]) -> String {
+    format!("{} more", count(rest.len() as u64))
+}
+
+fn total(times: impl Iterator<Item = u64>) -> u64 {
+    times.fold(0, u64::saturating_add)
+}
+
+fn phases(report: &Explanation) -> Titled {
+    let table = Table::of(&report.phases)
         .right("Time", |phase| time(phase.wall_ms))
         .left("Phase", |phase| words::phase(phase.name));
-    (!report.phases.is_empty()).then(|| Table::new("Phases, in their order", table))
+    Titled::new("Phases, in their order", table)
+}
+
+fn owners(report: &Explanation) -> Titled {
+    let unless_zero = |ms| if ms == 0 { String::new() } else { time(ms) };
+    let mut table = Table::of(&report.owners)
+        .right("CPU", |one| unless_zero(one.cpu_ms))
+        .right("Waiting", |one| unless_zero(one.wait_ms))
+        .left("Kind", |one| one.kind)
+        .left("Owner", |one| &one.name);
+    let rest = table.cut(ROWS);
+    if !rest.is_empty() {
+        let cpu_ms = total(rest.iter().map(|one| one.cpu_ms));
+        let wait_ms = total(rest.iter().map(|one| one.wait_ms));
+        table.sum([cpu_ms, wait_ms].map(unless_zero), more(&rest));
+    }
+    if !report.owners.is_empty() {
+        table.sum(
+            [report.cpu_ms, report.wait_ms].map(unless_zero),
+            "in all".into(),
+        );
+    }
+    Titled::new("Whose time it was", table)
+}
+
+fn chain(report: &Explanation) -> Titled {
+    let chain = &report.critical_chain;
+    let least_ms = total(chain.iter().map(|link| link.wall_ms)) / 100;
+    let mut longest = Vec::from_iter((0..chain.len()).filter(|&at| chain[at].wall_ms > least_ms));
+    longest.sort_by_key(|&at| Reverse(chain[at].wall_ms));
+    longest.truncate(ROWS);
+    longest.sort_unstable();
+    let mut heading = "The tasks that set the build's length".to_owned();
+    if longest.len() < chain.len() {
+        heading += &format!(" (the longest of {})", count(chain.len() as u64));
+    }
+    let table = Table::of(longest.iter().map(|&at| &chain[at]))
+        .right("Start", |link| time(link.start_ms.max(0).unsigned_abs()))
+        .right("Time", |link| time(link.wall_ms))
+        .left("Waited for", |link| match link.waited_for {
+            Some(Cause::Dependency) => "a dependency",
+            Some(Cause::Worker) => "its turn",
+            Some(Cause::Unknown) | None => "",
+        })
+        .left("Task", |link| &link.task);
+    Titled::new(&heading, table)
+}
+
+fn processes(report: &Explanation) -> Titled {
+    let all = &report.processes;
+    let mut heading = "Processes".to_owned();
+    if all.len() > ROWS {
+        heading += &format!(" (the busiest of {})", all.len());
+    }
+    let mut busiest = Vec::from_iter(all.iter().filter(|_| all.len() > 1));
+    busiest.sort_by_key(|one| Reverse(one.cpu_ms));
+    let table = Table::of(busiest.into_iter().take(ROWS))
+        .right("CPU", |one| time(one.cpu_ms))
+        .right("PID", |one| {
+            one.pid.map_or(String::new(), |pid| pid.to_string())
+        })
+        .left("Role", |one| one.role)
+        .left("Name", |one| one.name.as_deref().unwrap_or_default());
+    Titled::new(&heading, table)
 }
 
 fn extent(compilation: &Compilation) -> &'static str {

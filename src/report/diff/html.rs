@@ -4,7 +4,7 @@ use super::{heading_of_causes, tables, words};
 use crate::analysis::diff::{Basis, Change, Diff};
 use crate::analysis::flames::Flames;
 use crate::report::build::words::phase;
-use crate::report::html::comparison::{self, Comparison, Side};
+use crate::report::interactive::comparison::{self, Comparison, Side};
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::io::Write;

@@ -8,7 +8,7 @@ pub use words::{failure, precise};
 
 use super::build::words::phase;
 use super::github::Annotation;
-use super::html::comparison::{Changes, Key, Row};
+use super::interactive::comparison::{Changes, Key, Row};
 use super::page::{Block, Page, Table};
 use super::terminal::bytes;
 use crate::analysis::diff::{Change, Diff, Verdict};
@@ -139,11 +139,9 @@ fn causes(diff: &Diff) -> Vec<Block> {
 }
 
 fn shortened<T>(mut table: Table<T>) -> Option<Block> {
-    if table.rows.len() > ROWS {
-        let more = format!("and {} more", table.rows.split_off(ROWS).len());
-        table
-            .rows
-            .push(["", "", "", &more].map(String::from).into());
+    let rest = table.cut(ROWS).len();
+    if rest > 0 {
+        table.sum([], format!("and {rest} more"));
     }
     table.block()
 }

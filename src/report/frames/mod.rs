@@ -150,7 +150,7 @@ fn of_window(window: &WindowSummary) -> Vec<Block> {
         }
         blocks.push(Block::Text(text));
     }
-    blocks.push(Block::Chart(chart::draw(window)));
+    blocks.push(Block::Chart(chart::of(window).into()));
     if window.janky == 0 {
         return blocks;
     }
@@ -171,8 +171,8 @@ fn of_window(window: &WindowSummary) -> Vec<Block> {
         .left("Longest stage", |one| {
             format!("{} {}", one.stage.name(), time(one.stage_ms))
         });
-    blocks.extend(blamed.titled("The stages to blame"));
-    blocks.extend(worst.titled("The worst frames"));
+    blocks.push(blamed.titled("The stages to blame"));
+    blocks.push(worst.titled("The worst frames"));
     blocks
 }
 
@@ -194,11 +194,10 @@ fn of_device(device: &DeviceSummary) -> Vec<Block> {
     let counters = Table::of(&counted)
         .left("Counter", |(name, _)| name)
         .right("Count", |(_, frames)| count(**frames));
-    let counters = counters.titled("What the device counted");
-    [Block::Figures(figures)]
-        .into_iter()
-        .chain(counters)
-        .collect()
+    vec![
+        Block::Figures(figures),
+        counters.titled("What the device counted"),
+    ]
 }
 
 fn compared(comparison: &Comparison) -> Vec<Block> {

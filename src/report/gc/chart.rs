@@ -1,14 +1,10 @@
 //! Memory over time, as a line of blocks and as a drawing.
 
 use crate::analysis::gc::Usage;
-use crate::report::page::grid;
+use crate::report::page::chart::{Chart, Key, spark};
 use crate::report::terminal::duration;
 
 const SPARK_COLUMNS: usize = 24;
-const LEFT: f64 = 72.0;
-const WIDTH: f64 = 980.0;
-const TOP: f64 = 10.0;
-const BOTTOM: f64 = 160.0;
 const MIB: f64 = 1024.0 * 1024.0;
 
 /// The first and last time, where every reading has one and they run forward.
@@ -48,7 +44,7 @@ pub fn sparkline(usage: &Usage) -> String {
     let block = |column: Option<(f64, f64)>| {
         let highest;
         (highest, level) = column.unwrap_or((level, level));
-        ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((highest / top * 7.0).round() as usize).min(7)]
+        spark(highest / top)
     };
     columns.into_iter().map(block).collect()
 }
@@ -63,39 +59,21 @@ fn labels((first, last): (f64, f64)) -> [String; 2] {
     })
 }
 
-pub fn draw(name: &str, usage: &Usage) -> String {
+pub fn of(name: &str, usage: &Usage) -> Chart {
     let peak = usage.peak_bytes.unwrap_or(0) as f64 / MIB;
     // A distant limit would flatten the curve.
     let limit = usage
         .limit_bytes
         .map(|limit| limit as f64 / MIB)
         .filter(|limit| *limit < 3.0 * peak);
-    let top = (limit.unwrap_or(0.0).max(peak) * 1.05).max(5.0);
-    let y = |mib: f64| BOTTOM - (BOTTOM - TOP) * mib / top;
-    let mut svg = format!(
-        "<div class=\"wide\"><svg viewBox=\"0 0 1070 184\" role=\"img\" aria-label=\"{name} in use over time\">"
-    );
-    svg += &grid((LEFT, WIDTH), top, "MiB", y);
-    if let Some(limit) = limit {
-        svg += &format!(
-            "<path class=\"limit\" d=\"M{LEFT} {0:.1}h{WIDTH}\"/><text x=\"{1}\" y=\"{0:.1}\" dy=\"14\">limit</text>",
-            y(limit),
-            LEFT + 4.0
-        );
+    Chart {
+        label: format!("{name} in use over time"),
+        is_in_mebibytes: true,
+        top: limit.unwrap_or(0.0).max(peak) * 1.05,
+        levels: Vec::from_iter(limit.map(|limit| (0..1, limit))),
+        curve: placed(usage).map(|(at, size)| (at, size / MIB)).collect(),
+        ends: (span(usage).map_or(["first".into(), "last".into()], labels)).into(),
+        legend: Vec::from_iter(limit.map(|_| Key::Level("limit".into()))),
+        ..Chart::default()
     }
-    let points: Vec<_> = placed(usage)
-        .map(|(place, size)| format!("{:.1},{:.1}", LEFT + WIDTH * place, y(size / MIB)))
-        .collect();
-    svg += &format!(
-        "<polyline class=\"curve\" points=\"{}\"/>",
-        points.join(" ")
-    );
-    let ends = span(usage).map_or(["first".to_owned(), "last".to_owned()], labels);
-    for (label, (x, anchor)) in ends.iter().zip([(LEFT, "start"), (LEFT + WIDTH, "end")]) {
-        svg += &format!(
-            "<text x=\"{x}\" y=\"{}\" text-anchor=\"{anchor}\">{label}</text>",
-            BOTTOM + 17.0
-        );
-    }
-    svg + "</svg></div>"
 }

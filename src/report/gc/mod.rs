@@ -112,14 +112,10 @@ fn or_blank<T>(value: Option<T>, spell: impl Fn(T) -> String) -> String {
     value.map_or("-".to_owned(), spell)
 }
 
-fn shortened<T>(
-    caption: &'static str,
-    mut table: Table<T>,
-) -> impl Iterator<Item = Block> + use<T> {
-    let more = table.rows.len().saturating_sub(MOST_ROWS) as u64;
-    table.rows.truncate(MOST_ROWS);
+fn shortened<T>(caption: &str, mut table: Table<T>) -> impl Iterator<Item = Block> + use<T> {
+    let more = table.cut(MOST_ROWS).len() as u64;
     let note = Block::Note(format!("{} more rows are in --format json.", count(more)));
-    table.titled(caption).chain((more > 0).then_some(note))
+    once(table.titled(caption)).chain((more > 0).then_some(note))
 }
 
 fn title(process: &ProcessSummary) -> String {
@@ -199,7 +195,7 @@ fn memory(name: &str, usage: &Usage) -> Vec<Block> {
     text += &format!(", last {}", or_blank(usage.last_bytes, bytes));
     vec![
         Block::Trend(text, chart::sparkline(usage)),
-        Block::Chart(chart::draw(name, usage)),
+        Block::Chart(chart::of(name, usage).into()),
     ]
 }
 

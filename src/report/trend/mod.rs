@@ -82,7 +82,7 @@ impl View<'_> {
             {
                 let words = format!("Each day since {}, up to {}:", days[0].date, time(most));
                 (self.blocks).push(Block::Trend(words, chart::day_sparkline(&days)));
-                self.blocks.push(Block::Chart(chart::draw_days(&days)));
+                self.blocks.push(Block::Chart(chart::of_days(&days).into()));
             }
         }
         let periods = [("Last 7 days", week), ("All", total)];
@@ -187,8 +187,8 @@ impl View<'_> {
             let is_shown = at < SERIES || steps.iter().rev().take(ROWS).any(is_listed);
             if is_shown && one.points.len() > 1 {
                 let own = Vec::from_iter(steps.iter().filter(|step| is_listed(step)));
-                let markup = chart::draw(&self.name(one), one, &own, &self.question.zone);
-                self.blocks.push(Block::Chart(markup));
+                let chart = chart::of_series(self.name(one), one, &own, &self.question.zone);
+                (self.blocks).extend([Block::Caption(self.name(one)), Block::Chart(chart.into())]);
             }
         }
     }

@@ -13,7 +13,7 @@ import { amount, share } from "../format.js";
  * @property {(box: Box, unit: Unit, width: number) => string} [prefix]
  */
 
-/** In the order of `Owner` in `src/report/html/stacks.rs`. */
+/** In the order of `Owner` in `src/report/interactive/stacks.rs`. */
 export const ORIGINS = [
   { name: "Your scripts", colour: "script", strong: true },
   { name: "Plugins", colour: "plugin" },

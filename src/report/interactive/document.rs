@@ -1,7 +1,7 @@
 //! One HTML file that holds a page's style, script and data.
 
 use super::assets::{self, Assets};
-use crate::report::page::{html, start_html};
+use crate::report::markup::{escaped, start_html};
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::{Compression, write::GzEncoder};
@@ -23,7 +23,7 @@ impl Document<'_> {
         serde_json::to_writer(&mut packed, data)?;
         let packed = packed.into_inner().map_err(|e| e.into_error())?.finish()?;
 
-        let plain: Vec<_> = self.plain.lines().map(html).collect();
+        let plain: Vec<_> = self.plain.lines().map(escaped).collect();
         let (plain, packed) = (plain.join("\n"), BASE64_STANDARD.encode(&packed));
         start_html(out, self.title, ";script-src 'unsafe-inline';img-src data:")?;
         writeln!(

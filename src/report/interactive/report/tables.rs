@@ -1,25 +1,12 @@
-//! The tables of owners and tasks, and those that the text report has too.
+//! The tables of owners and tasks.
 
 use super::Clock;
 use crate::analysis::attribute::{Attribution, OwnerKind};
 use crate::analysis::explanation::Explanation;
 use crate::model::naming::simple_name;
 use crate::model::operation::Operation;
-use crate::report::build::tables;
-use crate::report::terminal::Align;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-
-const NAMED_ROWS: usize = 10;
-
-/// A table in the text report's own words.
-#[derive(Serialize)]
-pub struct Worded {
-    heading: String,
-    /// Each one's name, and whether it holds numbers.
-    columns: Vec<(&'static str, bool)>,
-    rows: Vec<Vec<String>>,
-}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,17 +30,6 @@ pub struct Task<'a> {
     start: i64,
     duration_ms: u64,
     critical: bool,
-}
-
-pub fn worded(report: &Explanation) -> Vec<Worded> {
-    let worded = |table: tables::Table| Worded {
-        heading: table.heading,
-        columns: (table.columns.into_iter())
-            .map(|(name, align)| (name, align == Align::Right))
-            .collect(),
-        rows: table.rows,
-    };
-    Vec::from_iter(tables::all(report, NAMED_ROWS).into_iter().map(worded))
 }
 
 /// In the attribution's order, which samples refer to, with the report's figures. Plugins and

@@ -8,8 +8,8 @@ use crate::analysis::explanation::Explanation;
 use crate::analysis::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use crate::model::recorded::RecordedProcess;
 use crate::model::{FrameStyle, Kind, StackId, Stacks, Unit};
-use crate::report::html::layer::{Layer, Number};
-use crate::report::html::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing};
+use crate::report::interactive::layer::{Layer, Number};
+use crate::report::interactive::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing};
 use serde::Serialize;
 use std::collections::BTreeMap;
 

@@ -16,13 +16,16 @@ use crate::analysis::findings::StackFrame;
 use crate::analysis::sanitize::Rules;
 use crate::analysis::why::Root;
 use crate::model::details::Outcome;
-use crate::report::build::telling_frames;
-use crate::report::build::words::{self, time};
+use crate::report::build::{self, telling_frames, words};
 use anyhow::Result;
 use lanes::{ProcessLane, Thread, Threads};
 use samples::Samples;
 use serde::Serialize;
 use std::io::Write;
+
+const NAMED_ROWS: usize = 10;
+/// So wide that the browser does the wrapping.
+const PLAIN_COLUMNS: usize = 10_000;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,7 +42,7 @@ struct Data<'a> {
     findings: Vec<FindingCard<'a>>,
     nothing: Option<&'static str>,
     suggestions: Vec<SuggestionCard<'a>>,
-    tables: Vec<tables::Worded>,
+    tables: Vec<build::tables::Titled>,
     owners: Vec<tables::Owner<'a>>,
     tasks: Vec<tables::Task<'a>>,
     roots: &'a [Root],
@@ -171,7 +174,7 @@ pub fn write(
         findings: findings.collect(),
         nothing: facts::nothing(report, recorded),
         suggestions: suggestions.collect(),
-        tables: tables::worded(report),
+        tables: build::tables::notable(report, NAMED_ROWS),
         owners: tables::owners(attribution, report),
         tasks: tables::tasks(attribution, report, clock),
         roots: &report.roots,
@@ -181,34 +184,13 @@ pub fn write(
         timeline_note,
         samples: &samples,
     };
+    let summary = build::summary(report, &recorded.sources).unstyled_text(PLAIN_COLUMNS);
     let document = Document {
         title: &title,
-        plain: &plain(&title, report),
+        plain: &format!(
+            "{title}\n\n{summary}\nOpen this file in a browser, with JavaScript, for the whole report."
+        ),
         assets: REPORT_PAGE,
     };
     document.write(out, &data)
-}
-
-fn plain(title: &str, report: &Explanation) -> String {
-    let wall = (report.wall_ms).map_or(String::new(), |ms| format!(" ({})", time(ms)));
-    let findings = report.findings.iter().map(|finding| {
-        let lines = [
-            Some(format!("{}  {}", time(finding.cost_ms), finding.title)),
-            words::place(finding),
-            Some(finding.advice.clone()),
-            words::saving(report, finding),
-        ];
-        Vec::from_iter(lines.into_iter().flatten()).join("\n")
-    });
-    let suggestions = report.suggestions.iter().map(|one| {
-        let saving = time(one.saving_ms);
-        format!("{} saves {saving}\n{}", one.setting, one.caveat)
-    });
-    let paragraphs = [format!("{title}{wall}"), report.summary.clone()]
-        .into_iter()
-        .chain(findings)
-        .chain(suggestions)
-        .chain(words::conditions(report))
-        .chain(["Open this file in a browser, with JavaScript, for the whole report.".into()]);
-    Vec::from_iter(paragraphs).join("\n\n")
 }
