@@ -6,7 +6,7 @@
 use super::details::Role;
 use super::timeline::Collection;
 use serde::{Serialize, Serializer};
-use std::cmp::Reverse;
+use std::cmp::{Reverse, max_by_key, min_by_key};
 use std::collections::{BTreeMap, BinaryHeap};
 
 /// ART's own threshold for a wait that risks a dropped frame.
@@ -209,17 +209,10 @@ pub struct Memory {
 impl Memory {
     pub fn add(&mut self, time: Option<i64>, bytes: u64) {
         let widen = |[low, high]: [(u64, Reading); 2], [lower, higher]: [(u64, Reading); 2]| {
+            let bytes = |(_, reading): &(u64, Reading)| reading.bytes;
             [
-                if lower.1.bytes < low.1.bytes {
-                    lower
-                } else {
-                    low
-                },
-                if higher.1.bytes >= high.1.bytes {
-                    higher
-                } else {
-                    high
-                },
+                min_by_key(low, lower, bytes),
+                max_by_key(high, higher, bytes),
             ]
         };
         if self.count >> self.halvings == SERIES_BUCKETS as u64 {

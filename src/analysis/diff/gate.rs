@@ -6,7 +6,7 @@ use crate::analysis::findings::{self, Finding};
 use crate::analysis::measured::Measured;
 use crate::analysis::words::{meant, nearest};
 use crate::config::budget::{Budgets, Limit};
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use serde::Serialize;
 use serde::ser::SerializeMap;
 use std::str::FromStr;
@@ -171,8 +171,7 @@ fn total(diff: &Diff, sides: Sides, limit: Limit) -> Check {
 }
 
 fn phase(diff: &Diff, sides: Sides, name: &str, limit: Limit) -> Result<Check> {
-    let phase =
-        Phase::from_str(known("phase", name, Phase::VARIANTS)?).map_err(|why| anyhow!(why))?;
+    let phase = Phase::from_str(known("phase", name, Phase::VARIANTS)?).map_err(Error::msg)?;
     let basis = basis(diff, limit);
     let time = |run: &Measured| run.phases.get(&phase).copied().unwrap_or(0.0);
     let change = sides.change(|run| basis.corrected(run, time(run)));

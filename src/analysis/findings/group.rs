@@ -222,13 +222,8 @@ pub fn across_files<'a>(
     let (mut alike, mut result) = (BTreeMap::<_, Vec<Group>>::new(), Vec::new());
     for group in groups {
         let text = |place: &Location| {
-            let file = group.events[0]
-                .all
-                .recorded
-                .sources
-                .files
-                .get(&place.path)?;
-            file.lines.get(&place.line)?.as_deref().map(str::trim)
+            let sources = &group.events[0].all.recorded.sources;
+            sources.line(&place.path, place.line).map(str::trim)
         };
         let sleeps = || group.is_mostly(|event| event.calls(Activity::Sleep));
         // Waits are polled, so a short sleep can look shorter still.
