@@ -2,6 +2,7 @@
 
 #[cfg_attr(windows, path = "attach/windows.rs")]
 pub mod attach;
+pub mod confinement;
 pub mod console;
 pub mod files;
 pub mod folders;
