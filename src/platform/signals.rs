@@ -75,7 +75,7 @@ pub fn stop_forwarding() {
 /// From now on a request to stop does not end gprof. It stores its signal's number in the result.
 pub fn catch_stop_requests() -> io::Result<Arc<AtomicUsize>> {
     let number = Arc::default();
-    for signal in not_ignored([SIGHUP, SIGINT, SIGTERM]) {
+    for signal in not_ignored([SIGHUP, SIGINT, SIGQUIT, SIGTERM]) {
         flag::register_usize(signal, Arc::clone(&number), signal as usize)?;
     }
     Ok(number)

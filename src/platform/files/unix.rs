@@ -1,8 +1,9 @@
 //! Owners, permissions, links and locks on Linux and macOS.
 
-use nix::unistd::{AccessFlags, access, geteuid};
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, Whence, access, geteuid, lseek};
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -96,4 +97,34 @@ pub fn lock(folder: &Path) -> io::Result<File> {
 /// The lock on a file or folder, if no living process holds it.
 pub fn try_lock(path: &Path) -> Option<File> {
     File::open(path).ok().filter(|file| file.try_lock().is_ok())
+}
+
+/// What the file takes on disk, which for a sparse one is less than its length.
+pub fn bytes_on_disk(file: &Metadata) -> u64 {
+    file.blocks() * 512
+}
+
+/// Gives `file` the owner and group of another. Only root may name another owner.
+pub fn give_to_owner_of(other: &Metadata, file: &File) -> io::Result<()> {
+    std::os::unix::fs::fchown(file, Some(other.uid()), Some(other.gid()))
+}
+
+/// Copies a file's content, and leaves its holes empty.
+pub fn copy_content(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut input, found) = (File::open(from)?, from.metadata()?);
+    if bytes_on_disk(&found) >= found.len() {
+        // Where the file system can, this shares the blocks.
+        return std::fs::copy(from, to).map(drop);
+    }
+    let (mut output, mut offset) = (File::create(to)?, 0);
+    loop {
+        let start = match lseek(&input, offset, Whence::SeekData) {
+            Err(Errno::ENXIO) => return output.set_len(found.len()),
+            start => start?,
+        };
+        offset = lseek(&input, start, Whence::SeekHole)?;
+        input.seek(SeekFrom::Start(start as u64))?;
+        output.seek(SeekFrom::Start(start as u64))?;
+        io::copy(&mut (&input).take((offset - start) as u64), &mut output)?;
+    }
 }

@@ -122,6 +122,19 @@ fn lock_folder(folder: &Path) -> io::Result<File> {
     options.open(locks.join(format!("{}.lock", hex::encode(Sha256::digest(name)))))
 }
 
+pub fn bytes_on_disk(file: &Metadata) -> u64 {
+    file.len()
+}
+
+/// A new file has its folder's access rules.
+pub fn give_to_owner_of(_other: &Metadata, _file: &File) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn copy_content(from: &Path, to: &Path) -> io::Result<()> {
+    std::fs::copy(from, to).map(drop)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
