@@ -219,7 +219,7 @@ fn describe_while_running(
     connection: &Result<Option<SyncConnection>>,
 ) {
     let target = &mut pending.target;
-    if let Some((commit, branch)) = git::head(&target.project_root) {
+    if let Some((commit, branch)) = git::Git::at(&target.project_root).in_a_hurry().head() {
         (target.details.git_commit, target.details.git_branch) = (Some(commit), branch);
     }
     let missed_ide = match connection {

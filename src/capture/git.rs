@@ -1,25 +1,72 @@
-//! The commit that was built.
+//! Running git in a working tree.
 
 use crate::platform::subprocess;
-use std::path::Path;
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-/// The commit and, unless the head is detached, the branch.
-pub fn head(root: &Path) -> Option<(String, Option<String>)> {
-    root.ancestors()
-        .find(|folder| folder.join(".git").exists())?;
-    let mut git = Command::new(subprocess::on_path("git")?);
-    git.current_dir(root)
-        .args(["rev-parse", "HEAD", "--abbrev-ref", "HEAD"]);
-    let (status, output) = subprocess::run(&mut git, Duration::from_secs(2)).ok()?;
-    let (commit, branch) = output
-        .trim()
-        .split_once('\n')
-        .filter(|_| status.success())?;
-    let branch = (branch != "HEAD").then(|| branch.to_owned());
-    commit
-        .bytes()
-        .all(|byte| byte.is_ascii_hexdigit())
-        .then(|| (commit.to_owned(), branch))
+/// Inside a git hook these lead git to that hook's repository, whatever the working directory.
+pub const VARIABLES: [&str; 4] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+];
+/// No monitor is started, and no warning is taken for part of an answer.
+const SETTINGS: [&str; 2] = ["core.fsmonitor=false", "core.warnAmbiguousRefs=false"];
+
+pub struct Git<'a> {
+    folder: &'a Path,
+    limit: Duration,
+}
+
+impl<'a> Git<'a> {
+    pub fn at(folder: &'a Path) -> Self {
+        let limit = Duration::from_secs(600);
+        Self { folder, limit }
+    }
+
+    /// For a question that a build is waiting on.
+    pub fn in_a_hurry(self) -> Self {
+        let limit = Duration::from_secs(2);
+        Self { limit, ..self }
+    }
+
+    /// What git printed. Ctrl-C does not reach it, so nothing is left half done.
+    pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        let mut git = Command::new(subprocess::on_path("git").context("git is not on PATH")?);
+        for name in VARIABLES {
+            git.env_remove(name);
+        }
+        git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        git.current_dir(self.folder).args(arguments);
+        let (status, output) = subprocess::run(&mut git, self.limit)?;
+        ensure!(status.success(), "git: {}", output.trim());
+        Ok(output.trim_end().into())
+    }
+
+    /// The commit and, unless the head is detached, the branch.
+    pub fn head(&self) -> Option<(String, Option<String>)> {
+        top(self.folder)?;
+        let output = self.run(&["rev-parse", "HEAD", "--abbrev-ref", "HEAD"]);
+        let (commit, branch) = output.as_ref().ok()?.split_once('\n')?;
+        let branch = (branch != "HEAD").then(|| branch.to_owned());
+        let is_id = commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_id.then(|| (commit.to_owned(), branch))
+    }
+
+    /// The files below the folder that git tracks.
+    pub fn tracked(&self) -> BTreeSet<PathBuf> {
+        let list = self.run(&["ls-files", "-z"]).unwrap_or_default();
+        let names = list.split_terminator('\0');
+        names.map(|name| self.folder.join(name)).collect()
+    }
+}
+
+/// The top of the working tree that `folder` lies in.
+pub fn top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|top| top.join(".git").exists())
 }

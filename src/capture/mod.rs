@@ -2,11 +2,10 @@
 //! forked JVMs.
 
 pub mod artifact;
-pub mod bench;
 pub mod build_hook;
 mod collections;
 mod forks;
-mod git;
+pub mod git;
 pub mod gradle_command;
 pub mod home;
 mod pending;
@@ -22,7 +21,6 @@ mod relay;
 mod retention;
 pub mod run;
 pub mod runtime;
-pub mod scenario;
 pub mod status;
 pub mod sync;
 

@@ -34,6 +34,19 @@ pub struct Exit {
     end_ms: i64,
 }
 
+impl Exit {
+    /// Times `run`, which gives a command's exit code.
+    pub fn of(run: impl FnOnce() -> io::Result<u8>) -> io::Result<Self> {
+        let (start_ms, code) = (now_ms(), run()?);
+        tracing::info!(code, "the command has exited");
+        Ok(Self {
+            code,
+            start_ms,
+            end_ms: now_ms(),
+        })
+    }
+}
+
 /// What a run recorded.
 #[derive(Default)]
 pub struct Recorded {
@@ -134,38 +147,8 @@ fn add_time_around(builds: &mut [(Folder, Build)], exit: &Exit) -> Result<()> {
 
 /// Runs the command on this terminal, and passes on the signals that were meant for it.
 pub fn execute(command: &mut Command) -> io::Result<Exit> {
-    let start_ms = now_ms();
     tracing::info!(program = %command.get_program().display(), "running");
-    let code = signals::run_forwarding(command)?;
-    tracing::info!(code, "the command has exited");
-    Ok(Exit {
-        code,
-        start_ms,
-        end_ms: now_ms(),
-    })
-}
-
-/// Runs the command, and kills it if `should_stop` says so first. Also returns whether it did.
-pub fn execute_until(
-    command: &mut Command,
-    should_stop: impl Fn() -> bool,
-) -> io::Result<(Exit, bool)> {
-    let (start_ms, mut child) = (now_ms(), command.spawn()?);
-    let mut was_killed = false;
-    while !was_killed && child.try_wait()?.is_none() {
-        was_killed = should_stop() && child.kill().is_ok();
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    let code = child
-        .wait()?
-        .code()
-        .and_then(|code| u8::try_from(code).ok());
-    let exit = Exit {
-        code: code.unwrap_or(1),
-        start_ms,
-        end_ms: now_ms(),
-    };
-    Ok((exit, was_killed))
+    Exit::of(|| signals::run_forwarding(command))
 }
 
 /// The file in which a hook tells `gprof run` what it recorded. The run waits while it is locked.

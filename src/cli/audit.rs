@@ -1,18 +1,18 @@
 use super::destination;
-use super::experiments::Subject;
+use super::experiments::{Subject, Terminal};
 use super::output::note;
 use super::{ci, exit};
 use crate::analysis::audit::Name;
 use crate::config::budget::Limit;
 use crate::report;
-use crate::workflow::audit::{self, Plan};
+use crate::workflow::audit;
 use anyhow::Result;
 use clap::ValueEnum;
 use std::process::ExitCode;
 
 /// Check that a build is incremental, cacheable and relocatable
 ///
-/// Builds copies of the working tree up to six times, with a private Gradle user home and build
+/// Builds a copy of the working tree up to six times, with a private Gradle user home and build
 /// cache, and ranks the work that was not avoided. A failed gate exits with 3; a first build that
 /// fails, with 1.
 #[derive(clap::Args)]
@@ -46,11 +46,11 @@ impl Args {
             true => Name::value_variants(),
             false => &self.experiments,
         };
-        let plan = Plan {
-            request: self.subject.request(&config),
-            experiments: chosen.iter().copied().collect(),
-        };
-        let mut audit = audit::run(&plan, &self.subject)?;
+        let (request, names) = (
+            self.subject.request(&config)?,
+            chosen.iter().copied().collect(),
+        );
+        let mut audit = audit::run(&request, &names, &Terminal::default())?;
         if let Some(limit) = self.fail_above {
             audit.gate(limit);
         }

@@ -1,13 +1,14 @@
+use super::experiments::Terminal;
 use super::output::{note, with_progress};
 use super::wrapped::{Wrapped, argument_for};
 use super::{Cli, ci, destination, exit, profiles, scenarios};
-use crate::capture::bench::{Attempt, Bench};
-use crate::capture::scenario::journal::Journal;
-use crate::report::{self, terminal::duration};
-use crate::workflow::bench::{Host, Plan, Session};
+use crate::formats::secrets::Secrets;
+use crate::report;
+use crate::workflow::bench::{Plan, Session};
+use crate::workflow::experiment::{Runner, journal};
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 /// Time a build several times over, for `gprof diff` to compare
 ///
@@ -18,7 +19,7 @@ use std::process::{Command, ExitCode};
   gprof bench --runs 5 --prepare './gradlew clean' -- ./gradlew assemble
   gprof bench --cold -- ./gradlew help
   gprof bench --scenario-file performance.scenarios clean_build abi_change")]
-#[command(mut_arg("words", |words| words.required(false).required_unless_present("scenario_file")))]
+#[command(mut_arg("words", |words| words.required(false).required_unless_present(scenarios::MODE)))]
 pub struct Args {
     /// How many runs to measure [default: 10]
     #[arg(long, value_name = "N", alias = "iterations", value_parser = clap::value_parser!(u16).range(1..=200))]
@@ -30,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "SHELL")]
     prepare: Option<String>,
     /// Give each run a new daemon, and stop it afterwards; other daemons are left alone
-    #[arg(long)]
+    #[arg(long, alias = "cold-daemon")]
     cold: bool,
     /// Show the command's output, on stderr
     #[arg(long)]
@@ -45,30 +46,37 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        if self.scenarios.scenario_file.is_some() {
+        if self.scenarios.are_asked_for() {
             return Self::with_flags_anywhere()?.run_scenarios();
         }
         let destination = self.destination.check()?;
         let (config, rules) = (self.wrapped.config()?, profiles::rules()?);
-        Journal::recover(&config.project_root)?
-            .iter()
-            .for_each(note);
+        journal::left_in(&config.project_root).iter().for_each(note);
         self.wrapped.prepare()?;
         let plan = Plan {
+            command: &|| self.wrapped.command(),
             runs: self.runs.unwrap_or(10),
             // One run fills the caches on disk, and a new daemon gains nothing from more.
             warm_ups: self.warm_ups.or(self.cold.then_some(1)),
             prepare: self.prepare.as_deref(),
             label: self.wrapped.label.as_deref(),
+            is_cold: self.cold,
         };
-        let (mut bench, mut session) =
-            (Bench::new(self.cold, self.show_output)?, Session::default());
-        let ended = session.run(&plan, &mut bench, &self);
-        let failed = ended.is_err() || session.failed_runs > 0;
-        let code = bench.interrupted().unwrap_or(failed.into());
-        ended.unwrap_or_else(|error| note(format_args!("error: {error:#}")));
+        let home = self.wrapped.gradle().home()?;
+        let secrets =
+            Secrets::of_build(&config.project_root, Some(home.path()), &self.wrapped.words);
+        let (terminal, mut session) = (
+            Terminal {
+                shows_output: self.show_output,
+            },
+            Session::default(),
+        );
+        let code = match session.run(&plan, &Runner::new(secrets, &terminal)?) {
+            Ok(()) => ExitCode::from(u8::from(session.failed_runs > 0)),
+            Err(error) => exit::on_error(error),
+        };
         let Some(folder) = session.folder.clone() else {
-            return Ok(ExitCode::from(code));
+            return Ok(code);
         };
         let read = || session.result(&config.project_root, &rules);
         let result = with_progress("Reading the recordings", read)?;
@@ -80,7 +88,11 @@ impl Args {
         note(format_args!(
             "compare another benchmark with this one: gprof diff {argument} OTHER"
         ));
-        Ok(ExitCode::from(code.max((!result.complete).into())))
+        Ok(if code == ExitCode::SUCCESS && !result.complete {
+            ExitCode::FAILURE
+        } else {
+            code
+        })
     }
 
     /// The flags that follow a command are that command's, but those after a scenario are gprof's.
@@ -95,7 +107,7 @@ impl Args {
 
     fn run_scenarios(self) -> Result<ExitCode> {
         let names = self.wrapped.words.iter();
-        let common = scenarios::Common {
+        self.scenarios.run(&scenarios::Common {
             names: names.map(|name| name.to_string_lossy().into()).collect(),
             runs: self.runs,
             warm_ups: self.warm_ups,
@@ -103,35 +115,6 @@ impl Args {
             show_output: self.show_output,
             backend: self.wrapped.backend,
             destination: self.destination.check()?,
-        };
-        let file = self.scenarios.scenario_file.clone().unwrap_or_default();
-        self.scenarios.run(&file, &common)
-    }
-}
-
-impl Host for Args {
-    fn command(&self) -> Command {
-        self.wrapped.command()
-    }
-
-    /// A spinner would overwrite the command's own output.
-    fn during<T>(&self, step: &str, work: impl FnOnce() -> T) -> T {
-        match self.show_output {
-            true => work(),
-            false => with_progress(step, work),
-        }
-    }
-
-    fn finished(&self, step: &str, attempt: &Attempt) {
-        attempt.recorded.warnings.iter().for_each(note);
-        match attempt.code {
-            0 if attempt.recorded.builds.is_empty() => {}
-            0 => note(format!("{step}: {}", duration(attempt.wall_ms() as f64))),
-            code => note(format!("{step} exited with {code}\n{}", attempt.output)),
-        }
-    }
-
-    fn why_no_build(&self, attempt: &Attempt) -> String {
-        self.wrapped.why_no_build(&attempt.recorded)
+        })
     }
 }

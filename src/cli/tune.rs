@@ -1,7 +1,8 @@
-use super::experiments::Subject;
+use super::experiments::{Subject, Terminal};
 use super::{ci, destination, exit, values};
+use crate::analysis::tune::Stop;
 use crate::report;
-use crate::workflow::tune::{self, Plan, Tuned};
+use crate::workflow::tune::{self, Tuned};
 use anyhow::{Context, Result};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -37,17 +38,14 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (destination, config) = (self.destination.check()?, self.subject.config()?);
         let deadline = Instant::now().checked_add(self.budget - CLEAN_UP.min(self.budget / 5));
-        let plan = Plan {
-            request: self.subject.request(&config),
-            prepare: self.prepare.as_deref(),
-            deadline: deadline.context("that --budget is too long")?,
-        };
+        let mut request = self.subject.request(&config)?;
+        request.deadline = Some(deadline.context("that --budget is too long")?);
         let Tuned {
             mut tuning,
             kept,
-            interrupted,
-        } = tune::run(&plan, &self.subject)?;
-        let applies = self.apply && !kept.is_empty() && interrupted.is_none();
+            error,
+        } = tune::run(&request, self.prepare.as_deref(), &Terminal::default())?;
+        let applies = self.apply && !kept.is_empty() && tuning.stopped != Some(Stop::Interrupted);
         // The result is worth showing even if the file can't be written.
         let applied = applies
             .then(|| tune::apply(&config.project_root, &kept))
@@ -57,6 +55,6 @@ impl Args {
         ci::summarise_page(page);
         let written = destination.write(&tuning, page);
         applied.and(exit::ignoring_closed_pipe(written))?;
-        interrupted.map_or(Ok(ExitCode::SUCCESS), |error| Err(error.into()))
+        error.map_or(Ok(ExitCode::from(u8::from(tuning.gave_no_answer()))), Err)
     }
 }

@@ -11,25 +11,27 @@ const MOST_NESTING: usize = 4;
 /// A longer line is quoted around its first difference.
 const MOST_CHARACTERS: usize = 160;
 
+type Quotable<'a> = &'a dyn Fn(&str) -> String;
+
 struct Entry {
     name: String,
     time: u64,
     content: Vec<u8>,
 }
 
-/// Empty only if they are equal. `scratch` is a folder whose name is left out of quoted lines.
-pub fn compare(file: &str, versions: [&[u8]; 2], scratch: &str) -> Vec<Difference> {
+/// Empty only if they are equal. `quotable` takes out of a text what must not be quoted.
+pub fn compare(file: &str, versions: [&[u8]; 2], quotable: Quotable) -> Vec<Difference> {
     let place = Difference {
         file: file.into(),
         ..Difference::default()
     };
-    compare_at(place, versions, scratch, 0)
+    compare_at(place, versions, quotable, 0)
 }
 
 fn compare_at(
     place: Difference,
     versions: [&[u8]; 2],
-    scratch: &str,
+    quotable: Quotable,
     depth: usize,
 ) -> Vec<Difference> {
     if versions[0] == versions[1] {
@@ -38,7 +40,7 @@ fn compare_at(
     if depth < MOST_NESTING {
         if let [Some(before), Some(after)] = versions.map(gunzip) {
             if before != after {
-                return compare_at(place, [&before, &after], scratch, depth + 1);
+                return compare_at(place, [&before, &after], quotable, depth + 1);
             }
             let [before, after] = versions.map(|gzip| gzip.get(4..8));
             let change = if before == after {
@@ -51,11 +53,11 @@ fn compare_at(
         if let [Some(before), Some(after)] =
             versions.map(|bytes| unzip(bytes).or_else(|| untar(bytes)))
         {
-            return compare_entries(place, [&before, &after], scratch, depth);
+            return compare_entries(place, [&before, &after], quotable, depth);
         }
     }
     vec![match versions.map(text) {
-        [Some(before), Some(after)] => compare_lines(place, [&before, &after], scratch),
+        [Some(before), Some(after)] => compare_lines(place, [&before, &after], quotable),
         _ => place,
     }]
 }
@@ -63,7 +65,7 @@ fn compare_at(
 fn compare_entries(
     place: Difference,
     archives: [&[Entry]; 2],
-    scratch: &str,
+    quotable: Quotable,
     depth: usize,
 ) -> Vec<Difference> {
     // An archive may hold a name twice, so the key also counts.
@@ -94,7 +96,7 @@ fn compare_entries(
                 found.extend(compare_at(
                     place,
                     [&a.content, &b.content],
-                    scratch,
+                    quotable,
                     depth + 1,
                 ));
             }
@@ -116,14 +118,10 @@ fn compare_entries(
     found
 }
 
-fn compare_lines(place: Difference, texts: [&str; 2], scratch: &str) -> Difference {
+fn compare_lines(place: Difference, texts: [&str; 2], quotable: Quotable) -> Difference {
     let [before, after] = texts.map(|text| text.split_inclusive('\n'));
     let index = before.zip(after).take_while(|(a, b)| a == b).count();
-    // The folder's random name would pass for a key.
-    let texts = texts.map(|text| match scratch {
-        "" => text.into(),
-        _ => text.replace(scratch, "…"),
-    });
+    let texts = texts.map(quotable);
     let name = place.entry.as_ref().unwrap_or(&place.file);
     let name = name.rsplit('/').next().unwrap_or(name);
     let is_hidden = name.starts_with(".env")
@@ -271,11 +269,9 @@ mod tests {
     }
 
     fn only(before: impl AsRef<[u8]>, after: impl AsRef<[u8]>) -> Difference {
-        let mut found = compare(
-            "out",
-            [before.as_ref(), after.as_ref()],
-            "/scratch-0123456789abcdef",
-        );
+        let mut found = compare("out", [before.as_ref(), after.as_ref()], &|text| {
+            text.replace("/scratch-0123456789abcdef", "…")
+        });
         assert_eq!(found.len(), 1, "{found:?}");
         found.remove(0)
     }
@@ -334,7 +330,10 @@ mod tests {
                 "{text}"
             );
         }
-        assert_eq!(compare("build/token.txt", [b"a", b"b"], "")[0].line, None);
+        assert_eq!(
+            compare("build/token.txt", [b"a", b"b"], &str::to_owned)[0].line,
+            None
+        );
     }
 
     #[test]
@@ -359,7 +358,7 @@ mod tests {
             let (mut damaged, at) = (whole.clone(), at.index(whole.len()));
             damaged[at] ^= flip;
             damaged.truncate(if is_cut { at } else { whole.len() });
-            prop_assert!(!compare("out", [&whole, &damaged], "").is_empty());
+            prop_assert!(!compare("out", [&whole, &damaged], &str::to_owned).is_empty());
         }
     }
 }

@@ -85,6 +85,51 @@ pub struct Scenario {
     pub steps: Vec<(Schedule, Step)>,
     pub git: Git,
     pub show_build_cache_size: bool,
+    /// What is measured in each run, beside its time.
+    pub measures: Vec<Measure>,
+    /// What it asks for that gprof does otherwise.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Measure {
+    GarbageCollection,
+    /// The time until the requested tasks begin.
+    TaskStart,
+    /// Gradle's build operations of one type, by its class name.
+    Operations {
+        r#type: String,
+        kind: Reduction,
+    },
+}
+
+spelled! {
+    /// How the operations of a type become one time.
+    Reduction {
+        Cumulative = "cumulative_time",
+        WallClock = "wall_clock_time",
+        ToFirst = "time_to_first_exclusive",
+        ToLast = "time_to_last_inclusive",
+    }
+}
+
+impl Measure {
+    /// gradle-profiler's name for its column.
+    pub fn name(&self) -> String {
+        let (class, kind) = match self {
+            Self::GarbageCollection => return "garbage collection time".into(),
+            Self::TaskStart => return "task start".into(),
+            Self::Operations { r#type, kind } => (r#type.rsplit('.').next(), kind),
+        };
+        let kind = match kind {
+            Reduction::Cumulative => "Cumulative Time",
+            Reduction::WallClock => "Wall Clock Time",
+            Reduction::ToFirst => "Time to First Exclusive",
+            Reduction::ToLast => "Time to Last Inclusive",
+        };
+        format!("{} ({kind})", class.unwrap_or_default())
+    }
 }
 
 #[derive(Debug, Serialize)]

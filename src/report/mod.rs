@@ -3,6 +3,7 @@
 pub mod art_profile;
 pub mod audit;
 pub mod bench;
+pub mod benchmark_csv;
 pub mod build;
 pub mod diff;
 pub mod frames;

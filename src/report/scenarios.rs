@@ -1,12 +1,10 @@
-//! A scenario file's results: a table, a plot of each scenario's runs, and `benchmark.csv`.
+//! A scenario file's results: a table, and a plot of each scenario's runs.
 
 use super::diff::precise;
 use super::page::chart::{Chart, Column, Key};
 use super::page::{Block, Page, Table};
 use super::terminal::plural;
 use crate::analysis::scenarios::{Outcome, Results, Run};
-use anyhow::Result;
-use std::io::Write;
 
 pub fn summary(results: &Results) -> Page {
     let all = &results.scenarios;
@@ -29,6 +27,15 @@ pub fn summary(results: &Results) -> Page {
         .optional("Median", "", |one| one.median_ms.map(precise))
         .optional("Interval", "", interval);
     let mut blocks = Vec::from_iter(table.block());
+    let measures = all.iter().flat_map(|one| {
+        (one.measures().enumerate()).map(move |(index, name)| (one, name, one.median_of(index)))
+    });
+    let measures = Vec::from_iter(measures);
+    let measures = Table::of(&measures)
+        .left("Scenario", |(one, ..)| &one.title)
+        .left("Measure", |(_, name, _)| *name)
+        .optional("Median", "", |(.., median)| median.map(precise));
+    blocks.extend(measures.block());
     let whole = all.iter().filter(|one| one.includes_start_up);
     let whole: Vec<_> = whole.map(|one| one.label.as_str()).collect();
     if !whole.is_empty() {
@@ -41,7 +48,9 @@ pub fn summary(results: &Results) -> Page {
         let reason = one.error.iter().flat_map(|error| error.lines().next());
         let ended = reason.map(|reason| format!("{} ended early: {reason}", one.label));
         let warnings = (one.warnings.iter()).map(|warning| format!("{}: {warning}", one.label));
-        blocks.extend(ended.chain(warnings).map(Block::Warning));
+        let failed = (one.failed_runs > 0 && one.error.is_none())
+            .then(|| format!("{}: {} failed", one.label, plural(one.failed_runs, "run")));
+        blocks.extend(ended.chain(failed).chain(warnings).map(Block::Warning));
     }
     Page {
         title: "gprof bench",
@@ -87,7 +96,7 @@ fn plot(one: &Outcome) -> Chart {
     ] {
         chart
             .columns
-            .extend(runs.iter().map(|Run { build, time_ms }| {
+            .extend(runs.iter().map(|Run { build, time_ms, .. }| {
                 let tooltip = format!("Build {build}: {}", precise(*time_ms as f64));
                 Column::bar(tooltip, colour, *time_ms as f64).with_tick(build.to_string())
             }));
@@ -105,44 +114,11 @@ fn plot(one: &Outcome) -> Chart {
     chart
 }
 
-/// gradle-profiler's wide layout: a column for each scenario, and a row for each run.
-pub fn write_csv(out: &mut dyn Write, results: &Results) -> Result<()> {
-    let (mut csv, all) = (csv::Writer::from_writer(out), &results.scenarios);
-    let mut row = |name: &str, cell: &dyn Fn(&Outcome) -> String| {
-        csv.write_record([name.into()].into_iter().chain(all.iter().map(cell)))
-    };
-    row("scenario", &|one| no_formula(&one.title))?;
-    row("version", &version)?;
-    row("tasks", &|one| no_formula(&tasks(one)))?;
-    row("value", &|_| "total execution time".into())?;
-    type Runs = fn(&Outcome) -> &[Run];
-    let phases: [(_, Runs); 2] = [
-        ("warm-up", |one| &one.warm_ups),
-        ("measured", |one| &one.measured),
-    ];
-    for (phase, runs) in phases {
-        for index in 0..all.iter().map(|one| runs(one).len()).max().unwrap_or(0) {
-            let time = |run: &Run| format!("{}.00", run.time_ms);
-            let cell = |one: &Outcome| runs(one).get(index).map(time).unwrap_or_default();
-            row(&format!("{phase} build #{}", index + 1), &cell)?;
-        }
-    }
-    Ok(csv.flush()?)
-}
-
-/// A spreadsheet takes a cell that starts with an apostrophe for text.
-fn no_formula(text: &str) -> String {
-    match text.trim_start().starts_with(['=', '+', '-', '@']) {
-        true => format!("'{text}"),
-        false => text.into(),
-    }
-}
-
-fn version(one: &Outcome) -> String {
+pub(super) fn version(one: &Outcome) -> String {
     (one.gradle_version.as_ref()).map_or("Gradle".into(), |version| format!("Gradle {version}"))
 }
 
-fn tasks(one: &Outcome) -> String {
+pub(super) fn tasks(one: &Outcome) -> String {
     match one.tasks.is_empty() {
         true => "default tasks".into(),
         false => one.tasks.join(" "),
@@ -154,9 +130,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn columns_line_up_by_phase_and_titles_stay_text() {
+    fn each_run_has_a_bar_and_titles_stay_text() {
         let outcome = |title: &str, warm_ups: &[u64], measured: &[u64]| {
-            let run = |&time_ms| Run { build: 1, time_ms };
+            let run = |&time_ms| Run {
+                build: 1,
+                time_ms,
+                samples: Vec::new(),
+            };
             let mut one = Outcome {
                 title: title.into(),
                 gradle_version: Some("9.1".into()),
@@ -170,18 +150,7 @@ mod tests {
             outcome("=1+1", &[9, 8], &[7]),
             outcome("<b>, \"c\"", &[6], &[5, 4]),
         ];
-        let (results, mut csv, mut markup) = (Results { scenarios }, Vec::new(), Vec::new());
-        write_csv(&mut csv, &results).unwrap();
-        let expected = r#"scenario,'=1+1,"<b>, ""c"""
-version,Gradle 9.1,Gradle 9.1
-tasks,default tasks,default tasks
-value,total execution time,total execution time
-warm-up build #1,9.00,6.00
-warm-up build #2,8.00,
-measured build #1,7.00,5.00
-measured build #2,,4.00
-"#;
-        assert_eq!(String::from_utf8(csv).unwrap(), expected);
+        let (results, mut markup) = (Results { scenarios }, Vec::new());
         page(&results).write_html(&mut markup).unwrap();
         let markup = String::from_utf8(markup).unwrap();
         assert_eq!(markup.matches("<rect").count(), 6);

@@ -12,6 +12,9 @@ fn time(ms: u64) -> String {
 
 fn headline(tuning: &Tuning) -> String {
     match (tuning.baseline_ms.zip(tuning.best_ms), tuning.stopped) {
+        (None, Some(Stop::Budget)) if tuning.gave_no_answer() => {
+            "The budget is too small to try any setting.".into()
+        }
         (None, _) => "Nothing was measured.".into(),
         (Some((baseline, best)), _) if !tuning.lines.is_empty() => {
             let place = if tuning.applied {
@@ -69,9 +72,11 @@ pub fn page(tuning: &Tuning) -> Page {
         ));
         blocks.push(Block::Code(shown.iter().cloned().chain(more).collect()));
     }
-    let stop = tuning.stopped.map(|stop| match stop {
-        Stop::Budget => "The budget ran out; a larger --budget lets it finish.",
-        Stop::Interrupted => "It was interrupted, and changed nothing.",
+    let stop = tuning.stopped.map(|stop| match (stop, tuning.needed_budget()) {
+        (Stop::Budget, Some(needed)) => format!("To try every promising setting takes about --budget {needed}."),
+        (Stop::Budget, None) => "It ended before the first two builds did. One setting takes some 15 builds, so raise --budget at least tenfold.".into(),
+        (Stop::Interrupted, _) => "It was interrupted, and changed nothing.".into(),
+        (Stop::Failure, _) => "An error ended it before all was tried.".into(),
     });
     let is_pieced = tuning.stopped.is_some()
         && tuning
@@ -83,8 +88,8 @@ pub fn page(tuning: &Tuning) -> Page {
     let pieced = is_pieced.then_some("The two times above are from different trials.");
     blocks.extend(
         stop.into_iter()
-            .chain(pieced)
-            .map(|text| Block::Note(text.into())),
+            .chain(pieced.map(Into::into))
+            .map(Block::Note),
     );
     Page {
         title: "gprof tune",

@@ -10,7 +10,6 @@ impl Folder {
     /// Moves `build` and its fingerprints here, under a new number. Its details are written as
     /// `build` has them, except that builds which shared a `run` or a `benchmark` share the new
     /// number of the first of them to be moved. After a failure the build is still where it was.
-    #[allow(dead_code, reason = "the scenario runner is its caller")]
     pub fn adopt(&self, build: &Build) -> Result<Build> {
         let number = self.reserve_number()?;
         let name = |one: &Recording| Name { number, ..one.name };

@@ -9,7 +9,6 @@ use crate::model::recorded::Recorded;
 use crate::model::summary::Summary;
 use crate::store::{Build, Selection};
 use anyhow::{Context, Result, bail, ensure};
-use std::collections::BTreeMap;
 use std::path::Path;
 
 /// `against` may be of another folder, checkout or machine.
@@ -23,15 +22,6 @@ pub fn explain(build: &Build, against: Option<&Build>, project_root: &Path) -> R
         baseline.as_ref(),
         None,
     ))
-}
-
-/// Each task's declared output files and folders, from the project's root.
-pub fn outputs(build: &Build) -> BTreeMap<String, Vec<String>> {
-    let tasks = build.fingerprints().unwrap_or_default().tasks;
-    tasks
-        .into_iter()
-        .map(|(path, task)| (path, task.outputs))
-        .collect()
 }
 
 fn baseline(other: Recorded) -> Option<Baseline> {

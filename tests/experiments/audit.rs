@@ -10,7 +10,7 @@ use serde_json::json;
 use std::fs;
 
 #[test]
-fn kotlin_on_gradle_8() {
+fn kotlin_on_gradle_8_tier_2() {
     each_experiment_finds_its_own(&Sandbox::new("8.11.1"), "kotlin");
 }
 
@@ -84,6 +84,7 @@ def made = { String name, Closure text ->
 made('version') { 'git log --format=%s'.execute(null, projectDir).text + file('uncommitted').text }
 made('generated') { "from ${projectDir}" }
 made('login') { "password=hunter2-${System.nanoTime()}" }
+made('quoted') { "at ${projectDir} as ${nexusPassword} with ${System.getenv('DEPLOY_TOKEN')}" }
 tasks.register('stamped', Jar) {
     manifest.attributes('Made-At': System.nanoTime())
     archiveFileName = 'stamped.jar'
@@ -96,7 +97,7 @@ tasks.register('dated', Zip) {
     destinationDirectory = file('build')
 }
 tasks.register('all') {
-    dependsOn 'generated', 'login', 'stamped', 'dated'
+    dependsOn 'generated', 'login', 'quoted', 'stamped', 'dated'
     // A zip file's times count in two seconds.
     doLast { assert file('build/version.txt').text.contains('initial\nedit'); sleep 2000 }
 }
@@ -111,9 +112,12 @@ fn outputs_that_differ_are_named_to_the_line() {
         git(&sandbox, &project, command);
     }
     sandbox.write("project/uncommitted", "edit");
+    sandbox.write("project/gradle.properties", "nexusPassword=hunter2 plain");
     let before = users_files(&sandbox, &project);
     let command = "audit --experiment relocate,configuration-cache --json ../audit.json";
-    let text = experiment(&sandbox, &project, command, "all").succeeds();
+    let text = experiment(&sandbox, &project, command, "all")
+        .env("DEPLOY_TOKEN", "hunter2 too")
+        .succeeds();
     text.says("build/stamped.jar!/META-INF/MANIFEST.MF:2")
         .says("+ Made-At: ")
         .says("only the times of its entries differ")
@@ -138,6 +142,7 @@ fn outputs_that_differ_are_named_to_the_line() {
         [":dated", "build/dated.zip", null, null, null],
         [":generated", "build/generated.txt", null, 2, "from"],
         [":login", "build/login.txt", null, 2, null],
+        [":quoted", "build/quoted.txt", null, 2, "at"],
         [
             ":stamped",
             "build/stamped.jar",
@@ -148,8 +153,8 @@ fn outputs_that_differ_are_named_to_the_line() {
     ]);
     assert_eq!(json!(found), expected);
 
-    let held = sandbox.root.join("held");
-    let running = experiment(&sandbox, &project, "audit", "hold")
+    let held = sandbox.root.join("held/sign");
+    let running = experiment(&sandbox, &project, "audit --allow-write ../held", "hold")
         .env("HELD", &held)
         .start();
     crate::support::eventually("the build to start", || held.exists());
@@ -157,28 +162,4 @@ fn outputs_that_differ_are_named_to_the_line() {
     running.finish().exited(143);
     assert_nothing_is_left(&sandbox);
     assert_eq!(users_files(&sandbox, &project), before);
-}
-
-#[test]
-fn a_build_that_fails_or_leads_out_of_its_copy_is_the_result() {
-    let sandbox = Sandbox::new(NEWEST_GRADLE);
-    let outside = sandbox.root.join("outside");
-    let script = format!("layout.buildDirectory = file('{}')", outside.display());
-    let project = sandbox.project("project", &script);
-    let failed = experiment(&sandbox, &project, "audit", "help")
-        .finish()
-        .exited(1);
-    failed
-        .says("The first build failed")
-        .says("is outside the copy");
-    experiment(&sandbox, &project, "audit", "-t help")
-        .finish()
-        .exited(1)
-        .says("leave that out");
-    sandbox
-        .gprof(&project, "audit -- sh build.sh")
-        .finish()
-        .exited(1)
-        .says("gradlew itself");
-    assert_nothing_is_left(&sandbox);
 }

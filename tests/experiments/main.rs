@@ -5,6 +5,7 @@
 mod support;
 
 mod audit;
+mod guard;
 mod tune;
 mod why;
 

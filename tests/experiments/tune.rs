@@ -5,16 +5,18 @@ use crate::{assert_nothing_is_left, experiment, list, users_files};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 /// The projects' tasks could run side by side. Each has a cacheable output that depends on an input
-/// which it does not declare.
+/// which it does not declare. The outputs lie beside the project, as Flutter has them.
 const SCRIPT: &str = "
 subprojects {
+    layout.buildDirectory = rootProject.file(\"../out/$name\")
     tasks.register('work') {
-        def (out, stamp, edited) = [file('build/out'), file('build/stamp'), rootProject.file('edited')]
+        def (out, stamp, edited) = [new File(buildDir, 'out'), new File(buildDir, 'stamp'), rootProject.file('edited')]
         outputs.files(out, stamp)
         outputs.cacheIf { true }
-        doLast { sleep 1500; out.text = edited.text; stamp.text = System.nanoTime() }
+        doLast { sleep 1000; out.text = edited.text; stamp.text = System.nanoTime() }
     }
 }
 ";
@@ -27,7 +29,7 @@ fn trial<'a>(tuning: &'a Value, name: &str) -> &'a Value {
 
 #[test]
 fn only_a_setting_that_is_quicker_works_and_changes_no_output_is_kept() {
-    let sandbox = Sandbox::new("8.11.1");
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
     let project = sandbox.project("project", SCRIPT);
     sandbox.write("project/settings.gradle", "include 'a', 'b'");
     sandbox.write("project/a/README", "");
@@ -35,10 +37,25 @@ fn only_a_setting_that_is_quicker_works_and_changes_no_output_is_kept() {
     let properties = "# Ours\r\norg.gradle.parallel = false\r\norg.gradle.workers.max=2\r\nz=1";
     sandbox.write("project/gradle.properties", properties);
     let mut before = users_files(&sandbox, &project);
-    let command = "tune --apply --format json --prepare 'rm -rf */build; echo x >> edited'";
-    let tuning = experiment(&sandbox, &project, command, "work --no-configuration-cache")
-        .succeeds()
-        .json();
+    // Root's edit must leave the file with its owner.
+    let settings = project.join("gradle.properties");
+    let _ = std::os::unix::fs::chown(&settings, Some(4321), None);
+    let owner = settings.metadata().unwrap().uid();
+    // The fifth preparation fails, which is on the trial's side.
+    let counts = sandbox.root.join("counts");
+    let command = format!(
+        "tune --apply --format json --allow-write {0} --prepare \
+         'rm -rf ../out; echo x >> edited; printf x >> {0}/all; [ $(cat {0}/all) != xxxxx ]'",
+        counts.display()
+    );
+    let tuning = experiment(
+        &sandbox,
+        &project,
+        &command,
+        "work --no-configuration-cache",
+    )
+    .succeeds()
+    .json();
     let verdicts = ["parallel", "caching", "workers"]
         .map(|name| &trial(&tuning, &format!("org.gradle.{name}"))["verdict"]);
     assert_eq!(
@@ -48,7 +65,7 @@ fn only_a_setting_that_is_quicker_works_and_changes_no_output_is_kept() {
     );
     assert_eq!(
         trial(&tuning, "org.gradle.caching")["detail"],
-        "a/build/out and 1 more differ"
+        "../out/a/out and 1 more differ"
     );
     assert_has(
         trial(&tuning, "-Xmx")["detail"].as_str().unwrap(),
@@ -57,9 +74,12 @@ fn only_a_setting_that_is_quicker_works_and_changes_no_output_is_kept() {
     assert_eq!(tuning["properties"], json!({"org.gradle.parallel": "true"}));
     assert_eq!(
         tuning["set_aside"],
-        json!(["a/build/stamp", "b/build/stamp"])
+        json!(["../out/a/stamp", "../out/b/stamp"])
     );
     assert!(tuning["best_ms"].as_u64() < tuning["baseline_ms"].as_u64());
+    let kept = trial(&tuning, "org.gradle.parallel")["detail"].as_str();
+    assert_has(kept.unwrap(), "failed runs: 1 with it, 0 without");
+    assert_eq!(settings.metadata().unwrap().uid(), owner);
     before.insert(
         project.join("gradle.properties"),
         properties.replace("false", "true").into(),
@@ -69,9 +89,9 @@ fn only_a_setting_that_is_quicker_works_and_changes_no_output_is_kept() {
 }
 
 #[test]
-fn a_build_with_nothing_to_gain_is_left_as_it_is() {
+fn a_build_with_nothing_to_gain_is_left_as_it_is_tier_2() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
-    let script = "sleep 300\ngradle.buildFinished { }\ntasks.register('work') { doLast { } }\n\
+    let script = "sleep 300\ngradle.buildFinished { }\ntasks.register('work') { doLast { file('made').text = '' } }\ntasks.register('idle')\n\
                   tasks.register('hold') { doLast { new File(System.getenv('HELD')).text = ''; sleep 600_000 } }";
     let project = sandbox.project("project", script);
     let before = users_files(&sandbox, &project);
@@ -79,21 +99,24 @@ fn a_build_with_nothing_to_gain_is_left_as_it_is() {
     tuned
         .says("Nothing to gain")
         .says("With org.gradle.configuration-cache=true")
-        .says("buildFinished");
+        .says("buildFinished")
+        .says("which is within the budget");
+    let idle = experiment(&sandbox, &project, "tune --apply", "idle").succeeds();
+    idle.says("wrote no file");
 
-    let held = sandbox.root.join("held");
+    let held = sandbox.root.join("held/sign");
     let hold = |command| {
         let mut command = experiment(&sandbox, &project, command, "hold");
         command.env("HELD", &held).start()
     };
-    let running = hold("tune --apply");
+    let running = hold("tune --allow-write ../held --apply");
     eventually("the build to start", || held.exists());
     running.signal(Signal::SIGTERM);
     running.finish().exited(143).says("It was interrupted");
     fs::remove_file(&held).unwrap();
-    let cut = hold("tune --apply --budget 3s --format json")
+    let cut = hold("tune --allow-write ../held --apply --budget 3s --format json")
         .finish()
-        .exited(0)
+        .exited(1)
         .json();
     assert_eq!(
         json!([cut["stopped"], cut["best_ms"], list(&cut["trials"]).len()]),

@@ -145,5 +145,5 @@ fn a_missing_profile_fails_the_command_only_when_strict() {
     gprof("bench -- true").exited(1).says("no Gradle build ran");
     gprof("bench --prepare 'echo why; exit 4' -- true")
         .exited(1)
-        .says("exited with 4 before warm-up 1\nwhy");
+        .says("--prepare failed before warm-up 1: why");
 }

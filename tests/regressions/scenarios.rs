@@ -65,18 +65,21 @@ impl Project {
     fn gprof(&self, arguments: &str) -> Command {
         let mut command = self.sandbox.gprof(&self.root, arguments);
         command.env("TMPDIR", self.sandbox.root.parent().unwrap());
+        command.env("SEEN", self.sandbox.root.join("told/seen"));
         command
     }
 
     fn bench(&self, arguments: &str) -> Command {
-        self.gprof(&format!("bench --scenario-file ../s.conf {arguments}"))
+        self.gprof(&format!(
+            "bench --scenario-file ../s.conf --allow-write ../told {arguments}"
+        ))
     }
 
     /// A benchmark whose stand-in has begun.
     fn hanging(&self) -> Running {
         let (running, sign) = (
             self.bench("hang --backend jfr").start(),
-            self.sandbox.root.join("began"),
+            self.sandbox.root.join("told/seen"),
         );
         eventually("the build to begin", || fs::remove_file(&sign).is_ok());
         running
@@ -85,7 +88,7 @@ impl Project {
     #[track_caller]
     fn assert_untouched(&self) {
         assert_eq!(self.git("status --short --branch"), "## work\n");
-        assert!(!self.root.join(".gprof-journal").exists());
+        assert!(!self.root.join("lib/build").exists());
     }
 }
 
@@ -94,7 +97,7 @@ project(':app') { dependencies { implementation project(':lib') } }
 tasks.register('see') { doLast {
     def texts = ['v.txt', 'w.txt', 'new/copy'].collect { file(it).exists() ? file(it).text : '-' }
     def properties = ['a.b', 'own', 'added', 'org.gradle.profiler.step'].collect { System.getProperty(it) ?: '-' }
-    file('../seen') << (texts + file('old').list().sort().join('+') + properties + [findProperty('p') ?: '-']).join(' ') + '\\n'
+    new File(System.getenv('SEEN')) << (texts + file('old').list().sort().join('+') + properties + [findProperty('p') ?: '-']).join(' ') + '\\n'
 } }";
 
 const SCENARIOS: &str = r#"default-scenarios = [abi, body, history]
@@ -105,6 +108,8 @@ abi {
   clear-dir { target = old, keep = [kept] }
   copy-file { source = v.txt, target = new/copy }
   delete-file { target = w.txt, schedule = BUILD }
+  maven { targets = [install] }
+  measured-build-ops = ["org.gradle.api.internal.tasks.execution.ExecuteTaskBuildOperationType"]
 }
 body {
   tasks = classes, warm-ups = 1, iterations = 1, run-using = cli
@@ -127,7 +132,7 @@ fn scenarios_change_real_builds_and_leave_nothing_but_their_results() {
     sandbox.write("gradle-home/caches/build-cache-1/abcd", "the user's");
     project.write(".gradle/configuration-cache/entry", "the user's");
     let users_home = files_below(&sandbox.gradle_home);
-    let mut bench = project.bench("abi body history cold --format json --gradle-version");
+    let mut bench = project.bench("--benchmark abi body history cold --measure-gc --measure-config-time --format json --gradle-version");
     let path = format!(
         "{0}/../bin:{1}",
         sandbox.root.display(),
@@ -145,7 +150,7 @@ fn scenarios_change_real_builds_and_leave_nothing_but_their_results() {
     assert_eq!(sandbox.processes("GradleDaemon"), [0; 0]);
     let in_abi = "v2 - v2 kept c kept x y BUILD q\n".repeat(3);
     let in_history = "v2 w1 - gone+kept - kept - CLEANUP -\nv1 w2 - gone+kept - kept - BUILD -\n";
-    assert_eq!(project.read("../seen"), in_abi + &in_history.repeat(2));
+    assert_eq!(project.read("../told/seen"), in_abi + &in_history.repeat(2));
 
     let (abi, cold) = (&result["scenarios"][0], &result["scenarios"][3]);
     let times = [0, 1].map(|run| abi["measured"][run]["time_ms"].as_f64().unwrap());
@@ -154,16 +159,27 @@ fn scenarios_change_real_builds_and_leave_nothing_but_their_results() {
         [&json!("abi"), &json!("=ABI"), &json!(2)]
     );
     assert_eq!(abi["median_ms"], (times[0] + times[1]) / 2.0);
+    let [gc, task_start, tasks] = [0, 1, 2].map(|index| &abi["measured"][1]["samples"][index]);
+    // Each project compiles, processes resources and has `classes`. Then there is `see`.
+    assert_eq!(tasks["count"], 7);
+    for part in [gc, task_start] {
+        assert!(part["time_ms"].as_f64().unwrap() < times[1], "{abi:#}");
+    }
+    assert!(task_start["time_ms"].as_u64() > Some(0) && tasks["time_ms"].as_u64() > Some(0));
     let csv = project.read("profile-out/benchmark.csv");
     assert_has(
         &csv,
-        "scenario,'=ABI,body,history,cold\nversion,Gradle 9.3.1,",
+        "value,total execution time,garbage collection time,task start,ExecuteTaskBuildOperationType (Cumulative Time),total",
     );
     assert_has(
         &csv,
         &format!(
-            "measured build #2,{}.00,,,{}.00\n",
-            times[1], cold["measured"][1]["time_ms"]
+            "measured build #2,{}.00,{}.00,{}.00,{}.00,,,,,,,{}.00,",
+            times[1],
+            gc["time_ms"],
+            task_start["time_ms"],
+            tasks["time_ms"],
+            cold["measured"][1]["time_ms"]
         ),
     );
     assert_eq!(
@@ -208,7 +224,7 @@ const HANG: &str = "hang {
 edit { apply-abi-change-to = lib/src/main/java/A.java }";
 
 #[test]
-fn the_project_is_restored_after_a_failure_and_after_ctrl_c() {
+fn the_project_is_never_changed_however_a_scenario_ends() {
     let failing = Project::with_stand_in("cat v.txt lib/src/main/java/A.java; exit 1", HANG);
     let failed = failing.bench("--backend jfr").finish().exited(1);
     failed
@@ -218,36 +234,66 @@ fn the_project_is_restored_after_a_failure_and_after_ctrl_c() {
         .says("hang ended early");
     failing.assert_untouched();
 
-    let project = Project::with_stand_in("touch ../began; sleep 300", HANG);
-    let running = project.hanging();
-    project
-        .bench("edit")
-        .finish()
-        .exited(1)
-        .says("another benchmark");
-    running.signal(Signal::SIGTERM);
-    running.finish().exited(143);
-    project.assert_untouched();
+    let project = Project::with_stand_in("touch $SEEN; sleep 300", HANG);
+    for (signal, code) in [(Signal::SIGTERM, 143), (Signal::SIGQUIT, 131)] {
+        let running = project.hanging();
+        project.assert_untouched();
+        let saved = project.write("old/saved-meanwhile", "mine");
+        running.signal(signal);
+        running.finish().exited(code);
+        fs::remove_file(saved).unwrap();
+        project.assert_untouched();
+    }
 }
 
 #[test]
-fn the_next_run_restores_after_a_kill_and_keeps_what_the_user_wrote_since() {
-    let project = Project::with_stand_in("touch ../began; sleep 300", HANG);
-    let (source, running) = (project.read(SOURCE), project.hanging());
-    running.signal(Signal::SIGKILL);
-    running.finish();
-    assert_eq!(project.read("v.txt"), "v1");
-    project.write(SOURCE, &format!("// mine\n{}", project.read(SOURCE)));
-    project.write("v.txt", "mine");
+fn the_originals_in_a_journal_of_the_first_release_are_named() {
+    let project = Project::with_stand_in("exit 1", "a {}");
+    let entries = r#"[{"CheckedOut": {"from": "work", "to": "1a2b"}},
+        {"Edited": {"path": "v.txt", "mark": "gprof1", "added": ["x"]}},
+        {"Taken": {"path": "new", "existed": false, "copies": []}}]"#;
+    project.write(".gprof-journal/journal.json", entries);
+    project.write(".gprof-journal/original-1", "the original");
+    (project.bench("--backend jfr").finish().exited(1))
+        .says("git had work checked out")
+        .says("original-1 is the original of v.txt")
+        .says("new may have been made by the scenario");
+    assert_eq!(project.read(".gprof-journal/original-1"), "the original");
+}
 
-    let next = || project.bench("no-such").finish().exited(1);
-    next().says("can't put the project back").says("v.txt");
-    assert_eq!(project.read("v.txt"), "mine");
-    project.write("v.txt", "v1");
-    next().says("undid the changes");
-    assert_eq!(project.read(SOURCE), format!("// mine\n{source}"));
-    project.write(SOURCE, &source);
-    project.assert_untouched();
+#[test]
+fn gradle_profilers_flags_reach_gradle() {
+    let line = r#"echo "$@" $(cat $GRADLE_USER_HOME/gradle.properties) >> $SEEN; exit 1"#;
+    let project = Project::with_stand_in(
+        line,
+        r#"a { system-properties { "file.encoding" = UTF-16 } }"#,
+    );
+    project
+        .sandbox
+        .write("other-home/gradle.properties", "from=other");
+    let flags =
+        "--backend jfr --dry-run --no-daemon --gradle-user-home ../other-home --csv-format LONG";
+    project.bench(flags).finish().exited(1);
+    let seen = project.read("../told/seen");
+    for part in [
+        "-Dorg.gradle.daemon=false",
+        "--dry-run",
+        "from=other",
+        r#"384m "-Dfile.encoding=UTF-16""#,
+    ] {
+        assert_has(&seen, part);
+    }
+    assert_has(
+        &project.read("profile-out/benchmark.csv"),
+        "Scenario,Tool,Tasks,Phase,",
+    );
+
+    let ad_hoc = "bench --benchmark --cli --cold-daemon --dump-scenarios clean jar";
+    let scenario = &project.gprof(ad_hoc).succeeds().json()["scenarios"][0];
+    assert_eq!(
+        json!([scenario["tasks"], scenario["daemon"], scenario["run_using"]]),
+        json!([["clean", "jar"], "cold", "cli"])
+    );
 }
 
 #[test]
@@ -258,15 +304,15 @@ fn what_cannot_be_done_is_refused_before_any_build() {
         d { git-checkout.build = no-such }
         e { git-revert = "HEAD~2" }
         f { git-checkout.build = "HEAD~1" }"#;
-    let project = Project::with_stand_in("touch ../began", scenarios);
+    let project = Project::with_stand_in("touch $SEEN", scenarios);
     let refused = project.bench("").finish().exited(1);
     let parts = [
         "b.versions: Gradle 1.0 is not",
         "b.apply-abi-change-to: no.java",
         "v.txt: it is no .java or .kt",
         "b.gradle-args",
-        "s.conf is not inside",
-        "may not change .git",
+        "../s.conf: it is not inside the project",
+        ".git: the benchmark needs it",
         "c.clear-dir: v.txt is no folder",
         "d.git-checkout: the repository has no commit `no-such`",
         "e.git-revert: can't revert",
@@ -283,10 +329,11 @@ fn what_cannot_be_done_is_refused_before_any_build() {
         .exited(1)
         .says("commit or stash");
     assert_eq!(project.read("v.txt"), "uncommitted");
-    assert!(!project.sandbox.root.join("began").exists());
+    assert!(!project.sandbox.root.join("told/seen").exists());
     for line in [
         "bench",
         "bench --group g -- true",
+        "bench --measure-gc -- true",
         "bench --scenario-file s --label a",
     ] {
         project.gprof(line).finish().exited(2);

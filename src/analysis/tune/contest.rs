@@ -29,9 +29,10 @@ pub enum Standing {
 }
 
 impl Contest {
-    /// A warming daemon favours the later run, so the setting goes first at least as often as not.
-    pub fn setting_goes_first(&self) -> bool {
-        self.pairs.len().is_multiple_of(2)
+    /// Each round has the time without the setting first.
+    pub fn of(rounds: &[Vec<u64>]) -> Self {
+        let pairs = rounds.iter().map(|round| (round[0], round[1])).collect();
+        Self { pairs }
     }
 
     pub fn standing(&self) -> Standing {
@@ -102,7 +103,7 @@ mod tests {
                     pace *= drift;
                     pace * noise()
                 });
-                let (without, with) = if contest.setting_goes_first() {
+                let (without, with) = if contest.pairs.len().is_multiple_of(2) {
                     (second, first)
                 } else {
                     (first, second)

@@ -24,6 +24,8 @@ pub struct Tuning {
     /// Outputs that differ between two runs without any change, and so were not compared.
     pub set_aside: Vec<String>,
     pub stopped: Option<Stop>,
+    /// About how long trying every promising setting takes. `None` until the build is recorded.
+    pub needed_ms: Option<u64>,
     pub applied: bool,
 }
 
@@ -45,6 +47,8 @@ pub enum Verdict {
     NoGain,
     Failed,
     ChangedOutputs,
+    /// It was quicker, but no output could be compared.
+    Unproven,
     NotTried,
 }
 
@@ -60,9 +64,33 @@ impl std::fmt::Display for Verdict {
 pub enum Stop {
     Budget,
     Interrupted,
+    /// The build kept failing without any new setting, or gprof could not go on.
+    Failure,
+}
+
+impl Tuning {
+    /// Whether it ended early, before any setting was decided.
+    pub fn gave_no_answer(&self) -> bool {
+        let is_open = |trial: &Trial| trial.verdict == Verdict::NotTried;
+        self.stopped.is_some() && self.trials.iter().all(is_open)
+    }
+
+    /// `needed_ms`, rounded up, as `--budget` takes it.
+    pub fn needed_budget(&self) -> Option<String> {
+        self.needed_ms.map(|ms| format!("{}m", ms.div_ceil(60_000)))
+    }
 }
 
 impl Trial {
+    pub fn not_tried(knob: Knob, why: String) -> Self {
+        Self::new(
+            knob.name().into(),
+            Verdict::NotTried,
+            why,
+            &Contest::default(),
+        )
+    }
+
     pub fn new(setting: String, verdict: Verdict, detail: String, contest: &Contest) -> Self {
         let (control_ms, wall_ms) = contest.medians_ms().unzip();
         Self {

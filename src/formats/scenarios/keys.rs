@@ -93,6 +93,20 @@ impl<'a> Keys<'a> {
         items.iter().map(|item| self.child(key, item)).collect()
     }
 
+    /// A list whose items may be either.
+    pub fn values_and_objects(&mut self, key: &str) -> (Vec<String>, Vec<Self>) {
+        let items = self.take(key).map_or(&[][..], one_or_many).iter();
+        let values = items
+            .clone()
+            .filter_map(text)
+            .filter(|text| !text.is_empty());
+        let objects = items.filter(|item| text(item).is_none());
+        (
+            values.map(Into::into).collect(),
+            objects.map(|item| self.child(key, item)).collect(),
+        )
+    }
+
     /// An object's values by their dotted names: HOCON nests a name with dots unless it is quoted.
     pub fn properties(&mut self, key: &str) -> BTreeMap<String, String> {
         let mut found = BTreeMap::new();

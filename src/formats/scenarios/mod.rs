@@ -5,4 +5,4 @@ mod java;
 mod keys;
 mod reader;
 
-pub use reader::{Request, read};
+pub use reader::{Request, of_tasks, read};

@@ -2,7 +2,9 @@
 
 use super::keys::{Keys, list};
 use crate::formats::text;
-use crate::model::scenario::{Cache, Change, Client, Daemon, Git, Root, Scenario, Schedule, Step};
+use crate::model::scenario::{
+    Cache, Change, Client, Daemon, Git, Measure, Reduction, Root, Scenario, Schedule, Step,
+};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hocon::{Config, HoconError, HoconValue, ParseOptions, Token, TokenKind};
 use std::cell::RefCell;
@@ -13,19 +15,9 @@ use std::path::Path;
 const DEFAULTS: &str = "default-scenarios";
 const GROUPS: &str = "scenario-groups";
 
-const OTHER_TOOL: &str = "gprof runs only Gradle";
+/// How to run the same build with another tool. gradle-profiler too reads them only when asked to.
+const OTHER_TOOLS: [&str; 4] = ["bazel", "buck", "maven", "home"];
 const SYNC: &str = "gprof starts no IDE; `gprof enable` records the syncs of your own";
-/// Keys without which a scenario still times the same Gradle build.
-const DISPENSABLE: [(&str, &str); 5] = [
-    ("bazel", OTHER_TOOL),
-    ("buck", OTHER_TOOL),
-    ("maven", OTHER_TOOL),
-    ("home", OTHER_TOOL),
-    (
-        "measured-build-ops",
-        "gprof adds no column for an operation; `gprof report` breaks each run down",
-    ),
-];
 const UNSUPPORTED: [(&str, &str); 7] = [
     ("tooling-api", "gprof runs tasks, and fetches no models"),
     ("idea-sync", SYNC),
@@ -47,9 +39,25 @@ pub struct Request<'a> {
     pub ignored_keys: &'a [String],
     pub warm_ups: Option<u16>,
     pub iterations: Option<u16>,
-    /// For the scenarios that don't say.
-    pub cold: bool,
+    /// These three are for the scenarios that don't say.
+    pub daemon: Option<Daemon>,
+    pub client: Option<Client>,
     pub versions: &'a [String],
+    pub measures: Vec<Measure>,
+    /// Has Gradle run no task, once as a warm-up and once measured.
+    pub is_dry_run: bool,
+}
+
+/// The one scenario of a command line that names tasks, and no file.
+pub fn of_tasks(request: &Request) -> Result<Vec<Scenario>> {
+    let whole = Request {
+        names: &[],
+        measures: request.measures.clone(),
+        ..*request
+    };
+    let mut scenarios = read(&b"default {}"[..], Path::new("."), &whole)?;
+    scenarios[0].tasks = request.names.to_vec();
+    Ok(scenarios)
 }
 
 /// `folder` is where its includes are. The parser has no way to reach a network.
@@ -144,18 +152,15 @@ fn join<'a>(names: impl Iterator<Item = &'a String>) -> String {
 }
 
 fn scenario(name: &str, mut keys: Keys, request: &Request) -> Scenario {
-    for key in request.ignored_keys {
+    let ignored = request.ignored_keys.iter().map(String::as_str);
+    for key in ignored.chain(OTHER_TOOLS) {
         keys.take(key);
     }
     refuse_unsupported(&mut keys);
-    let usual = match request.cold {
-        true => Daemon::Cold,
-        false => Daemon::Warm,
-    };
-    let daemon = keys.value("daemon").unwrap_or(usual);
+    let daemon = (keys.value("daemon").or(request.daemon)).unwrap_or(Daemon::Warm);
     let usual_warm_ups = if daemon == Daemon::Warm { 6 } else { 1 };
     let versions = Some(keys.list("versions")).filter(|versions| !versions.is_empty());
-    let scenario = Scenario {
+    let mut scenario = Scenario {
         name: name.into(),
         title: keys.value("title").unwrap_or(name.into()),
         versions: versions.unwrap_or(request.versions.to_vec()),
@@ -164,7 +169,7 @@ fn scenario(name: &str, mut keys: Keys, request: &Request) -> Scenario {
         gradle_args: keys.list("gradle-args"),
         system_properties: keys.properties("system-properties"),
         jvm_args: keys.list("jvm-args"),
-        run_using: keys.value("run-using").unwrap_or(Client::ToolingApi),
+        run_using: (keys.value("run-using").or(request.client)).unwrap_or(Client::ToolingApi),
         daemon,
         warm_ups: (request.warm_ups.or(keys.count("warm-ups"))).unwrap_or(usual_warm_ups),
         iterations: (request.iterations.or(keys.count("iterations"))).unwrap_or(10),
@@ -172,7 +177,15 @@ fn scenario(name: &str, mut keys: Keys, request: &Request) -> Scenario {
         steps: steps(&mut keys, daemon),
         git: git(&mut keys),
         show_build_cache_size: keys.flag("show-build-cache-size"),
+        measures: [request.measures.clone(), measured_operations(&mut keys)].concat(),
+        notes: Vec::from_iter(keys.flag("build-ops-trace").then(|| {
+            "gprof writes no build-ops-trace; `gprof convert` makes a trace of any run".into()
+        })),
     };
+    if request.is_dry_run {
+        (scenario.warm_ups, scenario.iterations) = (1, 1);
+        scenario.gradle_args.push("--dry-run".into());
+    }
     if scenario.warm_ups == 0 && !scenario.edits.is_empty() {
         keys.problem("warm-ups", "an edit needs a build before it; use 1 or more");
     }
@@ -181,23 +194,27 @@ fn scenario(name: &str, mut keys: Keys, request: &Request) -> Scenario {
 }
 
 fn refuse_unsupported(keys: &mut Keys) {
-    let dispense = |keys: &Keys, key, why| {
-        keys.problem(key, format!("{why}. Run without it: --ignore-key {key}"));
-    };
-    for (key, why) in DISPENSABLE {
-        if keys.take(key).is_some() {
-            dispense(keys, key, why);
-        }
-    }
-    if keys.flag("build-ops-trace") {
-        let why = "gprof writes no trace file; `gprof convert` makes one of any run";
-        dispense(keys, "build-ops-trace", why);
-    }
     for (key, why) in UNSUPPORTED {
         if keys.take(key).is_some() {
             keys.problem(key, why);
         }
     }
+}
+
+/// Each is a type's name, or an object that also says how to measure it.
+fn measured_operations(keys: &mut Keys) -> Vec<Measure> {
+    let operations = |r#type, kind: Option<_>| Measure::Operations {
+        r#type,
+        kind: kind.unwrap_or(Reduction::Cumulative),
+    };
+    let (names, objects) = keys.values_and_objects("measured-build-ops");
+    let of_object = |mut keys: Keys| {
+        let measure = operations(keys.required("type"), keys.value("measurement-kind"));
+        keys.finish();
+        measure
+    };
+    let named = names.into_iter().map(|name| operations(name, None));
+    named.chain(objects.into_iter().map(of_object)).collect()
 }
 
 fn edits(keys: &mut Keys) -> BTreeMap<String, Vec<Change>> {
@@ -319,6 +336,33 @@ mod tests {
     }
 
     #[test]
+    fn other_tools_are_passed_over_and_operations_are_measured() {
+        let text = r#"a {
+            maven { targets = [install] }, bazel { home = x }, buck { type = y }
+            measured-build-ops = ["x.One", { type = x.Two, measurement-kind = WALL_CLOCK_TIME }]
+        }"#;
+        let measures = vec![Measure::TaskStart];
+        let request = Request {
+            measures,
+            ..Request::default()
+        };
+        let names = Vec::from_iter(
+            parse(text, &request).unwrap()[0]
+                .measures
+                .iter()
+                .map(Measure::name),
+        );
+        assert_eq!(
+            names,
+            [
+                "task start",
+                "One (Cumulative Time)",
+                "Two (Wall Clock Time)"
+            ]
+        );
+    }
+
+    #[test]
     fn scenarios_are_chosen_by_group_name_or_default() {
         let text = "b {}\na {}\nc {}\nscenario-groups { g = [c, a, c] }";
         let chosen = |request| join(parse(text, &request).unwrap().iter().map(|s| &s.name));
@@ -371,7 +415,7 @@ mod tests {
 
         #[test]
         fn any_text_is_read_or_refused_with_a_reason(
-            text in r#"(a|é|tasks|copy-file|git-checkout|system-properties|null|\$\{a\}|[]\[{}=,."\\\n 1]){0,24}"#
+            text in r#"(a|é|tasks|copy-file|git-checkout|system-properties|measured-build-ops|type|null|\$\{a\}|[]\[{}=,."\\\n 1]){0,24}"#
         ) {
             match parse(&format!("a {{ {text} }}"), &Request::default()) {
                 Ok(scenarios) => prop_assert!(scenarios.iter().any(|one| one.name == "a")),

@@ -1,15 +1,25 @@
 //! A private Gradle user home, made from the user's, which is only read.
 
-use super::tree::copy_file;
+use super::files::{copy_all, delete, plain_files};
 use crate::capture::home::GradleHome;
+use crate::formats::properties;
 use crate::platform::files;
 use anyhow::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
-/// Its name sorts last, so it runs after the user's own init scripts.
-const SCRIPT: &str = "init.d/~gprof-experiment.gradle";
+/// Their names sort last, so they run after the user's own init scripts.
+const SCRIPTS: [(&str, &str); 2] = [
+    (
+        "init.d/~gprof-build-cache.gradle",
+        include_str!("../../../init-scripts/build-cache.gradle"),
+    ),
+    (
+        "init.d/~gprof-guard.gradle",
+        include_str!("../../../init-scripts/guard.gradle"),
+    ),
+];
 /// Where the user's downloads are offered as Gradle's read-only dependency cache.
 const DOWNLOADS: &str = "read-only";
 /// What Gradle and gprof keep for themselves. All else may be a setting or a credential.
@@ -23,7 +33,7 @@ pub fn create(home: &Path, users: &Path) -> Result<()> {
         let (name, path) = (entry.file_name(), entry.path());
         let is_state = STATE.split(' ').any(|state| name == state);
         if !is_state && (name == "init.d" || is_small(&path)) {
-            copy(&path, &home.join(name))?;
+            copy_all(&path, &home.join(name))?;
         }
     }
     let moved = |path: &Path, to: &Path| to.join(path.strip_prefix(users).unwrap_or(path));
@@ -33,7 +43,7 @@ pub fn create(home: &Path, users: &Path) -> Result<()> {
         .flat_map(|version| below(&version.join("generated-gradle-jars"), 1));
     for path in (distributions.chain(generated)).chain(below(&users.join("jdks"), 1)) {
         match path.extension().and_then(|extension| extension.to_str()) {
-            Some("ok") => copy(&path, &moved(&path, home))?,
+            Some("ok") => copy_all(&path, &moved(&path, home))?,
             Some("jar") => link(&path, &moved(&path, home))?,
             _ if is_unpacked(&path) => link(&path, &moved(&path, home))?,
             _ => {}
@@ -47,13 +57,33 @@ pub fn create(home: &Path, users: &Path) -> Result<()> {
             let to = moved(&path, &home.join(DOWNLOADS));
             match path.is_dir() {
                 true => link(&path, &to)?,
-                false => copy(&path, &to)?,
+                false => copy_all(&path, &to)?,
             }
         }
     }
+    keep_kotlin_daemons_apart(home)?;
     GradleHome::new(home.into()).install()?;
-    let script = include_str!("../../../init-scripts/experiment.gradle");
-    Ok(fs::write(home.join(SCRIPT), script)?)
+    let write = |(name, script)| fs::write(home.join(name), script);
+    Ok(SCRIPTS.into_iter().try_for_each(write)?)
+}
+
+/// Kotlin finds its daemons by files outside the Gradle user home, and so would use the user's.
+fn keep_kotlin_daemons_apart(home: &Path) -> Result<()> {
+    let (path, key) = (
+        home.join("gradle.properties"),
+        "systemProp.kotlin.daemon.options",
+    );
+    let file = fs::read(&path).unwrap_or_default();
+    let own = format!(
+        "runFilesPath={}",
+        home.join("daemon").join("kotlin").display()
+    );
+    let options = Vec::from_iter(properties::get(&file, key).into_iter().chain([own]));
+    delete(&path)?;
+    Ok(fs::write(
+        path,
+        properties::set(&file, key, &options.join(",")),
+    )?)
 }
 
 /// The value for `GRADLE_RO_DEP_CACHE`, if the user has downloaded anything.
@@ -77,13 +107,6 @@ fn below(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
     walk.into_iter().flatten().map(|entry| entry.into_path())
 }
 
-fn plain_files(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = WalkDir::new(path).follow_links(true).into_iter().flatten();
-    entries
-        .map(|entry| entry.into_path())
-        .filter(|path| path.is_file())
-}
-
 fn is_small(path: &Path) -> bool {
     let mut bytes = 0;
     plain_files(path).all(|file| {
@@ -92,20 +115,10 @@ fn is_small(path: &Path) -> bool {
     })
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    for file in plain_files(from) {
-        // Joining an empty path would add a separator.
-        let to = PathBuf::from_iter(to.iter().chain(file.strip_prefix(from)?));
-        fs::create_dir_all(to.parent().unwrap_or(&to))?;
-        copy_file(&file, &to)?;
-    }
-    Ok(())
-}
-
 /// Copies where the system allows no links.
 fn link(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to.parent().unwrap_or(to))?;
-    files::symlink(from, to).or_else(|_| copy(from, to))
+    files::symlink(from, to).or_else(|_| copy_all(from, to))
 }
 
 #[cfg(test)]

@@ -1,11 +1,24 @@
 //! The user's Gradle command, in a form that arguments can be added to.
 
 use crate::capture::gradle_command::GradleCommand;
-use crate::platform::{paths::LIKE_WINDOWS, subprocess};
-use anyhow::{Context, Result};
+use crate::platform::{
+    paths::{LIKE_WINDOWS, canonical},
+    subprocess,
+};
+use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+const ENDLESS_OR_IDLE: [&str; 7] = [
+    "-t",
+    "--continuous",
+    "-m",
+    "--dry-run",
+    "--stop",
+    "--status",
+    "--foreground",
+];
 
 #[derive(Clone, Debug)]
 pub struct Invocation {
@@ -15,6 +28,8 @@ pub struct Invocation {
     arguments: Vec<OsString>,
     /// The Gradle user home that it would use by itself.
     pub user_home: PathBuf,
+    /// What `-p` named. That too is no longer among the arguments.
+    pub project_folder: Option<PathBuf>,
 }
 
 impl Invocation {
@@ -30,8 +45,40 @@ impl Invocation {
             launcher: words[..=at].to_vec(),
             arguments: words[at + 1..].to_vec(),
             user_home: gradle.home()?.path().into(),
+            project_folder: gradle
+                .project_folder
+                .as_deref()
+                .map(canonical)
+                .transpose()?,
         };
-        Ok(whole.without_option("-g", "--gradle-user-home"))
+        for flag in ENDLESS_OR_IDLE {
+            ensure!(
+                !whole.has(flag),
+                "an experiment can't run a command with {flag}; leave that out"
+            );
+        }
+        Ok(whole
+            .without_option("-g", "--gradle-user-home")
+            .without_option("-p", "--project-dir")
+            .without_option("", "--project-cache-dir"))
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.arguments.iter().any(|word| word == flag)
+    }
+
+    /// The builds that the command line includes, as it names them.
+    pub fn included_builds(&self) -> Vec<PathBuf> {
+        let words = Vec::from_iter(self.arguments.iter().map(|word| word.to_string_lossy()));
+        let value = |at: usize| match words[at].strip_prefix("--include-build")? {
+            "" => words.get(at + 1).map(|word| &**word),
+            joined => joined.strip_prefix('='),
+        };
+        (0..words.len()).filter_map(value).map(Into::into).collect()
+    }
+
+    pub fn words(&self) -> Vec<OsString> {
+        [&self.launcher[..], &self.arguments].concat()
     }
 
     pub fn arguments(&self) -> &[OsString] {
@@ -94,6 +141,21 @@ impl Invocation {
         command.current_dir(folder);
         command
     }
+}
+
+/// Has Gradle find only the daemons in this folder, and list a new one there.
+pub(super) fn registry_option(folder: &Path) -> String {
+    format!("-Dorg.gradle.daemon.registry.base={}", folder.display())
+}
+
+/// As `registry_option`, for any Gradle that the command starts.
+pub fn use_registry(command: &mut Command, folder: &Path) {
+    let name = "GRADLE_OPTS";
+    let given = command.get_envs().find(|(key, _)| *key == name);
+    let given = given.and_then(|(_, value)| value.map(Into::into));
+    let mut options = given.or(std::env::var_os(name)).unwrap_or_default();
+    options.push(format!(r#" "{}""#, registry_option(folder)));
+    command.env(name, options);
 }
 
 #[cfg(test)]

@@ -1,20 +1,33 @@
-//! What the commands that run experiments share, so that they leave the user's files, Gradle user
-//! home, caches and daemons as they were.
+//! The one engine behind `bench`, scenarios, `audit` and `tune`.
 //!
-//! Make a `Workspace`, perhaps copy the `Project` into it, and run the user's `Invocation`
-//! there as often as needed. A `Snapshot` of the outputs after each tells whether they changed.
-//! Dropping the workspace stops what it started and deletes its files.
+//! A `Runner` runs a command once and gives an `Outcome`. A `Series` repeats that, and knows which
+//! runs count. A `Lab` has both happen in a `Copy` of the project, with a Gradle user home of its
+//! own, where a build can change nothing of the user's. A `Snapshot` of a copy's outputs tells
+//! whether they have changed.
 
-mod git;
+mod copy;
+pub mod files;
+mod guard;
 mod home;
+mod interrupt;
 mod invocation;
+pub mod journal;
+mod lab;
 mod outputs;
-mod project;
+mod progress;
+mod relocation;
+mod repository;
+mod runner;
+mod series;
 mod tree;
 mod workspace;
 
-pub use invocation::Invocation;
+pub use copy::Copy;
+pub use guard::Allowed;
+pub use interrupt::Interrupted;
+pub use invocation::{Invocation, use_registry};
+pub use lab::{Lab, Request, Step};
 pub use outputs::Snapshot;
-pub use project::{Placed, Progress, Project, Request};
-pub use tree::{WorkingTree, normalised};
-pub use workspace::{Interrupted, Outcome, Step, Workspace, delete};
+pub use progress::Progress;
+pub use runner::{Options, OutOfTime, Outcome, Runner};
+pub use series::{GaveUp, Series, Turn};

@@ -1,7 +1,9 @@
 //! What a build's outputs held, to compare with what they hold after another.
 
-use super::Workspace;
+use super::copy::Copy;
+use super::interrupt::Interrupt;
 use crate::formats::difference;
+use crate::formats::secrets::Secrets;
 use crate::model::difference::{Change, Difference};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -12,38 +14,49 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
-pub struct Snapshot {
-    /// Each file's hash, by its path from the root, with `/`.
+pub struct Snapshot<'a> {
+    /// Each file's hash, by its `Copy::name_of`.
     files: BTreeMap<String, String>,
-    /// The workspace's folder that has each content once, under its hash.
-    contents: PathBuf,
+    contents: Contents<'a>,
 }
 
-impl Snapshot {
-    /// `paths` are files and folders, from `root`. Those that don't exist are left out.
-    pub fn take(
-        root: &Path,
-        paths: impl IntoIterator<Item = impl AsRef<Path>>,
-        workspace: &Workspace,
+/// Where snapshots keep each content once, under its hash.
+pub(super) struct Contents<'a> {
+    pub workspace: &'a Path,
+    pub secrets: &'a Secrets,
+    pub interrupt: &'a Interrupt,
+}
+
+impl Contents<'_> {
+    fn folder(&self) -> PathBuf {
+        self.workspace.join("outputs")
+    }
+}
+
+impl<'s> Snapshot<'s> {
+    /// `paths` are files and folders. Those that don't exist are left out.
+    pub(super) fn take(
+        copy: &Copy,
+        paths: impl IntoIterator<Item = PathBuf>,
+        contents: Contents<'s>,
     ) -> Result<Self> {
-        let contents = workspace.path().join("outputs");
-        fs::create_dir_all(&contents)?;
-        let entries = (paths.into_iter())
-            .flat_map(|path| WalkDir::new(root.join(path)).into_iter().flatten());
-        let found = BTreeSet::from_iter(
-            entries
-                .map(|entry| entry.into_path())
-                .filter(|path| path.is_file()),
-        );
+        let folder = contents.folder();
+        fs::create_dir_all(&folder)?;
+        let entries = paths.into_iter().flat_map(WalkDir::new).flatten();
+        let found = entries.map(|entry| entry.into_path());
+        let found = BTreeSet::from_iter(found.filter(|path| path.is_file()));
         let keep = |path: &PathBuf| {
-            workspace.check()?;
-            let hash = keep(path, &contents)
+            contents.interrupt.check()?;
+            let hash = keep(path, &folder)
                 .with_context(|| format!("can't keep a copy of {}", path.display()))?;
-            let name = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-            Ok((name.replace(std::path::MAIN_SEPARATOR, "/"), hash))
+            Ok((copy.name_of(path), hash))
         };
         let files = found.par_iter().map(keep).collect::<Result<_>>()?;
         Ok(Self { files, contents })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
     }
 
     /// The files that differ in `later`, or that only one has. This reads nothing.
@@ -61,18 +74,16 @@ impl Snapshot {
 
     /// The differences in one of the `changed_files`.
     pub fn compare_file(&self, later: &Self, file: &str) -> Vec<Difference> {
-        let content = |hash| fs::read(self.contents.join(hash)).ok();
+        let content = |hash| fs::read(self.contents.folder().join(hash)).ok();
+        // The workspace's random name would pass for a key.
+        let scratch = self.contents.workspace.to_string_lossy();
+        let quotable = |text: &str| self.contents.secrets.mask(&text.replace(&*scratch, "…"));
         let change = match (self.files.get(file), later.files.get(file)) {
             (None, _) => Change::Added,
             (_, None) => Change::Removed,
             (Some(before), Some(after)) => match content(before).zip(content(after)) {
                 Some((before, after)) => {
-                    let scratch = self
-                        .contents
-                        .parent()
-                        .and_then(Path::to_str)
-                        .unwrap_or_default();
-                    return difference::compare(file, [&before, &after], scratch);
+                    return difference::compare(file, [&before, &after], &quotable);
                 }
                 None => Change::Content,
             },

@@ -1,19 +1,21 @@
-//! Copies of a project as it is now: with uncommitted edits, ignored files and git metadata, but
+//! What a copy of a project has: the project as it is now, with uncommitted edits, ignored files and git metadata, but
 //! without what builds have left in it.
 
-use super::{Workspace, git};
+use super::files::normalised;
+use super::interrupt::Interrupt;
+use super::journal;
+use crate::capture::git::{self, Git};
 use crate::platform::files;
 use crate::platform::paths::Canonical;
 use anyhow::{Context, Result};
 use regex::Regex;
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 const SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
-const STATE: [&str; 3] = [".gradle", ".kotlin", ".profiles"];
+pub const STATE: [&str; 4] = [".gradle", ".kotlin", ".profiles", journal::FOLDER];
 
 /// The list of what to copy: the project's whole checkout, and the builds that it includes.
 pub struct WorkingTree {
@@ -30,7 +32,7 @@ pub struct WorkingTree {
     pub output_bytes: u64,
 }
 
-enum Kind {
+pub enum Kind {
     Folder,
     File,
     Git,
@@ -41,7 +43,7 @@ enum Kind {
 impl WorkingTree {
     /// `builds` are the project's root and those that its command line includes. The `left_out`
     /// folders are not copied, such as a Gradle user home inside the project.
-    pub fn scan(builds: &[PathBuf], left_out: &[&Path], workspace: &Workspace) -> Result<Self> {
+    pub fn scan(builds: &[PathBuf], left_out: &[&Path], interrupt: &Interrupt) -> Result<Self> {
         let open = |build: &PathBuf| {
             (build.canonical()).with_context(|| format!("can't open {}", build.display()))
         };
@@ -52,12 +54,11 @@ impl WorkingTree {
             builds.extend(new);
             next += 1;
         }
-        let tops = BTreeSet::from_iter(builds.iter().map(|build| git::top(build).to_owned()));
+        let tops = BTreeSet::from_iter(builds.iter().map(|build| top(build).to_owned()));
         let mut tops = Vec::from_iter(tops);
         tops.dedup_by(|inner, outer| inner.starts_with(outer));
         let holds_all = |base: &&Path| tops.iter().all(|top| top.starts_with(base));
         let base = tops[0].ancestors().skip(1).find(holds_all);
-        let left_out = left_out.iter().copied().chain([workspace.path()]);
         let mut tree = Self {
             base: base
                 .context("the project is at the top of a disk, or spans two")?
@@ -65,12 +66,15 @@ impl WorkingTree {
             tops: tops.clone(),
             entries: Vec::new(),
             tracked: BTreeSet::new(),
-            left_out: left_out.filter_map(|path| path.canonical().ok()).collect(),
+            left_out: left_out
+                .iter()
+                .filter_map(|path| path.canonical().ok())
+                .collect(),
             bytes: 0,
             output_bytes: 0,
         };
         for top in tops {
-            tree.add(top, &mut Vec::new(), workspace)?;
+            tree.add(top, &mut Vec::new(), interrupt)?;
         }
         Ok(tree)
     }
@@ -81,44 +85,35 @@ impl WorkingTree {
         self.holds(original).then(|| folder.join(below))
     }
 
-    /// Makes a copy in `folder`, in place of what is there. `place` finds the project in it.
-    pub fn copy_to(&self, folder: &Path, workspace: &Workspace) -> Result<()> {
-        super::workspace::delete(folder);
-        let mut repositories = Vec::new();
-        for (from, kind) in &self.entries {
-            workspace.check()?;
-            let to = folder.join(from.strip_prefix(&self.base)?);
-            let failed = || format!("can't copy {}", from.display());
-            match kind {
-                Kind::Folder => fs::create_dir_all(&to).with_context(failed)?,
-                Kind::File => copy_file(from, &to)?,
-                Kind::Link(target) => {
-                    let target = self.place(target, folder).unwrap_or(target.clone());
-                    files::symlink(&target, &to).with_context(failed)?;
-                }
-                Kind::Git => {
-                    repositories.push(to.with_file_name(""));
-                    git::copy(from, &to).with_context(failed)?;
-                }
-            }
-        }
-        repositories.iter().for_each(|folder| git::refresh(folder));
-        Ok(())
+    /// The originals, with folders before their contents, each with its path in a copy.
+    pub fn entries(&self) -> impl Iterator<Item = (&Path, &Path, &Kind)> {
+        self.entries.iter().filter_map(|(original, kind)| {
+            Some((
+                original.as_path(),
+                original.strip_prefix(&self.base).ok()?,
+                kind,
+            ))
+        })
     }
 
-    /// Takes out of later copies the untracked files within `outputs` that a build has rewritten or
-    /// deleted in the copy in `folder`. Returns whether there were any.
-    pub fn leave_out_rewritten(&mut self, outputs: &[PathBuf], folder: &Path) -> bool {
-        let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    pub fn tops(&self) -> &[PathBuf] {
+        &self.tops
+    }
+
+    /// Takes these files out of later copies, unless git tracks them. Returns whether any went.
+    pub fn leave_out(&mut self, is_unwanted: impl Fn(&Path) -> bool) -> bool {
         let (count, mut entries) = (self.entries.len(), std::mem::take(&mut self.entries));
         entries.retain(|(path, kind)| {
-            !matches!(kind, Kind::File)
-                || !outputs.iter().any(|output| path.starts_with(output))
-                || self.is_tracked(path)
-                || (self.place(path, folder)).is_none_or(|copy| modified(&copy) == modified(path))
+            !matches!(kind, Kind::File) || !is_unwanted(path) || self.is_tracked(path)
         });
         self.entries = entries;
         self.entries.len() < count
+    }
+
+    /// Whether it lies in a folder that stays where it is, such as a Gradle user home.
+    pub fn stays_behind(&self, path: &Path) -> bool {
+        let is_inside = |folder: &PathBuf| self.holds(folder) && !self.tops.contains(folder);
+        (self.left_out.iter()).any(|folder| is_inside(folder) && path.starts_with(folder))
     }
 
     fn holds(&self, path: &Path) -> bool {
@@ -135,9 +130,9 @@ impl WorkingTree {
         &mut self,
         path: PathBuf,
         followed: &mut Vec<PathBuf>,
-        workspace: &Workspace,
+        interrupt: &Interrupt,
     ) -> Result<()> {
-        workspace.check()?;
+        interrupt.check()?;
         if self.left_out.contains(&path) && !self.tops.contains(&path) {
             return Ok(());
         }
@@ -145,11 +140,11 @@ impl WorkingTree {
             self.entries.push((path, Kind::Git));
             return Ok(());
         }
-        if !self.tops.contains(&path) && is_left_by_builds(&path) && !self.is_tracked(&path) {
+        if !self.tops.contains(&path) && self.is_left_by_builds(&path) && !self.is_tracked(&path) {
             let files = walkdir::WalkDir::new(&path).into_iter().flatten();
             self.output_bytes += files
-                .flat_map(|file| file.metadata())
-                .map(|file| file.len())
+                .flat_map(|file| file.path().symlink_metadata())
+                .map(|file| files::bytes_on_disk(&file))
                 .sum::<u64>();
             return Ok(());
         }
@@ -177,15 +172,15 @@ impl WorkingTree {
         match fs::metadata(&path) {
             Ok(found) if found.is_dir() => {
                 if path.join(".git").exists() {
-                    self.tracked.extend(git::tracked(&path));
+                    self.tracked.extend(Git::at(&path).tracked());
                 }
                 self.entries.push((path.clone(), Kind::Folder));
                 for entry in files::entries(&path) {
-                    self.add(entry.path(), followed, workspace)?;
+                    self.add(entry.path(), followed, interrupt)?;
                 }
             }
             Ok(found) if found.is_file() => {
-                self.bytes += found.len().next_multiple_of(4096);
+                self.bytes += files::bytes_on_disk(&found);
                 self.entries.push((path, Kind::File));
             }
             // A socket, a pipe, or a link to nothing.
@@ -194,28 +189,38 @@ impl WorkingTree {
         followed.truncate(depth);
         Ok(())
     }
+
+    /// A `build` folder may also be a package, a project or a folder of scripts.
+    fn is_left_by_builds(&self, path: &Path) -> bool {
+        let has =
+            |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).exists());
+        let scripts = ["build.gradle", "build.gradle.kts"];
+        let is_output = || {
+            let signs = [
+                "tmp",
+                "classes",
+                "libs",
+                "generated",
+                "reports",
+                "intermediates",
+                "kotlin",
+            ];
+            let project = path.with_file_name("");
+            // Flutter and others send the outputs of a build in a subfolder to the checkout's top.
+            let is_top = self.tops.contains(&project) && !self.tracked.is_empty();
+            let in_project = is_top || has(&project, &scripts) || has(&project, &SETTINGS);
+            !has(path, &scripts) && (in_project || has(&project, &["src"]) && has(path, &signs))
+        };
+        (STATE.iter().any(|name| path.ends_with(name)) || path.ends_with("build") && is_output())
+            && path.is_dir()
+    }
 }
 
-/// A `build` folder may also be a package, a project or a folder of scripts.
-fn is_left_by_builds(path: &Path) -> bool {
-    let has = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).exists());
-    let scripts = ["build.gradle", "build.gradle.kts"];
-    let is_output = || {
-        let signs = [
-            "tmp",
-            "classes",
-            "libs",
-            "generated",
-            "reports",
-            "intermediates",
-            "kotlin",
-        ];
-        let project = path.with_file_name("");
-        let in_project = has(&project, &scripts) || has(&project, &SETTINGS);
-        !has(path, &scripts) && (in_project || has(&project, &["src"]) && has(path, &signs))
-    };
-    (STATE.iter().any(|name| path.ends_with(name)) || path.ends_with("build") && is_output())
-        && path.is_dir()
+/// The top of the checkout that `folder` is a part of. A project that merely lies in one, as in
+/// a home folder under version control, is its own top.
+fn top(folder: &Path) -> &Path {
+    let is_its_own = |top: &&Path| *top == folder || !Git::at(folder).tracked().is_empty();
+    git::top(folder).filter(is_its_own).unwrap_or(folder)
 }
 
 /// The folders that a settings script names by a relative path, such as `includeBuild '../lib'`.
@@ -248,31 +253,4 @@ fn included_by(build: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         }
     }
     named.into_iter().filter_map(|path| path.canonical().ok())
-}
-
-/// Without `..`, by its spelling alone.
-pub fn normalised(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = result.pop(),
-            other => result.push(other),
-        }
-    }
-    result
-}
-
-/// Keeps the permissions and the time. A file that has gone since it was listed is left out.
-pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
-    let copy = || {
-        let found = fs::metadata(from)?;
-        let mut file = File::create(to)?;
-        std::io::copy(&mut File::open(from)?, &mut file)?;
-        file.set_modified(found.modified()?)?;
-        file.set_permissions(found.permissions())
-    };
-    match copy() {
-        Err(error) if error.kind() == ErrorKind::NotFound && !from.exists() => Ok(()),
-        other => other.with_context(|| format!("can't copy {}", from.display())),
-    }
 }

@@ -27,9 +27,12 @@ pub fn check(scenario: &Scenario) -> Result<()> {
     };
     ensure!(
         home(&words) == home(&[]),
-        "gradle-args: a benchmark has a Gradle user home of its own; set GRADLE_USER_HOME to the one that it should start from"
+        "gradle-args: a benchmark has a Gradle user home of its own; --gradle-user-home names the one that it starts from"
     );
-    quoted(&scenario.jvm_args).map(drop).context("jvm-args")
+    quoted(&scenario.jvm_args).context("jvm-args")?;
+    quoted(&Vec::from_iter(properties(scenario)))
+        .map(drop)
+        .context("system-properties")
 }
 
 /// `folders` hold the `gradle.properties` files, with the one that outranks the other first.
@@ -39,7 +42,15 @@ pub fn of(scenario: &Scenario, folders: [&Path; 2]) -> Result<Vec<String>> {
         scenario.daemon != Daemon::None
     )];
     arguments.extend(properties(scenario).chain(scenario.gradle_args.clone()));
-    if !scenario.jvm_args.is_empty() {
+    // Some properties, such as `file.encoding`, only take effect as the daemon's JVM starts.
+    let jvm_args = Vec::from_iter(
+        scenario
+            .jvm_args
+            .iter()
+            .cloned()
+            .chain(properties(scenario)),
+    );
+    if !jvm_args.is_empty() {
         let options = std::env::var("GRADLE_OPTS").unwrap_or_default();
         let (options, flag) = (shlex::split(&options), format!("-D{JVM_ARGS}="));
         let mut given = options.iter().flatten().chain(&arguments).rev();
@@ -52,7 +63,7 @@ pub fn of(scenario: &Scenario, folders: [&Path; 2]) -> Result<Vec<String>> {
         let own = (given.find_map(|word| Some(word.strip_prefix(&flag)?.to_owned())))
             .or_else(|| folders.iter().find_map(in_file))
             .unwrap_or(GRADLES_JVM_ARGS.into());
-        arguments.push(format!("{flag}{own} {}", quoted(&scenario.jvm_args)?));
+        arguments.push(format!("{flag}{own} {}", quoted(&jvm_args)?));
     }
     Ok(arguments)
 }

@@ -1,7 +1,12 @@
-//! Benchmarks from a scenario file. They run in the project, with a private Gradle user home.
+//! Benchmarks from a scenario file, in a copy of the project.
 
 mod arguments;
+mod commits;
+mod installation;
 mod plan;
 mod run;
+mod samples;
+mod steps;
 
-pub use run::{Host, Setting, run};
+pub use installation::default_launcher;
+pub use run::run;

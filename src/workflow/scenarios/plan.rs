@@ -1,11 +1,9 @@
 //! Holds scenarios against the project and the machine, so that none fails an hour from now for a
 //! reason that is known already.
 
-use super::arguments;
-use crate::capture::scenario::git::{Commits, Repository};
-use crate::capture::scenario::installation;
-use crate::capture::scenario::journal::changeable;
-use crate::capture::scenario::steps::Places;
+use super::commits::Commits;
+use super::steps::Places;
+use super::{arguments, installation};
 use crate::formats::scenarios::edit::{self, Stamp};
 use crate::model::scenario::{Change, Git, Root, Scenario, Schedule, Step};
 use crate::platform::paths::Canonical;
@@ -18,7 +16,7 @@ pub struct Plan<'a> {
     pub scenario: &'a Scenario,
     /// Each Gradle to run it with, and the label of those runs.
     pub gradles: Vec<(PathBuf, String)>,
-    /// By canonical path.
+    /// By their paths in the copy.
     pub edits: BTreeMap<PathBuf, BTreeSet<Change>>,
     pub commits: Option<Commits>,
 }
@@ -65,7 +63,7 @@ fn plan<'a>(
             // A later copy's source may be the work of a build or of another copy.
             let must_exist =
                 nothing_has_run && (*schedule, *root) == (Schedule::Scenario, Root::Project);
-            if must_exist && let Err(error) = places.project.join(source).metadata() {
+            if must_exist && let Err(error) = places.path(*root, source).metadata() {
                 checked = Err(error).context(source.clone());
             }
             nothing_has_run = false;
@@ -79,7 +77,7 @@ fn plan<'a>(
         } else {
             "git-revert"
         };
-        Repository(places.project.into()).commits(git).context(key)
+        Commits::find(places.copy, git).context(key)
     });
     let commits = commits.and_then(|found| found.map_err(|error| problems.push(error)).ok());
     let gradles = gradles(scenario, places).context("versions");
@@ -95,8 +93,11 @@ fn plan<'a>(
 }
 
 fn editable(file: &str, change: Change, places: &Places) -> Result<PathBuf> {
-    let path = places.project.join(file).canonical()?;
-    changeable(places.project, &path)?;
+    let path = places.path(Root::Project, file).canonical()?;
+    ensure!(
+        path.starts_with(&places.copy.folder),
+        "it is not inside the project"
+    );
     edit::insertions(&path, &fs::read(&path)?, change, &Stamp::default())?;
     Ok(path)
 }
@@ -109,10 +110,11 @@ fn gradles(scenario: &Scenario, places: &Places) -> Result<Vec<(PathBuf, String)
         }
         name => name,
     };
-    let launcher = |version| installation::launcher_of(version, places.users_home);
+    let request = places.lab.request;
+    let launcher = |version| installation::launcher_of(version, &request.gradle.user_home);
     match &scenario.versions[..] {
         [] => Ok(vec![(
-            installation::default_launcher(places.project)?,
+            installation::default_launcher(&request.config.project_root)?,
             label,
         )]),
         [version] => Ok(vec![(launcher(version)?, label)]),

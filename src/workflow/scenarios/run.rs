@@ -1,209 +1,199 @@
 //! Runs each scenario's warm-ups and measured builds, with its steps between them.
 
-use super::arguments;
+use super::commits::check_out;
 use super::plan::{self, Plan};
+use super::steps::Places;
+use super::{arguments, samples};
 use crate::analysis::scenarios::{Outcome, Results, Run};
-use crate::capture::bench::mark;
-use crate::capture::scenario::journal::Journal;
-use crate::capture::scenario::steps::Places;
+use crate::analysis::words::duration;
 use crate::formats::scenarios::edit::{self, Stamp};
 use crate::model::scenario::{Client, Daemon, Scenario, Schedule};
-use crate::platform::paths::Canonical;
-use crate::store::Build;
-use crate::workflow::experiment::{self, Interrupted, Invocation, Workspace};
-use anyhow::{Context, Result, anyhow, bail};
+use crate::store::{Build, Folder};
+use crate::workflow::bench::mark;
+use crate::workflow::experiment::files::delete;
+use crate::workflow::experiment::{
+    self, Interrupted, Invocation, Lab, Options, Progress, Request, Series, Step, Turn,
+};
+use crate::workflow::history;
+use anyhow::{Context, Result, anyhow};
 use bytesize::ByteSize;
-use std::ffi::OsString;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-pub struct Setting<'a> {
-    /// Canonical.
-    pub project: &'a Path,
-    pub users_home: &'a Path,
-    pub profiles: &'a Path,
-    pub environment: Vec<(OsString, OsString)>,
-}
-
-/// The caller's part: it tells the user how the benchmark is going, and keeps what there is so far.
-pub trait Host {
-    /// Every scenario can run, and the first will use this Gradle.
-    fn starting(&mut self, launcher: &Path) -> Result<()>;
-    fn during<T>(&self, step: &str, work: impl FnOnce() -> T) -> T;
-    fn printed(&self, output: &str);
-    fn timed(&self, step: &str, time_ms: u64);
-    fn note(&self, text: &str);
-    fn scenario_ended(&mut self, results: &Results) -> Result<()>;
-}
-
-/// A scenario that fails does not stop the others. `results` is valid after an error too.
+/// A scenario that fails does not stop the others. `results` is valid after an error too, and
+/// `save` gets it before the first build and after each scenario.
 pub fn run(
     scenarios: &[Scenario],
-    setting: &Setting,
-    host: &mut impl Host,
+    request: &Request,
+    progress: &dyn Progress,
     results: &mut Results,
+    save: &dyn Fn(&Results) -> Result<()>,
 ) -> Result<()> {
-    let workspace = Workspace::new(setting.users_home)?;
-    let places = Places {
-        project: setting.project,
-        home: &workspace.home(),
-        users_home: &(setting.users_home.canonical()).unwrap_or(setting.users_home.into()),
-    };
-    let mut journal = Journal::open(setting.project)?;
-    journal.notes.drain(..).for_each(|note| host.note(&note));
-    let plans = plan::of(scenarios, &places)?;
-    host.starting(&plans.first().context("there is no scenario")?.gradles[0].0)?;
+    let lab = &Lab::new(request, progress)?;
+    // Outputs are in the copy and in the build cache.
+    lab.require_space(1, 2)?;
+    let mut copy = lab.copy("copy")?;
+    let plans = plan::of(scenarios, &Places { lab, copy: &copy })?;
+    save(results)?;
     for plan in &plans {
         for (launcher, label) in &plan.gradles {
-            let mut runner = Runner {
-                plan,
-                gradle: Invocation::parse(&[launcher.into()])?,
-                setting,
-                workspace: &workspace,
-                places: &places,
-                journal: &mut journal,
-                host,
-                benchmark: None,
-                outcome: outcome(plan.scenario, label),
-            };
-            let ended = runner.run();
-            let mut outcome = runner.outcome;
-            workspace.stop_daemons();
-            let undone = journal.undo_to(0);
-            journal.notes.drain(..).for_each(|note| host.note(&note));
+            let mut benchmark = Benchmark::new(plan, launcher, label, Places { lab, copy: &copy })?;
+            let ended = benchmark.run();
+            let Benchmark {
+                mut outcome, added, ..
+            } = benchmark;
+            lab.workspace.stop_daemons();
             if let Err(error) = ended {
                 if !error.is::<Interrupted>() {
-                    host.note(&format!("error: {label}: {error:#}"));
+                    progress.note(&format!("error: {label}: {error:#}"));
                 }
                 outcome.error = Some(format!("{error:#}"));
             }
             results.scenarios.push(outcome);
-            undone.and(host.scenario_ended(results))?;
-            workspace.check()?;
+            save(results)?;
+            lab.check_interrupt()?;
+            added.iter().try_for_each(|path| delete(path))?;
+            (plan.commits.iter()).try_for_each(|commits| commits.leave(&copy.root))?;
+            lab.restore(&mut copy)?;
         }
     }
-    Ok(())
-}
-
-fn outcome(scenario: &Scenario, label: &str) -> Outcome {
-    Outcome {
-        name: scenario.name.clone(),
-        title: scenario.title.clone(),
-        label: label.into(),
-        tasks: scenario.tasks.clone(),
-        // A Tooling API client is running already, and so is a warm daemon.
-        includes_start_up: (scenario.run_using, scenario.daemon)
-            != (Client::ToolingApi, Daemon::Warm),
-        ..Outcome::default()
-    }
+    let config = request.config;
+    let users = Folder::new(&config.profiler_output_location);
+    history::update_and_retain(
+        &users,
+        &config.project_root,
+        (config.keep, config.keep_size),
+    )
 }
 
 /// One scenario on one Gradle.
-struct Runner<'a, H> {
+struct Benchmark<'a> {
     plan: &'a Plan<'a>,
+    places: Places<'a>,
     gradle: Invocation,
-    setting: &'a Setting<'a>,
-    workspace: &'a Workspace,
-    places: &'a Places<'a>,
-    journal: &'a mut Journal,
-    host: &'a H,
+    stamp: Stamp,
+    /// The text that each edited file has now, and the files and folders that steps have made.
+    inserted: BTreeMap<&'a Path, Vec<String>>,
+    added: Vec<PathBuf>,
     /// The number of its first build.
-    benchmark: Option<u32>,
+    number: Option<u32>,
     outcome: Outcome,
 }
 
-/// Which warm-up or measured run this is.
-struct Turn {
-    is_warm_up: bool,
-    number: u16,
-    name: String,
-}
-
-impl<H: Host> Runner<'_, H> {
-    fn run(&mut self) -> Result<()> {
-        let scenario = self.plan.scenario;
-        // The benchmark's entries would replace the user's, and point into a home that is gone.
-        let configurations = self.places.project.join(".gradle/configuration-cache");
-        if configurations.is_dir() && !self.places.project.join(".gradle").is_symlink() {
-            self.journal.take(&configurations)?;
-        }
-        self.take_steps(Schedule::Scenario)?;
-        let mut random = [0; 6];
+impl<'a> Benchmark<'a> {
+    fn new(plan: &'a Plan, launcher: &Path, label: &str, places: Places<'a>) -> Result<Self> {
+        let (scenario, mut random) = (plan.scenario, [0; 6]);
         getrandom::fill(&mut random).map_err(|error| anyhow!("{error}"))?;
-        let mut stamp = Stamp {
-            scenario: format!("gprof{}", hex::encode(random)),
-            build: 0,
-        };
-        for (is_warm_up, count) in [(true, scenario.warm_ups), (false, scenario.iterations)] {
-            for number in 1..=count {
-                let kind = if is_warm_up { "warm-up" } else { "run" };
-                let name = format!("{}: {kind} {number} of {count}", self.outcome.label);
-                stamp.build += 1;
-                self.turn(
-                    &Turn {
-                        is_warm_up,
-                        number,
-                        name,
-                    },
-                    &stamp,
-                )?;
-            }
-        }
-        Ok(())
+        Ok(Self {
+            plan,
+            places,
+            gradle: Invocation::parse(&[launcher.into()])?,
+            stamp: Stamp {
+                scenario: format!("gprof{}", hex::encode(random)),
+                build: 0,
+            },
+            inserted: BTreeMap::new(),
+            added: Vec::new(),
+            number: None,
+            outcome: Outcome {
+                name: scenario.name.clone(),
+                title: scenario.title.clone(),
+                label: label.into(),
+                tasks: scenario.tasks.clone(),
+                // A Tooling API client is running already, and so is a warm daemon.
+                includes_start_up: (scenario.run_using, scenario.daemon)
+                    != (Client::ToolingApi, Daemon::Warm),
+                warnings: scenario.notes.clone(),
+                ..Outcome::default()
+            },
+        })
     }
 
-    fn turn(&mut self, turn: &Turn, stamp: &Stamp) -> Result<()> {
-        let (scenario, commits) = (self.plan.scenario, self.plan.commits.as_ref());
-        let changes_before = self.journal.len();
-        self.workspace.check()?;
-        if let Some(commit) = commits.and_then(|commits| commits.cleanup.as_ref()) {
-            self.journal.check_out(commit)?;
-        }
-        self.take_steps(Schedule::Cleanup)?;
-        if !scenario.cleanup_tasks.is_empty() {
-            (self.gradle(turn, &scenario.cleanup_tasks, None)).context("the clean-up failed")?;
-        }
-        if let Some(commits) = commits {
-            self.journal.check_out(&commits.build)?;
-        }
-        self.take_steps(Schedule::Build)?;
-        for (path, changes) in &self.plan.edits {
-            let insertions = |text: &[u8]| {
-                let each = changes
-                    .iter()
-                    .map(|&change| edit::insertions(path, text, change, stamp));
-                Ok(each.collect::<Result<Vec<_>>>()?.concat())
-            };
-            (self.journal.edit(path, &stamp.scenario, insertions))
-                .with_context(|| format!("can't edit {}", path.display()))?;
-        }
-        let ran = self.gradle(turn, &scenario.tasks, Some(self.setting.profiles));
-        self.keep(turn, ran.context("the build failed")?)?;
+    fn run(&mut self) -> Result<()> {
+        let (scenario, mut series) = (self.plan.scenario, Series::new(1));
+        self.take_steps(Schedule::Scenario)?;
+        let (mut subject, runs) = (|turn| self.turn(turn), scenario.iterations.into());
+        let warm = series.warm_up(Some(scenario.warm_ups.into()), &mut subject);
+        let ended = warm.and_then(|_| series.measure(|one| one.attempts >= runs, &mut subject));
+        self.outcome.failed_runs = series.failures.len();
+        ended
+    }
+
+    fn turn(&mut self, turn: Turn) -> Result<Result<u64, String>> {
+        let (scenario, progress) = (self.plan.scenario, self.places.lab.progress);
+        let count = if turn.is_warm_up {
+            scenario.warm_ups
+        } else {
+            scenario.iterations
+        };
+        let name = format!("{}: {turn} of {count}", self.outcome.label);
+        let ran = self.prepare_and_build(turn, &name)?;
+        let kept = self.keep(turn, ran)?;
+        progress.note(&match &kept {
+            Ok(ms) => format!("{name}: {}", duration(*ms as f64)),
+            Err(why) => format!("{name} failed: {why}"),
+        });
         if scenario.show_build_cache_size {
             let (entries, bytes) = self.places.build_cache_size();
             let size = ByteSize(bytes).display().iec();
-            self.host
-                .note(&format!("build cache: {size}, entries: {entries}"));
+            progress.note(&format!("build cache: {size}, entries: {entries}"));
         }
-        if commits.is_some() {
-            self.journal.undo_to(changes_before)?;
+        Ok(kept)
+    }
+
+    fn prepare_and_build(&mut self, turn: Turn, name: &str) -> Result<experiment::Outcome> {
+        let (scenario, commits) = (self.plan.scenario, self.plan.commits.as_ref());
+        let root = &self.places.copy.root;
+        if let Some(commits) = commits {
+            self.edit(false)?;
+            check_out(root, &commits.cleanup)?;
+        }
+        self.take_steps(Schedule::Cleanup)?;
+        if !scenario.cleanup_tasks.is_empty() {
+            let mut ran = self.gradle(turn, name, Schedule::Cleanup)?;
+            if let Some(why) = &mut ran.failure {
+                why.insert_str(0, "in its clean-up: ");
+                return Ok(ran);
+            }
+        }
+        commits.map_or(Ok(()), |commits| check_out(root, &commits.build))?;
+        self.take_steps(Schedule::Build)?;
+        self.stamp.build += 1;
+        self.edit(true)?;
+        self.gradle(turn, name, Schedule::Build)
+    }
+
+    fn take_steps(&mut self, now: Schedule) -> Result<()> {
+        for (_, step) in (self.plan.scenario.steps.iter()).filter(|(when, _)| *when == now) {
+            self.added
+                .extend(self.places.take(step).context(step.key())?);
         }
         Ok(())
     }
 
-    fn take_steps(&mut self, now: Schedule) -> Result<()> {
-        let due = (self.plan.scenario.steps.iter()).filter(|(schedule, _)| *schedule == now);
-        due.into_iter()
-            .try_for_each(|(_, step)| self.places.take(step, self.journal).context(step.key()))
+    /// Takes the last edits out, and makes `new` ones if asked to.
+    fn edit(&mut self, new: bool) -> Result<()> {
+        for (path, changes) in &self.plan.edits {
+            let mut edit = || {
+                let inserted = self.inserted.entry(path).or_default();
+                let text = edit::remove(&fs::read(path)?, inserted);
+                let changes = changes.iter().filter(|_| new);
+                let each =
+                    changes.map(|&change| edit::insertions(path, &text, change, &self.stamp));
+                let insertions = each.collect::<Result<Vec<_>>>()?.concat();
+                *inserted = insertions.iter().map(|(_, text)| text.clone()).collect();
+                anyhow::Ok(fs::write(path, edit::insert(&text, &insertions))?)
+            };
+            edit().with_context(|| format!("can't edit {}", self.places.copy.name_of(path)))?;
+        }
+        Ok(())
     }
 
-    /// Only a build that has a folder of `profiles` is recorded.
-    fn gradle(
-        &self,
-        turn: &Turn,
-        tasks: &[String],
-        profiles: Option<&Path>,
-    ) -> Result<experiment::Outcome> {
-        let scenario = self.plan.scenario;
+    /// Runs the clean-up's tasks, or records the build's.
+    fn gradle(&self, turn: Turn, name: &str, part: Schedule) -> Result<experiment::Outcome> {
+        let (scenario, Places { lab, copy }) = (self.plan.scenario, self.places);
+        let (is_recorded, home) = (part == Schedule::Build, lab.workspace.home());
         let (phase, phase_name) = match turn.is_warm_up {
             true => ("WARM_UP", "warm-up"),
             false => ("MEASURE", "measured"),
@@ -214,71 +204,72 @@ impl<H: Host> Runner<'_, H> {
             ("phase", phase),
             ("phase.display.name", phase_name),
             ("number", &turn.number.to_string()),
-            ("step", profiles.map_or("CLEANUP", |_| "BUILD")),
+            ("step", &part.to_string()),
         ];
-        let properties =
-            properties.map(|(name, value)| format!("-Dorg.gradle.profiler.{name}={value}"));
-        let own = arguments::of(scenario, [self.places.home, self.places.project])?;
-        let words = properties.iter().chain(&own).chain(tasks);
-        let step = experiment::Step {
-            folder: self.places.project.into(),
-            profiles: profiles.map(Path::to_owned),
-            arguments: words.map(OsString::from).collect(),
-            environment: self.setting.environment.clone(),
-            ..Default::default()
+        let gradle = (self.gradle.clone())
+            .with(properties.map(|(name, value)| format!("-Dorg.gradle.profiler.{name}={value}")))
+            .with(samples::arguments(scenario, &home)?)
+            .with(arguments::of(scenario, [&home, &copy.root])?)
+            .with(if is_recorded {
+                &scenario.tasks
+            } else {
+                &scenario.cleanup_tasks
+            })
+            .without_option("", "--project-cache-dir");
+        let step = Step {
+            options: Options { name, is_recorded },
+            is_repeat: turn.is_repeat,
+            ..Step::default()
         };
-        let ran = (self.host).during(&turn.name, || self.workspace.run(&self.gradle, &step))?;
-        self.host.printed(&ran.output);
+        let ran = lab.gradle(copy, &gradle, &step)?;
         if scenario.daemon != Daemon::Warm {
-            self.workspace.stop_daemons();
+            lab.workspace.stop_daemons();
         }
-        match &ran.failure {
-            Some(failure) => bail!("{failure}"),
-            None => Ok(ran),
-        }
+        Ok(ran)
     }
 
-    /// Labels a build's recording, and adds its time to the outcome.
-    fn keep(&mut self, turn: &Turn, mut ran: experiment::Outcome) -> Result<()> {
-        let Some(build) = ran.builds.first_mut() else {
-            let said = ran.output.lines().filter(|line| line.contains("gprof"));
-            let why: Vec<_> = ran
-                .warnings
-                .iter()
-                .map(String::as_str)
-                .chain(said)
-                .collect();
-            bail!("the build left no recording\n{}", why.join("\n"));
+    /// Moves the recording to the user's folder, and adds a good run to the outcome.
+    fn keep(&mut self, turn: Turn, ran: experiment::Outcome) -> Result<Result<u64, String>> {
+        let build = ran.builds.into_iter().next();
+        let counts = ran.failure.is_none() && !turn.is_warm_up;
+        let build = build
+            .map(|build| self.store(build, turn, counts))
+            .transpose()?;
+        let (None, Some(build)) = (&ran.failure, build) else {
+            return Ok(Err(ran.failure.unwrap_or_default()));
         };
-        let outcome = &mut self.outcome;
-        let benchmark = *self.benchmark.get_or_insert(build.number);
-        let label = Some(&*outcome.label).filter(|_| !turn.is_warm_up);
-        mark(build, Some(benchmark), label, turn.is_warm_up)?;
+        let (scenario, outcome) = (self.plan.scenario, &mut self.outcome);
         outcome.gradle_version = build.details().gradle_version.clone();
+        // What follows the build's end is mostly gprof storing the recording, so it never counts.
+        let start_up = build
+            .details()
+            .before_ms
+            .filter(|_| outcome.includes_start_up);
+        let (start_up, home) = (start_up.unwrap_or(0), self.places.lab.workspace.home());
+        let time_ms = start_up + build.wall_ms();
         let run = Run {
             build: build.number,
-            time_ms: time_ms(build, outcome.includes_start_up),
+            time_ms,
+            samples: samples::of(scenario, &build, start_up, &home),
         };
-        self.host.timed(&turn.name, run.time_ms);
         if turn.is_warm_up {
             outcome.warm_ups.push(run);
-        } else {
-            if self.plan.scenario.daemon == Daemon::Warm && build.details().new_daemon == Some(true)
-            {
-                ran.warnings.push(format!(
-                    "Build {} started a daemon, so it was not warm.",
-                    run.build
-                ));
-            }
-            outcome.add_measured(run);
+            return Ok(Ok(time_ms));
         }
-        outcome.warnings.extend(ran.warnings);
-        Ok(())
+        if scenario.daemon == Daemon::Warm && build.details().new_daemon == Some(true) {
+            let warning = format!("Build {} started a daemon, so it was not warm.", run.build);
+            outcome.warnings.push(warning);
+        }
+        outcome.add_measured(run);
+        Ok(Ok(time_ms))
     }
-}
 
-/// What follows the build's end is mostly gprof storing the recording, so it never counts.
-fn time_ms(build: &Build, includes_start_up: bool) -> u64 {
-    let start_up = build.details().before_ms.filter(|_| includes_start_up);
-    start_up.unwrap_or(0) + build.wall_ms()
+    fn store(&mut self, mut build: Build, turn: Turn, counts: bool) -> Result<Build> {
+        // It is marked first, so that no other gprof takes it for one of the user's own builds.
+        build.recordings[0].details.scenario = Some(self.plan.scenario.name.clone());
+        let number = *self.number.get_or_insert(build.number);
+        let label = counts.then_some(&*self.outcome.label);
+        mark(&mut build, Some(number), label, turn.is_warm_up)?;
+        Folder::new(&self.places.lab.request.config.profiler_output_location).adopt(&build)
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::analysis::tune::{Knob, Setting};
 use crate::formats::properties;
-use crate::platform::{paths, words};
+use crate::platform::words;
 use crate::store::atomic;
 use crate::workflow::experiment::Invocation;
 use anyhow::{Context, Result, ensure};
@@ -35,21 +35,12 @@ pub fn with(file: &[u8], settings: &[Setting]) -> Vec<u8> {
     })
 }
 
-/// Edits the file as it is now. A link stays a link, and the permissions stay.
+/// Edits the file as it is now.
 pub fn apply(project_root: &Path, settings: &[Setting]) -> Result<()> {
-    let (path, edited) = (
-        project_root.join(NAME),
-        with(&read(project_root)?, settings),
-    );
-    let (path, before) = (
-        paths::canonical(&path).unwrap_or(path.clone()),
-        fs::metadata(&path),
-    );
-    atomic::write(&path, edited)?;
-    if let Ok(before) = before {
-        fs::set_permissions(&path, before.permissions())?;
-    }
-    Ok(())
+    atomic::rewrite(
+        &project_root.join(NAME),
+        &with(&read(project_root)?, settings),
+    )
 }
 
 /// Why a line in the project's file would have no effect.
