@@ -1,6 +1,7 @@
 //! Compiles `agent/` into the jar that the binary embeds.
 
 use std::error::Error;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io::Write};
@@ -23,8 +24,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let pattern = credential_pattern(&fs::read_to_string("agent/credential-words.txt")?);
     println!("cargo::rustc-env=CREDENTIAL_NAME={pattern}");
+    let version = hash_of(Path::new("agent"))?;
+    println!("cargo::rustc-env=AGENT_VERSION={version}");
     let generated = out.join("Generated.java");
-    let constants = format!("String CREDENTIAL_NAME = {pattern:?};");
+    let constants = format!("String CREDENTIAL_NAME = {pattern:?}, VERSION = {version:?};");
     fs::write(
         &generated,
         format!("package gprof; public interface Generated {{ {constants} }}"),
@@ -67,6 +70,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     jar.finish()?;
     Ok(())
+}
+
+/// Daemons outlive an upgrade that leaves the agent as it is, so this is not the crate's version.
+fn hash_of(folder: &Path) -> std::io::Result<String> {
+    let mut hasher = DefaultHasher::new();
+    for file in files_below(folder)? {
+        hasher.write(&fs::read(file)?);
+    }
+    Ok(format!("{:016x}", hasher.finish()))
 }
 
 /// A regular expression that Java and Rust read alike.

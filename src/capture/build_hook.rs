@@ -5,19 +5,21 @@ use super::home::GradleHome;
 use super::pending::{self, PendingRecording, Target};
 use super::profiler::{FALLBACK, Profiler};
 use super::profiler_output::{self, ProfilerOutput};
-use super::protocol::{self, BuildEnd, BuildStart, end_reply, say, send};
+use super::protocol::{self, BuildEnd, BuildStart, Request, end_reply, say, send};
 use super::recorder::Recorder;
 use super::run::HookReport;
 use super::sync::{self, SyncConnection};
-use super::{git, now_ms, recovery, redact, relay, retention, runtime, timestamp};
+use super::{file_hashes, git, now_ms, recovery, redact, relay, retention, runtime, timestamp};
 use crate::config::Config;
+use crate::formats::secrets::Secrets;
 use crate::model::details::{BuildKind, Details, Outcome, Role};
 use crate::model::operation::Operation;
 use crate::model::trace_parent::TraceParent;
 use crate::platform::process::OsProcess;
 use crate::platform::signals;
 use crate::store::{Folder, PendingIndex};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// The previous build's hook may still be stopping this daemon's profiler.
@@ -68,7 +70,8 @@ fn daemon() -> Result<OsProcess> {
 }
 
 fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
-    let start: BuildStart = protocol::receive()?.context("only a Gradle daemon calls this")?;
+    let start = own_request()?;
+    let home = GradleHome::new(start.gradle_home.clone());
     let daemon = daemon()?;
     let project = start.root.file_name().unwrap_or_default().display();
     tracing::info!(%project, daemon = daemon.pid, gradle = start.gradle_version, in_run = run.is_some(), "build started");
@@ -82,10 +85,8 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     );
     let folder = Folder::new(&config.profiler_output_location);
     folder.prepare()?;
-    if let Some(home) = start.gradle_home.clone() {
-        // Without this the folder is not hidden, which `check_tasks_saw` reports if it matters.
-        let _ = GradleHome::new(home).add_output_folder(folder.path());
-    }
+    // Without this the folder is not hidden, which `check_tasks_saw` reports if it matters.
+    let _ = home.add_output_folder(folder.path());
 
     let first_in_daemon = !runtime::jvm_file(daemon, "lock")?.exists();
     let label = run.as_ref().and_then(|run| run.label());
@@ -108,18 +109,17 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
             recorder.pending.timeline_file().display()
         ));
     }
-    if config.timeline && config.fingerprints {
-        let file = recorder.pending.fingerprints_file();
-        send(format_args!("fingerprints {}", file.display()));
-        send(format_args!(
-            "fingerprint-store {}",
-            folder.fingerprints().display()
-        ));
-    }
+    let tracked = (config.timeline && config.fingerprints)
+        .then(|| ask_for_fingerprints(&mut recorder.pending, &folder))
+        .flatten();
     send("recording");
     end_reply();
 
     // The build is running now, so what follows does not delay it.
+    if let Some(list) = tracked {
+        // Without it, the agent takes every file for untracked.
+        let _ = file_hashes::write_tracked(&start.root, &list);
+    }
     let connection = sync::join_from_daemon(daemon, &start, &config, label);
     describe_while_running(&mut recorder.pending, &connection);
     recovery::recover(folder.path(), profiler.jattach());
@@ -138,10 +138,12 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     details.started = end.start_ms.and_then(timestamp).or(details.started);
     details.outcome = end.outcome.or(Some(Outcome::Unknown));
     details.configuration_cache = end.configuration_cache;
+    let arguments = [&end.properties[..], &start.tasks].concat();
+    let secrets = Secrets::of_build(&start.root, Some(home.path()), &arguments);
     let timeline_file = recorder.pending.timeline_file();
     let (stopped, (forked, missed), inside) = std::thread::scope(|scope| {
         let stopping = scope.spawn(|| recorder.stop(end_ms));
-        let reading = scope.spawn(|| pending::read_timeline(&timeline_file));
+        let reading = scope.spawn(|| pending::read_timeline(&timeline_file, &secrets));
         let forks = forks.map(|forks| forks.finish(end_ms)).unwrap_or_default();
         let stopped = stopping
             .join()
@@ -162,7 +164,7 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     check_tasks_saw(&folder, &pending);
     let is_labelled = pending.target.details.label.is_some();
     let is_whole = run.is_none() && pending.target.number.is_none();
-    let number = store(&folder, pending, forked, index)?;
+    let number = store(&folder, pending, forked, index, &secrets)?;
     tracing::info!(number, daemon_exited, "build stored");
     if let Some(run) = run {
         run.report(folder.path(), number);
@@ -175,6 +177,10 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
         say(format_args!("{error:#}"));
         false
     });
+    // An upgrade may have changed the scripts alone.
+    if let Err(error) = home.refresh() {
+        tracing::warn!("{error:#}");
+    }
     Ok(Stored {
         config,
         number,
@@ -183,13 +189,42 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     })
 }
 
+fn own_request() -> Result<BuildStart> {
+    match protocol::receive_request()? {
+        Request::Own(start) => Ok(start),
+        Request::OfOtherVersion { gradle_home } => {
+            (gradle_home.map(|home| GradleHome::new(home).refresh())).transpose()?;
+            bail!("this daemon holds the agent of another gprof version; run `gradle --stop` once")
+        }
+    }
+}
+
+/// Returns where the agent expects the list of tracked files.
+fn ask_for_fingerprints(pending: &mut PendingRecording, folder: &Folder) -> Option<PathBuf> {
+    let key = file_hashes::key().inspect_err(|error| {
+        let note = format!("it has no fingerprints, since their key can't be kept: {error:#}");
+        pending.target.details.notes.push(note);
+    });
+    send(format_args!("fingerprint-key {}", key.ok()?));
+    let file = pending.fingerprints_file();
+    let tracked = file.with_file_name("tracked");
+    for (word, path) in [
+        ("fingerprints", &file),
+        ("fingerprint-store", &folder.fingerprints()),
+        ("tracked", &tracked),
+    ] {
+        send(format_args!("{word} {}", path.display()));
+    }
+    Some(tracked)
+}
+
 fn target(start: &BuildStart, daemon: OsProcess, config: &Config, label: Option<String>) -> Target {
     Target {
         process: daemon,
         role: Role::Daemon,
         group: format!("{}-{}", daemon.pid, start.start_ms),
         project_root: start.root.clone(),
-        gradle_home: start.gradle_home.clone(),
+        gradle_home: Some(start.gradle_home.clone()),
         output: config.profiler_output_location.clone(),
         number: None,
         suffix: None,
@@ -287,6 +322,7 @@ fn store(
     mut daemon: PendingRecording,
     forked: Vec<PendingRecording>,
     index: PendingIndex,
+    secrets: &Secrets,
 ) -> Result<u32> {
     let number = daemon
         .target
@@ -299,7 +335,7 @@ fn store(
         pending.target.details.kind = daemon.target.details.kind;
         // A further build of a sync may use a JVM again, and must not replace its files.
         pending.take_free_name(number);
-        if let Err(error) = pending.publish(number, None) {
+        if let Err(error) = pending.publish(number, None, secrets) {
             daemon
                 .target
                 .details
@@ -309,7 +345,7 @@ fn store(
         pending.discard();
     }
     say_clash(&daemon);
-    daemon.publish(number, Some(index))?;
+    daemon.publish(number, Some(index), secrets)?;
     // A sync runs several builds, and it is normal for some of them to have no samples.
     let details = &daemon.target.details;
     if details.kind != Some(BuildKind::Sync) {

@@ -71,6 +71,17 @@ impl GradleHome {
         self.write_files()
     }
 
+    /// Replaces another version's files. Where gprof has been removed, it stays so.
+    pub fn refresh(&self) -> Result<()> {
+        if self.outdated_files().next().is_some() {
+            let _lock = self.lock()?;
+            if self.init_script().exists() {
+                self.write_files()?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns whether the init script is new.
     pub fn enable(&self, root: &Path) -> Result<bool> {
         let _lock = self.lock()?;

@@ -1,7 +1,7 @@
 //! The files of a recording in progress, with all that another process needs to recover it.
 
-use super::runtime;
-use crate::formats;
+use super::{redact, runtime};
+use crate::formats::{self, secrets::Secrets};
 use crate::jvm::{Jvm, async_profiler, flight_recorder};
 use crate::model::details::{Backend, Details, Role};
 use crate::model::timeline::Timeline;
@@ -38,6 +38,13 @@ pub struct Target {
     pub number: Option<u32>,
     pub suffix: Option<u32>,
     pub details: Details,
+}
+
+impl Target {
+    /// Those that can be known without the build's command line.
+    pub fn secrets(&self) -> Secrets {
+        Secrets::of_project(&self.project_root, self.gradle_home.as_deref())
+    }
 }
 
 /// A recording that is not stored yet, in a folder of its own in the runtime folder.
@@ -162,6 +169,7 @@ pub fn has_exited(process: OsProcess) -> bool {
     wait_until(EXIT_LIMIT, || !process.is_alive())
 }
 
-pub fn read_timeline(file: &Path) -> Option<Timeline> {
+pub fn read_timeline(file: &Path, secrets: &Secrets) -> Option<Timeline> {
+    redact::mask_records(file, secrets).ok()?;
     Some(formats::timeline::read(File::open(file).ok()?).ok()?.0)
 }

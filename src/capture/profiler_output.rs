@@ -1,7 +1,7 @@
 //! What a profiler's own file yields: its samples, and bytes that are fit to publish.
 
 use super::redact;
-use crate::formats::{self, ReadOptions, Reading, Warning};
+use crate::formats::{self, ReadOptions, Reading, Warning, secrets::Secrets};
 use crate::jvm::asprof::Parameters;
 use crate::model::details::{Backend, Details};
 use crate::model::{Kind, Profile};
@@ -23,8 +23,8 @@ pub struct ProfilerOutput {
 }
 
 impl ProfilerOutput {
-    pub fn of(file: &Path, details: &Details) -> Self {
-        let Some((mut bytes, whole, reading)) = read(file) else {
+    pub fn of(file: &Path, details: &Details, secrets: &Secrets) -> Self {
+        let Some((mut bytes, whole, reading)) = read(file, secrets) else {
             let notes = vec![format!(
                 "{EMPTY} {KILLED}, before the profiler wrote its samples"
             )];
@@ -66,7 +66,7 @@ impl ProfilerOutput {
 
     /// Whether the profiler finished its file, as it does when a JVM exits in good order.
     pub fn is_whole(file: &Path) -> bool {
-        read(file).is_some_and(|(bytes, whole, _)| whole == bytes.len())
+        read(file, &Secrets::default()).is_some_and(|(bytes, whole, _)| whole == bytes.len())
     }
 }
 
@@ -89,11 +89,15 @@ pub fn kind(profile: &Profile) -> Option<Kind> {
     profile.kinds().find(|&kind| kind != Kind::Native)
 }
 
-fn read(file: &Path) -> Option<(MmapMut, usize, Reading)> {
+fn read(file: &Path, secrets: &Secrets) -> Option<(MmapMut, usize, Reading)> {
     // SAFETY: the file is in a private folder, its profiler has stopped, and the mapping is a copy.
     let mut bytes = unsafe { MmapOptions::new().map_copy(&File::open(file).ok()?).ok()? };
     redact::blank_folders(&mut bytes);
-    let reading = formats::read_from(&bytes[..], ReadOptions::default()).ok()?;
+    let parse = |bytes: &[u8]| formats::read_from(bytes, ReadOptions::default()).ok();
+    let mut reading = parse(&bytes)?;
+    if redact::mask_threads(&mut bytes, reading.profile.threads(), secrets) {
+        reading = parse(&bytes)?;
+    }
     let cut = |warning: &Warning| match warning {
         Warning::Cut { offset, .. } => Some(*offset as usize),
         _ => None,

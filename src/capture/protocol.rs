@@ -1,9 +1,10 @@
 //! The protocol between a hook and the agent that started it: two JSON lines in, lines of text out.
 //!
-//! An agent from before an upgrade may stay in a running daemon or IDE, so the protocol can only grow.
+//! A running daemon or IDE keeps its agent through an upgrade, so a hook serves only its own version's.
+//! All that other versions share is what that refusal needs: `agent_version`, `gradle_home`, `say` and `ok`.
 
 use crate::model::details::{CacheState, Outcome};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
@@ -11,11 +12,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 /// The daemon's first message.
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 pub struct BuildStart {
     pub root: PathBuf,
-    pub gradle_home: Option<PathBuf>,
+    pub gradle_home: PathBuf,
     pub tasks: Vec<String>,
     pub start_ms: i64,
     pub gradle_version: Option<String>,
@@ -39,6 +39,24 @@ pub struct BuildEnd {
     pub single_use: Option<bool>,
     pub max_workers: Option<u32>,
     pub parallel: Option<bool>,
+    /// Those of the command line, as `-Pname=value`. They are only for masking, and never saved.
+    pub properties: Vec<String>,
+}
+
+/// An agent's first message.
+pub enum Request<T> {
+    Own(T),
+    OfOtherVersion { gradle_home: Option<PathBuf> },
+}
+
+pub fn receive_request<T: DeserializeOwned>() -> Result<Request<T>> {
+    let message: serde_json::Value = receive()?.context("only gprof's agent calls this")?;
+    Ok(match message["agent_version"] == env!("AGENT_VERSION") {
+        true => Request::Own(serde_json::from_value(message)?),
+        false => Request::OfOtherVersion {
+            gradle_home: message["gradle_home"].as_str().map(PathBuf::from),
+        },
+    })
 }
 
 /// `None` at the end of the input: the JVM is gone.

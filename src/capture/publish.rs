@@ -2,8 +2,8 @@
 
 use super::pending::{self, PendingRecording};
 use super::profiler_output::{self, ProfilerOutput};
-use super::redact::Shortener;
-use crate::formats;
+use super::redact::{self, Shortener};
+use crate::formats::{self, secrets::Secrets};
 use crate::model::Kind;
 use crate::model::details::Role;
 use crate::model::timeline::Timeline;
@@ -13,10 +13,15 @@ use anyhow::Result;
 impl PendingRecording {
     /// Writes its files, `.details` last. If that fails, none of them stays. `index` is a daemon's
     /// source index, if that was started while its build ran.
-    pub fn publish(&mut self, number: u32, index: Option<PendingIndex>) -> Result<()> {
+    pub fn publish(
+        &mut self,
+        number: u32,
+        index: Option<PendingIndex>,
+        secrets: &Secrets,
+    ) -> Result<()> {
         let (folder, name) = (Folder::new(&self.target.output), self.name(number));
         folder.prepare()?;
-        let result = self.write_files(&folder, name, index);
+        let result = self.write_files(&folder, name, index, secrets);
         match result {
             Ok(()) => self.mark_stored(),
             Err(_) => folder.remove_unfinished(name),
@@ -52,11 +57,12 @@ impl PendingRecording {
         folder: &Folder,
         name: Name,
         index: Option<PendingIndex>,
+        secrets: &Secrets,
     ) -> Result<()> {
         let inside = self.inside.take();
         let (samples, details, mut notes) = (self.samples_file(), &self.target.details, Vec::new());
         let write_samples = || -> Result<_> {
-            let output = ProfilerOutput::of(&samples, details);
+            let output = ProfilerOutput::of(&samples, details, secrets);
             let kind = profiler_output::kind(&output.profile).unwrap_or(Kind::Cpu);
             atomic::write_with(&folder.file(name, "collapsed"), |out| {
                 Ok(formats::collapsed::write(out, &output.profile, kind)?)
@@ -67,20 +73,22 @@ impl PendingRecording {
             Ok((output.profile.count(kind), output.notes))
         };
         let write_timeline = || -> Result<()> {
-            let timeline = self.timeline(inside, &mut notes);
+            let timeline = self.timeline(inside, secrets, &mut notes);
             atomic::write_with(&folder.file(name, "timeline"), |out| {
                 Ok(formats::timeline::write(&timeline, out)?)
             })?;
             if name.role != Role::Daemon {
                 return Ok(());
             }
-            if let Err(error) = folder.write_fingerprints(name, &self.fingerprints_file()) {
+            let file = self.fingerprints_file();
+            let masked = redact::mask_records(&file, secrets);
+            if let Err(error) = masked.and_then(|()| folder.write_fingerprints(name, &file)) {
                 notes.push(format!("its fingerprints were not stored: {error:#}"));
             }
             let index = index.unwrap_or_else(|| {
                 folder.start_index(&self.target.project_root, details, name.number)
             });
-            folder.write_indexes(name, details, timeline, &samples, index)
+            folder.write_indexes(name, details, timeline, &samples, index, secrets)
         };
         // Gradle waits for both.
         let (sampled, written) = rayon::join(write_samples, write_timeline);
@@ -92,14 +100,24 @@ impl PendingRecording {
         details.notes.extend(sample_notes.into_iter().chain(notes));
 
         for sentence in details.notes.iter_mut().chain(&mut details.missed) {
+            *sentence = secrets.mask(sentence);
             shortener.shorten(sentence);
+        }
+        let names = details.tasks.iter_mut().chain(&mut details.name);
+        for name in names.chain(&mut details.git_branch) {
+            *name = secrets.mask_name(name);
         }
         folder.write_details(name, details)
     }
 
     /// What the agent wrote inside the JVM, with what was seen from outside.
-    fn timeline(&self, inside: Option<Timeline>, notes: &mut Vec<String>) -> Timeline {
-        let inside = inside.or_else(|| pending::read_timeline(&self.timeline_file()));
+    fn timeline(
+        &self,
+        inside: Option<Timeline>,
+        secrets: &Secrets,
+        notes: &mut Vec<String>,
+    ) -> Timeline {
+        let inside = inside.or_else(|| pending::read_timeline(&self.timeline_file(), secrets));
         let Some(mut timeline) = inside.filter(|_| self.target.role == Role::Daemon) else {
             return self.observed.clone();
         };

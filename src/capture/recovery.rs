@@ -94,7 +94,7 @@ fn store(mut group: Vec<PendingRecording>, jattach: Option<&Path>) -> Result<Opt
         if pending.target.details.wall_ms == 0 {
             estimate_end(&mut pending);
         }
-        pending.publish(number, None)?;
+        pending.publish(number, None, &pending.target.secrets())?;
         pending.discard();
     }
     Ok(Some(number))

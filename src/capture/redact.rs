@@ -1,13 +1,17 @@
 //! Keeping the machine and the command line's values out of files that CI publishes.
 
+use crate::formats::secrets::{MASK, Secrets};
+use crate::model::Thread;
 use crate::model::operation::OperationKind;
 use crate::model::timeline::Timeline;
 use crate::platform::paths::LIKE_WINDOWS;
-use regex::bytes::Regex;
-use std::env;
+use crate::store::atomic;
+use anyhow::Result;
+use regex::bytes::{Captures, Regex};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{env, fs};
 
 static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^/[^\x00-\x1f]*\.(so[.0-9]*|dylib|jnilib)( \(deleted\))?$")
@@ -17,10 +21,54 @@ static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
 static FOLDER_IN_NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r" \((/|\\\\|[A-Za-z]:\\)").expect("a valid pattern"));
 
+static JSON_STRING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(?:[^"\\\n]|\\.)*""#).expect("a valid pattern"));
+
 /// Compiles the patterns, so that Gradle does not wait for that at its build's end.
 pub fn prepare() {
     LazyLock::force(&LIBRARY);
     LazyLock::force(&FOLDER_IN_NAME);
+    Secrets::prepare();
+}
+
+/// Masks every string in a file of JSON records that the agent wrote, whichever field it is in.
+pub fn mask_records(file: &Path, secrets: &Secrets) -> Result<()> {
+    if !file.exists() {
+        return Ok(());
+    }
+    let records = fs::read(file)?;
+    let text = String::from_utf8_lossy(&records);
+    if secrets.mask_name(&text) == text {
+        return Ok(());
+    }
+    let masked = JSON_STRING.replace_all(&records, |literal: &Captures| {
+        let text: String = serde_json::from_slice(&literal[0]).unwrap_or_default();
+        serde_json::Value::from(secrets.mask_name(&text)).to_string()
+    });
+    atomic::write(file, masked)
+}
+
+/// Overwrites the names of those threads in a JFR recording that hold a secret. Returns whether any did.
+pub fn mask_threads(recording: &mut [u8], threads: &[Thread], secrets: &Secrets) -> bool {
+    let mut has_changed = false;
+    for Thread { name, .. } in threads {
+        let masked = secrets.mask_name(name);
+        if masked == *name {
+            continue;
+        }
+        let fitting = if masked.len() > name.len() {
+            MASK
+        } else {
+            &masked
+        };
+        let places: Vec<_> = memchr::memmem::find_iter(recording, name).collect();
+        for start in places {
+            recording[start..start + name.len()].fill(b' ');
+            recording[start..start + fitting.len()].copy_from_slice(fitting.as_bytes());
+        }
+        has_changed = true;
+    }
+    has_changed
 }
 
 /// Spells paths from the project root or from the folder that a variable names, and cuts

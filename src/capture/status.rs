@@ -65,7 +65,7 @@ impl Status {
                 |file: &PathBuf| format!("{} is missing; run `gprof enable`", file.display());
             let is_other = |file: &PathBuf| {
                 format!(
-                    "{} is another version's; `gprof enable` replaces it",
+                    "{} is another version's; the next profiled build or `gprof enable` replaces it",
                     file.display()
                 )
             };

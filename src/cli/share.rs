@@ -55,6 +55,9 @@ impl Args {
         )?;
         let mut aliases = Aliases::new(&key.secret);
         with_progress("Writing the archive", || {
+            for class in selection.declared_classes(&config.project_root) {
+                aliases.own_classes.add(&class);
+            }
             let shared = anonymise(&recorded, &mut aliases);
             key.add(&aliases.given)?;
             output::write_bytes(Some(&self.output), |out| {

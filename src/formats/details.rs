@@ -88,15 +88,15 @@ pub fn write(role: Role, details: &Details) -> String {
 
 /// Keys that this version does not know are skipped, so that later ones can add some.
 pub fn read(bytes: impl Read) -> Result<Details> {
-    let mut decoded = Vec::new();
-    super::text::decoded(bytes)
-        .take(MAX_BYTES + 1)
-        .read_to_end(&mut decoded)?;
-    if decoded.len() as u64 > MAX_BYTES {
+    let mut content = Vec::new();
+    bytes.take(MAX_BYTES + 1).read_to_end(&mut content)?;
+    if content.len() as u64 > MAX_BYTES {
         bail!("it is larger than 4 MiB, so it is no .details file");
     }
-    let text = String::from_utf8_lossy(&decoded);
-    let mut lines = super::text::lines(&text).filter(|(_, line)| !line.trim().is_empty());
+    let text = String::from_utf8_lossy(&content);
+    let mut lines = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty());
     let (number, sentence) = lines.next().context("it is empty")?;
     let mut details = Details {
         wall_ms: wall_ms(sentence)
@@ -169,7 +169,7 @@ mod tests {
             Async profiler parameters: -e ctimer -i 10ms -t\nFormat: 1\nBackend: async-profiler\n";
         assert_eq!(write(Role::Daemon, &details), expected);
         let resaved = format!(
-            "\u{feff}\r\n{}Later key: 1\r\n",
+            "\u{feff}{}\r\nLater key: 1\r\n",
             expected.replace('\n', "\r\n")
         );
         assert_eq!(read(resaved.as_bytes()).unwrap(), details);

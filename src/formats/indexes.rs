@@ -1,7 +1,7 @@
 //! `.summary`, `.sources` and `.inputs`: one JSON object each, written beside a daemon's timeline.
 
 use super::operation::OperationRecord;
-use super::{reasons, text};
+use super::reasons;
 use crate::model::operation::{Operation, OperationKind};
 use crate::model::sources::Sources;
 use crate::model::summary::Summary;
@@ -104,7 +104,7 @@ fn write(content: impl Serialize, out: &mut dyn Write) -> Result<()> {
 
 fn read<T: DeserializeOwned>(bytes: impl Read) -> Result<T> {
     let mut json = Vec::new();
-    (text::decoded(bytes).take(MAX_BYTES)).read_to_end(&mut json)?;
+    bytes.take(MAX_BYTES).read_to_end(&mut json)?;
     let Versioned { format, content } =
         serde_json::from_slice(&json).context("it is cut or damaged")?;
     ensure!(

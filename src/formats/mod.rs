@@ -21,7 +21,6 @@ mod reasons;
 pub mod row_binary;
 mod samples;
 pub mod scenarios;
-#[allow(dead_code)]
 pub mod secrets;
 pub mod speedscope;
 pub mod svg;

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex, RegexBuilder};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
@@ -73,6 +73,18 @@ impl Secrets {
         Self::of(named)
     }
 
+    /// For a build whose arguments are unknown. Without `gradle_home`, the usual one is read.
+    pub fn of_project(project_root: &Path, gradle_home: Option<&Path>) -> Self {
+        let usual = (env::var_os("GRADLE_USER_HOME").map(PathBuf::from))
+            .or_else(|| Some(env::home_dir()?.join(".gradle")));
+        Self::of_build(project_root, gradle_home.or(usual.as_deref()), &[""; 0])
+    }
+
+    /// Compiles the fixed patterns, for a caller that will be in a hurry later.
+    pub fn prepare() {
+        Self::of([("token".into(), String::new())]).mask("://?a=b");
+    }
+
     /// Takes any names with their values, and keeps the credentials among them.
     pub fn of(named: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut forms = BTreeSet::new();
@@ -104,10 +116,27 @@ impl Secrets {
 
     /// Mask a text before cutting it short, since half a value is not found.
     pub fn mask(&self, text: &str) -> String {
+        self.mask_unless(text, |_| false)
+    }
+
+    /// For the names of tasks, classes and files, which must still match those in samples and in
+    /// other builds. A test database's password is often the project's name, so values that read
+    /// as a name stay.
+    pub fn mask_name(&self, name: &str) -> String {
+        self.mask_unless(name, |value| {
+            let is_letter = |byte: u8| byte.is_ascii_lowercase() || b"-_".contains(&byte);
+            value.len() < 16 && value.bytes().skip(1).all(is_letter) || value.len() < 6
+        })
+    }
+
+    fn mask_unless(&self, text: &str, stays: impl Fn(&str) -> bool) -> String {
         let text = match &self.known {
             Some(known) => known.replace_all(text, |found: &Captures| {
                 let name = found.iter().skip(1).flatten().next();
-                format!("{}{MASK}", name.map_or("", |name| name.as_str()))
+                match stays(&found[0]) {
+                    true => found[0].to_owned(),
+                    false => format!("{}{MASK}", name.map_or("", |name| name.as_str())),
+                }
             }),
             None => text.into(),
         };
@@ -269,6 +298,14 @@ mod tests {
             secrets.mask("storePassword 'android', DB_PASS=ab, with 2048"),
             "storePassword '***', DB_PASS=***, with ***"
         );
+    }
+
+    #[test]
+    fn a_password_that_is_also_a_name_stays_in_names() {
+        let secrets = knowing(&[("DB_PASSWORD", "web-shop"), ("TOKEN", "hunter2")]);
+        let path = "web-shop/hunter2.txt";
+        assert_eq!(secrets.mask_name(path), "web-shop/***.txt");
+        assert_eq!(secrets.mask(path), "***/***.txt");
     }
 
     #[test]

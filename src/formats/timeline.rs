@@ -5,12 +5,17 @@ use super::reasons;
 use crate::model::operation::Operation;
 use crate::model::timeline::{Collection, JvmInfo, Run, Timeline, Wait, WaitFrame};
 use anyhow::{Result, bail};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 const FORMAT: u32 = 1;
 const MAX_LINE_BYTES: u64 = 16 << 20;
+
+const RECORD_TYPES: &str = "format process operation dependencies script thread frame stack wait run \
+    collection cache_miss_reason cache_problems complete";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,7 +87,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
 
 /// Reads up to the first damaged line, and then also returns a warning that names it.
 pub fn read(bytes: impl Read) -> Result<(Timeline, Option<String>)> {
-    let mut input = BufReader::with_capacity(1 << 16, super::text::decoded(bytes));
+    let mut input = BufReader::with_capacity(1 << 16, bytes);
     let mut timeline = Timeline::default();
     let mut line = Vec::new();
     for number in 1.. {
@@ -100,8 +105,7 @@ pub fn read(bytes: impl Read) -> Result<(Timeline, Option<String>)> {
             }
             Ok(record) => add(&mut timeline, record).err(),
             Err(_) if line.trim_ascii().is_empty() => None,
-            // A record that a later version added.
-            Err(error) if error.to_string().starts_with("unknown variant") => None,
+            Err(_) if is_of_later_version(&line) => None,
             Err(_) => Some("it is cut or damaged"),
         };
         if let Some(cause) = damage {
@@ -116,6 +120,13 @@ pub fn read(bytes: impl Read) -> Result<(Timeline, Option<String>)> {
     timeline.cut_waits();
     let warning = (!timeline.complete).then(|| "it ends before the build did".to_owned());
     Ok((timeline, warning))
+}
+
+/// Whether the line is a whole record of a type that `Record` lacks.
+fn is_of_later_version(line: &[u8]) -> bool {
+    let is_new = |name: &String| !RECORD_TYPES.split(' ').any(|known| known == name);
+    serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(line)
+        .is_ok_and(|record| record.keys().next().is_some_and(is_new))
 }
 
 /// Checks indexes and times here, so that no analysis has to.

@@ -60,9 +60,8 @@ pub fn start(
         parameters.with_itimer(),
     ) {
         (Ok(()), _) => Ok(parameters.clone()),
-        (Err(error), Some(older)) if error.to_string().contains("Unsupported event") => {
-            start(jvm, library, &older, file)
-        }
+        // A library that has `ctimer` rejects the second try for the first one's reason.
+        (Err(error), Some(older)) if error.is::<Rejected>() => start(jvm, library, &older, file),
         (Err(error), _) => Err(error),
     }
 }

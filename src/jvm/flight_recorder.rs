@@ -5,7 +5,7 @@ use super::answer::one_line;
 use super::asprof::Parameters;
 use super::attach::utf8;
 use crate::platform::paths;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
@@ -40,22 +40,18 @@ pub fn start(jvm: &Jvm, parameters: &Parameters, file: &Path) -> Result<Vec<Stri
     let (settings, mut notes) = settings(parameters);
     fs::write(&settings_file, settings)?;
     let configured = jvm.jcmd(&format!("JFR.configure stackdepth={STACK_DEPTH}"));
-    let configured = configured.unwrap_or_else(|error| error.to_string());
-    if configured.contains("Unknown diagnostic command") {
-        bail!("this JVM has no Flight Recorder; use async-profiler, or Java 8u272 or later");
-    }
-    let answer = jvm.jcmd(&format!(
+    let started = jvm.jcmd(&format!(
         "JFR.start name={NAME} dumponexit=true maxsize=0 settings={} filename={}",
         quoted(&settings_file)?,
         quoted(file)?
-    ))?;
-    ensure!(
-        answer.contains("Started recording"),
-        "Flight Recorder: {}",
-        one_line(&answer)
-    );
+    ));
+    let answer = started.and_then(|answer| {
+        ensure!(answer.contains("Started recording"), one_line(&answer));
+        Ok(answer)
+    });
+    let answer = answer.context("Flight Recorder (in Java 8u272 and later) did not start")?;
     let first_of_this_jvm = answer.contains("Started recording 1.");
-    if first_of_this_jvm && !configured.contains(&STACK_DEPTH.to_string()) {
+    if first_of_this_jvm && !configured.is_ok_and(|set| set.contains(&STACK_DEPTH.to_string())) {
         notes.push("Flight Recorder was already set up, so deep stacks may be cut".into());
     }
     Ok(notes)

@@ -44,6 +44,12 @@ pub struct Value {
     pub holds: Option<Holds>,
 }
 
+impl Value {
+    pub fn is_known_to_differ(&self, other: &Self) -> bool {
+        (self.hash.as_ref().zip(other.hash.as_ref())).is_some_and(|(own, theirs)| own != theirs)
+    }
+}
+
 spelled! {
     Holds {
         /// The absolute path of one of the places.
@@ -85,13 +91,20 @@ pub enum Entry {
 }
 
 /// Its path, its hash, and how many of the path's last names matter to the task. A folder's path
-/// ends in a slash. It has no hash, nor has a file that is named like a credential.
+/// ends in a slash. It has no hash. That of a file which may hold a credential is keyed, and starts
+/// with the key's mark and a dash.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InputFile(pub String, pub String, pub usize);
 
 impl InputFile {
     pub fn path(&self) -> &str {
         &self.0
+    }
+
+    /// Hashes of different kinds say nothing of each other. Empty for no hash, `None` for a plain one.
+    pub fn hash_kind(&self) -> Option<&str> {
+        let mark = self.1.split_inclusive('-').next().unwrap_or_default();
+        Some(mark).filter(|mark| mark.is_empty() || mark.ends_with('-'))
     }
 
     /// All that Gradle sees of it.
@@ -147,11 +160,11 @@ impl Fingerprints {
         for (id, set) in &self.file_sets {
             let entry = |entry: &Entry| match entry {
                 Entry::Folder(id) => Entry::Folder(rename(Text::Hash, id)),
-                Entry::File(InputFile(path, hash, names)) => Entry::File(InputFile(
-                    rename(Text::Path, path),
-                    rename(Text::Hash, hash),
-                    *names,
-                )),
+                Entry::File(InputFile(path, hash, names)) => {
+                    let parts = hash.split('-').map(|part| rename(Text::Hash, part));
+                    let hash = parts.collect::<Vec<_>>().join("-");
+                    Entry::File(InputFile(rename(Text::Path, path), hash, *names))
+                }
             };
             let entries = set.entries.iter().map(entry).collect();
             (copy.file_sets).insert(rename(Text::Hash, id), FileSet { entries });

@@ -4,7 +4,7 @@
 
 use super::sources::{SourceIndexer, costly_lines};
 use super::{Build, Folder, Name, Recording, atomic};
-use crate::formats::{self, ReadOptions, indexes};
+use crate::formats::{self, ReadOptions, indexes, secrets::Secrets};
 use crate::model::details::{CacheState, Details, Role};
 use crate::model::operation::{Operation, task_name};
 use crate::model::recorded::{EarlierBuild, RecordedProcess};
@@ -29,13 +29,19 @@ pub struct PendingIndex {
 }
 
 impl PendingIndex {
-    fn finish(self, details: &Details, timeline: &Timeline, lines: &[(String, u32)]) -> Sources {
+    fn finish(
+        self,
+        details: &Details,
+        timeline: &Timeline,
+        lines: &[(String, u32)],
+        secrets: &Secrets,
+    ) -> Sources {
         let applied = if is_hit(details) {
             self.earlier
         } else {
             Applied::default()
         };
-        let mut sources = self.indexer.index(timeline, applied, lines);
+        let mut sources = self.indexer.index(timeline, applied, lines, secrets);
         // Any string can look like a task's name, as in `task.password = 'x'`, so only real ones stay.
         let tasks = timeline.all(Operation::task);
         let names: HashSet<_> = tasks.map(|(_, task)| task_name(&task.path)).collect();
@@ -123,6 +129,7 @@ impl Folder {
         timeline: Timeline,
         samples: &Path,
         index: PendingIndex,
+        secrets: &Secrets,
     ) -> Result<()> {
         let summary = Summary::of(&timeline);
         atomic::write_with(&self.file(name, "summary"), |out| {
@@ -143,7 +150,7 @@ impl Folder {
         for worker in build.iter().flat_map(|build| build.of_role(Role::Worker)) {
             lines.extend(costly_lines(&worker.load().0));
         }
-        let sources = index.finish(details, &daemon.timeline, &lines);
+        let sources = index.finish(details, &daemon.timeline, &lines, secrets);
         atomic::write_with(&self.file(name, "sources"), |out| {
             indexes::write_sources(&sources, out)
         })
@@ -156,7 +163,7 @@ impl Folder {
         root: &Path,
         processes: &mut [RecordedProcess],
     ) -> Sources {
-        let mut all = Sources::default();
+        let (mut all, secrets) = (Sources::default(), Secrets::of_project(root, None));
         for (at, daemon) in build.of_role(Role::Daemon).enumerate() {
             let stored = daemon
                 .index("sources", indexes::read_sources)
@@ -172,9 +179,13 @@ impl Folder {
                     &daemon.details,
                     &processes[at].timeline,
                     &lines,
+                    &secrets,
                 )
             }));
         }
+        // A value may have been unknown when its line was stored.
+        let lines = (all.files.values_mut()).flat_map(|file| file.lines.values_mut());
+        lines.flatten().for_each(|line| *line = secrets.mask(line));
         all
     }
 }

@@ -12,6 +12,7 @@ mod indexes;
 mod load;
 mod name;
 pub mod outbox;
+mod own_classes;
 mod parts;
 mod retention;
 mod runs;

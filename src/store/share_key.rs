@@ -1,6 +1,5 @@
 //! The user's key to shared archives: the secret that aliases are made with, and what each means.
 
-use crate::formats::text;
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -27,9 +26,7 @@ impl ShareKey {
             let mut file = options.read(true).append(true).create(true).open(path)?;
             file.lock()?;
             let mut text = String::new();
-            text::decoded(&file)
-                .take(LARGEST_FILE)
-                .read_to_string(&mut text)?;
+            (&file).take(LARGEST_FILE).read_to_string(&mut text)?;
             if text.trim().is_empty() {
                 let mut secret = [0; 32];
                 getrandom::fill(&mut secret).map_err(anyhow::Error::msg)?;
@@ -37,6 +34,7 @@ impl ShareKey {
                 file.write_all(text.as_bytes())?;
             }
             let secret = text
+                .trim_start_matches('\u{feff}')
                 .trim_start()
                 .lines()
                 .next()

@@ -1,6 +1,6 @@
 //! Makes a recording's source index from the project's files.
 
-use crate::formats::{build_logic, credentials, text};
+use crate::formats::{build_logic, credentials, secrets::Secrets, text};
 use crate::model::operation::{Operation, ancestors, task_name};
 use crate::model::reason::Cause;
 use crate::model::recorded::RecordedProcess;
@@ -60,6 +60,7 @@ impl SourceIndexer {
         timeline: &Timeline,
         mut applied: Applied,
         costly_lines: &[(String, u32)],
+        secrets: &Secrets,
     ) -> Sources {
         applied.add(timeline);
         let paths = self.paths(timeline, &applied);
@@ -112,7 +113,8 @@ impl SourceIndexer {
                 {
                     file.lines.insert(
                         number,
-                        (!is_hidden).then(|| line.chars().take(LONGEST_LINE).collect()),
+                        (!is_hidden)
+                            .then(|| secrets.mask(line).chars().take(LONGEST_LINE).collect()),
                     );
                 }
             }

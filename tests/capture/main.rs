@@ -10,9 +10,11 @@ mod faults;
 mod fetching;
 mod forks;
 mod safety;
+mod secrets;
 mod settings;
 mod stand_in_syncs;
 mod unnoticed;
+mod upgrades;
 mod versions;
 mod whole;
 

@@ -1,9 +1,6 @@
 //! What the first release stored works with today's binary. Never change `fixtures/format-1`.
 
 use crate::support::{NEWEST_GRADLE, Profiles, Run, Sandbox};
-use sha2::{Digest, Sha256};
-use std::fs;
-use std::process::Command;
 
 #[test]
 fn its_profiles_and_settings_open_whole() {
@@ -43,51 +40,4 @@ fn its_profiles_and_settings_open_whole() {
             .as_array()
             .is_some_and(|gates| gates.len() == 4)
     );
-}
-
-#[test]
-#[ignore = "needs Gradle: run scripts/test"]
-fn its_installation_profiles_builds_and_is_upgraded_under_a_running_daemon() {
-    let sandbox = Sandbox::new("8.11.1");
-    let installed = sandbox.fixture("format-1/user-home");
-    Command::new("cp")
-        .arg("-R")
-        .arg(installed.join("."))
-        .arg(&sandbox.gradle_home)
-        .succeeds();
-    let project = sandbox.project(
-        "project",
-        "tasks.register('work') { doLast { (1..2_000_000).sum() } }",
-    );
-    let root = project.to_str().unwrap();
-    sandbox.write(
-        format!(
-            "gradle-home/gprof/projects/{}",
-            hex::encode(Sha256::digest(root))
-        ),
-        root,
-    );
-    let binary = sandbox.root.join("gprof");
-    std::os::unix::fs::symlink(&binary, sandbox.gradle_home.join("gprof/binary")).unwrap();
-    sandbox.write("project/gprof.toml", "backend = 'jfr'");
-
-    let profiles = Profiles::of(&project);
-    for number in 1..=2 {
-        let _ = fs::remove_file(&binary);
-        fs::copy(&sandbox.binary, &binary).unwrap();
-        sandbox
-            .gradle(&project, "work")
-            .succeeds()
-            .never_says("gprof:");
-        let name = format!("gradle-profile-{number}");
-        assert_eq!(
-            profiles.detail(&name, "New daemon"),
-            (number == 1).to_string()
-        );
-        assert_eq!(
-            profiles.operation(&name, "task", ":work")["outcome"],
-            "executed"
-        );
-        sandbox.gprof(&project, "enable").succeeds();
-    }
 }

@@ -4,4 +4,6 @@ package gprof;
 public interface Generated {
     /** The pattern that `credential-words.txt` makes. */
     String CREDENTIAL_NAME = "";
+    /** A hash of the agent's sources. */
+    String VERSION = "";
 }

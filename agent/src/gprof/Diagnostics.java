@@ -9,7 +9,6 @@ import java.nio.file.StandardOpenOption;
 import java.util.Locale;
 import javax.management.JMException;
 import javax.management.ObjectName;
-import javax.management.ReflectionException;
 
 /** Runs a hook's `jcmd` commands in this JVM, so that a daemon records itself where nothing can attach to it. */
 final class Diagnostics {
@@ -36,8 +35,6 @@ final class Diagnostics {
             return String.valueOf(ManagementFactory.getPlatformMBeanServer().invoke(
                 new ObjectName("com.sun.management:type=DiagnosticCommand"), operation,
                 new Object[] {new String[] {words[2]}}, new String[] {String[].class.getName()}));
-        } catch (ReflectionException missing) {
-            return "Unknown diagnostic command";
         } catch (JMException | RuntimeException | LinkageError failure) {
             return failure.toString();
         }

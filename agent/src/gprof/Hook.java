@@ -29,9 +29,14 @@ public final class Hook {
         process = new ProcessBuilder(program(binary), "hook", job)
             .redirectError(new File(IS_WINDOWS ? "NUL" : "/dev/null"))
             .start();
-        Thread talker = new Thread(() -> talk(request), "gprof hook");
-        talker.setDaemon(true);
-        talker.start();
+        inBackground(() -> talk(request.put("agent_version", Generated.VERSION)));
+    }
+
+    /** A message can be longer than a pipe holds, so the caller's thread writes none. */
+    private static void inBackground(Runnable work) {
+        Thread thread = new Thread(work, "gprof hook");
+        thread.setDaemon(true);
+        thread.start();
     }
 
     /** A link needs a privilege on Windows, so there `binary` is a file that holds the path. */
@@ -39,7 +44,6 @@ public final class Hook {
         return IS_WINDOWS ? new String(Files.readAllBytes(binary.toPath()), StandardCharsets.UTF_8) : binary.getPath();
     }
 
-    /** The request can be longer than a pipe holds, so the caller's thread does not write it. */
     private void talk(Json request) {
         try (BufferedReader lines = new BufferedReader(
                 new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8))) {
@@ -70,12 +74,14 @@ public final class Hook {
 
     /** Sends the last message without waiting for its answer. */
     public void finish(Json message) {
-        send(message);
-        try {
-            process.getOutputStream().close();
-        } catch (IOException gone) {
-            // As above.
-        }
+        inBackground(() -> {
+            send(message);
+            try {
+                process.getOutputStream().close();
+            } catch (IOException gone) {
+                // As above.
+            }
+        });
     }
 
     /** The lines before the next "ok", or null if the hook exited first. */

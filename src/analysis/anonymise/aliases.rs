@@ -1,5 +1,6 @@
 //! Replaces private names part by part, so that what belonged together still does.
 
+use super::own::OwnClasses;
 use super::public;
 use crate::analysis::origin::groovy_script_stem;
 use crate::model::naming::simple_name;
@@ -18,8 +19,7 @@ pub struct Aliases {
     secret: String,
     /// Each alias that was given, and the name that it stands for.
     pub given: BTreeSet<(String, String)>,
-    /// The project's own classes, with dots: private in whichever package they are.
-    pub(super) own_classes: BTreeSet<String>,
+    pub own_classes: OwnClasses,
 }
 
 impl Aliases {
@@ -27,7 +27,7 @@ impl Aliases {
         Self {
             secret: secret.to_owned(),
             given: BTreeSet::new(),
-            own_classes: BTreeSet::new(),
+            own_classes: OwnClasses::default(),
         }
     }
 
@@ -79,11 +79,7 @@ impl Aliases {
 
     pub(super) fn is_public_class(&self, class: &str) -> bool {
         let dotted = class.trim_end_matches("[]").replace('/', ".");
-        let outer = dotted.split('$').next().unwrap_or(&dotted);
-        public::class(&dotted)
-            && !self
-                .own_classes
-                .contains(outer.trim_end_matches("_Decorated"))
+        public::class(&dotted) && !self.own_classes.contains(&dotted)
     }
 
     /// Takes either spelling, and keeps it.
@@ -173,7 +169,8 @@ mod tests {
     #[test]
     fn generated_classes_in_public_packages_are_private() {
         let mut aliases = Aliases::new("key");
-        aliases.own_classes.insert("org.gradle.api.Acme".into());
+        aliases.own_classes.add("org.gradle.api.Acme");
+        aliases.own_classes.add("com.google.common.base.Shop");
         for class in [
             "org/gradle/accessors/dm/LibrariesForLibs$AcmeLibraryAccessors",
             "org/gradle/kotlin/dsl/AcmeConfigurationAccessorsKt",
@@ -181,6 +178,7 @@ mod tests {
             "org/gradle/kotlin/dsl/AcmeExtensionsKt",
             "org/gradle/kotlin/dsl/AcmePluginGroup",
             "org/gradle/api/Acme_Decorated",
+            "com/google/common/base/AutoValue_Acme$1",
             "jdk/proxy3/$Proxy41",
             "com.google.acme.Thing$$Lambda.0x00007f81",
             "acme_1f6rjycwrh60jpgudu468w9sa$_acme_closure1",

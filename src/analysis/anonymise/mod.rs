@@ -5,6 +5,7 @@
 
 mod aliases;
 pub mod fingerprints;
+mod own;
 mod public;
 
 pub use aliases::Aliases;
@@ -21,7 +22,7 @@ use std::sync::LazyLock;
 
 pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
     let classes = &recorded.sources.classes;
-    aliases.own_classes = classes.keys().cloned().collect();
+    aliases.own_classes.add_recorded(recorded);
     let process = |process: &RecordedProcess| {
         RecordedProcess::new(
             process.role,

@@ -1,6 +1,8 @@
 //! What differs between two fingerprints of one task.
 
-use crate::model::fingerprint::{FileProperty, Fingerprints, Holds, InputFile, TaskFingerprint};
+use crate::model::fingerprint::{
+    Entry, FileProperty, Fingerprints, Holds, InputFile, TaskFingerprint,
+};
 use crate::model::reason::{Change, InputChange};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeSet;
@@ -24,7 +26,12 @@ pub fn code_differs(now: Side, before: Side) -> bool {
     let (now, before) = (now.task, before.task);
     let mut nested = (now.values.iter()).filter(|(_, value)| value.holds == Some(Holds::Code));
     (&now.class_path, &now.actions) != (&before.class_path, &before.actions)
-        || nested.any(|(name, value)| before.values.get(name).is_some_and(|old| old != value))
+        || nested.any(|(name, value)| {
+            before
+                .values
+                .get(name)
+                .is_some_and(|old| old.is_known_to_differ(value))
+        })
 }
 
 /// The words that an output's path has gained, and those that they replace.
@@ -59,7 +66,7 @@ pub fn inputs(now: Side, before: Side) -> Vec<InputChange> {
         .collect::<BTreeSet<_>>()
     {
         match (values.get(name), old_values.get(name)) {
-            (Some(new), Some(old)) if new.hash == old.hash => {}
+            (Some(new), Some(old)) if !new.is_known_to_differ(old) => {}
             (Some(new), Some(_)) => match new.holds {
                 Some(Holds::Code) => {}
                 Some(Holds::Path) if has_moved => add(name, Change::Path, None),
@@ -102,6 +109,10 @@ fn property<'a>(
     let Some((files, old_files)) = lists.filter(|_| new.normalization == old.normalization) else {
         return Vec::from_iter((new != old).then_some((Change::Modified, None)));
     };
+    let stand_ins = stand_ins(&files, &old_files);
+    let old_files = Vec::from_iter(
+        (old_files.into_iter()).map(|file| *stand_ins.get(file.path()).unwrap_or(&file)),
+    );
     let mut changes = differences(&files, &old_files);
     if changes.is_empty()
         && new.is_ordered()
@@ -129,6 +140,53 @@ fn property<'a>(
         .into_iter()
         .map(|(change, path)| (change, Some(path)))
         .collect()
+}
+
+/// By the path of each old file whose hash can't be compared, the new one, which counts as the same.
+fn stand_ins<'a>(
+    files: &[&'a InputFile],
+    old_files: &[&'a InputFile],
+) -> HashMap<&'a str, &'a InputFile> {
+    let mut by_path: HashMap<_, _> = files.iter().map(|file| (file.path(), *file)).collect();
+    let mut pairs = Vec::from_iter((old_files.iter()).map(|old| (old, by_path.remove(old.path()))));
+    // The rest may lie in another folder, which does not matter to the task.
+    let rest = files
+        .iter()
+        .filter(|file| by_path.contains_key(file.path()));
+    let mut by_name: HashMap<_, _> = rest.map(|file| (file.identity().0, *file)).collect();
+    by_name.remove("");
+    for (old, new) in &mut pairs {
+        *new = new.or_else(|| by_name.remove(old.identity().0));
+    }
+    let stand_in = |(old, new): (&&'a InputFile, Option<&'a InputFile>)| {
+        Some((
+            old.path(),
+            new.filter(|new| new.hash_kind() != old.hash_kind())?,
+        ))
+    };
+    pairs.into_iter().filter_map(stand_in).collect()
+}
+
+/// Says how many files of both builds have hashes that can't be compared, if any do.
+pub fn uncompared_note(now: &Fingerprints, before: &Fingerprints) -> Option<String> {
+    let [now, before] = [now, before].map(|build| {
+        let entries = build.file_sets.values().flat_map(|set| &set.entries);
+        HashMap::from_iter(entries.filter_map(|entry| match entry {
+            Entry::File(file) => Some((file.path(), file.hash_kind())),
+            Entry::Folder(_) => None,
+        }))
+    });
+    let differing =
+        (now.iter()).filter(|(path, kind)| before.get(*path).is_some_and(|old| old != *kind));
+    let paths = BTreeSet::from_iter(differing.map(|(path, _)| path));
+    let more = match paths.len() {
+        0 | 1 => String::new(),
+        count => format!(" and {} more", count - 1),
+    };
+    Some(format!(
+        "{}{more} may hold a credential and could not be compared; record both builds with one GPROF_FINGERPRINT_KEY",
+        paths.first()?
+    ))
 }
 
 /// As Gradle compares: a file is unchanged if the other side has its like, wherever that lies.
@@ -185,7 +243,7 @@ fn unmatched<'a>(files: &[&'a InputFile], others: &[&'a InputFile]) -> Vec<&'a I
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::fingerprint::{Entry, FileSet};
+    use crate::model::fingerprint::FileSet;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -238,6 +296,29 @@ mod tests {
             ),
             ["modified s/a", "removed s/d", "path s/e", "added s/n/f"]
         );
+    }
+
+    #[test]
+    fn only_hashes_of_one_kind_are_compared() {
+        let now = [
+            ("a", "k-1", 1),
+            ("b", "k-2", 1),
+            ("c", "k-3", 1),
+            ("d", "k-4", 1),
+            ("x/e", "k-5", 1),
+        ];
+        let before = [
+            ("a", "k-9", 1),
+            ("b", "j-2", 1),
+            ("c", "3", 1),
+            ("d", "", 1),
+            ("y/e", "5", 1),
+        ];
+        let at = |files| build("x", "classpath", files);
+        assert_eq!(changes(&at(&now), &at(&before)), ["modified a"]);
+        assert_eq!(changes(&at(&now[1..]), &at(&before[1..])), [""; 0]);
+        let note = uncompared_note(&at(&now), &at(&before)).unwrap();
+        assert!(note.starts_with("b and 2 more may hold"), "{note}");
     }
 
     #[test]

@@ -134,6 +134,8 @@ impl Why {
         let compared = baselines.iter().map(|one| &one.fingerprints);
         let loss =
             (all.recorded.fingerprints.iter().chain(compared)).find_map(|one| one.loss.clone());
+        let uncompared = (all.recorded.fingerprints.as_ref().zip(against))
+            .and_then(|(own, other)| changes::uncompared_note(own, &other.fingerprints));
         let ran = tasks.iter().filter(|one| one.ran());
         let ran = Vec::from_iter(ran.map(|one| (one.operation.start_ms, one.operation.end_ms)));
         let (summed, together) = (spans::length(&ran), spans::covered(ran));
@@ -153,7 +155,10 @@ impl Why {
             configuration_cache: ConfigurationCache::new(all),
             notes: match loss {
                 Some(loss) => vec![loss],
-                None => notes(all, &tasks, &roots, against.is_some()),
+                None => notes(all, &tasks, &roots, against.is_some())
+                    .into_iter()
+                    .chain(uncompared)
+                    .collect(),
             },
             roots,
         }

@@ -4,12 +4,13 @@ use super::client::{Activity, JoinRequest, SyncConnection};
 use super::{ide, projects};
 use crate::capture::gradle_command::GradleCommand;
 use crate::capture::home::{self, GradleHome};
-use crate::capture::{AGENT_JAR, own_binary, protocol};
+use crate::capture::protocol::{self, Request};
+use crate::capture::{AGENT_JAR, own_binary};
 use crate::config::{self, ide::IdeRule, ide::Marks};
 use crate::model::details::Trigger;
 use crate::platform::process::OsProcess;
 use crate::platform::{files, signals};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -132,7 +133,11 @@ pub fn relay_trigger() {
 }
 
 fn join() -> Result<Option<SyncConnection>> {
-    let seen: TriggerEvent = protocol::receive()?.context("only the agent calls this")?;
+    let Request::<TriggerEvent>::Own(seen) = protocol::receive_request()? else {
+        let home = GradleHome::new(files::follow_pointer(&folder()?.join("gradle-home")));
+        install(&home, &projects::rules_for(&home)?, None)?;
+        bail!("the IDE holds another version's agent until it is restarted");
+    };
     let ide = OsProcess::parent().context("the IDE has exited")?;
     // A desktop session may lack the GRADLE_USER_HOME of the shell that ran `gprof agent`.
     let homes = [

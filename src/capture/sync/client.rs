@@ -29,7 +29,6 @@ pub enum Activity {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct JoinRequest {
     pub trigger: Trigger,
-    #[serde(rename = "claim")]
     pub activity: Activity,
     /// The method or thread pattern that fired.
     pub cause: String,

@@ -270,7 +270,7 @@ impl Session {
                 .chain(note.map(str::to_owned)),
         );
         let number = self.number()?;
-        pending.publish(number, None)?;
+        pending.publish(number, None, &pending.target.secrets())?;
         self.stored = Some(pending);
         let folder = Folder::new(&self.target.output);
         let (config, is_labelled) = (&self.config, self.target.details.label.is_some());

@@ -17,20 +17,21 @@ import java.util.Set;
  * among its roots is a part of its own, because one folder of classes is on many class paths.
  */
 final class FileSets {
-    private static final int FILE_HASH_DIGITS = 8;
-
     private final FingerprintStore store;
     private final Places places;
+    private final Secrets secrets;
 
-    FileSets(FingerprintStore store, Places places) {
+    FileSets(FingerprintStore store, Places places, Secrets secrets) {
         this.store = store;
         this.places = places;
+        this.secrets = secrets;
     }
 
     String idOf(Object fingerprint, boolean isSecret, Collection<String> within) {
         Object roots = get(fingerprint, "getRootHashes");
         // Gradle's own hash leaves out where the files are, unless their paths matter to the task.
-        String key = "set " + isSecret + text(fingerprint, "getHash") + roots.hashCode() + text(fingerprint, "getStrategyIdentifier");
+        String key = "set " + secrets.keyMark + isSecret + text(fingerprint, "getHash") + roots.hashCode()
+            + text(fingerprint, "getStrategyIdentifier");
         return store.idOf(key, within, inner -> {
             Set<?> rootPaths = (Set<?>) get(roots, "keySet");
             List<Object> entries = new ArrayList<>();
@@ -67,7 +68,7 @@ final class FileSets {
             for (Map.Entry<?, ?> file : files) {
                 hash = (hash * 1_000_003 + file.getKey().hashCode()) * 1_000_003 + file.getValue().hashCode();
             }
-            entries.add(store.idOf("root " + isSecret + hash + files.get(0).getKey(), within, none -> {
+            entries.add(store.idOf("root " + secrets.keyMark + isSecret + hash + files.get(0).getKey(), within, none -> {
                 List<Object> own = new ArrayList<>();
                 files.forEach(file -> own.add(entry(file, isSecret)));
                 return new Json().put("entries", own);
@@ -83,8 +84,8 @@ final class FileSets {
         if ("Directory".equals(text(file.getValue(), "getType"))) {
             return Arrays.asList(path + "/", "", names);
         }
-        String hash = isSecret || Secrets.isFile(path) ? "" : text(file.getValue(), "getNormalizedContentHash").substring(0, FILE_HASH_DIGITS);
-        return Arrays.asList(path, hash, names);
+        String hash = text(file.getValue(), "getNormalizedContentHash");
+        return Arrays.asList(path, secrets.storedHash(hash, new File((String) file.getKey()), path, isSecret), names);
     }
 
     private static int names(String path) {

@@ -27,10 +27,10 @@ final class Fingerprints {
     private final FileSets fileSets;
     private final Map<String, String> tasks = new ConcurrentSkipListMap<>();
 
-    Fingerprints(File storeFolder, File root, File gradleHome) {
+    Fingerprints(File storeFolder, File root, File gradleHome, Secrets secrets) {
         places = new Places(root, gradleHome);
         store = new FingerprintStore(storeFolder, places);
-        fileSets = new FileSets(store, places);
+        fileSets = new FileSets(store, places, secrets);
     }
 
     /** `result` is that of the operation which hashed the task's inputs. */

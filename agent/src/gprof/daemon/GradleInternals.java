@@ -6,10 +6,13 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
@@ -32,6 +35,8 @@ final class GradleInternals {
     Long maxWorkers;
     Boolean parallel;
     Boolean cacheRequested;
+    /** As `-Pname=value`, for the hook to mask. A cache hit has those of the last build that was configured. */
+    List<String> commandLineProperties = Collections.emptyList();
 
     GradleInternals(ClassLoader loader) {
         this.loader = loader;
@@ -52,12 +57,25 @@ final class GradleInternals {
         Object parameters = Reflect.get(gradle, "getStartParameter");
         maxWorkers = Reflect.number(parameters, "getMaxWorkerCount");
         parallel = Reflect.is(parameters, "isParallelProjectExecutionEnabled");
+        commandLineProperties = propertiesOf(parameters);
         // Gradle turns the cache off for most syncs, whatever was asked for.
         Object decided = service(gradle, "org.gradle.internal.buildtree.BuildModelParameters");
         Object isCaching = Reflect.get(decided, "isConfigurationCache");
         cacheRequested = isCaching instanceof Boolean
             ? (Boolean) isCaching
             : Reflect.is(parameters, "getConfigurationCache", "get") || Reflect.is(parameters, "configurationCache");
+    }
+
+    /** Reads the fields, since Gradle may make an input of the configuration cache of what a getter returns. */
+    private static List<String> propertiesOf(Object startParameter) {
+        List<String> properties = new ArrayList<>();
+        for (String field : new String[] {"projectProperties", "systemPropertiesArgs"}) {
+            Object map = Reflect.get(startParameter, field);
+            if (map instanceof Map) {
+                ((Map<?, ?>) map).forEach((name, value) -> properties.add("-P" + name + "=" + value));
+            }
+        }
+        return properties;
     }
 
     /**
@@ -163,7 +181,7 @@ final class GradleInternals {
         } else if (Proxy.isProxyClass(object.getClass())) {
             return Collections.singleton(Proxy.getInvocationHandler(object));
         }
-        Collection<Object> values = new java.util.ArrayList<>();
+        Collection<Object> values = new ArrayList<>();
         for (Class<?> type = object.getClass(); ON_THE_WAY_TO_THE_MANAGER.matcher(type.getName()).matches(); type = type.getSuperclass()) {
             for (Field field : type.getDeclaredFields()) {
                 if (!Modifier.isStatic(field.getModifiers()) && !field.getType().isPrimitive()) {

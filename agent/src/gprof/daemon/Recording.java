@@ -63,11 +63,11 @@ final class Recording {
         for (String line : answer) {
             wanted |= line.startsWith("timeline ") && timeline.open(new File(line.substring("timeline ".length())));
         }
-        String file = value(answer, "fingerprints ");
-        String store = value(answer, "fingerprint-store ");
-        if (wanted && file != null && store != null) {
-            Fingerprints fingerprints = new Fingerprints(new File(store), root, home);
-            timeline.fingerprints = fingerprints.store.file.open(new File(file)) ? fingerprints : null;
+        String key = value(answer, "fingerprint-key ");
+        if (wanted && key != null) {
+            Secrets secrets = new Secrets(key, new File(value(answer, "tracked ")));
+            Fingerprints fingerprints = new Fingerprints(new File(value(answer, "fingerprint-store ")), root, home, secrets);
+            timeline.fingerprints = fingerprints.store.file.open(new File(value(answer, "fingerprints "))) ? fingerprints : null;
         }
         timeline.profilerTook(start, System.currentTimeMillis());
         return new Recording(binary, hook, timeline, wanted);
@@ -118,7 +118,8 @@ final class Recording {
             .put("cores", Runtime.getRuntime().availableProcessors())
             .put("single_use", gradle.isSingleUse)
             .put("max_workers", gradle.maxWorkers)
-            .put("parallel", gradle.parallel));
+            .put("parallel", gradle.parallel)
+            .put("properties", gradle.commandLineProperties));
         List<String> answer = await(hook, STOP_SECONDS, binary);
         if (hasCause(failure, 0, cause -> OUTPUT_FILE.matcher(String.valueOf(cause.getMessage())).find())) {
             say("the build's failure names one of gprof's files; delete them and " + HOW_TO_MOVE);
@@ -215,7 +216,6 @@ final class Recording {
         return false;
     }
 
-    /** Only the names: no property's value leaves the daemon. */
     private static List<String> presentOf(String... names) {
         List<String> present = new ArrayList<>();
         for (String name : names) {

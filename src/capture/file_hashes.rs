@@ -1,0 +1,58 @@
+//! What the agent's `Secrets` needs so that no stored hash confirms a guess of a private file.
+
+use super::runtime;
+use crate::config;
+use crate::platform::{files, subprocess};
+use crate::store::atomic;
+use anyhow::Result;
+use sha2::{Digest, Sha256};
+use std::fs;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+const VARIABLE: &str = "GPROF_FINGERPRINT_KEY";
+
+/// The user's own, unless a team has given its machines one. It never lies beside the recordings.
+pub fn key() -> Result<String> {
+    let lasting = || stored_key(&config::data_folder()?).ok();
+    let key = match std::env::var(VARIABLE).ok().or_else(lasting) {
+        Some(key) => key,
+        None => stored_key(&runtime::folder()?)?,
+    };
+    Ok(hex::encode(Sha256::digest(key.trim())))
+}
+
+fn stored_key(folder: &Path) -> Result<String> {
+    let path = folder.join("fingerprint-key");
+    // Reading is enough nearly always, and also works where the folder is read-only.
+    let mut key = fs::read_to_string(&path).unwrap_or_default();
+    if key.is_empty() {
+        fs::create_dir_all(folder)?;
+        let mut options = files::private_file();
+        let mut file = options.read(true).append(true).create(true).open(path)?;
+        // Two first builds must agree.
+        file.lock()?;
+        if file.read_to_string(&mut key)? == 0 {
+            let mut random = [0; 32];
+            getrandom::fill(&mut random).map_err(anyhow::Error::msg)?;
+            key = hex::encode(random);
+            file.write_all(key.as_bytes())?;
+        }
+    }
+    Ok(key)
+}
+
+/// Lists the files that git tracks, from the project's root. Without git there are none.
+pub fn write_tracked(root: &Path, list: &Path) -> Result<()> {
+    let ask = |git| {
+        let mut git = Command::new(git);
+        git.current_dir(root)
+            .args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
+        let (status, names) = subprocess::run(&mut git, Duration::from_secs(2)).ok()?;
+        status.success().then_some(names)
+    };
+    let names = subprocess::on_path("git").and_then(ask).unwrap_or_default();
+    atomic::write(list, names.replace('\0', "\n"))
+}
