@@ -1,16 +1,15 @@
 //! What the agent's `Secrets` needs so that no stored hash confirms a guess of a private file.
 
+use super::git::Git;
 use super::runtime;
 use crate::config;
-use crate::platform::{files, subprocess};
+use crate::platform::files;
 use crate::store::atomic;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 use std::fs;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
 
 const VARIABLE: &str = "GPROF_FINGERPRINT_KEY";
 
@@ -46,13 +45,6 @@ fn stored_key(folder: &Path) -> Result<String> {
 
 /// Lists the files that git tracks, from the project's root. Without git there are none.
 pub fn write_tracked(root: &Path, list: &Path) -> Result<()> {
-    let ask = |git| {
-        let mut git = Command::new(git);
-        git.current_dir(root)
-            .args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
-        let (status, names) = subprocess::run(&mut git, Duration::from_secs(2)).ok()?;
-        status.success().then_some(names)
-    };
-    let names = subprocess::on_path("git").and_then(ask).unwrap_or_default();
-    atomic::write(list, names.replace('\0', "\n"))
+    let names = Git::at(root).in_a_hurry().run(&["ls-files", "-z"]);
+    atomic::write(list, names.unwrap_or_default().replace('\0', "\n"))
 }
