@@ -160,8 +160,8 @@ fn scenarios_change_real_builds_and_leave_nothing_but_their_results() {
     );
     assert_eq!(abi["median_ms"], (times[0] + times[1]) / 2.0);
     let [gc, task_start, tasks] = [0, 1, 2].map(|index| &abi["measured"][1]["samples"][index]);
-    // Each project compiles, processes resources and has `classes`. Then there is `see`.
-    assert_eq!(tasks["count"], 7);
+    // Each project compiles, processes resources and has `classes`. Then there are `:lib:jar` and `see`.
+    assert_eq!(tasks["count"], 8);
     for part in [gc, task_start] {
         assert!(part["time_ms"].as_f64().unwrap() < times[1], "{abi:#}");
     }
