@@ -5,7 +5,7 @@ use crate::support::{Finished, Run, Sandbox, files_below, fixtures};
 use regex::Regex;
 use serde_json::Value;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// What a fixture's `// fault:` or `// suggestion:` comment asks for.
 #[derive(Debug)]
@@ -29,7 +29,7 @@ impl Expected {
     }
 }
 
-/// A recording is named `FAULT`, `FAULT.jfr` or `FAULT.oldest`.
+/// A recording is named `FAULT`, `FAULT.jfr`, `FAULT.oldest` or `FAULT.unindexed`.
 pub fn fault_of(recording: &str) -> &str {
     recording.split('.').next().unwrap()
 }
@@ -43,21 +43,31 @@ pub fn names() -> Vec<String> {
     names
 }
 
+pub fn folder(fault: &str) -> PathBuf {
+    fixtures().join("faults").join(fault)
+}
+
+pub fn is_output(path: &str) -> bool {
+    (path.split('/')).any(|part| part == "build" || part.starts_with('.'))
+}
+
 /// A fixture's files, by their paths from its root. Gradle's own output is left out.
-pub fn sources(fault: &str) -> Vec<(String, String)> {
-    let folder = fixtures().join("faults").join(fault);
-    let is_output = |part: &str| part == "build" || part.starts_with('.');
-    (files_below(&folder).into_iter())
-        .filter(|path| !path.split('/').any(is_output))
+pub fn sources(folder: &Path) -> Vec<(String, String)> {
+    (files_below(folder).into_iter())
+        .filter(|path| !is_output(path))
         .map(|path| (path.clone(), fs::read_to_string(folder.join(path)).unwrap()))
         .collect()
 }
 
 pub fn expected(fault: &str) -> Expected {
+    expected_in(&folder(fault))
+}
+
+pub fn expected_in(project: &Path) -> Expected {
     let comment = Regex::new(r"// fault( near)?: (\S+) (\S+)(?: (\d+))?$").unwrap();
     let suggestion = Regex::new(r"// suggestion: (\S+) (\d+)$").unwrap();
     let mut found = Vec::new();
-    for (path, text) in sources(fault) {
+    for (path, text) in sources(project) {
         for (number, line) in (1..).zip(text.lines()) {
             found.extend(comment.captures(line).map(|parts| Expected {
                 id: parts[2].into(),
@@ -75,7 +85,7 @@ pub fn expected(fault: &str) -> Expected {
             }));
         }
     }
-    assert_eq!(found.len(), 1, "{fault} needs one `// fault:` comment");
+    assert_eq!(found.len(), 1, "{project:?} needs one `// fault:` comment");
     found.remove(0)
 }
 
@@ -95,6 +105,11 @@ fn builds(fault: &str, planted: bool) -> &'static [&'static str] {
         }
         _ => &[""],
     }
+}
+
+/// Whether the build that is reported on repeats the one before it, which so warms the daemon for it.
+pub fn warms_itself(fault: &str) -> bool {
+    builds(fault, true).ends_with(&["", ""])
 }
 
 /// One daemon, with the server and the tree of files that the faults need.

@@ -3,13 +3,12 @@
 use crate::faults::{self, Bench, fault_of};
 use crate::support::{NEWEST_GRADLE, OLDEST_GRADLE, Profiles, Run, Scratch, files_below, fixtures};
 use regex::Regex;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::{env, panic};
+use std::{env, fs, panic};
 
 #[test]
 #[ignore = "rewrites fixtures: run scripts/record-faults"]
-fn record() {
+fn record_tier_2() {
     let names = env::var("GPROF_TEST_RECORD").expect("run scripts/record-faults NAME");
     let folder = env::var_os("GPROF_TEST_RECORD_TO");
     let folder = folder.map_or(fixtures().join("recordings"), PathBuf::from);
@@ -27,7 +26,8 @@ fn record() {
         let binary = bench.sandbox.root.join("gprof");
         fs::copy(&bench.sandbox.binary, &binary).unwrap();
         bench.sandbox.binary = binary;
-        bench.build("logic-after-evaluate", false);
+        // No twin uses the network, so Gradle's HTTP client would be cold for the first fault that does.
+        bench.build("resolution", true);
         for name in names {
             bench.backend = if name.ends_with(".jfr") {
                 "jfr"
@@ -49,9 +49,8 @@ fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
     let (copy, mut planted_ms) = (Scratch::new(), faults::expected(fault).cost_ms);
     let cost = Regex::new(r"planted (\d+) ms").unwrap();
     let private = private_text(bench);
-    // A first build compiles scripts and generates jars, which the twin would be spared. But it
-    // would also fetch the modules that these faults wait for.
-    if fault == "network-misses" || !(fault.starts_with("network-") || fault == "resolution") {
+    // A first build compiles scripts and loads classes, which the twin would be spared.
+    if !faults::warms_itself(fault) {
         bench.build(fault, false);
     }
     for (side, planted) in [("planted", true), ("twin", false)] {
@@ -59,27 +58,17 @@ fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
         let measured = cost.captures(&output.stdout);
         planted_ms = planted_ms.or_else(|| measured.unwrap()[1].parse().ok());
         for path in kept_files(&project) {
-            let (file, path) = (project.join(&path), format!("{side}/{path}"));
-            // Of Gradle's own file only the time is read.
-            let bytes = match path.ends_with("cache.properties") {
-                true => Vec::new(),
-                false => fs::read(&file).unwrap(),
-            };
+            let bytes = fs::read(project.join(&path)).unwrap();
+            let path = format!("{side}/{path}");
             for text in &private {
                 let found = memchr::memmem::find(&bytes, text.as_bytes());
                 assert!(found.is_none(), "{fault}: {path} holds `{text}`");
             }
             copy.write(&path, bytes);
-            let modified = file.metadata().unwrap().modified().unwrap();
-            File::open(copy.path(&path))
-                .unwrap()
-                .set_modified(modified)
-                .unwrap();
         }
     }
     copy.write("planted-ms", format!("{}\n", planted_ms.unwrap()));
-    // This format keeps the fractions of modification times, which detectors compare with a build's.
-    let options = "--format=posix --owner=0 --group=0 --numeric-owner";
+    let options = "--sort=name --owner=0 --group=0 --numeric-owner";
     copy.tool(
         "tar",
         &format!("{options} -cJf all.tar.xz planted twin planted-ms"),
@@ -87,18 +76,14 @@ fn archive(bench: &Bench, fault: &str) -> Vec<u8> {
     copy.read("all.tar.xz")
 }
 
-/// What a report reads: sources, the last build's samples, and all builds' details and timelines.
+/// The project's sources, and all that gprof stored but the samples that no report reads: earlier
+/// builds', and the `.collapsed` copies.
 fn kept_files(project: &Path) -> Vec<String> {
     let number = Profiles::of(project).count().to_string();
     let is_kept = |path: &String| match path.strip_prefix(".profiles/") {
         Some(name) if name.ends_with(".jfr") => name.split(['-', '.']).nth(2) == Some(&number),
-        Some(name) => name.ends_with(".details") || name.ends_with(".timeline"),
-        None => {
-            path == ".gradle/buildOutputCleanup/cache.properties"
-                || !path
-                    .split('/')
-                    .any(|part| part == "build" || part.starts_with('.'))
-        }
+        Some(name) => !name.ends_with(".collapsed"),
+        None => !faults::is_output(path),
     };
     files_below(project).into_iter().filter(is_kept).collect()
 }

@@ -22,12 +22,15 @@ impl Replay {
         let archive = fixtures().join(format!("recordings/{name}.tar.xz"));
         scratch.write("all.tar.xz", fs::read(archive).unwrap());
         scratch.tool("tar", "-xJf all.tar.xz");
-        for (path, text) in faults::sources(fault_of(name)) {
-            let is_current = scratch.text(&format!("planted/{path}")) == text;
-            assert!(
-                is_current,
-                "{path} has changed: run scripts/record-faults {name}"
-            );
+        // Those can't be recorded again, so they keep the sources that they were made from.
+        if !is_unindexed(name) {
+            for (path, text) in faults::sources(&faults::folder(fault_of(name))) {
+                let is_current = scratch.text(&format!("planted/{path}")) == text;
+                assert!(
+                    is_current,
+                    "{path} has changed: run scripts/record-faults {name}"
+                );
+            }
         }
         Self(scratch)
     }
@@ -55,6 +58,12 @@ fn recordings() -> Vec<String> {
     files.iter().filter_map(name).collect()
 }
 
+/// Such a recording has no `.sources`, `.summary` or fingerprints, so a report falls back on the
+/// project's files and on earlier builds' timelines.
+fn is_unindexed(name: &str) -> bool {
+    name.ends_with(".unindexed")
+}
+
 fn first_finding(name: &str) -> Value {
     Replay::of(name).json("planted")["findings"][0].take()
 }
@@ -80,7 +89,8 @@ fn golden_json(mut report: Value) -> String {
 
 /// The fixture's own comment is checked first, so that no refresh accepts a wrong answer.
 fn check(name: &str) {
-    let (replay, expected) = (Replay::of(name), faults::expected(fault_of(name)));
+    let replay = Replay::of(name);
+    let expected = faults::expected_in(&replay.0.path("planted"));
     let (planted, twin) = (replay.json("planted"), replay.json("twin"));
     let is_right = match expected.is_suggestion {
         true => planted["suggestions"][0]["id"] == expected.id && planted["findings"] == json!([]),
