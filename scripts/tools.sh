@@ -43,7 +43,7 @@ maven_artifact() {
   # Another program may have left the file there without its POM or its dependencies.
   [ -e "$mark" ] && [ -e "$stem.pom" ] && [ -e "$stem${classifier:+-$classifier}.${packaging:-jar}" ] && return
   echo "Resolving $1" >&2
-  mvn --batch-mode --quiet dependency:get -Dartifact="$1" >&2
+  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" mvn --batch-mode --quiet dependency:get -Dartifact="$1" >&2
   mkdir -p "$(dirname "$mark")"
   touch "$mark"
 }

@@ -18,7 +18,7 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     while !condition() {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
         std::thread::sleep(pause);
-        pause = Duration::from_millis(20).min(pause * 2);
+        pause = Duration::from_millis(50).min(pause + pause / 4);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A HOME, a Gradle user home and projects of a test's own.
 
-use super::{Run, eventually, fixtures};
+use super::tools::{installed, java_home, maven_repository, tools};
+use super::{Run, eventually, files_below, fixtures};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::ffi::OsStr;
@@ -13,37 +14,6 @@ const MARK: &str = "GPROF_TEST_SANDBOX";
 /// Halves what a short-lived JVM costs.
 const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 
-fn tools() -> PathBuf {
-    let default = || env::home_dir().unwrap().join(".cache/gprof-test-tools");
-    env::var_os("GPROF_TEST_TOOLS").map_or_else(default, PathBuf::from)
-}
-
-#[track_caller]
-fn installed(path: &Path) -> &Path {
-    assert!(
-        path.exists(),
-        "{} is missing: run scripts/test",
-        path.display()
-    );
-    path
-}
-
-/// A file or folder that `scripts/install-test-tools` made.
-#[track_caller]
-pub fn tool(name: &str) -> PathBuf {
-    installed(&tools().join(name)).to_owned()
-}
-
-pub fn java_home(environment: &Path) -> PathBuf {
-    Some(environment.join("lib/jvm"))
-        .filter(|home| home.is_dir())
-        .unwrap_or(environment.into())
-}
-
-pub fn maven_repository() -> PathBuf {
-    env::home_dir().unwrap().join(".m2/repository")
-}
-
 pub struct Sandbox {
     pub root: PathBuf,
     pub home: PathBuf,
@@ -53,6 +23,8 @@ pub struct Sandbox {
     pub binary: PathBuf,
     /// Who runs the commands, if not this user.
     pub user: Option<u32>,
+    /// The conda environment that its Gradle was installed in.
+    environment: PathBuf,
     _folder: tempfile::TempDir,
 }
 
@@ -78,21 +50,60 @@ impl Sandbox {
             binary: env!("CARGO_BIN_EXE_gprof").into(),
             user: None,
             root,
+            environment,
             _folder: folder,
         };
         fs::create_dir_all(sandbox.home.join(".m2")).unwrap();
         std::os::unix::fs::symlink(maven_repository(), sandbox.home.join(".m2/repository"))
             .unwrap();
         sandbox.set_daemon_options("");
+        sandbox.warm_caches(gradle_version);
         sandbox
     }
 
+    /// Generating and analysing its API jar costs Gradle six times as much as starting a daemon.
+    fn warm_caches(&self, gradle_version: &str) {
+        let warm = self.environment.join("warm/caches");
+        if !warm.is_dir() {
+            return;
+        }
+        let caches = self.gradle_home.join("caches").join(gradle_version);
+        for file in files_below(&warm) {
+            let (from, to) = (warm.join(&file), caches.join(&file));
+            fs::create_dir_all(to.parent().unwrap()).unwrap();
+            // Gradle only reads the jars, and writes to the rest.
+            match file.ends_with(".jar") {
+                true => std::os::unix::fs::symlink(from, to).unwrap(),
+                false => _ = fs::copy(from, to).unwrap(),
+            }
+        }
+    }
+
+    /// Daemons get these beside the options that make them cheap.
     pub fn set_daemon_options(&self, options: &str) {
-        let properties = format!(
-            "org.gradle.jvmargs=-Xmx1g -XX:MaxMetaspaceSize=512m {QUICK_JVM} {options}\n\
-             org.gradle.daemon.idletimeout=600000\norg.gradle.welcome=never\n"
-        );
+        self.set_properties(&format!(
+            "org.gradle.jvmargs=-Xmx1g -XX:MaxMetaspaceSize=512m {QUICK_JVM} {options}\n"
+        ));
+    }
+
+    /// Daemons get no options: Gradle chooses their memory, and the JVM its compilers and collector.
+    pub fn use_default_daemon_options(&self) {
+        self.set_properties("");
+    }
+
+    fn set_properties(&self, lines: &str) {
+        let properties =
+            format!("{lines}org.gradle.daemon.idletimeout=600000\norg.gradle.welcome=never\n");
         self.write("gradle-home/gradle.properties", &properties);
+    }
+
+    /// The archive of the client's classes fits only the JVM that made it.
+    fn client_options(&self) -> String {
+        let file = self.environment.join("warm/client.options");
+        match file.exists() && self.java_home == java_home(&self.environment) {
+            true => format!("{QUICK_JVM} \"@{}\"", file.display()),
+            false => QUICK_JVM.into(),
+        }
     }
 
     /// Writes a file below the sandbox's root, and returns its path.
@@ -140,7 +151,7 @@ impl Sandbox {
             .env("GRADLE_USER_HOME", &self.gradle_home);
         command
             .env("JAVA_HOME", &self.java_home)
-            .env("GRADLE_OPTS", QUICK_JVM);
+            .env("GRADLE_OPTS", self.client_options());
         command.env("GPROF_RUNTIME_FOLDER", self.runtime_folder());
         if let Some(user) = self.user {
             std::os::unix::process::CommandExt::uid(&mut command, user);
@@ -178,15 +189,14 @@ impl Sandbox {
     /// The living processes of this sandbox whose command line holds `text`.
     pub fn processes(&self, text: &str) -> Vec<u32> {
         let mark = format!("{MARK}={}\0", self.root.display());
-        let holds = |pid: u32, file: &str, text: &str| {
+        let read = |pid: u32, file: &str| {
             let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-            String::from_utf8_lossy(&bytes)
-                .replace('\0', " ")
-                .contains(&text.replace('\0', " "))
+            String::from_utf8_lossy(&bytes).into_owned()
         };
         let all = fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        pids.filter(|&pid| holds(pid, "environ", &mark) && holds(pid, "cmdline", text))
+        pids.filter(|&pid| read(pid, "environ").contains(&mark))
+            .filter(|&pid| read(pid, "cmdline").replace('\0', " ").contains(text))
             .collect()
     }
 
