@@ -1,9 +1,9 @@
 //! Real JVMs' recordings, checked against the JDK's own `jfr` tool, and a stored build.
 
 use crate::gc_art::pick;
-use crate::support::{Scratch, tool};
+use crate::support::{NEWEST_GRADLE, Scratch, tool};
 use serde_json::{Value, json};
-use std::path::PathBuf;
+use std::path::Path;
 
 const CHURN: &str = "import java.lang.ref.*;
 public class Churn {
@@ -16,16 +16,14 @@ public class Churn {
     }
 }";
 
-fn jdk(program: &str) -> PathBuf {
-    tool("jdk-25/lib/jvm/bin").join(program)
-}
-
-fn record(scratch: &Scratch, collector: &str) {
+fn record(jdk: &Path, scratch: &Scratch, collector: &str) {
     let limits = "-Xmx64m -XX:MaxMetaspaceSize=96m -XX:TieredStopAtLevel=1";
     let line = format!(
         "{limits} -XX:+Use{collector}GC -XX:StartFlightRecording=filename=gc.jfr,settings=profile Churn.java"
     );
-    scratch.write("Churn.java", CHURN).tool(jdk("java"), &line);
+    scratch
+        .write("Churn.java", CHURN)
+        .tool(jdk.join("bin/java"), &line);
 }
 
 /// `PT0.012S` in milliseconds.
@@ -50,10 +48,20 @@ fn assert_close(ours: &Value, theirs: f64) {
 #[test]
 #[ignore = "needs a JDK: run scripts/test"]
 fn a_recording_gives_the_figures_of_the_jdks_tool() {
+    check_against_jfr(&tool(&format!("gradle-{NEWEST_GRADLE}/lib/jvm")));
+}
+
+#[test]
+#[ignore = "needs a JDK: run scripts/test all"]
+fn a_recording_gives_the_figures_of_java_25s_tool_tier_2() {
+    check_against_jfr(&tool("jdk-25/lib/jvm"));
+}
+
+fn check_against_jfr(jdk: &Path) {
     for collector in ["Parallel", "G1"] {
         let scratch = Scratch::new();
-        record(&scratch, collector);
-        let printed = scratch.tool(jdk("jfr"), "print --json --events GarbageCollection,GCHeapSummary,GCReferenceStatistics,GCPhasePause* gc.jfr");
+        record(jdk, &scratch, collector);
+        let printed = scratch.tool(jdk.join("bin/jfr"), "print --json --events GarbageCollection,GCHeapSummary,GCReferenceStatistics,GCPhasePause* gc.jfr");
         let printed: Value = serde_json::from_str(&printed).unwrap();
         let all = printed["recording"]["events"].as_array().unwrap();
         let events = |kind: &'static str| {

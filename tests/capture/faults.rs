@@ -152,7 +152,16 @@ fn a_killed_hook_or_daemon_loses_no_profile(sandbox: &Sandbox, project: &Path) {
 
 #[test]
 fn a_daemon_that_forbids_attaching_is_not_signalled() {
-    let sandbox = Sandbox::new("7.4.2");
+    attaching_is_forbidden(NEWEST_GRADLE);
+}
+
+#[test]
+fn a_daemon_that_forbids_attaching_is_not_signalled_on_java_11_tier_2() {
+    attaching_is_forbidden("7.4.2");
+}
+
+fn attaching_is_forbidden(gradle: &str) {
+    let sandbox = Sandbox::new(gradle);
     sandbox.set_daemon_options("-XX:+DisableAttachMechanism");
     let project = sandbox.project("project", SCRIPT);
     sandbox.gprof(&project, "enable").succeeds();

@@ -2,7 +2,9 @@
 //! real Tooling API. The IDEs themselves can't be installed for tests.
 
 use crate::SCRIPT;
-use crate::support::{Profiles, Run, Running, Sandbox, eventually, maven_repository};
+use crate::support::{
+    NEWEST_GRADLE, Profiles, Run, Running, Sandbox, eventually, maven_repository,
+};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -120,8 +122,8 @@ fn assert_whole(profiles: &Profiles, ide: &str, method: &str) {
 }
 
 #[test]
-fn the_daemon_and_the_watcher_find_the_ide_that_syncs() {
-    let sandbox = Sandbox::new("8.11.1");
+fn the_daemon_the_watcher_and_the_agent_find_the_ide_that_syncs() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
     let [demo, other] = ["demo", "other"].map(|name| enabled_project(&sandbox, name));
     let profiles = Profiles::of(&demo);
     let (mut ide, mut bystander) = (Ide::start(&sandbox, &[]), Ide::start(&sandbox, &[]));
@@ -198,6 +200,13 @@ fn the_daemon_and_the_watcher_find_the_ide_that_syncs() {
     );
     assert_eq!(profiles.detail("gradle-profile-6", "Kind"), "build");
     assert!(profiles.weight("ide-profile-5", "Work.index") > 0);
+
+    drop(ide);
+    let line = sandbox.gprof(&demo, "agent").succeeds().stdout;
+    let mut ide = Ide::start(&sandbox, &[line.trim()]);
+    ide.perform(&sandbox, "idea", &demo);
+    assert_whole(&profiles, &one_sync(&profiles, 7, "agent"), "applyModels");
+    ide.process.finish().exited(0).never_says("gprof");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What must hold on every Gradle that gprof supports.
 
 use crate::SCRIPT;
-use crate::support::{Profiles, Run, Sandbox, eventually};
+use crate::support::{NEWEST_GRADLE, OLDEST_GRADLE, Profiles, Run, Sandbox, eventually};
 use nix::sys::signal::Signal;
 use std::path::Path;
 
@@ -30,6 +30,42 @@ fn gradle_9() {
     all_steps("9.3.1");
 }
 
+#[test]
+fn gradle_9_with_the_jvms_defaults() {
+    with_the_jvms_defaults(NEWEST_GRADLE);
+}
+
+#[test]
+fn gradle_5_with_the_jvms_defaults_tier_2() {
+    with_the_jvms_defaults(OLDEST_GRADLE);
+}
+
+/// Other tests' daemons have only the quick compiler and the serial collector, unlike a user's.
+fn with_the_jvms_defaults(version: &str) {
+    let sandbox = Sandbox::new(version);
+    sandbox.use_default_daemon_options();
+    let sample = sandbox.fixture("sample");
+    the_planted_burn_has_its_weight(&sandbox, &sample);
+    assert!(Profiles::of(&sample).weight("gradle-profile-1", "[C2 Compiler") > 0);
+    assert_eq!(sandbox.processes("UseSerialGC"), [0; 0]);
+    for build in [1, 2] {
+        let report = format!("report {build} --format json");
+        let report = sandbox.gprof(&sample, &report).succeeds().json();
+        assert!(
+            report["critical_chain"]
+                .to_string()
+                .contains(":core:checksum"),
+            "{report}"
+        );
+    }
+    let gc = sandbox
+        .gprof(&sample, "gc 1 --format json")
+        .succeeds()
+        .json();
+    assert!(gc["collections"].as_u64() > Some(0), "{gc}");
+    a_cancelled_build_keeps_its_profile(&sandbox, &sandbox.project("small", SCRIPT));
+}
+
 fn all_steps(version: &str) {
     let sandbox = Sandbox::new(version);
     sandbox.set_daemon_options("-Ddaemon.token=planted-secret");
@@ -42,7 +78,7 @@ fn all_steps(version: &str) {
     if version != "5.3.1" {
         plain_and_profiled_builds_share_a_cache_entry(&sandbox, &small);
     }
-    if version == crate::support::NEWEST_GRADLE {
+    if version == NEWEST_GRADLE {
         crate::whole::all_steps(&sandbox);
     }
     crate::unnoticed::all_steps(&sandbox, version);

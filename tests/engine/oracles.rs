@@ -26,10 +26,10 @@ fn repair_name(text: &str) -> String {
     lost.replace_all(text, "𝒜größe").into()
 }
 
-/// Compares every kind in full detail, and returns the kinds that there were.
-fn check_against_jdk(recording: &[u8]) -> BTreeSet<String> {
+/// Compares every kind in full detail, with the parser of that JDK, and returns the kinds that there were.
+fn check_against_jdk(version: u32, recording: &[u8]) -> BTreeSet<String> {
     let scratch = Scratch::with(recording);
-    let found = java(25)
+    let found = java(version)
         .arg(own_tool("Oracle.java"))
         .arg(scratch.path("in"))
         .succeeds()
@@ -79,8 +79,8 @@ fn check_against_jfrconv(recording: &[u8], kinds: &str, flags: &str) {
     assert_same(kinds, ours, theirs);
 }
 
-fn check_workload(recording: &[u8], further_kinds: &[&str]) {
-    let kinds = check_against_jdk(recording);
+fn check_workload(oracle: u32, recording: &[u8], further_kinds: &[&str]) {
+    let kinds = check_against_jdk(oracle, recording);
     for kind in ["cpu", "alloc", "lock"].iter().chain(further_kinds) {
         assert!(kinds.contains(*kind), "no {kind} in {kinds:?}");
     }
@@ -98,35 +98,35 @@ fn check_workload(recording: &[u8], further_kinds: &[&str]) {
 }
 
 #[test]
-#[ignore = "needs JDKs and profilers: run scripts/test"]
+#[ignore = "needs JDKs and profilers: run scripts/test all"]
 fn jdk_8_tier_2() {
-    check_workload(&recordings::flight_recorder(8, ""), &[]);
+    check_workload(25, &recordings::flight_recorder(8, ""), &[]);
 }
 
 #[test]
-#[ignore = "needs JDKs and profilers: run scripts/test"]
+#[ignore = "needs JDKs and profilers: run scripts/test all"]
 fn jdk_11_tier_2() {
-    check_workload(&recordings::flight_recorder(11, ""), &[]);
+    check_workload(25, &recordings::flight_recorder(11, ""), &[]);
 }
 
 #[test]
-#[ignore = "needs JDKs and profilers: run scripts/test"]
+#[ignore = "needs JDKs and profilers: run scripts/test all"]
 fn jdk_17_tier_2() {
-    check_workload(&recordings::flight_recorder(17, ""), &[]);
+    check_workload(25, &recordings::flight_recorder(17, ""), &[]);
 }
 
 #[test]
 #[ignore = "needs JDKs and profilers: run scripts/test"]
 fn jdk_21() {
-    check_workload(&JDK, &[]);
+    check_workload(21, &JDK, &[]);
 }
 
 #[test]
-#[ignore = "needs JDKs and profilers: run scripts/test"]
+#[ignore = "needs JDKs and profilers: run scripts/test all"]
 #[cfg(target_os = "linux")]
 fn jdk_25_with_cpu_time_samples_beside_the_others_tier_2() {
     let recording = recordings::flight_recorder(25, ",jdk.CPUTimeSample#enabled=true");
-    check_workload(&recording, &["cpu-time"]);
+    check_workload(25, &recording, &["cpu-time"]);
 }
 
 #[test]
@@ -162,15 +162,15 @@ fn unpacked(name: &str) -> Vec<u8> {
 }
 
 #[test]
-#[ignore = "needs the public samples: run scripts/test"]
-fn public_recordings_of_the_jdk() {
+#[ignore = "needs the public samples: run scripts/test all"]
+fn public_recordings_of_the_jdk_tier_2() {
     for name in [
         "grafana-cpool-uint64-constant-index.jfr.gz",
         "jmc-9u0.jfr",
         "jmc-hotmethods.jfr",
         "jmc-jdk21.jfr",
     ] {
-        assert!(!check_against_jdk(&unpacked(name)).is_empty());
+        assert!(!check_against_jdk(25, &unpacked(name)).is_empty());
     }
     let oracle_jdk_8 = Scratch::with(public_sample("jfr/jmc-8u60.jfr"));
     assert_has(&oracle_jdk_8.error("convert in"), "JFR format 0.9");

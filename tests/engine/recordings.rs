@@ -29,9 +29,9 @@ pub fn maven_jar(artifact: &str) -> PathBuf {
 fn record(version: u32, scratch: &Scratch, options: &[&str]) -> Vec<u8> {
     static CLASS: LazyLock<Vec<u8>> = LazyLock::new(|| {
         let scratch = Scratch::new();
-        let mut javac = Command::new(java_home(8).join("bin/javac"));
+        let mut javac = Command::new(java_home(21).join("bin/javac"));
         javac
-            .arg("-d")
+            .args(["--release", "8", "-d"])
             .arg(scratch.path(""))
             .arg(own_tool("Workload.java"))
             .succeeds();

@@ -136,7 +136,7 @@ fn the_configuration_adds_rules() {
 }
 
 #[test]
-#[ignore = "needs Gradle: run scripts/test"]
+#[ignore = "needs Gradle: run scripts/test all"]
 fn a_real_build_keeps_its_samples_and_scripts_in_under_30_percent_of_its_frames_tier_2() {
     let scratch = Scratch::new();
     // It counts CPU time, so that a busy machine still gives it samples.

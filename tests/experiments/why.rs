@@ -31,20 +31,24 @@ fn inputs(answer: &Value, task: &str) -> Vec<String> {
 }
 
 #[test]
-fn groovy_on_gradle_8() {
-    let sandbox = Sandbox::new("8.11.1");
+fn groovy_on_gradle_9() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
     let project = each_reason(&sandbox, "groovy");
     an_archive_is_compared_by_its_key(&sandbox, &project);
     lost_fingerprints_are_said_to_be(&sandbox, &project);
     fingerprints_go_with_their_last_build(&sandbox, &project);
+    a_script_that_copies_the_environment_is_named(&sandbox);
+    a_version_that_holds_the_commit_renames_jars_and_nothing_follows(&sandbox);
 }
 
 #[test]
-fn kotlin_on_gradle_9() {
-    let sandbox = Sandbox::new(NEWEST_GRADLE);
-    each_reason(&sandbox, "kotlin");
-    a_script_that_copies_the_environment_is_named(&sandbox);
-    a_version_that_holds_the_commit_renames_jars_and_nothing_follows(&sandbox);
+fn groovy_on_gradle_8_tier_2() {
+    each_reason(&Sandbox::new("8.11.1"), "groovy");
+}
+
+#[test]
+fn kotlin_on_gradle_9_tier_2() {
+    each_reason(&Sandbox::new(NEWEST_GRADLE), "kotlin");
 }
 
 fn each_reason(sandbox: &Sandbox, language: &str) -> std::path::PathBuf {

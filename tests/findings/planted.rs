@@ -119,7 +119,7 @@ fn the_newest_gradle_records_what_the_detectors_need() {
 }
 
 #[test]
-#[ignore = "needs Gradle: run scripts/test"]
+#[ignore = "needs Gradle: run scripts/test all"]
 fn the_oldest_gradle_records_what_the_detectors_need_tier_2() {
     let bench = warmed(OLDEST_GRADLE);
     for fault in ["eager-hook", "process-applied-script", "resolution"] {
