@@ -94,7 +94,8 @@ fn private_text(bench: &Bench) -> Vec<String> {
     let (home, fixtures) = (env::home_dir().unwrap(), fixtures());
     let folders = [
         sandbox.root.parent().unwrap(),
-        &sandbox.java_home,
+        // The tools.
+        sandbox.gradle.ancestors().nth(3).unwrap(),
         &home,
         fixtures.parent().unwrap(),
     ]
