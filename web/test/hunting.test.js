@@ -7,8 +7,8 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { GPROF, gprof, launch, launchFirefox, scratch, view, visit } from "./support/browser.js";
-import { TIER_2 } from "./support/tiers.js";
 import { record, writeBuild } from "./support/gradle.js";
+import { TIER_2 } from "./support/tiers.js";
 
 const ROOT_SCRIPT = `def step = { name, input, value -> tasks.register(name) {
   def out = file("build/$name")
