@@ -2,7 +2,7 @@ use crate::capture::{build_hook, sync};
 use crate::config::Config;
 use crate::platform::signals;
 use crate::store::Folder;
-use crate::workflow::history;
+use crate::workflow::{history, push};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -35,11 +35,10 @@ impl Args {
             Job::Halt => build_hook::halt(),
             Job::History => summarise(&self.project.unwrap_or_default())
                 .inspect_err(|error| tracing::error!("{error:#}"))?,
-            Job::Push => super::push::in_background(
-                &self.project.unwrap_or_default(),
-                self.build.unwrap_or(0),
-            )
-            .inspect_err(|error| tracing::error!("{error:#}"))?,
+            Job::Push => {
+                push::background::push(&self.project.unwrap_or_default(), self.build.unwrap_or(0))
+                    .inspect_err(|error| tracing::error!("{error:#}"))?
+            }
             Job::Trigger => sync::agent::relay_trigger(),
             Job::Sync => sync::server::serve().inspect_err(|error| tracing::error!("{error:#}"))?,
         }

@@ -1,10 +1,9 @@
 use super::exit::{self, Usage};
 use super::output::{self, note};
 use super::{destination, input};
-use crate::capture::status::Status;
 use crate::config::Config;
 use crate::config::push::{self as settings, Flag, Settings};
-use crate::model::trace_parent::TraceParent;
+use crate::model::history::is_history;
 use crate::report::page::{Block, Page};
 use crate::store::{Build, Folder, Selection};
 use crate::workflow::push::{self, Delivery, Mode, Order, Request, Server};
@@ -139,15 +138,10 @@ fn servers(otlp: Flag, clickhouse: Flag) -> Result<Vec<Server>> {
             "no server is set; give --otlp URL or --clickhouse URL, or add [push] to {file}"
         )));
     }
-    let name = TraceParent::VARIABLE;
-    let parent = std::env::var(name).ok().filter(|text| !text.is_empty());
-    let parent = parent.and_then(|text| {
-        (text
-            .parse()
-            .inspect_err(|why| note(format_args!("{name} is ignored: {why}"))))
-        .ok()
-    });
-    targets.iter().map(|one| Server::new(one, parent)).collect()
+    let mut notes = Vec::new();
+    let servers = Server::all(&targets, &mut notes);
+    notes.iter().for_each(note);
+    servers
 }
 
 fn whole_folder(argument: Option<&Path>, config: &Config) -> Result<Folder> {
@@ -167,7 +161,14 @@ fn whole_folder(argument: Option<&Path>, config: &Config) -> Result<Folder> {
 
 fn one_build(argument: Option<&Path>) -> Result<Build> {
     match input::select(argument)? {
-        Selection::Build(build) => Ok(build),
+        Selection::Build(build) if argument.is_some() || is_history(build.experiment()) => {
+            Ok(build)
+        }
+        Selection::Build(latest) => {
+            let mut builds = latest.folder().builds(&mut Vec::new())?.into_iter();
+            (builds.rfind(|build| is_history(build.experiment())))
+                .context("there are only warm-ups and scenarios' runs; name one to send it")
+        }
         Selection::File(path) => (Folder::recording_of(&path).map(|(build, _)| build))
             .with_context(|| {
                 format!(
@@ -178,75 +179,11 @@ fn one_build(argument: Option<&Path>) -> Result<Build> {
     }
 }
 
-/// `gprof hook push`: nobody watches it, so all goes to the hooks' log.
-pub fn in_background(path: &Path, number: u32) -> Result<()> {
-    crate::platform::signals::detach_from_terminal();
-    let folder = Folder::new(path);
-    let order = Order {
-        builds: Some(Vec::from_iter(folder.build(number, &mut Vec::new())?)),
-        folder,
-        // A build that was just recorded has its sources with it.
-        project_root: path,
-        again: false,
-    };
-    // At once, so that the build reaches each outbox while another server is slow.
-    let servers = servers(None, None)?;
-    std::thread::scope(|scope| {
-        for server in &servers {
-            scope.spawn(|| {
-                let delivery = push::push(&order, server, Mode::Background);
-                tracing::info!("{}", sentences(&delivery, false).join(" "));
-                (delivery.errors.iter())
-                    .for_each(|error| tracing::warn!("{}: {error}", delivery.url));
-            });
-        }
-    });
-    Ok(())
-}
-
-/// Says where builds go unasked, and why any have not arrived.
-pub fn add_to(status: &mut Status) {
-    let in_background = || -> Result<_> {
-        match Settings::load()?.after_build()? {
-            true => servers(None, None),
-            false => Ok(Vec::new()),
-        }
-    };
-    let servers = match in_background() {
-        Ok(servers) => servers,
-        // A file that is no TOML is a problem already.
-        Err(error) if status.problems.contains(&format!("{error:#}")) => return,
-        Err(error) => {
-            return status
-                .problems
-                .push(format!("builds are not pushed: {error:#}"));
-        }
-    };
-    for Server { url, .. } in &servers {
-        status.notes.push(format!("each build is pushed to {url}"));
-        let Some(outbox) = (status.output.as_ref()).map(|path| Folder::new(path).outbox(url))
-        else {
-            continue;
-        };
-        if let Some(setback) = outbox.setback() {
-            let waiting = outbox.waiting().len();
-            (status.problems).push(format!("{url} has {waiting} waiting: {}", setback.message));
-        }
-        let refused = Vec::from_iter(outbox.refused().iter().map(|parcel| parcel.number));
-        if !refused.is_empty() {
-            (status.problems).push(format!(
-                "{url} refused {}; `gprof push --all` tries again",
-                builds(&refused)
-            ));
-        }
-    }
-}
-
 fn page(pushed: &Pushed, names_folders: bool) -> Page {
     let mut blocks = Vec::new();
     for delivery in &pushed.pushes {
         let folder = names_folders.then(|| format!("{}: ", delivery.folder.display()));
-        for sentence in sentences(delivery, pushed.dry_run) {
+        for sentence in delivery.sentences(pushed.dry_run) {
             let sentence = folder.clone().unwrap_or_default() + &sentence;
             match pushed.dry_run {
                 true => note(sentence),
@@ -266,33 +203,5 @@ fn page(pushed: &Pushed, names_folders: bool) -> Page {
     Page {
         title: "Pushed builds",
         blocks,
-    }
-}
-
-fn sentences(delivery: &Delivery, is_dry: bool) -> Vec<String> {
-    let (url, verb) = (&delivery.url, if is_dry { "Would send" } else { "Sent" });
-    let mut all = vec![format!("{verb} {} to {url}.", builds(&delivery.sent))];
-    for (numbers, what) in [
-        (&delivery.sent_before, "Sent before"),
-        (&delivery.waiting, "Waiting for the next push"),
-        (
-            &delivery.not_sent,
-            "Not sent until named again, or with --all",
-        ),
-    ] {
-        all.extend((!numbers.is_empty()).then(|| format!("{what}: {}.", builds(numbers))));
-    }
-    all
-}
-
-fn builds(numbers: &[u32]) -> String {
-    match numbers {
-        [] => "nothing".into(),
-        [one] => format!("build {one}"),
-        [first @ .., last] if first.len() < 6 => {
-            let first: Vec<_> = first.iter().map(u32::to_string).collect();
-            format!("builds {} and {last}", first.join(", "))
-        }
-        [first, .., last] => format!("{} builds from {first} to {last}", numbers.len()),
     }
 }

@@ -22,7 +22,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let destination = self.destination.check()?;
         let mut status = Status::of(&self.home.gradle(), &std::env::current_dir()?)?;
-        super::push::add_to(&mut status);
+        crate::workflow::push::background::add_to(&mut status);
         destination.write(&status, || page(&status))?;
         Ok(ExitCode::SUCCESS)
     }

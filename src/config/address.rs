@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use std::fmt;
 use std::str::FromStr;
+use url::{Position, Url};
 
 /// Shown without its credentials and its query. It has no `Debug` for the same reason.
 #[derive(Clone, PartialEq)]
@@ -11,9 +12,9 @@ pub struct Address {
     pub origin: String,
     /// Starts with a slash.
     pub path: String,
-    /// Decoded, as are the credentials.
-    pub query: Vec<(String, String)>,
-    /// The user and the password.
+    /// Each `KEY=VALUE`, as it is sent.
+    pub query: Vec<String>,
+    /// The user and the password, decoded.
     pub credentials: Option<(String, String)>,
 }
 
@@ -22,48 +23,47 @@ impl FromStr for Address {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (scheme, rest) = text.trim().split_once("://").unwrap_or_default();
-        let scheme = scheme.to_ascii_lowercase();
-        if scheme != "http" && scheme != "https" {
+        let scheme = text.trim().split_once("://").unwrap_or_default().0;
+        if !["http", "https"].contains(&&*scheme.to_ascii_lowercase()) {
             return Err("it must start with http:// or https://");
         }
-        let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
-        if rest.contains(['@', '#']) {
-            return Err("write a password's /, ?, # and @ as %2F, %3F, %23 and %40");
+        let url = Url::parse(text)
+            .ok()
+            .filter(|url| !url[Position::BeforePath..].contains(['@', '#']));
+        let url = url.ok_or(
+            "check its host and port, and write a password's /, \\, ?, # and @ as %2F, %5C, %3F, %23 and %40",
+        )?;
+        let mut origin = url.origin().ascii_serialization();
+        // A default port stays if it is given, since an outbox is named by its server's address.
+        let (host, port) = (
+            url.host_str().unwrap_or_default(),
+            url.port_or_known_default().unwrap_or_default(),
+        );
+        if url.port().is_none() && text.to_lowercase().contains(&format!("{host}:{port}")) {
+            origin += &format!(":{port}");
         }
-        let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let (name, port) = match host.rsplit_once(':') {
-            Some(parts) if !host.ends_with(']') => parts,
-            _ => (host, "80"),
-        };
-        let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let origin = format!("{scheme}://{}", host.to_ascii_lowercase());
-        let is_valid = !name.is_empty()
-            && port.parse::<u16>().is_ok()
-            && format!("{origin}{path}").parse::<ureq::http::Uri>().is_ok();
-        if !is_valid {
-            return Err("its host, port or path is not valid");
-        }
-        let pair = |text: &str, separator| {
-            let (key, value) = text.split_once(separator).unwrap_or((text, ""));
-            (decoded(key), decoded(value))
-        };
+        let query = url.query().unwrap_or_default().split('&');
+        let login = (
+            decoded(url.username()),
+            decoded(url.password().unwrap_or_default()),
+        );
         Ok(Self {
             origin,
-            path: format!("/{}", path.strip_prefix('/').unwrap_or(path)),
-            query: (query.split('&').filter(|part| !part.is_empty()))
-                .map(|part| pair(part, '='))
+            path: url.path().into(),
+            query: query
+                .filter(|it| !it.is_empty())
+                .map(str::to_owned)
                 .collect(),
-            credentials: (!user.is_empty()).then(|| pair(user, ':')),
+            credentials: (login != Default::default()).then_some(login),
         })
     }
 }
 
 impl Address {
-    /// Removes a parameter from the query.
+    /// Removes a parameter from the query, and decodes it.
     pub fn take(&mut self, name: &str) -> Option<String> {
-        let at = self.query.iter().position(|(key, _)| key == name)?;
-        Some(self.query.remove(at).1)
+        let at = (self.query.iter()).position(|pair| pair.split('=').next() == Some(name))?;
+        Some(decoded(self.query.remove(at).split_once('=')?.1))
     }
 }
 
@@ -91,7 +91,10 @@ mod tests {
         assert_eq!(address.to_string(), "https://[::1]:8443/ch");
         assert_eq!(address.credentials, Some(("me".into(), "p/w@d".into())));
         assert_eq!(address.take("database").unwrap(), "a b");
-        assert_eq!(address.query, [("x".into(), String::new())]);
+        assert_eq!(address.query, ["x"]);
+        for url in ["https://db:443/ch", "https://db/ch"] {
+            assert_eq!(url.parse::<Address>().unwrap().to_string(), url);
+        }
         for bad in [
             "",
             "db:8123",

@@ -18,7 +18,6 @@ pub mod pprof;
 pub mod properties;
 mod reading;
 mod reasons;
-pub mod row_binary;
 mod samples;
 pub mod scenarios;
 pub mod secrets;

@@ -1,12 +1,11 @@
 //! One POST, with TLS, a proxy and credentials, none of which reach a message.
 
 use super::{Failure, Remedy};
-use crate::config::address::Address;
+use crate::config::address::{Address, decoded};
 use crate::config::push::Connection;
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::{Compression, write::GzEncoder};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use std::io::{Read, Write};
 use std::path::Path;
@@ -17,7 +16,6 @@ use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, header};
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
-const LONGEST_ANSWER: u64 = 1 << 30;
 const LONGEST_QUOTE: usize = 400;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -26,6 +24,8 @@ pub struct Client {
     url: String,
     headers: HeaderMap,
     gzip: bool,
+    /// In bytes, unpacked.
+    longest_answer: u64,
     /// A server may repeat these in its answer. Longest first.
     secrets: Vec<String>,
     /// Names the variable of the proxy in use.
@@ -40,26 +40,27 @@ pub struct Answer {
 }
 
 impl Client {
-    /// Connects to nothing yet. `parameters` join the address's own query.
-    pub fn new(connection: &Connection, parameters: &[(&str, &str)]) -> Result<Self> {
+    /// Connects to nothing yet. `parameter` joins the address's own query.
+    pub fn new(
+        connection: &Connection,
+        parameter: Option<&str>,
+        longest_answer: u64,
+    ) -> Result<Self> {
         let address = &connection.address;
-        let own = address.query.iter().map(|(key, value)| (&**key, &**value));
-        let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        let mut url = format!("{}{}", address.origin, address.path);
-        for (at, (key, value)) in own.chain(parameters.iter().copied()).enumerate() {
-            let separator = if at == 0 { '?' } else { '&' };
-            url += &format!(
-                "{separator}{}={}",
-                encoded(key).replace("%5F", "_"),
-                encoded(value)
-            );
-        }
+        let query = Vec::from_iter(address.query.iter().map(String::as_str).chain(parameter));
+        let mark = if query.is_empty() { "" } else { "?" };
+        let url = format!(
+            "{}{}{mark}{}",
+            address.origin,
+            address.path,
+            query.join("&")
+        );
 
         let login = (address.credentials.iter())
             .map(|(user, password)| ("authorization".into(), basic(user, password)));
         let mut secrets: Vec<_> = address.credentials.iter().map(|it| it.1.clone()).collect();
-        let in_query = address.query.iter().map(|(_, value)| value);
-        secrets.extend(in_query.flat_map(|value| [value.clone(), encoded(value)]));
+        let in_query = address.query.iter().filter_map(|pair| pair.split_once('='));
+        secrets.extend(in_query.flat_map(|(_, value)| [value.to_owned(), decoded(value)]));
         let mut headers = HeaderMap::new();
         for (name, value) in login.chain(connection.headers.iter().cloned()) {
             let header = (HeaderName::try_from(name).ok()).zip(HeaderValue::try_from(&value).ok());
@@ -91,6 +92,7 @@ impl Client {
             url,
             headers,
             gzip: connection.gzip,
+            longest_answer,
             secrets,
             proxy: variable,
         })
@@ -128,7 +130,14 @@ impl Client {
             }
         };
         let mut body = Vec::new();
-        (response.body_mut().as_reader().take(LONGEST_ANSWER)).read_to_end(&mut body)?;
+        (response
+            .body_mut()
+            .as_reader()
+            .take(self.longest_answer + 1))
+        .read_to_end(&mut body)?;
+        if body.len() as u64 > self.longest_answer {
+            return Err(ureq::Error::BodyExceedsLimit(self.longest_answer));
+        }
         let text = |name| response.headers().get(name)?.to_str().ok();
         Ok(Answer {
             status: response.status(),
@@ -157,9 +166,11 @@ impl Client {
                 format!("the connection failed: {error}"),
             ),
             (HostNotFound | ConnectionFailed, _) => (Remedy::Wait(None), error.to_string()),
-            (ConnectProxyFailed(why), _) if !why.contains("responded 4") => {
-                (Remedy::Wait(None), error.to_string())
-            }
+            // The server may have taken the request, so it must not go again unasked.
+            (BodyExceedsLimit(bytes), _) => (
+                Remedy::None,
+                format!("the answer is larger than {} MiB", bytes >> 20),
+            ),
             (Protocol(_), _) => (
                 Remedy::Repair,
                 "the answer is not HTTP; check the port".into(),

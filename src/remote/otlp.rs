@@ -10,6 +10,8 @@ use prost::Message;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
 
+const LONGEST_ANSWER: u64 = 4 << 20;
+
 pub struct Exporter {
     client: Client,
     json: bool,
@@ -19,7 +21,7 @@ pub struct Exporter {
 impl Exporter {
     pub fn new(target: &Otlp) -> Result<Self> {
         Ok(Self {
-            client: Client::new(&target.connection, &[])?,
+            client: Client::new(&target.connection, None, LONGEST_ANSWER)?,
             json: target.json,
             timeout: target.timeout,
         })

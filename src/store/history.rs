@@ -166,8 +166,9 @@ impl Build {
     }
 
     /// Why `bare_summary` gives none.
-    pub fn why_no_summary(&self) -> String {
-        (self.lost_details()).unwrap_or("its details don't say when it started".into())
+    pub fn why_left_out(&self) -> String {
+        let why = (self.lost_details()).unwrap_or("its details don't say when it started".into());
+        format!("build {} is left out: {why}", self.number)
     }
 
     /// What its details alone say. `None` where those are lost, or don't say when it started.

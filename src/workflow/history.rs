@@ -2,7 +2,7 @@
 
 use crate::analysis::attribute::Attribution;
 use crate::analysis::trend::summarise;
-use crate::model::history::HistoryEntry;
+use crate::model::history::{HistoryEntry, is_history};
 use crate::store::{Build, Folder, Limits, Retention};
 use anyhow::Result;
 use std::cmp::Reverse;
@@ -12,18 +12,16 @@ use std::path::Path;
 /// How often one process looks for builds without a summary.
 const ROUNDS: usize = 10;
 
-/// One summary for each build that the folder has or had, oldest first. A folder that can't be
-/// written has its stored builds summarised each time.
+/// One summary for each build that the folder has or had, oldest first, without those that are not
+/// history. A folder that can't be written has its stored builds summarised each time.
 pub fn summaries(
     folder: &Folder,
     project_root: &Path,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<HistoryEntry>> {
     let builds = folder.builds(warnings)?;
-    for build in builds.iter().filter(|one| one.bare_summary().is_none()) {
-        let why = build.why_no_summary();
-        warnings.push(format!("build {} can't be summarised: {why}", build.number));
-    }
+    let lacking = builds.iter().filter(|one| one.bare_summary().is_none());
+    warnings.extend(lacking.map(Build::why_left_out));
     let (mut unsummarised, mut unsaved) = (folder.unsummarised(builds, u64::MAX)?, Vec::new());
     if !unsummarised.is_empty()
         && let Err(error) = update(folder, project_root)
@@ -38,7 +36,7 @@ pub fn summaries(
     let mut seen = foldhash::HashSet::default();
     let is_first: Vec<_> = all.iter().map(|one| seen.insert(&one.id)).collect();
     let mut is_first = is_first.into_iter();
-    all.retain(|_| is_first.next() == Some(true));
+    all.retain(|one| is_first.next() == Some(true) && is_history(one.experiment));
     all.sort_by_cached_key(|one| (one.started, one.build));
     Ok(all)
 }

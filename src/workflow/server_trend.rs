@@ -5,18 +5,20 @@
 
 use crate::analysis::trend::steps::{self, Change};
 use crate::analysis::trend::{
-    CategoryTotal, Day, LEAST_RECURRENCES, Likeness, OwnerTotal, Period, Point, Question,
-    Recurring, RecurringKind, Series, Split, Step, Trend,
+    LEAST_RECURRENCES, Likeness, Point, Question, Recurring, Series, Split, Step, Trend,
 };
-use crate::formats::row_binary::Column;
-use crate::model::history::Share;
-use crate::remote::clickhouse::{Database, not_clickhouse};
+use crate::model::details::BuildKind;
+use crate::model::history::{Share, Work};
+use crate::remote::clickhouse::{Database, number};
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// A list of this many numbers stays below ClickHouse's limit on a query's length.
 const LONGEST_LIST: usize = 10_000;
@@ -24,10 +26,15 @@ const LONGEST_LIST: usize = 10_000;
 const POINTS: usize = 300;
 const CHARTED_SERIES: usize = 20;
 /// The start of a build's id as a number. It orders builds that started together, as ids do.
-const ID_PREFIX: &str = "reinterpretAsUInt64(reverse(unhex(substring(id, 1, 16))))";
+const ID_PREFIX: &str = "reinterpretAsUInt32(reverse(unhex(substring(id, 1, 8))))";
+/// As `history::has_failed`.
+const FAILED: &str =
+    "outcome != 'success' AND NOT (kind = 'sync' AND outcome = 'unknown' AND work = 'unknown')";
+/// Stands for a column that is not asked for, or not there.
+const BLANK: &str = "''";
 
 /// A build's start in milliseconds, and its `ID_PREFIX`.
-type Key = (i64, u64);
+type Key = (i64, u32);
 
 /// Like builds, oldest first.
 struct Group {
@@ -37,12 +44,34 @@ struct Group {
     changes: Vec<Change>,
 }
 
+/// A group as the server gives it. What is not known is an empty string.
+#[derive(Deserialize)]
+struct GroupRow {
+    project: String,
+    tasks: Vec<String>,
+    kind: BuildKind,
+    cold: u8,
+    work: Work,
+    failed: u8,
+    parallel: String,
+    configuration_cache: String,
+    benchmark: String,
+    host_role: String,
+    branch: String,
+    host: String,
+    started_ms: Vec<i64>,
+    ids: Vec<u32>,
+    wall_ms: Vec<u64>,
+}
+
 /// The builds that every query sees.
 struct Builds<'a> {
     database: &'a Database,
     table: String,
     condition: String,
     has_several_hosts: bool,
+    /// The table has the columns that format 1 lacked.
+    is_current: bool,
 }
 
 /// `None` if no build was ever pushed there.
@@ -50,12 +79,11 @@ pub fn trend(database: &Database, question: &Question) -> Result<Option<Trend>> 
     let Some(builds) = Builds::asked(database, question)? else {
         return Ok(None);
     };
-    let week_ms = question.week_start().as_millisecond();
     // Threads of their own, since these only wait.
     let (groups, sums) = std::thread::scope(|scope| {
         let sums = scope.spawn(|| -> Result<_> {
             let [categories, owners] =
-                ["categories", "owners"].map(|it| builds.shares(it, week_ms));
+                ["categories", "owners"].map(|nested| builds.shares(nested, question.week()));
             Ok((categories?, owners?, builds.recurring()?))
         });
         let groups = builds.groups(&question.by).and_then(|groups| {
@@ -64,57 +92,22 @@ pub fn trend(database: &Database, question: &Question) -> Result<Option<Trend>> 
         });
         (groups, sums.join().expect("no query panics"))
     });
-    let ((groups, series, steps), (categories, owners, recurring)) = (groups?, sums?);
-
-    let each =
-        || (groups.iter()).flat_map(|one| one.keys.iter().map(|key| key.0).zip(&one.wall_ms));
-    let period = |from_ms: i64, sum: fn(&Sums) -> u64| {
-        let (builds, total_ms) = (each().filter(|(started, _)| *started >= from_ms))
-            .fold((0, 0), |(count, total), (_, ms)| {
-                (count + 1, ms.saturating_add(total))
-            });
-        let seen = |all: &[Sums]| -> Vec<_> {
-            let seen = all.iter().filter(|(.., last_ms)| *last_ms >= from_ms);
-            seen.map(|one| (one.0.clone(), sum(one))).collect()
-        };
-        Period {
-            builds,
-            total_ms,
-            breakdown: (seen(&categories).into_iter())
-                .map(|(category, total_ms)| CategoryTotal { category, total_ms })
-                .collect(),
-            owners: (seen(&owners).into_iter())
-                .map(|(owner, total_ms)| OwnerTotal { owner, total_ms })
-                .collect(),
-        }
-    };
+    let (groups, series, steps) = groups?;
+    let ([categories, week_categories], [owners, week_owners], recurring) = sums?;
     // Days are counted here, because the server may not know the reader's time zone.
-    let mut days = HashMap::default();
-    for (started, &wall_ms) in each() {
-        let date = question.zone.to_datetime(time(started)).date();
-        let day = days.entry(date).or_insert(Day {
-            date,
-            builds: 0,
-            total_ms: 0,
-        });
-        day.builds += 1;
-        day.total_ms = day.total_ms.saturating_add(wall_ms);
-    }
-    let trend = Trend {
-        since: question.since,
-        total: period(i64::MIN, |sums| sums.1),
-        week: period(week_ms, |sums| sums.2),
-        days: days.into_values().collect(),
+    let waits = (groups.iter().filter(|one| one.likeness.benchmark.is_none()))
+        .flat_map(|one| one.keys.iter().zip(&one.wall_ms))
+        .map(|(key, wall_ms)| (time(key.0), *wall_ms));
+    let mut trend = Trend {
         series,
         steps,
         recurring,
-        notes: Vec::new(),
+        ..Trend::of_waits(question, waits)
     };
+    trend.total.set_shares([categories, owners]);
+    trend.week.set_shares([week_categories, week_owners]);
     Ok(Some(trend.sorted()))
 }
-
-/// A name, its time in all builds and in the week's, and the start of the latest that had it.
-type Sums = (String, u64, u64, i64);
 
 impl<'a> Builds<'a> {
     fn asked(database: &'a Database, question: &Question) -> Result<Option<Self>> {
@@ -126,25 +119,33 @@ impl<'a> Builds<'a> {
             let second = since.as_second().clamp(0, u32::MAX.into());
             condition = format!("started >= toDateTime({second}) AND started_ms >= {ms}");
         }
-        let all = format!("SELECT count(), toUInt32(max(received)), uniq(host) > 1 FROM {table}");
-        let Some(&[(1.., received, has_several_hosts)]) =
-            database.select::<(u64, u32, bool)>(&all)?.as_deref()
+        let all =
+            format!("SELECT count() > 0, toUInt32(max(received)), uniq(host) > 1 FROM {table}");
+        let Some(&[(1, received, has_several_hosts)]) =
+            database.select::<(u8, u32, u8)>(&all)?.as_deref()
         else {
             return Ok(None);
         };
+        let is_current = database.is_current()?;
+        if is_current {
+            condition += " AND experiment IN ('', 'benchmark')";
+        }
         // Builds that arrive meanwhile would be in one answer and not in the next.
         condition += &format!(" AND received <= toDateTime({received})");
         // Two pushes that race can both store a build. Until the server merges them, each copy but
         // the one that it will keep is left out. FINAL does the same, and is several times slower.
         let copies = format!(
-            "SELECT arraySort(groupArray(copy)) FROM {table} WHERE {condition} AND cityHash64(id) IN \
+            "SELECT arrayMap(it -> toString(it), arraySort(groupArray(copy))) FROM {table} WHERE {condition} AND cityHash64(id) IN \
              (SELECT cityHash64(id) AS hash FROM {table} WHERE {condition} GROUP BY hash HAVING count() > 1) \
              GROUP BY id"
         );
-        let copies = database.select::<Vec<u64>>(&copies)?.unwrap_or_default();
+        let copies = database
+            .select::<(Vec<String>,)>(&copies)?
+            .unwrap_or_default();
         let spare: Vec<_> = copies
             .iter()
-            .flat_map(|all| all.iter().rev().skip(1))
+            .flat_map(|(all,)| all.iter().rev().skip(1))
+            .filter_map(|copy| copy.parse::<u64>().ok())
             .collect();
         match spare.len() {
             0 => {}
@@ -155,11 +156,12 @@ impl<'a> Builds<'a> {
             database,
             table,
             condition,
-            has_several_hosts,
+            has_several_hosts: has_several_hosts != 0,
+            is_current,
         }))
     }
 
-    fn select<T: Column>(&self, columns: &str, join: &str, rest: &str) -> Result<Vec<T>> {
+    fn select<T: DeserializeOwned>(&self, columns: &str, join: &str, rest: &str) -> Result<Vec<T>> {
         let Self {
             table, condition, ..
         } = self;
@@ -167,34 +169,51 @@ impl<'a> Builds<'a> {
         (self.database.select(&query)?).context("its tables were dropped meanwhile")
     }
 
-    fn shares(&self, nested: &str, week_ms: i64) -> Result<Vec<Sums>> {
-        self.select(
-            &format!(
-                "{nested}.name, sum({nested}.wall_ms), \
-                 sumIf({nested}.wall_ms, started_ms >= {week_ms}), max(started_ms)"
-            ),
-            &format!("ARRAY JOIN {nested}"),
-            &format!("GROUP BY {nested}.name"),
-        )
+    fn if_current<'s>(&self, column: &'s str) -> &'s str {
+        if self.is_current { column } else { BLANK }
+    }
+
+    /// Groups the elements of a nested column, in the builds that someone waited for.
+    fn sum_up<T: DeserializeOwned>(&self, columns: &str, nested: &str, by: &str) -> Result<Vec<T>> {
+        let rest = format!("AND {} = '' GROUP BY {by}", self.if_current("experiment"));
+        self.select(columns, &format!("ARRAY JOIN {nested}"), &rest)
+    }
+
+    /// Each name's time in all builds, and in the week's.
+    fn shares(&self, nested: &str, week: Range<Timestamp>) -> Result<[Vec<(String, u64)>; 2]> {
+        let [from, to] = [week.start, week.end].map(Timestamp::as_millisecond);
+        let in_week = format!("started_ms >= {from} AND started_ms < {to}");
+        let columns = format!(
+            "{nested}.name, {}, {}, max({in_week})",
+            number(&format!("sum({nested}.wall_ms)")),
+            number(&format!("sumIf({nested}.wall_ms, {in_week})")),
+        );
+        let rows: Vec<(String, u64, u64, u8)> =
+            self.sum_up(&columns, nested, &format!("{nested}.name"))?;
+        let (mut all, mut week) = (Vec::new(), Vec::new());
+        for (name, total_ms, week_ms, is_in_week) in rows {
+            week.extend((is_in_week != 0).then(|| (name.clone(), week_ms)));
+            all.push((name, total_ms));
+        }
+        Ok([all, week])
     }
 
     fn recurring(&self) -> Result<Vec<Recurring>> {
-        let name = "costs.is_root, costs.id, costs.owner";
-        let rows = self.select(
-            &format!("{name}, count(), sum(costs.cost_ms), max(costs.is_fault), max(started_ms)"),
-            "ARRAY JOIN costs",
-            &format!("GROUP BY {name} HAVING count() >= {LEAST_RECURRENCES}"),
-        )?;
-        let recurring = |((is_root, id, owner), builds, total_ms, is_fault, last_ms)| Recurring {
-            kind: match is_root {
-                true => RecurringKind::Root,
-                false => RecurringKind::Finding,
-            },
+        let sums = ["count()", "sum(costs.cost_ms)", "max(started_ms)"].map(number);
+        let columns = format!(
+            "if(costs.is_root, 'root', 'finding'), costs.id, costs.owner, {}, max(costs.is_fault)",
+            sums.join(", ")
+        );
+        let by =
+            format!("costs.is_root, costs.id, costs.owner HAVING count() >= {LEAST_RECURRENCES}");
+        let rows: Vec<(_, _, _, _, _, _, u8)> = self.sum_up(&columns, "costs", &by)?;
+        let recurring = |(kind, id, owner, builds, total_ms, last_ms, is_fault)| Recurring {
+            kind,
             id,
             owner,
             builds,
             total_ms,
-            is_fault,
+            is_fault: is_fault != 0,
             last_seen: time(last_ms),
         };
         Ok(rows.into_iter().map(recurring).collect())
@@ -202,60 +221,26 @@ impl<'a> Builds<'a> {
 
     /// In the order of `Trend::series`.
     fn groups(&self, by: &[Split]) -> Result<Vec<Group>> {
-        let splits = [
-            (Split::Role, "host_role"),
-            (Split::Branch, "branch"),
-            (Split::Host, "host"),
+        let split = |split, column| if by.contains(&split) { column } else { BLANK };
+        let mut alike = vec![
+            "project, tasks, kind, cold, work",
+            FAILED,
+            self.if_current("parallel"),
+            self.if_current("configuration_cache"),
+            self.if_current("if(experiment = '', '', label)"),
+            split(Split::Role, "host_role"),
+            split(Split::Branch, "branch"),
+            split(Split::Host, "host"),
         ];
-        let shown = splits.map(|(split, column)| if by.contains(&split) { column } else { "''" });
-        let alike = "project, tasks, kind, cold, work, outcome IN ('failure', 'cancelled')";
-        let grouped: String = (splits.iter().filter(|(split, _)| by.contains(split)))
-            .map(|(_, column)| format!(", {column}"))
-            .collect();
-        type What = (String, Vec<String>, String);
-        type Row = (
-            What,
-            (bool, String, bool),
-            Vec<String>,
-            (Vec<i64>, Vec<u64>, Vec<u64>),
+        let [started, wall] = ["started_ms", "wall_ms"].map(number);
+        let columns = format!(
+            "{}, groupArray({started}), groupArray({ID_PREFIX}), groupArray({wall})",
+            alike.join(", ")
         );
-        let rows: Vec<Row> = self.select(
-            &format!(
-                "{alike}, [{}], groupArray(started_ms), groupArray({ID_PREFIX}), groupArray(wall_ms)",
-                shown.join(", ")
-            ),
-            "",
-            &format!("GROUP BY {alike}{grouped}"),
-        )?;
-        let group = |(
-            (project, tasks, kind),
-            (cold, work, failed),
-            splits,
-            (started, ids, wall_ms),
-        ): Row| {
-            let [host_role, branch, host] = <[String; 3]>::try_from(splits).ok()?.map(known);
-            let mut builds: Vec<_> = started.into_iter().zip(ids).zip(wall_ms).collect();
-            builds.sort_unstable();
-            let (keys, wall_ms): (Vec<_>, Vec<_>) = builds.into_iter().unzip();
-            Some(Group {
-                likeness: Likeness {
-                    project: known(project),
-                    tasks,
-                    kind: kind.parse().ok()?,
-                    cold,
-                    work: work.parse().ok()?,
-                    failed,
-                    host_role,
-                    branch,
-                    host,
-                },
-                changes: steps::find(if failed { &[] } else { &wall_ms }),
-                keys,
-                wall_ms,
-            })
-        };
-        let groups: Option<Vec<_>> = rows.into_par_iter().map(group).collect();
-        let mut groups = groups.ok_or_else(not_clickhouse)?;
+        alike.retain(|column| *column != BLANK);
+        let rows: Vec<GroupRow> =
+            self.select(&columns, "", &format!("GROUP BY {}", alike.join(", ")))?;
+        let mut groups: Vec<_> = rows.into_par_iter().map(Group::from).collect();
         groups.sort_by_cached_key(|one| {
             let total_ms = one.wall_ms.iter().copied().fold(0, u64::saturating_add);
             (Reverse(total_ms), one.likeness.clone())
@@ -303,38 +288,45 @@ impl<'a> Builds<'a> {
     }
 
     fn points<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<HashMap<Key, Point>> {
-        let rows = self.fetch(keys, "id, build, wall_ms, commit, host")?;
-        let point = |(key, (id, build, wall_ms, commit, host)): (Key, _)| {
+        let columns = format!("id, build, {}, commit, host", number("wall_ms"));
+        let rows = self.fetch(keys, &columns)?;
+        let point = |(started_ms, prefix, id, build, wall_ms, commit, host)| {
             let point = Point {
                 id,
                 build,
-                started: time(key.0),
+                started: time(started_ms),
                 wall_ms,
                 commit: known(commit),
                 source: known(host).filter(|_| self.has_several_hosts),
             };
-            (key, point)
+            ((started_ms, prefix), point)
         };
         Ok(rows.into_iter().map(point).collect())
     }
 
     fn owners<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<HashMap<Key, Vec<Share>>> {
-        let rows = self.fetch(keys, "owners.name, owners.wall_ms")?;
-        let shares = |(key, (names, times)): (Key, (Vec<String>, Vec<u64>))| {
-            (key, names.into_iter().zip(times).map(Share::from).collect())
+        let columns = format!(
+            "owners.name, arrayMap(ms -> {}, owners.wall_ms)",
+            number("ms")
+        );
+        let rows = self.fetch(keys, &columns)?;
+        let shares = |(started_ms, prefix, names, times): (_, _, Vec<String>, Vec<u64>)| {
+            let shares = names.into_iter().zip(times).map(Share::from);
+            ((started_ms, prefix), shares.collect())
         };
         Ok(rows.into_iter().map(shares).collect())
     }
 
-    /// These columns of these builds, and of any that started in the same millisecond.
-    fn fetch<'k, T: Column + Send>(
+    /// The key and these columns of these builds, and of any that started in the same millisecond.
+    fn fetch<'k, T: DeserializeOwned>(
         &self,
         keys: impl Iterator<Item = &'k Key>,
         columns: &str,
-    ) -> Result<Vec<(Key, T)>> {
+    ) -> Result<Vec<T>> {
         let mut starts: Vec<_> = keys.map(|key| key.0).collect();
         starts.sort_unstable();
         starts.dedup();
+        let columns = format!("{}, {ID_PREFIX}, {columns}", number("started_ms"));
         let mut rows = Vec::new();
         for starts in starts.chunks(LONGEST_LIST) {
             let [first, last] = [starts[0], starts[starts.len() - 1]]
@@ -343,13 +335,38 @@ impl<'a> Builds<'a> {
                 "AND started >= toDateTime({first}) AND started <= toDateTime({last}) AND started_ms IN ({})",
                 list(starts)
             );
-            rows.extend(self.select(
-                &format!("started_ms, {ID_PREFIX}, {columns}"),
-                "",
-                &wanted,
-            )?);
+            rows.extend(self.select(&columns, "", &wanted)?);
         }
         Ok(rows)
+    }
+}
+
+impl From<GroupRow> for Group {
+    fn from(row: GroupRow) -> Self {
+        let keys = row.started_ms.into_iter().zip(row.ids);
+        let mut builds: Vec<_> = keys.zip(row.wall_ms).collect();
+        builds.sort_unstable();
+        let (keys, wall_ms): (Vec<_>, Vec<_>) = builds.into_iter().unzip();
+        let likeness = Likeness {
+            project: known(row.project),
+            tasks: row.tasks,
+            kind: row.kind,
+            cold: row.cold != 0,
+            work: row.work,
+            parallel: row.parallel.parse().ok(),
+            configuration_cache: row.configuration_cache.parse().ok(),
+            benchmark: known(row.benchmark),
+            failed: row.failed != 0,
+            host_role: known(row.host_role),
+            branch: known(row.branch),
+            host: known(row.host),
+        };
+        Self {
+            changes: steps::find(if likeness.failed { &[] } else { &wall_ms }),
+            likeness,
+            keys,
+            wall_ms,
+        }
     }
 }
 

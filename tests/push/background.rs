@@ -1,6 +1,6 @@
 //! `after_build`, with a real Gradle.
 
-use crate::servers::{ClickHouse, Collector, Reply, StandIn, free_address};
+use crate::servers::{ClickHouse, Collector, Reply, StandIn, attribute, free_address};
 use crate::support::{NEWEST_GRADLE, Run, Sandbox, eventually};
 use std::io::Read;
 use std::process::Stdio;
@@ -77,6 +77,8 @@ fn each_build_is_pushed_and_waits_for_no_server() {
     let mut build = sandbox.gradle(&project, "work");
     build
         .env("TRACEPARENT", &job)
+        .env("CI_JOB_URL", "https://me:hunter2@ci.example/jobs/7")
+        .env_remove("GITHUB_RUN_ID")
         .env("OTEL_EXPORTER_OTLP_TIMEOUT", "300");
     build.succeeds().never_says("gprof:");
     pushes_end();
@@ -88,7 +90,11 @@ fn each_build_is_pushed_and_waits_for_no_server() {
     assert_eq!(collector.builds(), [4, 5]);
     let in_job =
         |span: &&serde_json::Value| span["name"] == ":work" && span["traceId"] == "a".repeat(32);
-    assert_eq!(collector.spans().iter().filter(in_job).count(), 1);
+    let url = |span: &serde_json::Value| attribute(span, "cicd.pipeline.task.run.url.full");
+    assert_eq!(
+        Vec::from_iter(collector.spans().iter().filter(in_job).map(url)),
+        ["https://ci.example/jobs/7#:work"]
+    );
     assert!(
         std::fs::read_to_string(project.join(".profiles/gradle-profile-4.details"))
             .unwrap()

@@ -1,4 +1,4 @@
-//! Rows, and `trend --server`, on a real ClickHouse.
+//! Rows, and `trend --server`, on ClickHouse's version 18 and on today's.
 
 use crate::servers::{ClickHouse, Reply, StandIn, status};
 use crate::support::{Run, Scratch, assert_has};
@@ -8,24 +8,49 @@ use std::sync::Arc;
 
 const AWKWARD: &str = "a'); DROP TABLE gprof.builds; --\\`\"{database}é😀\\";
 
+/// Makes two tests of each function that takes a server.
+macro_rules! on_both_engines {
+    ($($name:ident),+) => {$(
+        mod $name {
+            #[test]
+            fn version_18() {
+                super::$name(super::ClickHouse::start());
+            }
+
+            #[test]
+            fn current() {
+                super::$name(super::ClickHouse::current());
+            }
+        }
+    )+};
+}
+
+on_both_engines!(
+    the_tables_hold_what_the_report_says_and_a_second_push_adds_nothing,
+    the_server_gives_the_trend_that_the_folder_does,
+    a_table_of_format_1_is_read_as_it_is_and_extended_by_a_push,
+    the_manuals_queries_run
+);
+
 fn counts(server: &ClickHouse) -> [String; 4] {
     ["builds", "tasks", "findings", "roots"]
         .map(|table| server.ask(&format!("SELECT count() FROM gprof.{table}")))
 }
 
-/// Numbers of 64 bits come as strings.
+/// Numbers become strings, as version 18 gives those of 64 bits.
 fn rows(server: &ClickHouse, query: &str) -> Vec<Value> {
-    let sql = format!("{query} FORMAT JSONEachRow");
-    (server
-        .ask(&sql)
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap()))
-    .collect()
+    let row = |line: &str| {
+        let mut row: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+        let numbers = row.values_mut().filter(|value| value.is_number());
+        numbers.for_each(|number| *number = number.to_string().into());
+        row.into()
+    };
+    let answer = server.ask(&format!("{query} FORMAT JSONEachRow"));
+    answer.lines().map(row).collect()
 }
 
-#[test]
-fn the_tables_hold_what_the_report_says_and_a_second_push_adds_nothing() {
-    let (project, server) = (recorded("test-forking"), ClickHouse::start());
+fn the_tables_hold_what_the_report_says_and_a_second_push_adds_nothing(server: ClickHouse) {
+    let project = recorded("test-forking");
     let (report, push) = (
         project.json("report"),
         format!("push --clickhouse {}", server.url),
@@ -51,13 +76,9 @@ fn the_tables_hold_what_the_report_says_and_a_second_push_adds_nothing() {
     let bodies = relay
         .requests()
         .into_iter()
-        .map(|one| String::from_utf8(one.body).unwrap() + "\n");
-    assert_eq!(
-        shown,
-        bodies
-            .filter(|body| body.starts_with("INSERT"))
-            .collect::<String>()
-    );
+        .map(|one| String::from_utf8(one.body).unwrap());
+    let sent = String::from_iter(bodies.filter(|body| body.starts_with("INSERT")));
+    assert_eq!(shown.replace("\n\n", "\n"), sent);
 
     let build = rows(
         &server,
@@ -200,6 +221,8 @@ fn history(count: u64) -> Scratch {
         let wall_ms = 9000 + slow + random(500);
         // Pairs start in the same millisecond.
         let started = now - ((count - build) / 2 * 7_200_001) as i64;
+        let started = started + if build == 77 { 400 * 86_400_000 } else { 0 };
+        let is_benchmark = build.is_multiple_of(23);
         let finding = |cost_ms| json!({"id": "eager-tasks", "owner": AWKWARD, "cost_ms": cost_ms});
         let summary = json!({
             "id": format!("{:04x}{:028x}", random(1 << 16), build), "build": build,
@@ -209,6 +232,9 @@ fn history(count: u64) -> Scratch {
             "kind": if random(9) == 0 { "sync" } else { "build" },
             "outcome": (["failure", "cancelled", "unknown"].get(random(20) as usize).unwrap_or(&"success")),
             "cold": random(10) == 0,
+            "parallel": (!build.is_multiple_of(19)).then_some(!build.is_multiple_of(17)),
+            "configuration_cache": (build.is_multiple_of(13)).then_some("hit"),
+            "experiment": is_benchmark.then_some("benchmark"), "label": (build.is_multiple_of(2) || is_benchmark).then_some(AWKWARD),
             "task_counts": (random(9) > 0).then_some(json!({"executed": 5, "from_cache": 0, "up_to_date": 1})),
             "commit": (random(9) > 0).then(|| format!("c{build}")),
             "branch": ([None, Some("main")][random(2) as usize]),
@@ -228,14 +254,24 @@ fn history(count: u64) -> Scratch {
     project
 }
 
-#[test]
-fn the_server_gives_the_trend_that_the_folder_does() {
-    let (project, server) = (history(700), ClickHouse::start());
+fn the_server_gives_the_trend_that_the_folder_does(server: ClickHouse) {
+    let project = history(700);
     record(&project, 701, "", &[":jar"]);
     assert_has(
         &project.out(&format!("push --all --clickhouse {}", server.url)),
         "Sent 701 builds",
     );
+    // A scenario's run goes only when it is named, and is in no trend.
+    record(
+        &project,
+        702,
+        "Scenario: abi\nLabel: abi\nBenchmark: 702\n",
+        &[":jar"],
+    );
+    let push = format!("push --clickhouse {}", server.url);
+    assert_has(&project.out(&format!("{push} --all")), "Sent nothing");
+    assert_has(&project.out(&push), "Sent before: build 701.");
+    assert_has(&project.out(&format!("{push} abi")), "Sent build 702");
     let ask = |arguments: &str| {
         let mut command = project.gprof(&format!("trend --format json {arguments}"));
         command.env("TZ", "<+0545>-5:45").succeeds().json()
@@ -270,20 +306,62 @@ fn the_server_gives_the_trend_that_the_folder_does() {
     // Pushes that raced have stored a few builds twice, and then all of them several times.
     server.ask("SYSTEM STOP MERGES");
     let columns =
-        server.ask("SELECT name FROM system.columns WHERE table = 'builds' AND name != 'copy'");
+        server.ask("SELECT name FROM system.columns WHERE database = 'gprof' AND table = 'builds' AND name != 'copy'");
     let columns = format!("`{}`", columns.replace('\n', "`, `"));
     for which in ["build % 50 = 0", "1", "1"] {
         server.ask(&format!(
             "INSERT INTO gprof.builds ({columns}) SELECT {columns} FROM gprof.builds WHERE {which}"
         ));
-        assert_ne!(counts(&server)[0], "701");
+        assert_ne!(counts(&server)[0], "702");
         compare("");
     }
 }
 
-#[test]
-fn the_manuals_queries_run() {
-    let (project, server) = (history(20), ClickHouse::start());
+fn a_table_of_format_1_is_read_as_it_is_and_extended_by_a_push(server: ClickHouse) {
+    let (project, server) = (builds(2), Arc::new(server));
+    let push = |url: &str| project.run(&format!("push --clickhouse {url}")).exited(0);
+    let trend = || project.json(&format!("trend --server {}", server.url));
+    project.out(&format!("push --all --clickhouse {}", server.url));
+    for column in ["parallel", "configuration_cache", "experiment"] {
+        server.ask(&format!("ALTER TABLE gprof.builds DROP COLUMN {column}"));
+    }
+    assert_eq!(trend(), project.json("trend"));
+
+    let behind = server.clone();
+    let may_not_alter = StandIn::start(move |request, _| {
+        let (status, body) = match request.body.starts_with(b"ALTER") {
+            true => (
+                500,
+                "Code: 497. DB::Exception: Not enough privileges".into(),
+            ),
+            false => behind.post(&request.body),
+        };
+        Reply::With(status, "", body)
+    });
+    record(&project, 3, "", &[":jar"]);
+    push(&may_not_alter.url)
+        .says("Sent build 3")
+        .says("who may alter it");
+    record(
+        &project,
+        4,
+        "Label: main\nBenchmark: 4\nConfiguration cache: hit\n",
+        &[":jar"],
+    );
+    push(&server.url).never_says("alter");
+    let extended = trend();
+    assert_eq!(extended, project.json("trend"));
+    assert_eq!(
+        json!([
+            extended["total"]["builds"],
+            extended["series"][1]["benchmark"]
+        ]),
+        json!([3, "main"])
+    );
+}
+
+fn the_manuals_queries_run(server: ClickHouse) {
+    let project = history(20);
     project.out(&format!("push --all --clickhouse {}", server.url));
     server.ask("INSERT INTO gprof.tasks (build_id, started, task, outcome) VALUES ('a', now(), ':jar', 'executed')");
     let manual = include_str!("../../docs/push.md");

@@ -76,6 +76,10 @@ fn the_collector_reads_the_build_that_the_report_describes() {
         "test-forking"
     );
     assert_eq!(parent(task).unwrap()["name"], "execution");
+    assert_eq!(
+        attribute(task, "cicd.pipeline.task.run.url.full"),
+        format!("gprof://build/{}#:test", root["traceId"].as_str().unwrap())
+    );
 
     assert_has(&project.out(&push), "Sent before: build 2.");
     assert_eq!(collector.requests().len(), 1);
@@ -315,4 +319,33 @@ fn a_long_trace_goes_on_where_it_was_stopped() {
         ),
         (3, 1100, 1100)
     );
+}
+
+#[test]
+fn an_answer_above_4_mib_is_an_error_and_is_not_tried_again() {
+    let server = StandIn::start(|_, earlier| Reply::With(200, "", vec![b' '; (4 << 20) + earlier]));
+    let pushed = builds(2).run(&format!("push --all --otlp {}", server.url));
+    (pushed.exited(1).says("Sent build 1 to")).says("build 2: the answer is larger than 4 MiB");
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn experiments_stay_behind_and_a_killed_daemon_is_an_error() {
+    let (project, collector) = (builds(0), Collector::start());
+    for (details, number) in [
+        "Outcome: unknown\n",
+        "Benchmark: 2\nWarm-up: true\n",
+        "Benchmark: 2\nLabel: main\n",
+        "Benchmark: 4\nLabel: abi\nScenario: abi\n",
+    ]
+    .into_iter()
+    .zip(1..)
+    {
+        record(&project, number, details, &[":jar"]);
+    }
+    project.out(&format!("push --all --otlp {}", collector.url));
+    assert_eq!(collector.builds(), [1, 3]);
+    let killed = &collector.spans()[0];
+    assert_eq!(attribute(killed, "cicd.pipeline.result"), "error");
+    assert_eq!(killed["status"]["code"], 2);
 }

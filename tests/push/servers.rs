@@ -133,8 +133,26 @@ impl ClickHouse {
         command
             .arg("--config-file=config.xml")
             .current_dir(folder.path(""));
+        Self::serving(&mut command, folder, address)
+    }
+
+    /// Today's engine, where `start` gives Debian's version 18. It has no users.
+    pub fn current() -> Self {
+        let (folder, address) = (Scratch::new(), free_address());
+        let mut command = Command::new(tool("chdb").join("bin/python"));
+        command
+            .arg(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/tests/push/chdb_server.py"
+            ))
+            .args(address.split(':'))
+            .current_dir(folder.path(""));
+        Self::serving(&mut command, folder, address)
+    }
+
+    fn serving(command: &mut Command, folder: Scratch, address: String) -> Self {
         Self {
-            _server: listening(&mut command, &address),
+            _server: listening(command, &address),
             _folder: folder,
             url: format!("http://{address}"),
             address,

@@ -151,3 +151,82 @@ fn a_history_that_was_saved_otherwise_or_damaged_loses_only_its_bad_lines() {
         .json();
     assert_eq!(trend["total"]["builds"], 399);
 }
+
+#[test]
+fn builds_that_ran_otherwise_are_series_of_their_own_and_make_no_step() {
+    let mut builds = Vec::from_iter((1..=400).map(|number| summary(number, 1000)));
+    let ways = [
+        ("outcome", json!("unknown")),
+        ("parallel", json!(true)),
+        ("parallel", json!(false)),
+        ("configuration_cache", json!("hit")),
+        ("configuration_cache", json!("miss")),
+        ("experiment", json!("benchmark")),
+        ("experiment", json!("unmeasured")),
+    ];
+    for ((key, value), some) in ways.iter().zip(builds[100..].chunks_mut(20)) {
+        for build in some {
+            (build[key], build["wall_ms"]) = (value.clone(), 900.into());
+            build["label"] = "main".into();
+        }
+    }
+    let project = with_history(lines(builds));
+    let trend = project.json("trend");
+    let series = trend["series"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(series.iter().map(|one| &one["builds"])),
+        [260, 20, 20, 20, 20, 20, 20]
+    );
+    assert_eq!(series.iter().filter(|one| one["failed"] == true).count(), 1);
+    assert_eq!(
+        json!([
+            trend["steps"],
+            trend["total"]["builds"],
+            trend["recurring"][0]["builds"]
+        ]),
+        json!([[], 360, 360])
+    );
+    assert_has(&project.out("trend"), "benchmark main");
+}
+
+#[test]
+fn a_build_of_next_year_is_not_in_the_week() {
+    let trend = with_history(lines([summary(399, 0), summary(9000, 5000)])).json("trend");
+    assert_eq!(
+        json!([
+            trend["week"]["builds"],
+            trend["week"]["breakdown"][1],
+            trend["total"]["builds"]
+        ]),
+        json!([1, {"category": "tests", "total_ms": 0}, 2])
+    );
+    assert_has(trend["notes"][0].as_str().unwrap(), "1 build after today");
+}
+
+#[test]
+fn a_scenarios_run_gets_no_line_and_a_later_mark_corrects_one() {
+    let project = Scratch::new();
+    let store = |number: u32, keys: &str| {
+        let details = format!(
+            "Gradle finished in 10 milliseconds\nFormat: 1\nOutcome: success\nStarted: 2026-01-0{number}T00:00:00Z\n{keys}"
+        );
+        project.write(
+            &format!(".profiles/gradle-profile-{number}.details"),
+            details,
+        );
+    };
+    (1..=3).for_each(|number| store(number, ""));
+    store(4, "Scenario: abi\nLabel: abi\nBenchmark: 4");
+    assert_eq!(project.json("trend")["total"]["builds"], 3);
+    store(2, "Benchmark: 2\nWarm-up: true");
+    store(3, "Benchmark: 2\nLabel: main");
+    let trend = project.json("trend");
+    let series = trend["series"].as_array().unwrap().iter();
+    let series = Vec::from_iter(series.map(|one| json!([one["benchmark"], one["builds"]])));
+    assert_eq!(
+        json!([trend["total"]["builds"], series]),
+        json!([1, [[null, 1], ["main", 1]]])
+    );
+    let history = std::fs::read_to_string(project.path(".profiles/.history")).unwrap();
+    assert!(history.lines().count() == 5 && !history.contains("abi"));
+}

@@ -9,14 +9,16 @@ mod totals;
 pub use totals::{Source, trend};
 
 use crate::analysis::statistics::median;
-use crate::model::details::BuildKind;
+use crate::analysis::words::plural;
+use crate::model::details::{BuildKind, CacheState};
 use crate::model::history::{Share, Work};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use steps::Change;
 
 /// How many owners a period lists.
@@ -45,26 +47,27 @@ pub enum Split {
 }
 
 impl Question {
-    /// The start of the seven days that end with today.
-    pub fn week_start(&self) -> Timestamp {
+    /// The seven days that end with today.
+    pub fn week(&self) -> Range<Timestamp> {
         let today = self.zone.to_datetime(self.now).date();
-        let start = self
-            .zone
-            .to_timestamp(today.saturating_sub(6.days()).into());
-        start.unwrap_or(self.now)
+        let midnight = |days: i64| {
+            let day = today.saturating_add(days.days());
+            self.zone.to_timestamp(day.into()).unwrap_or(self.now)
+        };
+        midnight(-6)..midnight(1)
     }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Trend {
     pub since: Option<Timestamp>,
-    /// All builds from `since` on.
+    /// All builds from `since` on that someone waited for, as nobody does for a benchmark's.
     pub total: Period,
-    /// Those of them from `Question::week_start` on.
+    /// Those of them in `Question::week`.
     pub week: Period,
     /// The days that had builds, oldest first.
     pub days: Vec<Day>,
-    /// By falling `total_ms`. Each build is in one.
+    /// By falling `total_ms`. Each build is in one, also a benchmark's.
     pub series: Vec<Series>,
     /// Oldest first.
     pub steps: Vec<Step>,
@@ -105,14 +108,18 @@ pub struct Day {
 }
 
 /// What the builds of a series have in common.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Likeness {
     pub project: Option<String>,
     pub tasks: Vec<String>,
     pub kind: BuildKind,
     pub cold: bool,
     pub work: Work,
-    /// They failed or were cancelled. No steps are looked for among those.
+    pub parallel: Option<bool>,
+    pub configuration_cache: Option<CacheState>,
+    /// The label of the benchmarks whose runs they are.
+    pub benchmark: Option<String>,
+    /// They did not run to their end. No steps are looked for among those.
     pub failed: bool,
     /// These three are set only where the question splits by them.
     pub host_role: Option<String>,
@@ -185,14 +192,61 @@ pub struct Recurring {
     pub last_seen: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RecurringKind {
     Finding,
     Root,
 }
 
+impl Period {
+    fn count(&mut self, wall_ms: u64) {
+        self.builds += 1;
+        self.total_ms = self.total_ms.saturating_add(wall_ms);
+    }
+
+    /// Takes the time of each category, and of each owner.
+    pub fn set_shares(&mut self, [categories, owners]: [Vec<(String, u64)>; 2]) {
+        let category = |(category, total_ms)| CategoryTotal { category, total_ms };
+        let owner = |(owner, total_ms)| OwnerTotal { owner, total_ms };
+        self.breakdown = categories.into_iter().map(category).collect();
+        self.owners = owners.into_iter().map(owner).collect();
+    }
+}
+
 impl Trend {
+    /// Counts the builds that were waited for, each a start and a length, by period and by day.
+    pub fn of_waits(question: &Question, waits: impl Iterator<Item = (Timestamp, u64)>) -> Self {
+        let (mut trend, week) = (Self::default(), question.week());
+        let (mut days, mut future) = (foldhash::HashMap::<Date, Period>::default(), 0);
+        for (started, wall_ms) in waits {
+            let date = question.zone.to_datetime(started).date();
+            days.entry(date).or_default().count(wall_ms);
+            trend.total.count(wall_ms);
+            if week.contains(&started) {
+                trend.week.count(wall_ms);
+            }
+            future += usize::from(started >= week.end);
+        }
+        let day = |(
+            date,
+            Period {
+                builds, total_ms, ..
+            },
+        )| Day {
+            date,
+            builds,
+            total_ms,
+        };
+        trend.days = days.into_iter().map(day).collect();
+        trend.since = question.since;
+        if future > 0 {
+            let builds = plural(future, "build");
+            (trend.notes).push(format!("A clock was wrong: it dated {builds} after today."));
+        }
+        trend
+    }
+
     /// Puts every list in its order, and drops what is too rare or too far down to be listed.
     pub fn sorted(mut self) -> Self {
         for period in [&mut self.total, &mut self.week] {

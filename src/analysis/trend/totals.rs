@@ -1,10 +1,7 @@
 //! Groups and adds up summaries.
 
 use super::RecurringKind::{Finding, Root};
-use super::{
-    CategoryTotal, Day, Likeness, OwnerTotal, Period, Point, Question, Recurring, Series, Split,
-    Step, Trend, steps,
-};
+use super::{Likeness, Point, Question, Recurring, Series, Split, Step, Trend, steps};
 use crate::model::history::{HistoryEntry, Share, has_failed};
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
@@ -32,99 +29,73 @@ pub fn trend(sources: &[Source], question: &Question) -> Trend {
         let mut seen = HashSet::default();
         placed.retain(|(build, _)| seen.insert(&build.id));
     }
-    let builds: Vec<_> = placed.iter().map(|(build, _)| *build).collect();
-    let week_start = question.week_start();
-    let week = &builds[builds.partition_point(|build| build.started < week_start)..];
+    let builds = placed.iter().map(|(build, _)| *build);
+    let waited = Vec::from_iter(builds.filter(|build| build.experiment.is_none()));
+    let Range { start, end } = question.week();
+    let [from, to] = [start, end].map(|time| waited.partition_point(|one| one.started < time));
     let ((total, week), ((series, steps), recurring)) = rayon::join(
-        || rayon::join(|| period(&builds), || period(week)),
-        || rayon::join(|| series(&placed, &question.by), || recurring(&builds)),
+        || rayon::join(|| shares(&waited), || shares(&waited[from..to])),
+        || rayon::join(|| series(&placed, &question.by), || recurring(&waited)),
     );
-    let trend = Trend {
-        since: question.since,
-        total,
-        week,
-        days: days(&builds, question),
+    let mut trend = Trend {
         series,
         steps,
         recurring,
-        notes: Vec::new(),
+        ..Trend::of_waits(
+            question,
+            waited.iter().map(|one| (one.started, one.wall_ms)),
+        )
     };
+    trend.total.set_shares(total);
+    trend.week.set_shares(week);
     trend.sorted()
 }
 
-fn period(builds: &[&HistoryEntry]) -> Period {
+/// The time of each category, and of each owner.
+fn shares(builds: &[&HistoryEntry]) -> [Vec<(String, u64)>; 2] {
     let totals = |shares: fn(&HistoryEntry) -> &[Share]| {
         let mut totals = HashMap::<&str, u64>::default();
         for share in builds.iter().flat_map(|build| shares(build)) {
             let total = totals.entry(&share.name).or_default();
             *total = total.saturating_add(share.wall_ms);
         }
-        (totals.into_iter()).map(|(name, total_ms)| (name.to_owned(), total_ms))
+        Vec::from_iter(totals.into_iter().map(|(name, ms)| (name.to_owned(), ms)))
     };
-    Period {
-        builds: builds.len() as u64,
-        total_ms: (builds.iter().map(|build| build.wall_ms)).fold(0, u64::saturating_add),
-        breakdown: totals(|build| &build.categories)
-            .map(|(category, total_ms)| CategoryTotal { category, total_ms })
-            .collect(),
-        owners: totals(|build| &build.owners)
-            .map(|(owner, total_ms)| OwnerTotal { owner, total_ms })
-            .collect(),
-    }
+    [totals(|one| &one.categories), totals(|one| &one.owners)]
 }
 
-fn days(builds: &[&HistoryEntry], question: &Question) -> Vec<Day> {
-    let mut days = HashMap::default();
-    for build in builds {
-        let date = question.zone.to_datetime(build.started).date();
-        let day = days.entry(date).or_insert(Day {
-            date,
-            builds: 0,
-            total_ms: 0,
-        });
-        day.builds += 1;
-        day.total_ms = day.total_ms.saturating_add(build.wall_ms);
+fn likeness(one: &HistoryEntry, by: &[Split]) -> Likeness {
+    let split =
+        |split, value: &Option<String>| value.as_ref().filter(|_| by.contains(&split)).cloned();
+    Likeness {
+        project: one.project.clone(),
+        tasks: one.tasks.clone(),
+        kind: one.kind,
+        cold: one.cold,
+        work: one.work(),
+        parallel: one.parallel,
+        configuration_cache: one.configuration_cache,
+        benchmark: one.experiment.and_then(|_| one.label.clone()),
+        failed: has_failed(one.kind, one.outcome, one.work()),
+        host_role: split(Split::Role, &one.host_role),
+        branch: split(Split::Branch, &one.branch),
+        host: split(Split::Host, &one.host),
     }
-    days.into_values().collect()
 }
 
 fn series(placed: &[Placed], by: &[Split]) -> (Vec<Series>, Vec<Step>) {
     let mut groups = HashMap::<_, Vec<Placed>>::default();
-    for &(one, source) in placed {
-        let splits = [
-            (Split::Role, &one.host_role),
-            (Split::Branch, &one.branch),
-            (Split::Host, &one.host),
-        ]
-        .map(|(split, value)| value.as_ref().filter(|_| by.contains(&split)));
-        let what = (&one.project, &one.tasks, one.kind);
-        let how = (
-            one.cold,
-            one.work(),
-            has_failed(one.kind, one.outcome, one.work()),
-        );
-        (groups.entry((what, how, splits)).or_default()).push((one, source));
+    for one in placed {
+        groups.entry(likeness(one.0, by)).or_default().push(*one);
     }
     let (mut all, mut found) = (Vec::new(), Vec::new());
-    for (((project, tasks, kind), (cold, work, failed), splits), builds) in groups {
-        let [host_role, branch, host] = splits.map(|value| value.cloned());
-        let likeness = Likeness {
-            project: project.clone(),
-            tasks: tasks.clone(),
-            kind,
-            cold,
-            work,
-            failed,
-            host_role,
-            branch,
-            host,
-        };
+    for (likeness, builds) in groups {
         let points: Vec<_> = builds.iter().map(point).collect();
         let wall_ms: Vec<_> = points.iter().map(|point| point.wall_ms).collect();
         let owners = |range: Range<usize>| -> Vec<_> {
             builds[range].iter().map(|(one, _)| &*one.owners).collect()
         };
-        for change in steps::find(if failed { &[] } else { &wall_ms }) {
+        for change in steps::find(if likeness.failed { &[] } else { &wall_ms }) {
             let [before, after] = change.around().map(owners);
             let pair = [&points[change.at - 1], &points[change.at]];
             found.push(Step::new(all.len(), &change, pair, [&before, &after]));

@@ -5,7 +5,7 @@ mod chart;
 use super::page::{Block, Page, Table};
 use crate::analysis::trend::{Likeness, Period, Question, RecurringKind, Series, Step, Trend};
 use crate::analysis::words::{count, plural, time};
-use crate::model::details::BuildKind;
+use crate::model::details::{BuildKind, CacheState};
 use crate::model::history::Work;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -39,12 +39,15 @@ struct View<'a> {
 
 impl View<'_> {
     fn blocks(mut self) -> Vec<Block> {
-        if self.trend.total.builds == 0 {
+        if self.trend.series.is_empty() {
             let since = (self.trend.since).map(|since| format!(" since {}", self.minute(since)));
             let sentence = format!("There is no build{}.", since.unwrap_or_default());
             self.blocks.push(Block::Text(sentence));
         } else {
-            self.wait();
+            // Nobody waited for a benchmark's runs.
+            if self.trend.total.builds > 0 {
+                self.wait();
+            }
             self.steps();
             self.recurring(RecurringKind::Finding);
             self.recurring(RecurringKind::Root);
@@ -61,7 +64,7 @@ impl View<'_> {
             format!("{builds} took {}", time(period.total_ms))
         };
         let has_older = total.builds > week.builds;
-        let is_cut = self.trend.since > Some(self.question.week_start());
+        let is_cut = self.trend.since > Some(self.question.week().start);
         let mut sentence = match self.trend.since.filter(|_| is_cut) {
             Some(since) => format!("Since {}, {}.", self.minute(since), took(total)),
             None if week.builds == 0 => "There was no build in the last 7 days.".into(),
@@ -217,9 +220,23 @@ impl View<'_> {
             Work::Most => Some("most ran"),
             Work::Unknown => Some("no timeline"),
         };
+        let cache = like.configuration_cache.and_then(|state| match state {
+            CacheState::Off => None,
+            CacheState::Hit => Some("configuration cache hit"),
+            CacheState::Miss => Some("configuration cache miss"),
+        });
+        let is_known = |one: &Series| one.likeness.parallel.is_some();
+        let parallel = match like.parallel {
+            Some(parallel) => parallel.then_some("parallel"),
+            None => (self.trend.series.iter().any(is_known)).then_some("settings unknown"),
+        };
+        let benchmark = (like.benchmark.as_ref()).map(|label| format!("benchmark {label}"));
         let facts = [
+            benchmark.as_deref(),
             Some(if like.cold { "cold" } else { "warm" }),
             work,
+            parallel,
+            cache,
             like.failed.then_some("failed"),
             like.host_role.as_deref(),
             like.branch.as_deref(),

@@ -1,22 +1,25 @@
 //! Sends a folder's builds to a server, each once. A build is in the outbox before it is sent, so
 //! whatever stops a push, the next one goes on from there.
 
+pub mod background;
+mod delivery;
 mod rows;
 mod server;
 mod trace;
 
+pub use delivery::Delivery;
 pub use server::{Request, Server};
 
 use super::history;
-use crate::model::history::HistoryEntry;
+use crate::model::history::{HistoryEntry, is_history};
 use crate::remote::{Failure, Remedy};
 use crate::store::outbox::{Outbox, Parcel, Setback};
 use crate::store::{Build, Folder};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
-use serde::Serialize;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 const BYTES_IN_A_BATCH: usize = 8 << 20;
@@ -27,7 +30,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
 pub struct Order<'a> {
     pub folder: Folder,
     pub project_root: &'a Path,
-    /// `None` for all that it has or had.
+    /// `None` for all that it has or had, but for those that are not history.
     pub builds: Option<Vec<Build>>,
     /// Those that were sent before go too.
     pub again: bool,
@@ -43,33 +46,8 @@ pub enum Mode {
     DryRun,
 }
 
-/// What became of one folder's builds at one server. The lists hold builds' numbers.
-#[derive(Default, Serialize)]
-pub struct Delivery {
-    pub protocol: &'static str,
-    pub url: String,
-    pub folder: PathBuf,
-    /// In a dry run, those that would be.
-    pub sent: Vec<u32>,
-    pub sent_before: Vec<u32>,
-    /// They go with the next push.
-    pub waiting: Vec<u32>,
-    /// They go only when they are asked for again.
-    pub not_sent: Vec<u32>,
-    /// Of the builds in `sent`, the spans that the server dropped.
-    pub rejected_spans: u64,
-    pub errors: Vec<String>,
-    pub notes: Vec<String>,
-    /// Only in a dry run.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub requests: Vec<Request>,
-}
-
 /// A build that is to go. One without bytes has them in the outbox.
-struct Item {
-    parcel: Parcel,
-    bytes: Option<Vec<u8>>,
-}
+type Item = (Parcel, Option<Vec<u8>>);
 
 struct Push<'a> {
     server: &'a Server,
@@ -85,7 +63,7 @@ pub fn push(order: &Order, server: &Server, mode: Mode) -> Delivery {
         outbox: order.folder.outbox(&server.url),
         mode,
         delivery: Delivery {
-            protocol: server.protocol,
+            protocol: server.protocol(),
             url: server.url.clone(),
             folder: order.folder.path().into(),
             ..Delivery::default()
@@ -141,86 +119,55 @@ impl Push<'_> {
     /// Puts the ordered builds in the outbox. Returns those that need no place there: a dry run's,
     /// and bare summaries, which the history keeps.
     fn enqueue(&mut self, order: &Order) -> Result<Vec<Item>> {
-        let (folder, notes) = (&order.folder, &mut self.delivery.notes);
+        let (folder, is_whole) = (&order.folder, order.builds.is_none());
         let root = folder.project_root().unwrap_or(order.project_root);
-        let builds = match &order.builds {
-            Some(builds) => builds.clone(),
-            None => folder.builds(notes)?,
-        };
-        // Its warnings are about any of the folder's builds, and not only the ordered ones.
+        // These are about any of the folder's builds, and not only the ordered ones.
         let mut warnings = Vec::new();
+        let mut builds = (order.builds.clone()).map_or_else(|| folder.builds(&mut warnings), Ok)?;
+        builds.retain(|build| !is_whole || is_history(build.experiment()));
         let summaries = match self.server.takes_summaries() {
             true => history::summaries(folder, root, &mut warnings)?,
             false => Vec::new(),
         };
         let summary_of: HashMap<_, _> = summaries.iter().map(|one| (&*one.id, one)).collect();
+        let refused = self.outbox.refused();
         let mut ordered: Vec<(Parcel, Option<&Build>)> = Vec::new();
         for build in &builds {
-            let number = build.number;
             match build.bare_summary() {
-                Some(HistoryEntry { id, .. }) => ordered.push((Parcel { number, id }, Some(build))),
+                Some(bare) => ordered.push((parcel(&bare), Some(build))),
                 // The predecessor's builds stay for good, and must not fail every `--all`.
-                None if order.builds.is_none() => self.delivery.notes.push(left_out(build)),
-                None => self.give_up(number, left_out(build)),
+                None if is_whole => warnings.push(build.why_left_out()),
+                None => {
+                    self.delivery.not_sent.push(build.number);
+                    self.delivery.errors.push(build.why_left_out());
+                }
             }
         }
-        if order.builds.is_none() {
-            warnings.retain(|warning| {
-                !warning.starts_with("build ") && !self.delivery.notes.contains(warning)
-            });
-            self.delivery.notes.extend(warnings);
-            let bare = |one: &HistoryEntry| {
-                (
-                    Parcel {
-                        number: one.build,
-                        id: one.id.clone(),
-                    },
-                    None,
-                )
-            };
-            ordered.extend(summaries.iter().map(bare));
+        if is_whole {
+            self.delivery.notes.extend(BTreeSet::from_iter(warnings));
+            let deleted = summaries.iter().map(parcel).chain(refused.iter().cloned());
+            ordered.extend(deleted.map(|parcel| (parcel, None)));
         }
+        let mut seen = HashSet::default();
+        ordered.retain(|(parcel, _)| seen.insert(parcel.id.clone()));
 
-        let sent = if order.again {
-            HashSet::default()
-        } else {
-            self.outbox.sent()?
-        };
-        let ids = |parcels: Vec<Parcel>| -> HashSet<_> {
-            parcels.into_iter().map(|one| one.id).collect()
-        };
-        let (waiting, refused) = (ids(self.outbox.waiting()), self.outbox.refused());
-        let (mut seen, mut unstored) = (HashSet::default(), Vec::new());
-        if order.builds.is_none() {
-            ordered.extend(refused.iter().map(|parcel| (parcel.clone(), None)));
-        }
-        for (parcel, build) in ordered
-            .into_iter()
-            .filter(|(one, _)| seen.insert(one.id.clone()))
-        {
-            let is_dry = self.mode == Mode::DryRun;
-            if sent.contains(&parcel.id) {
+        let sent = (!order.again).then(|| self.outbox.sent()).transpose()?;
+        let waiting = HashSet::from_iter(self.outbox.waiting().into_iter().map(|one| one.id));
+        let (is_dry, mut unstored) = (self.mode == Mode::DryRun, Vec::new());
+        for (parcel, build) in ordered {
+            if sent.as_ref().is_some_and(|ids| ids.contains(&parcel.id)) {
                 self.delivery.sent_before.push(parcel.number);
-            } else if let Some(parcel) = refused.iter().find(|one| one.id == parcel.id).cloned() {
+            } else if let Some(parcel) = refused.iter().find(|one| one.id == parcel.id) {
                 match is_dry {
-                    true => unstored.push(Item {
-                        parcel,
-                        bytes: None,
-                    }),
-                    false => self.outbox.mark_waiting(&parcel)?,
+                    true => unstored.push((parcel.clone(), None)),
+                    false => self.outbox.mark_waiting(parcel)?,
                 }
             } else if !waiting.contains(&parcel.id) {
-                let summary = summary_of.get(&*parcel.id).copied();
-                match (self.server).pack(&parcel.id, build, summary, root, &mut self.delivery.notes)
-                {
+                let (summary, notes) = (summary_of.get(&*parcel.id), &mut self.delivery.notes);
+                match (self.server).pack(&parcel.id, build, summary.copied(), root, notes) {
                     Ok(bytes) if build.is_some() && !is_dry => self.outbox.put(&parcel, &bytes)?,
-                    Ok(bytes) => unstored.push(Item {
-                        parcel,
-                        bytes: Some(bytes),
-                    }),
-                    Err(error) => {
-                        self.give_up(parcel.number, format!("build {}: {error:#}", parcel.number))
-                    }
+                    Ok(bytes) => unstored.push((parcel, Some(bytes))),
+                    Err(error) => self.delivery.give_up(parcel.number, error),
                 }
             }
         }
@@ -232,29 +179,26 @@ impl Push<'_> {
         let (mut items, sent) = (unstored, self.outbox.sent()?);
         for parcel in self.outbox.waiting() {
             if again || !sent.contains(&parcel.id) {
-                items.push(Item {
-                    parcel,
-                    bytes: None,
-                });
+                items.push((parcel, None));
             } else if self.mode != Mode::DryRun {
                 self.outbox.discard(&parcel)?;
             }
         }
-        items.sort_by(|a, b| a.parcel.cmp(&b.parcel));
+        items.sort();
         Ok(items)
     }
 
     /// Returns whether the server is fit for more.
     fn send_all(&mut self, items: Vec<Item>) -> Result<bool> {
-        let mut bare: HashSet<_> = (items.iter().filter(|item| item.bytes.is_some()))
-            .map(|item| item.parcel.clone())
+        let mut bare: HashSet<_> = (items.iter().filter(|(_, bytes)| bytes.is_some()))
+            .map(|(parcel, _)| parcel.clone())
             .collect();
         let (mut items, mut failure) = (items.into_iter().peekable(), None);
         while failure.is_none() && items.peek().is_some() {
             let (mut parcels, mut batch, mut size) = (Vec::new(), Vec::new(), 0);
             while parcels.len() < self.server.builds_in_a_batch()
                 && size < BYTES_IN_A_BATCH
-                && let Some(Item { parcel, bytes }) = items.next()
+                && let Some((parcel, bytes)) = items.next()
             {
                 match bytes.map_or_else(|| self.outbox.get(&parcel), Ok) {
                     Ok(bytes) => {
@@ -320,7 +264,8 @@ impl Push<'_> {
             Ok(receipt) => receipt,
             Err(error) => return self.drop_damaged(first, &error).map(|()| None),
         };
-        self.note_remarks(first.number, receipt.rejected_spans, receipt.remarks);
+        self.delivery
+            .note_remarks(first.number, receipt.rejected_spans, receipt.remarks);
         if let Some(rest) = &receipt.rest {
             self.outbox.put(first, rest)?;
         }
@@ -330,7 +275,7 @@ impl Push<'_> {
                 if !bare.remove(first) {
                     self.outbox.mark_refused(first)?;
                 }
-                self.give_up(first.number, format!("build {}: {failure}", first.number));
+                self.delivery.give_up(first.number, failure);
                 return Ok(None);
             }
             None if self.mode == Mode::DryRun => {}
@@ -346,41 +291,18 @@ impl Push<'_> {
         Ok(None)
     }
 
-    fn note_remarks(&mut self, number: u32, rejected_spans: u64, mut remarks: Vec<String>) {
-        remarks.retain(|remark| !remark.is_empty());
-        remarks.dedup();
-        let said: String = remarks.iter().map(|remark| format!(": {remark}")).collect();
-        if rejected_spans > 0 {
-            self.delivery.rejected_spans =
-                self.delivery.rejected_spans.saturating_add(rejected_spans);
-            self.delivery.errors.push(format!(
-                "build {number} arrived in part; the server rejected {rejected_spans} of its spans{said}"
-            ));
-        } else if !said.is_empty() {
-            (self.delivery.notes).push(format!("build {number}: the server warns{said}"));
-        }
-    }
-
     /// Without its damaged copy, the build is packed anew when it is next asked for.
     fn drop_damaged(&mut self, parcel: &Parcel, error: &anyhow::Error) -> Result<()> {
-        let number = parcel.number;
-        self.give_up(
-            number,
-            format!("build {number}: its waiting copy is damaged: {error:#}"),
-        );
+        let why = format!("its waiting copy is damaged: {error:#}");
+        self.delivery.give_up(parcel.number, why);
         match self.mode {
             Mode::DryRun => Ok(()),
             _ => self.outbox.discard(parcel),
         }
     }
-
-    fn give_up(&mut self, number: u32, why: String) {
-        self.delivery.not_sent.push(number);
-        self.delivery.errors.push(why);
-    }
 }
 
-fn left_out(build: &Build) -> String {
-    let why = (build.lost_details()).unwrap_or("its details don't say when it started".into());
-    format!("build {} is left out: {why}", build.number)
+fn parcel(summary: &HistoryEntry) -> Parcel {
+    let (number, id) = (summary.build, summary.id.clone());
+    Parcel { number, id }
 }

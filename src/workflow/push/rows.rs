@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 /// Only `timelines` have the tasks. What is not known is an empty string.
 pub fn of(build: &HistoryEntry, timelines: &[Timeline]) -> Rows {
     let started = build.started.as_second().clamp(0, u32::MAX.into());
-    let text = |value: &Option<String>| value.clone().unwrap_or_default();
     let numbered = |mut rows: Vec<Value>| {
         for (position, row) in rows.iter_mut().enumerate() {
             row["build_id"] = json!(build.id);
@@ -25,7 +24,7 @@ pub fn of(build: &HistoryEntry, timelines: &[Timeline]) -> Rows {
         json!({
             "task": task.path,
             "type": text(&task.class),
-            "outcome": text(&task.outcome.map(|outcome| outcome.to_string())),
+            "outcome": text(&task.outcome),
             "start_ms": one.start_ms.saturating_sub(build.started.as_millisecond()),
             "wall_ms": one.wall_ms(),
         })
@@ -57,6 +56,9 @@ pub fn of(build: &HistoryEntry, timelines: &[Timeline]) -> Rows {
         "branch": text(&build.branch),
         "host_role": text(&build.host_role),
         "host": text(&build.host),
+        "parallel": text(&build.parallel),
+        "configuration_cache": text(&build.configuration_cache),
+        "experiment": text(&build.experiment),
     });
     add_shares(&mut row, "categories", &build.categories);
     add_shares(&mut row, "owners", &build.owners);
@@ -67,6 +69,10 @@ pub fn of(build: &HistoryEntry, timelines: &[Timeline]) -> Rows {
         findings: numbered(findings.collect()),
         roots: numbered(roots.collect()),
     }
+}
+
+fn text(value: &Option<impl ToString>) -> String {
+    value.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
 fn add_shares(row: &mut Value, name: &str, shares: &[Share]) {

@@ -1,6 +1,6 @@
 //! What differs between the two kinds of server: what a build becomes, and how that is sent.
 
-use super::{rows, trace};
+use super::{history, rows, trace};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::explanation::Explanation;
 use crate::config::push::Target;
@@ -19,9 +19,10 @@ use std::path::Path;
 /// As OpenTelemetry's own exporters. It keeps a request far below any usual limit.
 const SPANS_IN_A_REQUEST: usize = 512;
 
+const OLD_TABLE: &str = "its table `builds` can't yet keep benchmarks or Gradle's settings apart; \
+    push a build as a user who may alter it";
+
 pub struct Server {
-    /// `otlp` or `clickhouse`.
-    pub protocol: &'static str,
     /// Without credentials.
     pub url: String,
     client: Client,
@@ -58,28 +59,39 @@ pub struct Receipt {
 }
 
 impl Server {
-    /// Connects to nothing yet. Builds that ran in no trace join `parent`.
-    pub fn new(target: &Target, parent: Option<TraceParent>) -> Result<Self> {
-        let (protocol, client) = match target {
-            Target::Otlp(otlp) => {
-                let (exporter, resource) = (Exporter::new(otlp)?, otlp.resource.clone());
-                (
-                    "otlp",
-                    Client::Otlp {
-                        exporter,
-                        resource,
-                        parent,
-                    },
-                )
-            }
-            Target::ClickHouse(own) => ("clickhouse", Client::ClickHouse(Database::new(own)?)),
+    /// Connects to nothing yet. Builds that ran in no trace join the one that this process runs in.
+    pub fn all(targets: &[Target], notes: &mut Vec<String>) -> Result<Vec<Self>> {
+        let name = TraceParent::VARIABLE;
+        let parent = std::env::var(name).ok().filter(|text| !text.is_empty());
+        let parent = parent
+            .map(|text| text.parse())
+            .transpose()
+            .unwrap_or_else(|why| {
+                notes.push(format!("{name} is ignored: {why}"));
+                None
+            });
+        targets.iter().map(|one| Self::new(one, parent)).collect()
+    }
+
+    fn new(target: &Target, parent: Option<TraceParent>) -> Result<Self> {
+        let client = match target {
+            Target::Otlp(otlp) => Client::Otlp {
+                exporter: Exporter::new(otlp)?,
+                resource: otlp.resource.clone(),
+                parent,
+            },
+            Target::ClickHouse(own) => Client::ClickHouse(Database::new(own)?),
         };
         let url = target.url();
-        Ok(Self {
-            protocol,
-            url,
-            client,
-        })
+        Ok(Self { url, client })
+    }
+
+    pub fn protocol(&self) -> &'static str {
+        if self.takes_summaries() {
+            "clickhouse"
+        } else {
+            "otlp"
+        }
     }
 
     /// Whether it is sent summaries, which outlive recordings.
@@ -106,8 +118,12 @@ impl Server {
         else {
             let recordings = build.iter().flat_map(|build| &build.recordings);
             let timelines: Vec<_> = recordings.filter_map(|one| one.timeline(notes)).collect();
+            // An experiment's build that was named has none in the history.
+            let summary = summary
+                .cloned()
+                .or_else(|| history::summary(build?, project_root));
             let summary = summary.context("it has no summary")?;
-            return Ok(serde_json::to_vec(&rows::of(summary, &timelines))?);
+            return Ok(serde_json::to_vec(&rows::of(&summary, &timelines))?);
         };
         let build = build.context("its recording is gone")?;
         let recorded = Selection::Build(build.clone()).load(project_root)?;
@@ -137,7 +153,12 @@ impl Server {
         let mut receipt = Receipt::default();
         match &self.client {
             Client::ClickHouse(database) => match database.add(&rows(batch)?) {
-                Ok(known) => receipt.known = known,
+                Ok(added) => {
+                    receipt.known = added.known;
+                    receipt
+                        .remarks
+                        .extend(added.lacks_columns.then(|| OLD_TABLE.into()));
+                }
                 Err(failure) => receipt.failure = Some(failure),
             },
             Client::Otlp { exporter, .. } => {

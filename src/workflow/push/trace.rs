@@ -6,12 +6,16 @@ use crate::analysis::attribute::spans::Span as Micros;
 use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::Finding;
 use crate::formats::otlp::{self, Attributes, Event, Span, Status, Trace, Value};
-use crate::model::details::{BuildKind, Outcome};
+use crate::model::details::{BuildKind, Outcome, Role};
 use crate::model::operation::{Operation, OperationKind, Task, TaskOutcome};
 use crate::model::trace_parent::TraceParent;
 use foldhash::HashMap;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
+
+/// In the task's path that ends a URL.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b':').remove(b'-').remove(b'_');
 
 /// What a trace needs beyond the recording.
 pub struct Origin<'a> {
@@ -29,6 +33,7 @@ pub fn of(all: &Attribution, report: &Explanation, origin: &Origin) -> Trace {
     let mut spans = Spans {
         build: origin.id,
         trace: parent.map_or(own_trace, |parent| parent.trace.into()),
+        page: (details.ci_job.clone()).unwrap_or_else(|| format!("gprof://build/{}", origin.id)),
         all: Vec::new(),
     };
     let (start_ms, end_ms) = all.recorded.span_ms.unwrap_or_default();
@@ -39,9 +44,19 @@ pub fn of(all: &Attribution, report: &Explanation, origin: &Origin) -> Trace {
     };
     let name = format!("{action} {}", report.requested_tasks.join(" "));
     let job = parent.map_or(Vec::new(), |parent| parent.span.into());
-    let root = spans.add(&job, name.trim(), whole, |_| of_build(report, action));
+    let result = match report.outcome {
+        Outcome::Success => "success",
+        Outcome::Failure => "failure",
+        Outcome::Cancelled => "cancellation",
+        // The daemon was killed.
+        Outcome::Unknown if all.recorded.processes[0].role == Role::Daemon => "error",
+        Outcome::Unknown => "unknown",
+    };
+    let root = spans.add(&job, name.trim(), whole, |_| {
+        of_build(report, action, result)
+    });
     root.kind = otlp::KIND_SERVER;
-    if report.outcome == Outcome::Failure {
+    if matches!(result, "failure" | "error") {
         fail(root);
     }
     let time = root.end_time_unix_nano;
@@ -99,6 +114,8 @@ pub fn of(all: &Attribution, report: &Explanation, origin: &Origin) -> Trace {
 struct Spans<'a> {
     build: &'a str,
     trace: Vec<u8>,
+    /// The URL of its CI job. A build outside CI has no page, and a URL that only names it.
+    page: String,
     all: Vec<Span>,
 }
 
@@ -141,7 +158,8 @@ impl Spans<'_> {
             let mut task = one.parent.and_then(|parent| tasks.get(&parent).cloned());
             match &one.kind {
                 OperationKind::Task(own) => {
-                    let attributes = |id: &[u8]| of_task(own, id, findings);
+                    let url = format!("{}#{}", self.page, utf8_percent_encode(&own.path, ESCAPED));
+                    let attributes = |id: &[u8]| of_task(own, id, &url, findings);
                     let added = self.add(&around(span(one)), &own.path, span(one), attributes);
                     if own.outcome == Some(TaskOutcome::Failed) {
                         fail(added);
@@ -170,13 +188,7 @@ fn fail(span: &mut Span) {
     (span.attributes).extend(Attributes::default().text("error.type", Some("_OTHER")).0);
 }
 
-fn of_build(report: &Explanation, action: &str) -> Attributes {
-    let result = match report.outcome {
-        Outcome::Success => "success",
-        Outcome::Failure => "failure",
-        Outcome::Cancelled => "cancellation",
-        Outcome::Unknown => "unknown",
-    };
+fn of_build(report: &Explanation, action: &str, result: &str) -> Attributes {
     let mut attributes = Attributes::default()
         .text("cicd.pipeline.action.name", Some(action))
         .text("cicd.pipeline.result", Some(result))
@@ -207,7 +219,7 @@ fn of_build(report: &Explanation, action: &str) -> Attributes {
     attributes.texts("gprof.findings", by_id.keys())
 }
 
-fn of_task(task: &Task, id: &[u8], findings: &[Finding]) -> Attributes {
+fn of_task(task: &Task, id: &[u8], url: &str, findings: &[Finding]) -> Attributes {
     let result = match task.outcome {
         Some(TaskOutcome::Executed) => "success",
         Some(TaskOutcome::Failed) => "failure",
@@ -219,6 +231,7 @@ fn of_task(task: &Task, id: &[u8], findings: &[Finding]) -> Attributes {
         .text("cicd.pipeline.task.name", Some(&task.path))
         .text("cicd.pipeline.task.run.id", Some(hex::encode(id)))
         .text("cicd.pipeline.task.run.result", Some(result))
+        .text("cicd.pipeline.task.run.url.full", Some(url))
         .text("gprof.task.type", task.class.as_ref())
         .text("gprof.task.outcome", task.outcome)
         .texts("gprof.findings", own.map(|finding| finding.id))
