@@ -68,8 +68,8 @@ fn each_layer_uses_only_those_below_it() {
     }
 }
 
-/// Their circles are yet to be broken.
-const WITH_CIRCLES: [&str; 3] = ["analysis/why", "formats", "workflow/experiment"];
+/// Its readers and `unpack` still name each other.
+const WITH_CIRCLES: &str = "formats";
 
 /// The modules of `folder` that a file in it names, by a path from `super` or from `crate`.
 fn imports(folder: &Path, file: &Path, src: &Path) -> Vec<String> {
@@ -134,7 +134,7 @@ fn no_modules_of_a_folder_import_each_other_in_a_circle() {
             );
         }
     }
-    circles.retain(|folder, _| !WITH_CIRCLES.iter().any(|known| *folder == Path::new(known)));
+    circles.remove(Path::new(WITH_CIRCLES));
     assert!(circles.is_empty(), "{circles:?}");
 }
 

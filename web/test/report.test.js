@@ -117,8 +117,8 @@ test("the overview says what the JSON and the Markdown report say", () =>
 
     const markdown = gprof(root, "report", "1", "--format", "markdown");
     const headings = [...markdown.matchAll(/^#+ (.*)/gm)].map(([, heading]) => heading);
-    // The first two are gprof's and the build's, and the last that of the phases.
-    assert.deepEqual(await texts(".details h2"), headings.slice(2, -1));
+    const [from, to] = ["Settings", "Phases, in their order"].map((one) => headings.indexOf(one));
+    assert.deepEqual(await texts(".details h2"), headings.slice(from + 1, to));
     const owners = page.locator(".details section", { hasText: "by plugin and script" });
     const row = owners.locator("tr", { hasText: "gradle/version.gradle" });
     assert.match(await row.innerText(), /^[\d.]+ s\tscript\tgradle\/version\.gradle$/);
