@@ -148,12 +148,8 @@ fn each_reason(sandbox: &Sandbox, language: &str) -> std::path::PathBuf {
 fn no_password_is_stored(project: &Path) {
     let profiles = Profiles::of(project);
     assert_eq!(profiles.holding("hunter2"), [] as [&Path; 0]);
-    let parts = profiles.holding("\"keyPassword\":");
-    assert!(!parts.is_empty());
-    for part in parts {
-        let part: Value = serde_json::from_slice(&fs::read(part).unwrap()).unwrap();
-        assert_eq!(part["values"]["keyPassword"], json!({}));
-    }
+    assert!(!profiles.holding("\"keyPassword\":{}").is_empty());
+    assert_eq!(profiles.holding("\"keyPassword\":{\""), [] as [&Path; 0]);
 }
 
 fn an_archive_is_compared_by_its_key(sandbox: &Sandbox, project: &Path) {
