@@ -1,5 +1,6 @@
 //! The zip file that `gprof share` writes: an index, then each process's files.
 
+use super::unpack::SHARED_INDEX as INDEX;
 use super::{collapsed, details, samples, timeline};
 use crate::model::details::{BuildKind, Outcome, Role};
 use crate::model::recorded::{Recorded, RecordedProcess};
@@ -14,7 +15,6 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 const FORMAT: u32 = 1;
-pub(super) const INDEX: &str = "gprof-share.json";
 const FINGERPRINTS: &str = "fingerprints.json";
 /// Where a zip file has the name of its first entry.
 const FIRST_NAME: usize = 30;

@@ -1,5 +1,6 @@
 //! Bytes to model and back, a file or folder per format.
 
+mod any_profile;
 pub mod archive;
 pub mod build_logic;
 pub mod collapsed;
@@ -27,4 +28,5 @@ pub mod text;
 pub mod timeline;
 pub mod unpack;
 
-pub use reading::{ReadOptions, Reading, Source, Warning, read, read_from};
+pub use any_profile::{read, read_from};
+pub use reading::{ReadOptions, Reading, Source, Warning};

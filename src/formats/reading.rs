@@ -1,11 +1,7 @@
-//! The one way to read a profile, whatever its format.
+//! What every reader of profiles takes and gives.
 
-use super::{collapsed, jfr, unpack};
 use crate::model::{Kind, Profile};
-use anyhow::{Context, Result};
 use std::fmt;
-use std::io::Read;
-use std::path::Path;
 
 /// The most frames that one stack may have. Profilers stop at 2,048 unless told otherwise.
 pub const MAX_STACK_DEPTH: usize = 65_536;
@@ -100,24 +96,5 @@ impl fmt::Display for Warning {
                 *interval_ns as f64 / 1e6
             ),
         }
-    }
-}
-
-/// Reads JFR or collapsed stacks, plain or in gzip, zip or lz4. `-` is standard input.
-pub fn read(path: &Path, options: ReadOptions) -> Result<Reading> {
-    unpack::open(path, |input| read_unpacked(input, options))
-        .with_context(|| format!("can't read {}", unpack::name(path)))
-}
-
-/// As [`read`], for bytes that are not in a file of their own.
-pub fn read_from(input: impl Read + Send, options: ReadOptions) -> Result<Reading> {
-    unpack::stream(input, |input| read_unpacked(input, options))
-}
-
-fn read_unpacked(input: unpack::Input, options: ReadOptions) -> Result<Reading> {
-    let (start, mut input) = unpack::peek(input)?;
-    match start.starts_with(jfr::MAGIC) {
-        true => jfr::read(&mut input, options),
-        false => collapsed::read(&mut input),
     }
 }

@@ -5,6 +5,9 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
+/// The entry that marks an archive of `gprof share`.
+pub(super) const SHARED_INDEX: &str = "gprof-share.json";
+
 /// The most that a compressed file may unpack to. Plain files have no limit.
 const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 const TOO_LARGE: &str = "it unpacks to more than 4 GiB; unpack it yourself to read it all";
@@ -74,7 +77,7 @@ fn unzip<T>(file: impl Read + Seek + Send, read: impl FnOnce(Input) -> Result<T>
     match files[..] {
         [(_, _, size)] if size > MAX_UNPACKED_BYTES => bail!(TOO_LARGE),
         [(index, ..)] => read(&mut limited(archive.by_index(index)?)),
-        _ if files.iter().any(|file| file.1 == super::archive::INDEX) => bail!(
+        _ if files.iter().any(|file| file.1 == SHARED_INDEX) => bail!(
             "it is a shared archive: open it with `gprof report` or `gprof diff`, or unpack it for its .collapsed files"
         ),
         _ => bail!(

@@ -68,9 +68,6 @@ fn each_layer_uses_only_those_below_it() {
     }
 }
 
-/// Its readers and `unpack` still name each other.
-const WITH_CIRCLES: &str = "formats";
-
 /// The modules of `folder` that a file in it names, by a path from `super` or from `crate`.
 fn imports(folder: &Path, file: &Path, src: &Path) -> Vec<String> {
     static PATH: LazyLock<Regex> =
@@ -134,7 +131,6 @@ fn no_modules_of_a_folder_import_each_other_in_a_circle() {
             );
         }
     }
-    circles.remove(Path::new(WITH_CIRCLES));
     assert!(circles.is_empty(), "{circles:?}");
 }
 
