@@ -22,12 +22,19 @@ const SWITCHES: &str = "true false yes no on off none null 0 1";
 const COMMON: &str = "admin android build changeit changeme debug default dummy example gradle java \
     kotlin local main mysql password postgres release root secret test token unset user";
 
-/// How a name ends that says something about a credential, and holds none.
+/// Names that hold no credential: the shell's folders, the keys by which CI servers name things,
+/// and those whose last word says something about a credential.
 static ABOUT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        "(?i)^(old)?pwd$|(alias|name|user|file|path|dir|sock|type|enabled|required|timeout|ttl)$",
-    )
+    let words =
+        "Alias|Name|Username|File|Filename|Path|Dir|Sock|Type|Enabled|Required|Timeout|Ttl|Version";
+    let keys = "(project|cache|step|plan|job)[-_.]?key";
+    pattern(&format!(
+        "^(OLD)?PWD$|({words})$|(?i:([-_.]|key|store)({words})$|{keys}$)"
+    ))
 });
+
+/// A longer value is looked for only as it is, since Gradle waits while the pattern is compiled.
+const LONGEST_ESCAPED: usize = 1024;
 
 /// `https\://` is how a properties file spells one, and `https:\/\/` how JSON may.
 static URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#":\\?/\\?/[^\s"<>]+"#));
@@ -46,6 +53,7 @@ fn pattern(text: &str) -> Regex {
 #[derive(Clone, Default)]
 pub struct Secrets {
     known: Option<Regex>,
+    project_root: String,
 }
 
 impl Secrets {
@@ -70,7 +78,7 @@ impl Secrets {
         }
         let words: Vec<_> = arguments.iter().map(|word| text(word.as_ref())).collect();
         named.extend(options(&words));
-        Self::of(named)
+        Self::of(project_root, named)
     }
 
     /// For a build whose arguments are unknown. Without `gradle_home`, the usual one is read.
@@ -82,18 +90,18 @@ impl Secrets {
 
     /// Compiles the fixed patterns, for a caller that will be in a hurry later.
     pub fn prepare() {
-        Self::of([("token".into(), String::new())]).mask("://?a=b");
+        Self::of(Path::new(""), [("token".into(), String::new())]).mask("://?a=b");
     }
 
     /// Takes any names with their values, and keeps the credentials among them.
-    pub fn of(named: impl IntoIterator<Item = (String, String)>) -> Self {
+    pub fn of(project_root: &Path, named: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut forms = BTreeSet::new();
         for (name, value) in named {
             // As in `GRADLE_OPTS`, `org.gradle.jvmargs` or a shell's script.
             let inner = options(&shlex::split(&value).unwrap_or_default());
             for (name, value) in inner.into_iter().chain([(name, value)]) {
                 let value = value.trim();
-                if holds_credential(&name, value) {
+                if holds_credential(&name, value, project_root) {
                     forms.extend(forms_of(&name, value));
                 }
                 for login in LOGIN.captures_iter(value) {
@@ -111,7 +119,10 @@ impl Secrets {
             let mut builder = RegexBuilder::new(&forms.join("|"));
             (builder.size_limit(usize::MAX).build()).expect("escaped values")
         });
-        Self { known }
+        Self {
+            known,
+            project_root: project_root.to_string_lossy().into_owned(),
+        }
     }
 
     /// Mask a text before cutting it short, since half a value is not found.
@@ -121,11 +132,12 @@ impl Secrets {
 
     /// For the names of tasks, classes and files, which must still match those in samples and in
     /// other builds. A test database's password is often the project's name, so values that read
-    /// as a name stay.
+    /// as a name stay, and so do those that the project's path holds.
     pub fn mask_name(&self, name: &str) -> String {
         self.mask_unless(name, |value| {
             let is_letter = |byte: u8| byte.is_ascii_lowercase() || b"-_".contains(&byte);
-            value.len() < 16 && value.bytes().skip(1).all(is_letter) || value.len() < 6
+            let reads_as_name = value.len() < 16 && value.bytes().skip(1).all(is_letter);
+            reads_as_name || value.len() < 6 || self.project_root.contains(value)
         })
     }
 
@@ -176,8 +188,9 @@ fn options(words: &[String]) -> Vec<(String, String)> {
     named
 }
 
-fn holds_credential(name: &str, value: &str) -> bool {
-    let is_file = || Path::new(value).is_absolute() && Path::new(value).exists();
+fn holds_credential(name: &str, value: &str, project_root: &Path) -> bool {
+    let path = Path::new(value);
+    let is_file = || path.is_absolute() && path.exists() || project_root.join(path).is_file();
     is_credential_name(name) && !ABOUT.is_match(name) && !is_file()
 }
 
@@ -229,6 +242,9 @@ fn encodings(value: &str) -> impl Iterator<Item = String> {
 
 /// Matches the value with any of its signs escaped, as for a URL, a string literal or XML.
 fn spellings(value: &str) -> String {
+    if value.len() > LONGEST_ESCAPED {
+        return regex::escape(value);
+    }
     let spell = |letter: char| {
         if letter.is_ascii_alphanumeric() {
             return letter.to_string();
@@ -257,7 +273,8 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     fn knowing(named: &[(&str, &str)]) -> Secrets {
-        Secrets::of(named.iter().map(|&(name, it)| (name.into(), it.into())))
+        let named = named.iter().map(|&(name, it)| (name.into(), it.into()));
+        Secrets::of(Path::new("/home/me/shop2024"), named)
     }
 
     #[test]
@@ -301,11 +318,31 @@ mod tests {
     }
 
     #[test]
+    fn only_a_whole_last_word_says_that_a_name_holds_no_credential() {
+        let masks = |name| knowing(&[(name, "4.1-beta")]).mask("4.1-beta") == MASK;
+        let ordinary = "authVersion TOKEN_TTL keyalias SONAR_PROJECT_KEY sonar.projectKey";
+        assert_eq!(ordinary.split(' ').find(|name| masks(name)), None);
+        let secret = "pwd PASSWORD_SUPERUSER DB_PASSWORD_USER tokenProfile apiKey";
+        assert_eq!(secret.split(' ').find(|name| !masks(name)), None);
+    }
+
+    #[test]
+    fn the_path_of_a_file_in_the_project_is_no_credential() {
+        let project = tempfile::tempdir().unwrap();
+        fs::write(project.path().join("release.jks"), "").unwrap();
+        let arguments = ["-Pkeystore=release.jks", "-Psecret=other.jks"];
+        let secrets = Secrets::of_build(project.path(), None, &arguments);
+        assert_eq!(secrets.mask("release.jks other.jks"), "release.jks ***");
+    }
+
+    #[test]
     fn a_password_that_is_also_a_name_stays_in_names() {
         let secrets = knowing(&[("DB_PASSWORD", "web-shop"), ("TOKEN", "hunter2")]);
         let path = "web-shop/hunter2.txt";
         assert_eq!(secrets.mask_name(path), "web-shop/***.txt");
         assert_eq!(secrets.mask(path), "***/***.txt");
+        let root = "/home/me/shop2024/build.gradle";
+        assert_eq!(knowing(&[("PASS", "shop2024")]).mask_name(root), root);
     }
 
     #[test]
