@@ -16,7 +16,9 @@ const VARIABLE: &str = "GPROF_FINGERPRINT_KEY";
 /// The user's own, unless a team has given its machines one. It never lies beside the recordings.
 pub fn key() -> Result<String> {
     let lasting = || stored_key(&config::data_folder()?).ok();
-    let key = match std::env::var(VARIABLE).ok().or_else(lasting) {
+    // CI servers set the variable to nothing where they withhold a secret.
+    let given = std::env::var(VARIABLE).ok();
+    let key = match given.filter(|key| !key.trim().is_empty()).or_else(lasting) {
         Some(key) => key,
         None => stored_key(&runtime::folder()?)?,
     };
@@ -27,13 +29,15 @@ fn stored_key(folder: &Path) -> Result<String> {
     let path = folder.join("fingerprint-key");
     // Reading is enough nearly always, and also works where the folder is read-only.
     let mut key = fs::read_to_string(&path).unwrap_or_default();
-    if key.is_empty() {
+    if key.trim().is_empty() {
         fs::create_dir_all(folder)?;
         let mut options = files::private_file();
         let mut file = options.read(true).append(true).create(true).open(path)?;
         // Two first builds must agree.
         file.lock()?;
-        if file.read_to_string(&mut key)? == 0 {
+        key.clear();
+        file.read_to_string(&mut key)?;
+        if key.trim().is_empty() {
             let mut random = [0; 32];
             getrandom::fill(&mut random).map_err(anyhow::Error::msg)?;
             key = hex::encode(random);
