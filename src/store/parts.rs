@@ -14,8 +14,6 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-/// A loose file takes whole blocks of this size.
-const BLOCK_BYTES: u64 = 4096;
 /// A pack is written anew once more than this part of it is unused.
 const UNUSED_PART: u64 = 10;
 const ID_DIGITS: usize = 16;
@@ -72,15 +70,12 @@ impl Parts {
         Ok(())
     }
 
-    /// What each part takes on the disk.
+    /// What each part adds to the size of its file.
     pub fn sizes(&self) -> HashMap<Id, u64> {
-        let in_blocks = |(id, path): (Id, PathBuf)| {
-            let bytes = path.metadata().ok()?.len();
-            Some((id, bytes.next_multiple_of(BLOCK_BYTES)))
-        };
+        let with_length = |(id, path): (Id, PathBuf)| Some((id, path.metadata().ok()?.len()));
         let with_listing = |(id, bytes): (Id, u64)| (id, bytes + listing(id, bytes).len() as u64);
         let packed = self.packs().flat_map(|pack| pack.listed).map(with_listing);
-        self.loose().filter_map(in_blocks).chain(packed).collect()
+        self.loose().filter_map(with_length).chain(packed).collect()
     }
 
     /// What can't be deleted now is tried again next time.
@@ -193,7 +188,7 @@ mod tests {
         for (id, json) in made_up(0..4) {
             fs::write(parts.0.join(format!("{id:016x}")), json).unwrap();
         }
-        assert_eq!(parts.sizes().values().sum::<u64>(), 4 * BLOCK_BYTES);
+        assert_eq!(parts.sizes().values().sum::<u64>(), 4 * 7);
         for ids in [2..500, 400..600, 2..600] {
             parts.add(made_up(ids)).unwrap();
         }
