@@ -20,8 +20,8 @@ const LEFT_OUT: [&str; 7] = [
 ];
 /// These would send git to the original's files, or a push to a real server.
 const DROPPED_KEYS: [&str; 4] = ["worktree", "bare", "pushurl", "pushinsteadof"];
-/// Every address starts with the empty text, and no program speaks this protocol.
-const NO_PUSH: &str = "\n[url \"gprof-experiment-pushes-nothing://\"]\n\tpushInsteadOf = \"\"\n";
+/// No program speaks this protocol. Every push goes there, since any address starts with no text.
+const NOWHERE: &str = "gprof-experiment-pushes-nothing://";
 
 /// Keeps in `to` the state of `from`, which is a `.git` folder, or the `.git` file of a worktree
 /// or submodule. So a commit that the user makes meanwhile does not reach later copies.
@@ -66,12 +66,22 @@ pub fn install(kept: &Path, to: &Path, moved: impl Fn(&str) -> String) -> Result
             };
             let text = String::from_utf8_lossy(&bytes);
             let kept = String::from_iter(text.split_inclusive('\n').filter(is_kept));
-            fs::write(&file, moved(&kept) + NO_PUSH)
-                .with_context(|| format!("can't write {}", file.display()))?;
+            fs::write(
+                &file,
+                format!(
+                    "{}\n[url \"{NOWHERE}\"]\n\tpushInsteadOf = \"\"\n",
+                    moved(&kept)
+                ),
+            )
+            .with_context(|| format!("can't write {}", file.display()))?;
         }
     }
     let top = to.parent().unwrap_or(to);
     let git = Git::at(top);
+    // A longer `pushInsteadOf` in the user's global settings would outrank the copy's.
+    for remote in git.run(&["remote"]).unwrap_or_default().lines() {
+        git.run(&["config", &format!("remote.{remote}.pushurl"), NOWHERE])?;
+    }
     // The user's global settings may name their own hooks too.
     if let Ok(hooks) = git.run(&["config", "--path", "core.hooksPath"])
         && !resolved(&top.join(&hooks)).starts_with(top)
