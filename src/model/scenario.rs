@@ -91,6 +91,27 @@ pub struct Scenario {
     pub notes: Vec<String>,
 }
 
+impl Scenario {
+    pub fn properties(&self) -> impl Iterator<Item = String> {
+        (self.system_properties.iter()).map(|(name, value)| format!("-D{name}={value}"))
+    }
+
+    /// All that it gives to Gradle or to its JVM.
+    pub fn arguments(&self) -> impl Iterator<Item = String> {
+        let lists = [
+            &self.gradle_args,
+            &self.tasks,
+            &self.cleanup_tasks,
+            &self.jvm_args,
+        ];
+        lists
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(self.properties())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Measure {

@@ -10,17 +10,7 @@ use std::path::Path;
 
 /// Fails for what would lead a build out of the benchmark, or can't be passed on.
 pub fn check(scenario: &Scenario) -> Result<()> {
-    let words = [
-        &scenario.gradle_args,
-        &scenario.tasks,
-        &scenario.cleanup_tasks,
-    ];
-    let words = words
-        .into_iter()
-        .flatten()
-        .cloned()
-        .chain(properties(scenario));
-    let words: Vec<_> = words.map(OsString::from).collect();
+    let words = Vec::from_iter(scenario.arguments().map(OsString::from));
     let home = |words: &[OsString]| {
         let gradle = GradleCommand::parse(&[&["gradle".into()], words].concat());
         gradle.home().ok().map(|home| home.path().to_owned())
@@ -30,7 +20,7 @@ pub fn check(scenario: &Scenario) -> Result<()> {
         "gradle-args: a benchmark has a Gradle user home of its own; --gradle-user-home names the one that it starts from"
     );
     quoted(&scenario.jvm_args).context("jvm-args")?;
-    quoted(&Vec::from_iter(properties(scenario)))
+    quoted(&Vec::from_iter(scenario.properties()))
         .map(drop)
         .context("system-properties")
 }
@@ -41,14 +31,14 @@ pub fn of(scenario: &Scenario, folders: [&Path; 2]) -> Result<Vec<String>> {
         "-Dorg.gradle.daemon={}",
         scenario.daemon != Daemon::None
     )];
-    arguments.extend(properties(scenario).chain(scenario.gradle_args.clone()));
+    arguments.extend(scenario.properties().chain(scenario.gradle_args.clone()));
     // Some properties, such as `file.encoding`, only take effect as the daemon's JVM starts.
     let jvm_args = Vec::from_iter(
         scenario
             .jvm_args
             .iter()
             .cloned()
-            .chain(properties(scenario)),
+            .chain(scenario.properties()),
     );
     if !jvm_args.is_empty() {
         let options = std::env::var("GRADLE_OPTS").unwrap_or_default();
@@ -66,10 +56,6 @@ pub fn of(scenario: &Scenario, folders: [&Path; 2]) -> Result<Vec<String>> {
         arguments.push(format!("{flag}{own} {}", quoted(&jvm_args)?));
     }
     Ok(arguments)
-}
-
-fn properties(scenario: &Scenario) -> impl Iterator<Item = String> {
-    (scenario.system_properties.iter()).map(|(name, value)| format!("-D{name}={value}"))
 }
 
 /// Gradle splits `org.gradle.jvmargs` at spaces outside quotes, and knows no escapes.
