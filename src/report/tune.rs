@@ -73,8 +73,8 @@ pub fn page(tuning: &Tuning) -> Page {
         blocks.push(Block::Code(shown.iter().cloned().chain(more).collect()));
     }
     let stop = tuning.stopped.map(|stop| match (stop, tuning.needed_budget()) {
-        (Stop::Budget, Some(needed)) => format!("To try every promising setting takes about --budget {needed}."),
-        (Stop::Budget, None) => "It ended before the first two builds did. One setting takes some 15 builds, so raise --budget at least tenfold.".into(),
+        (Stop::Budget, Some(needed)) => format!("The settings need about --budget {needed}."),
+        (Stop::Budget, None) => "It ended before the first build did. One setting takes some 15 builds, so raise --budget at least tenfold.".into(),
         (Stop::Interrupted, _) => "It was interrupted, and changed nothing.".into(),
         (Stop::Failure, _) => "An error ended it before all was tried.".into(),
     });

@@ -14,9 +14,10 @@ subprojects {
     layout.buildDirectory = rootProject.file(\"../out/$name\")
     tasks.register('work') {
         def (out, stamp, edited) = [new File(buildDir, 'out'), new File(buildDir, 'stamp'), rootProject.file('edited')]
+        def top = rootDir
         outputs.files(out, stamp)
         outputs.cacheIf { true }
-        doLast { sleep 1000; out.text = edited.text; stamp.text = System.nanoTime() }
+        doLast { sleep 1000; out.text = edited.text + 'git status --porcelain gradle.properties'.execute(null, top).text; stamp.text = System.nanoTime() }
     }
 }
 ";
@@ -36,13 +37,16 @@ fn only_a_setting_that_is_quicker_works_and_changes_no_output_is_kept() {
     sandbox.write("project/b/README", "");
     let properties = "# Ours\r\norg.gradle.parallel = false\r\norg.gradle.workers.max=2\r\nz=1";
     sandbox.write("project/gradle.properties", properties);
+    for command in ["init -q", "add .", "commit -qm initial"] {
+        crate::git(&sandbox, &project, command);
+    }
     let mut before = users_files(&sandbox, &project);
     // Root's edit must leave the file with its owner.
     let settings = project.join("gradle.properties");
     let _ = std::os::unix::fs::chown(&settings, Some(4321), None);
     let owner = settings.metadata().unwrap().uid();
     // The fifth preparation fails, which is on the trial's side.
-    let counts = sandbox.root.join("counts");
+    let counts = sandbox.write("counts/all", "").with_file_name("");
     let command = format!(
         "tune --apply --format json --allow-write {0} --prepare \
          'rm -rf ../out; echo x >> edited; printf x >> {0}/all; [ $(cat {0}/all) != xxxxx ]'",
@@ -104,7 +108,7 @@ fn a_build_with_nothing_to_gain_is_left_as_it_is_tier_2() {
     let idle = experiment(&sandbox, &project, "tune --apply", "idle").succeeds();
     idle.says("wrote no file");
 
-    let held = sandbox.root.join("held/sign");
+    let held = sandbox.write("held/.keep", "").with_file_name("sign");
     let hold = |command| {
         let mut command = experiment(&sandbox, &project, command, "hold");
         command.env("HELD", &held).start()

@@ -8,9 +8,10 @@ use super::interrupt::Interrupt;
 use super::relocation::Relocation;
 use super::repository;
 use super::tree::{Kind, STATE, WorkingTree};
+use crate::capture::git::{self, Git};
 use crate::platform::files;
 use crate::store::Build;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, Permissions};
 use std::path::{Path, PathBuf, is_separator};
@@ -23,7 +24,16 @@ pub struct Copy {
     /// The Gradle build's root in it.
     pub root: PathBuf,
     /// Each file as it was copied, by its path from `folder`.
-    stamps: HashMap<PathBuf, Stamp>,
+    copied: HashMap<PathBuf, Copied>,
+}
+
+/// A larger file is seldom one that both a build and a person edit.
+const MOST_SUMMED_BYTES: u64 = 1 << 20;
+
+struct Copied {
+    original: Option<Stamp>,
+    copy: Option<Stamp>,
+    checksum: Option<u32>,
 }
 
 #[derive(PartialEq)]
@@ -39,11 +49,11 @@ pub(super) struct Source<'a> {
 
 impl Copy {
     pub(super) fn empty(folder: PathBuf, root: PathBuf) -> Self {
-        let stamps = HashMap::new();
+        let copied = HashMap::new();
         Self {
             folder,
             root,
-            stamps,
+            copied,
         }
     }
 
@@ -78,12 +88,7 @@ impl Copy {
                     fs::create_dir_all(&to).with_context(failed)?;
                 }
                 Kind::File if self.is_as_copied(&to) => {}
-                Kind::File => {
-                    delete(&to)?;
-                    copy_file(from, &to)?;
-                    self.stamps
-                        .extend(stamp(&to).map(|stamp| (path.into(), stamp)));
-                }
+                Kind::File => self.renew(from, path)?,
                 Kind::Link(target) => {
                     let placed = source.tree.place(target, &self.folder);
                     delete(&to)?;
@@ -104,10 +109,67 @@ impl Copy {
         Ok(())
     }
 
+    /// The user may go on working, so the original is taken again only if it is still the same.
+    fn renew(&mut self, from: &Path, path: &Path) -> Result<()> {
+        let (to, original) = (self.folder.join(path), stamp(from.metadata()));
+        if let Some(known) = self
+            .copied
+            .get_mut(path)
+            .filter(|known| known.original != original)
+        {
+            ensure!(
+                known.checksum.is_some() && known.checksum == checksum(&to),
+                "{} was changed both by you and in gprof's copy, so the copy can't be put back as it was; run this again",
+                from.display()
+            );
+            known.copy = stamp(to.symlink_metadata());
+            return Ok(());
+        }
+        delete(&to)?;
+        copy_file(from, &to)?;
+        let (copy, checksum) = (stamp(to.symlink_metadata()), checksum(&to));
+        self.copied.insert(
+            path.into(),
+            Copied {
+                original,
+                copy,
+                checksum,
+            },
+        );
+        Ok(())
+    }
+
+    /// Has git overlook changes to the file, so that a build which asks for the checkout's state
+    /// gets the same answer with and without them.
+    pub fn hide_from_git(&self, file: &Path) -> Result<()> {
+        let Some(top) = git::top(&self.root).filter(|top| top.starts_with(&self.folder)) else {
+            return Ok(());
+        };
+        let is_tracked = Git::at(top)
+            .run(&[
+                "update-index".as_ref(),
+                "--assume-unchanged".as_ref(),
+                file.as_os_str(),
+            ])
+            .is_ok();
+        if !is_tracked {
+            let (info, name) = (top.join(".git/info"), file.file_name().unwrap_or_default());
+            fs::create_dir_all(&info)?;
+            let known = fs::read(info.join("exclude")).unwrap_or_default();
+            fs::write(
+                info.join("exclude"),
+                [&known, &b"\n"[..], name.as_encoded_bytes()].concat(),
+            )?;
+        }
+        Ok(())
+    }
+
     /// Whether the file is there, and nothing has written it since it was copied.
     pub fn is_as_copied(&self, file: &Path) -> bool {
-        let copied = (file.strip_prefix(&self.folder).ok()).and_then(|path| self.stamps.get(path));
-        copied.is_some() && copied == stamp(file).as_ref()
+        let copied = (file.strip_prefix(&self.folder).ok()).and_then(|path| self.copied.get(path));
+        copied.is_some_and(|copied| {
+            copied.copy.is_some() && copied.copy == stamp(file.symlink_metadata())
+        })
     }
 
     /// The files that were written since the last reset, declared or not, apart from those in which
@@ -164,8 +226,15 @@ impl Copy {
     }
 }
 
-fn stamp(file: &Path) -> Option<Stamp> {
-    let found = file.symlink_metadata().ok()?;
+fn checksum(file: &Path) -> Option<u32> {
+    file.metadata()
+        .ok()
+        .filter(|found| found.len() <= MOST_SUMMED_BYTES)?;
+    Some(crc32fast::hash(&fs::read(file).ok()?))
+}
+
+fn stamp(found: std::io::Result<fs::Metadata>) -> Option<Stamp> {
+    let found = found.ok()?;
     Some(Stamp(
         found.len(),
         found.modified().ok(),
@@ -220,5 +289,15 @@ mod tests {
             assert_eq!(fs::read_to_string(root.join(name)).unwrap(), name);
         }
         assert!(!folder.join("build").exists());
+
+        fs::write(root.join("untouched"), "untouched").unwrap();
+        copy.reset(&source).unwrap();
+        assert_eq!(
+            fs::read_to_string(root.join("untouched")).unwrap(),
+            "untouched"
+        );
+        fs::write(root.join("untouched"), "by a build").unwrap();
+        let error = copy.reset(&source).unwrap_err().to_string();
+        assert!(error.contains("changed both by you"), "{error}");
     }
 }

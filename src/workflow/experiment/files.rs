@@ -8,7 +8,8 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use walkdir::WalkDir;
 
-/// Keeps the permissions and the time. A file that has gone since it was listed is left out.
+/// Keeps the permissions and the time. A file that has gone since it was listed is left out, and
+/// so is one that this user's build could not read either.
 pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
     let copy = || {
         let found = fs::metadata(from)?;
@@ -19,7 +20,16 @@ pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
         file.set_permissions(found.permissions())
     };
     match copy() {
-        Err(error) if error.kind() == ErrorKind::NotFound && !from.exists() => Ok(()),
+        Err(_)
+            if File::open(from).is_err_and(|error| {
+                matches!(
+                    error.kind(),
+                    ErrorKind::NotFound | ErrorKind::PermissionDenied
+                )
+            }) =>
+        {
+            Ok(())
+        }
         other => other.with_context(|| format!("can't copy {}", from.display())),
     }
 }

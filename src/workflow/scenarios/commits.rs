@@ -23,12 +23,21 @@ pub struct Commits {
 
 impl Commits {
     /// Makes any revert now, so that a conflict is known before the first build.
-    pub fn find(copy: &Copy, wanted: &scenario::Git) -> Result<Self> {
+    pub fn find(project: &Path, copy: &Copy, wanted: &scenario::Git) -> Result<Self> {
         // Git would otherwise find any repository that the temporary folder lies in.
         let is_copied = top(&copy.root).is_some_and(|top| top.starts_with(&copy.folder));
         ensure!(is_copied, "git tracks no file of the project");
         let copy = &copy.root;
-        let changed = git(copy, &["status", "--porcelain", "--untracked-files=no"])?;
+        // In the copy, a link to the outside has become its files, and so looks changed.
+        let changed = git(
+            project,
+            &[
+                "--no-optional-locks",
+                "status",
+                "--porcelain",
+                "--untracked-files=no",
+            ],
+        )?;
         ensure!(
             changed.is_empty(),
             "commit or stash these changes first, since other commits would be built without them:\n{changed}"

@@ -77,7 +77,7 @@ fn plan<'a>(
         } else {
             "git-revert"
         };
-        Commits::find(places.copy, git).context(key)
+        Commits::find(&places.lab.request.config.project_root, places.copy, git).context(key)
     });
     let commits = commits.and_then(|found| found.map_err(|error| problems.push(error)).ok());
     let gradles = gradles(scenario, places).context("versions");

@@ -39,7 +39,7 @@ pub fn run(
     for plan in &plans {
         for (launcher, label) in &plan.gradles {
             let mut benchmark = Benchmark::new(plan, launcher, label, Places { lab, copy: &copy })?;
-            let ended = benchmark.run();
+            let ended = benchmark.run().and(benchmark.edit(false));
             let Benchmark {
                 mut outcome, added, ..
             } = benchmark;

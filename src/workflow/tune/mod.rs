@@ -117,7 +117,16 @@ impl<'a> Session<'a> {
             name: "Recording the build",
             is_recorded: true,
         };
-        let built = self.sides.build_afresh(&[], options, &mut Series::new(1));
+        let mut series = Series::new(1);
+        let built = self.sides.build_afresh(&[], options, &mut series);
+        // Until there is a second build, each is taken to be as slow as the first.
+        if let (true, [first_ms]) = (
+            built.as_ref().is_err_and(|error| error.is::<OutOfTime>()),
+            &series.warm_ups_ms()[..],
+        ) {
+            let needed = self.start.elapsed() + Costs([*first_ms; 2]).of(Knob::Parallel);
+            self.tuning.needed_ms = Some(needed.as_millis() as u64);
+        }
         let mut fresh =
             built.map_err(|error| match (error.downcast_ref::<GaveUp>(), lab.hint()) {
                 (Some(failed), hint) => anyhow!(

@@ -4,8 +4,8 @@
 use super::properties;
 use crate::analysis::tune::{Contest, Setting, Standing};
 use crate::workflow::experiment::files::delete;
-use crate::workflow::experiment::{Copy, Lab, Options, Outcome, Series, Step, Turn};
-use anyhow::Result;
+use crate::workflow::experiment::{Copy, Lab, Options, OutOfTime, Outcome, Series, Step, Turn};
+use anyhow::{Result, bail};
 use std::fs;
 use std::time::Instant;
 
@@ -58,10 +58,18 @@ impl<'a> Sides<'a> {
         self.are_apart = false;
         let caches = self.lab.workspace.home().join("caches/build-cache-1");
         delete(&caches.join(NAMES[TRIAL]))?;
+        // The user may have edited theirs meanwhile.
+        self.configure(TRIAL, &[])?;
         self.lab.reset(&mut self.copies[TRIAL])?;
         self.configure(TRIAL, settings)?;
         let mut second = Outcome::default();
+        let start = Instant::now();
         series.warm_up(Some(2), &mut |turn| {
+            // Any trial ends with another build like the first.
+            let deadline = self.lab.request.deadline.filter(|_| options.is_recorded);
+            if deadline.is_some_and(|end| Instant::now() + start.elapsed() > end) {
+                bail!(OutOfTime);
+            }
             let (start, is_recorded) = (Instant::now(), options.is_recorded && turn.number == 2);
             second = self.run(
                 TRIAL,
@@ -140,6 +148,7 @@ impl<'a> Sides<'a> {
     /// Writes the file that `--apply` would, so that a Gradle in `--prepare` has the settings too.
     fn configure(&self, side: usize, settings: &[Setting]) -> Result<()> {
         let path = self.copies[side].root.join(properties::NAME);
+        self.copies[side].hide_from_git(&path)?;
         delete(&path)?;
         Ok(fs::write(path, properties::with(&self.file, settings))?)
     }
