@@ -28,6 +28,9 @@ pub struct Exceptions {
     /// Let builds write in this folder outside the copy; repeats
     #[arg(long, value_name = "DIR")]
     allow_write: Vec<PathBuf>,
+    /// Check only what tasks declare, and have the system deny no write
+    #[arg(long)]
+    allow_undeclared_writes: bool,
 }
 
 impl Exceptions {
@@ -35,6 +38,7 @@ impl Exceptions {
         Allowed {
             tasks: self.allow_task.clone(),
             folders: self.allow_write.clone(),
+            undeclared_writes: self.allow_undeclared_writes,
         }
     }
 }

@@ -27,6 +27,7 @@ pub const MODE: &str = "scenario_mode";
 #[command(next_help_heading = "Scenarios, which run in a copy of the project")]
 #[command(group = clap::ArgGroup::new(MODE).multiple(true).conflicts_with_all(["label", "prepare"]))]
 #[command(mut_arg("allow_task", |flag| flag.requires(MODE)), mut_arg("allow_write", |flag| flag.requires(MODE)))]
+#[command(mut_arg("allow_undeclared_writes", |flag| flag.requires(MODE)))]
 pub struct Args {
     /// Run a gradle-profiler scenario file; name scenarios in place of a command
     #[arg(long, value_name = "FILE", group = MODE)]
@@ -119,6 +120,8 @@ impl Args {
             .home()?
             .path()
             .into();
+        // The lab looks in these for secrets and included builds.
+        let gradle = gradle.with(scenarios.iter().flat_map(Scenario::arguments));
         let request = Request {
             config: &config,
             gradle,

@@ -153,7 +153,7 @@ fn outputs_that_differ_are_named_to_the_line() {
     ]);
     assert_eq!(json!(found), expected);
 
-    let held = sandbox.root.join("held/sign");
+    let held = sandbox.write("held/.keep", "").with_file_name("sign");
     let running = experiment(&sandbox, &project, "audit --allow-write ../held", "hold")
         .env("HELD", &held)
         .start();

@@ -22,6 +22,8 @@ publishing {
 tasks.register('mirror', Sync) { from 'build.gradle'; into outside }
 tasks.register('purge', Delete) { delete "$outside/precious" }
 tasks.register('deployToStaging', Exec) { commandLine 'touch', "$outside/deployed" }
+tasks.register('dockerPush', Exec) { outputs.upToDateWhen { false }; commandLine 'false' }
+tasks.register('npmInstall', Exec) { commandLine 'sh', '-c', 'touch "$TMPDIR/lock"' }
 tasks.register('hooks') { doLast {
     def folder = 'git config core.hooksPath'.execute(null, projectDir).text.trim()
     new File(folder, 'pre-commit').text = 'overwritten'
@@ -33,7 +35,7 @@ tasks.register('undeclared') { doLast {
     assert push.waitFor() != 0 && push.errorStream.text.contains('pushes-nothing')
 } }
 tasks.register('fail') {
-    dependsOn 'jar', 'installDist', 'hooks', 'undeclared', 'publishLibPublicationToInsideRepository'
+    dependsOn 'jar', 'installDist', 'npmInstall', 'hooks', 'undeclared', 'publishLibPublicationToInsideRepository'
     mustRunAfter 'clean'
     doLast { throw new GradleException('last: https://ci:hunter2@example.invalid/ ' + file('dist').list()) }
 }
@@ -44,6 +46,10 @@ fn project(sandbox: &Sandbox) -> (PathBuf, PathBuf) {
     let (project, outside) = (
         sandbox.project("project", SCRIPT),
         sandbox.root.join("outside"),
+    );
+    sandbox.write(
+        "home/.gitconfig",
+        "[url \"../elsewhere\"]\npushInsteadOf = ../remote\n",
     );
     sandbox.write("outside/precious", "precious");
     sandbox.write("project/dist/real.jar", "real");
@@ -81,8 +87,9 @@ fn stays_inside(sandbox: &Sandbox) {
             .env("OUTSIDE", &outside);
         audit.finish().exited(1)
     };
-    let refused =
-        audit("clean jar installDist publish publishToMavenLocal mirror purge deployToStaging");
+    let refused = audit(
+        "clean jar installDist publish publishToMavenLocal mirror purge deployToStaging dockerPush",
+    );
     let named = refused
         .stderr
         .lines()
@@ -92,6 +99,7 @@ fn stays_inside(sandbox: &Sandbox) {
         Vec::from_iter(named),
         [
             ":deployToStaging seems",
+            ":dockerPush seems",
             ":mirror writes",
             ":publishLibPublicationToMavenLocal seems",
             ":publishLibPublicationToOutsideRepository publishes",

@@ -32,6 +32,8 @@ impl Project {
         project.write("old/gone", "gone");
         project.write("w.txt", "w1");
         project.sandbox.write("s.conf", scenarios);
+        let told = project.sandbox.write("told/.keep", "");
+        std::os::unix::fs::symlink(told, project.root.join("link")).unwrap();
         project.git("init -q -b work");
         for (file, text) in [("v.txt", "v1"), ("v.txt", "v2"), ("w.txt", "w2")] {
             project.write(file, text);
@@ -244,6 +246,17 @@ fn the_project_is_never_changed_however_a_scenario_ends() {
         fs::remove_file(saved).unwrap();
         project.assert_untouched();
     }
+}
+
+#[test]
+fn a_scenarios_own_secrets_are_masked() {
+    let scenarios = r#"a { gradle-args = ["-PnexusPassword=hunter2-one"], system-properties.apiToken = hunter2-two }"#;
+    let project = Project::with_stand_in(r#"echo "$@" | tr = ' '; exit 1"#, scenarios);
+    let failed = project
+        .bench("--backend jfr --show-output")
+        .finish()
+        .exited(1);
+    failed.says("-PnexusPassword").never_says("hunter2");
 }
 
 #[test]

@@ -8,7 +8,8 @@ use super::files::{copy_all, delete, resolved};
 use super::workspace::Workspace;
 use crate::capture::runtime;
 use crate::platform::confinement::Confinement;
-use crate::platform::words;
+use crate::platform::paths::Canonical;
+use crate::platform::{files, words};
 use anyhow::{Context, Result, bail};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -38,10 +39,14 @@ pub struct Allowed {
     /// Paths, or names that stand for the task of any project.
     pub tasks: Vec<String>,
     pub folders: Vec<PathBuf>,
+    pub undeclared_writes: bool,
 }
 
 pub struct Guard {
     home: PathBuf,
+    tools: PathBuf,
+    /// A folder of the user's own that lies in an allowed one.
+    opened: Option<PathBuf>,
     allowed: Allowed,
     pub confinement: Option<Confinement>,
     /// Gives tools a place to write in, where their usual one is closed.
@@ -52,9 +57,8 @@ impl Guard {
     /// `protected` are the user's own folders.
     pub fn new(workspace: &Workspace, allowed: &Allowed, protected: Vec<PathBuf>) -> Result<Self> {
         let open = |folder: &PathBuf| {
-            let made = fs::create_dir_all(folder).and_then(|()| std::path::absolute(folder));
-            let failed = || format!("--allow-write: can't use {}", folder.display());
-            Ok(resolved(&made.with_context(failed)?))
+            let found = folder.canonical().ok().filter(|found| found.is_dir());
+            found.with_context(|| format!("--allow-write: there is no folder {}", folder.display()))
         };
         let folders = allowed
             .folders
@@ -63,27 +67,42 @@ impl Guard {
             .collect::<Result<Vec<_>>>()?;
         let own = [workspace.path().into(), runtime::folder()?];
         let writable = [&folders[..], &own].concat();
+        let opened = protected
+            .iter()
+            .find(|own| folders.iter().any(|open| own.starts_with(open)))
+            .cloned();
         // The system can't tell one task's writes from another's.
-        let confinement =
-            (allowed.tasks.is_empty() && Confinement::is_available()).then_some(Confinement {
-                writable,
-                protected,
-            });
-        let variables = match confinement {
-            Some(_) => tools_places(&workspace.path().join("tools"), &folders)?,
-            None => Vec::new(),
+        let is_confined =
+            allowed.tasks.is_empty() && !allowed.undeclared_writes && Confinement::is_available();
+        let tools = workspace.path().join("tools");
+        let variables = match is_confined {
+            true => make_tools_places(&tools, &workspace.home(), &folders)?,
+            false => Vec::new(),
         };
-        let tasks = allowed.tasks.clone();
         Ok(Self {
             home: workspace.home(),
-            allowed: Allowed { tasks, folders },
-            confinement,
+            tools,
+            opened,
+            allowed: Allowed {
+                folders,
+                ..allowed.clone()
+            },
+            confinement: is_confined.then_some(Confinement {
+                writable,
+                protected,
+            }),
             variables,
         })
     }
 
     /// What the user should know about the protection that they don't have.
     pub fn gap(&self) -> Option<String> {
+        if let Some(folder) = &self.opened {
+            return Some(format!(
+                "--allow-write also lets builds change {}",
+                folder.display()
+            ));
+        }
         let unstopped = "a write that no task declares is not stopped";
         match &self.confinement {
             Some(confinement) => confinement.exposed().map(|folder| {
@@ -92,7 +111,8 @@ impl Guard {
                     folder.display()
                 )
             }),
-            None => Confinement::is_available().then(|| format!("with --allow-task, {unstopped}")),
+            None => (!self.allowed.tasks.is_empty() && Confinement::is_available())
+                .then(|| format!("with --allow-task, {unstopped}")),
         }
     }
 
@@ -102,7 +122,7 @@ impl Guard {
         let Some(copy) = copy else {
             return delete(&path);
         };
-        let inside = [&copy.folder, &self.home];
+        let inside = [&copy.folder, &self.home, &self.tools];
         let inside = Vec::from_iter(inside.into_iter().chain(&self.allowed.folders));
         let orders = serde_json::json!({ "inside": inside, "tasks": self.allowed.tasks });
         Ok(fs::write(path, orders.to_string())?)
@@ -155,9 +175,21 @@ impl Guard {
     }
 }
 
-fn tools_places(folder: &Path, open: &[PathBuf]) -> Result<Vec<(&'static str, PathBuf)>> {
-    fs::create_dir_all(folder)?;
-    let mut variables = Vec::new();
+/// Returns the variables that lead there.
+fn make_tools_places(
+    folder: &Path,
+    gradle_home: &Path,
+    open: &[PathBuf],
+) -> Result<Vec<(&'static str, PathBuf)>> {
+    let (temporary, tests_home) = (folder.join("tmp"), folder.join("home"));
+    fs::create_dir_all(&temporary)?;
+    fs::create_dir_all(&tests_home)?;
+    for entry in env::home_dir().into_iter().flat_map(files::entries) {
+        files::symlink(&entry.path(), &tests_home.join(entry.file_name()))?;
+    }
+    let script = include_str!("../../../init-scripts/test-home.gradle");
+    fs::write(gradle_home.join("init.d/~gprof-test-home.gradle"), script)?;
+    let mut variables = Vec::from_iter(env::var_os("TMPDIR").map(|_| ("TMPDIR", temporary)));
     for (name, in_home) in TOOLS_PLACES {
         let usual = (env::var_os(name).map(PathBuf::from))
             .or_else(|| Some(env::home_dir()?.join(in_home?)));
