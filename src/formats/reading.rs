@@ -58,6 +58,11 @@ pub enum Warning {
     },
     MoreBadLines(u64),
     RoundedCounts,
+    /// Events that are samples by their name, but of no kind that gprof reads.
+    UnknownSamples {
+        event: String,
+        count: u64,
+    },
     IntervalsVary {
         kind: Kind,
         interval_ns: u64,
@@ -65,9 +70,12 @@ pub enum Warning {
 }
 
 impl Warning {
-    /// Whether samples are lost, rather than only less exact.
+    /// Whether the file is damaged, rather than only read less exactly.
     pub fn is_damage(&self) -> bool {
-        !matches!(self, Self::RoundedCounts | Self::IntervalsVary { .. })
+        !matches!(
+            self,
+            Self::RoundedCounts | Self::IntervalsVary { .. } | Self::UnknownSamples { .. }
+        )
     }
 }
 
@@ -89,6 +97,10 @@ impl fmt::Display for Warning {
             }
             Self::BadLine { line, cause } => write!(f, "line {line} is left out: {cause}"),
             Self::MoreBadLines(count) => write!(f, "more bad lines are left out: {count}"),
+            Self::UnknownSamples { event, count } => write!(
+                f,
+                "gprof does not read {event} events, so {count} of them are left out"
+            ),
             Self::RoundedCounts => write!(f, "counts with fractions are rounded"),
             Self::IntervalsVary { kind, interval_ns } => write!(
                 f,

@@ -42,9 +42,7 @@ impl Selection {
         let details = &recorded.processes[0].details;
         let had_none = details.format.is_some() && details.samples.unwrap_or(0) == 0;
         if !had_none && profiles.all(|profile| profile.default_kind().is_none()) {
-            let causes: String = recorded
-                .warnings
-                .iter()
+            let causes: String = (recorded.warnings.iter().chain(&details.notes))
                 .map(|w| format!("\n  {w}"))
                 .collect();
             bail!("{} has no samples; record it again{causes}", self.name());

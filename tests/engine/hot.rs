@@ -141,3 +141,15 @@ fn a_build_leads_with_its_own_code_and_says_what_the_jvm_took() {
         assert!(result["jvm_samples"].is_null());
     }
 }
+
+#[test]
+#[ignore = "needs JDKs and profilers: run scripts/test"]
+fn samples_of_a_kind_that_is_not_read_are_named() {
+    let scratch = Scratch::with(crate::recordings::async_profiler("nativemem=1k"));
+    for command in ["hot in", "report in"] {
+        assert_has(
+            &scratch.run(command).stderr,
+            "does not read profiler.Malloc events",
+        );
+    }
+}

@@ -11,6 +11,7 @@ use crate::formats::{ReadOptions, Reading, Source, Warning, parallel};
 use crate::model::{Kind, Measure, Profile, Sample, Thread, ThreadId, Unit};
 use anyhow::Result;
 use foldhash::HashMap;
+use std::collections::BTreeMap;
 
 /// No sample event has a field that matters beyond this many.
 const MAX_FIELDS: usize = 16;
@@ -48,17 +49,23 @@ pub fn read(input: Input, options: ReadOptions) -> Result<Reading> {
         Ok(chunk.map(|chunk| (history.settings_of(bytes, &chunk), chunk)))
     };
     let parts = parallel::fold(next, |part: &mut Part, bytes, (settings, chunk)| {
-        let added = settings.and_then(|s| add_chunk(&mut part.profile, bytes, &chunk, s, options));
+        let added = settings.and_then(|s| add_chunk(part, bytes, &chunk, s, options));
         let damage = added.err().map(|cause| chunk::damaged(chunk.offset, cause));
         part.warnings.extend(damage);
         Ok(())
     })?;
-    let mut profile = Profile::default();
+    let (mut profile, mut unknown) = (Profile::default(), BTreeMap::<_, u64>::new());
     for part in parts {
+        for (event, count) in part.unknown {
+            *unknown.entry(event).or_default() += count;
+        }
         profile.merge(part.profile);
         chunks.warnings.extend(part.warnings);
     }
     let mut warnings = chunks.finish()?;
+    warnings.extend(
+        (unknown.into_iter()).map(|(event, count)| Warning::UnknownSamples { event, count }),
+    );
     if profile.default_kind() != Some(Kind::Cpu) && profile.kinds().any(|k| k == Kind::CpuTime) {
         profile.rewrite_samples(|mut sample, measure| {
             if sample.kind == Kind::CpuTime {
@@ -85,6 +92,17 @@ pub fn read(input: Input, options: ReadOptions) -> Result<Reading> {
 struct Part {
     profile: Profile,
     warnings: Vec<Warning>,
+    /// How many events a chunk had of each type that `is_unknown_sample`.
+    unknown: Vec<(String, u64)>,
+}
+
+/// Other profilers add types of their own, and async-profiler has one for native memory.
+fn is_unknown_sample(of: &Type) -> bool {
+    let is_sample =
+        of.name.ends_with("Sample") && !of.name.starts_with("jdk.") || of.name == "profiler.Malloc";
+    is_sample
+        && of.field("stackTrace").is_some()
+        && EVENTS.iter().all(|(known, ..)| *known != of.name)
 }
 
 /// Where a sample event keeps what. A missing field has the position of a number that stays 0.
@@ -142,12 +160,20 @@ struct Key {
 }
 
 /// The number of events and the sum of their amounts, for each distinct sample.
-fn gather(bytes: &[u8], layouts: &[Layout], times: bool) -> Result<Vec<(Key, (u64, u64))>> {
+fn gather(
+    bytes: &[u8],
+    layouts: &[Layout],
+    unknown: &mut [(&Type, u64)],
+    times: bool,
+) -> Result<Vec<(Key, (u64, u64))>> {
     let mut sums = HashMap::<Key, (u64, u64)>::default();
     let mut timed = Vec::new();
     let mut numbers = [0; MAX_FIELDS + 1];
     chunk::for_each_event(bytes, |mut event| {
         let Some(index) = layouts.iter().position(|l| l.of.id == event.type_id) else {
+            if let Some((_, count)) = unknown.iter_mut().find(|(of, _)| of.id == event.type_id) {
+                *count += 1;
+            }
             return Ok(());
         };
         let layout = &layouts[index];
@@ -177,14 +203,23 @@ fn gather(bytes: &[u8], layouts: &[Layout], times: bool) -> Result<Vec<(Key, (u6
 
 /// Adds all of the chunk's samples, or none.
 fn add_chunk(
-    profile: &mut Profile,
+    part: &mut Part,
     bytes: &[u8],
     chunk: &Chunk,
     settings: Settings,
     options: ReadOptions,
 ) -> Result<()> {
-    let layouts = Layout::all(chunk);
-    let mut found = gather(bytes, &layouts, options.times)?;
+    let (layouts, profile) = (Layout::all(chunk), &mut part.profile);
+    let unknown = chunk
+        .metadata
+        .types
+        .iter()
+        .filter(|of| is_unknown_sample(of));
+    let mut unknown = Vec::from_iter(unknown.map(|of| (of, 0)));
+    let mut found = gather(bytes, &layouts, &mut unknown, options.times)?;
+    let present = unknown.iter().filter(|(_, count)| *count > 0);
+    part.unknown
+        .extend(present.map(|(of, count)| (of.name.clone(), *count)));
     let meaning = |key: &Key| layouts[key.layout].meaning;
     if found
         .iter()
