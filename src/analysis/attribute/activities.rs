@@ -86,6 +86,8 @@ pub enum Activity {
     Dispatch,
     /// The part of `Dispatch` that searches for a property. Cleared once it calls what it found.
     PropertyLookup,
+    /// A lookup asks the Gradle properties, which tell their listeners of each question.
+    GradleProperty,
     /// Groovy or Java calls a method that was found by name.
     ReflectiveCall,
     AllProperties,
@@ -265,6 +267,7 @@ const FRAMES: &[(Activity, &str)] = &[
         DefaultProject_Decorated.getProperty,hasProperty,invokeMethod ScriptBytecodeAdapter.getProperty,invokeMethodN
         MetaClassImpl.invokeMissingMethod,invokeMissingProperty"),
     (Activity::ReflectiveCall, "Method.invoke CachedMethod.invoke MetaMethod.doMethodInvoke GeneratedMetaMethod$Proxy.doMethodInvoke,invoke"),
+    (Activity::GradleProperty, "DefaultGradlePropertiesController$ScopedGradleProperties"),
     (Activity::AllProperties, "DefaultProject.getProperties ExtensibleDynamicObject.getProperties CompositeDynamicObject.getProperties"),
     (Activity::CompileScript, "DefaultScriptCompilationHandler.compileToDir ResidualProgramCompiler.compile
         KotlinCompilerKt.compileKotlinScriptToDirectory GenerateProjectAccessors.execute"),
@@ -280,7 +283,7 @@ const FRAMES: &[(Activity, &str)] = &[
     (Activity::Plan, "DefaultExecutionPlan.determineExecutionPlan,finalizePlan,addEntryTasks,addEntryNodes,doAddEntryNodes,discoverNodeRelationships
         CachingTaskDependencyResolveContext.getDependencies DetermineExecutionPlanAction.run DefaultTaskExecutionGraph.hasTask,getAllTasks"),
     (Activity::Finalizers, "DefaultExecutionPlan.finalizerTaskPosition,getAllPrecedingTasks FinalizerGroup CompositeNodeGroup HasFinalizers
-        DetermineExecutionPlanAction.updateFinalizerGroups,finalizerTaskPosition"),
+        DetermineExecutionPlanAction.updateFinalizerGroups,finalizerTaskPosition,addFinalizerToQueue"),
     (Activity::HasTask, "DefaultTaskExecutionGraph.hasTask,getAllTasks,findTask"),
 ];
 

@@ -16,7 +16,8 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .map(suspect),
     );
     loops.retain(|group| {
-        group.warm_percent(|event| event.calls(AllProperties) || event.calls(PropertyLookup)) > 50
+        let lookups = [AllProperties, PropertyLookup, GradleProperty];
+        group.warm_percent(|event| lookups.into_iter().any(|one| event.calls(one))) > 50
     });
     let claim = |group: Group<'a>| {
         match group.percent(|event| event.calls(AllProperties)) >= 30 {
