@@ -6,9 +6,12 @@ use super::redact::{self, Shortener};
 use crate::formats::{self, secrets::Secrets};
 use crate::model::Kind;
 use crate::model::details::Role;
+use crate::model::operation::Operation;
 use crate::model::timeline::Timeline;
 use crate::store::{Folder, Name, PendingIndex, atomic};
 use anyhow::Result;
+use jiff::Timestamp;
+use std::collections::BTreeSet;
 
 impl PendingRecording {
     /// Writes its files, `.details` last. If that fails, none of them stays. `index` is a daemon's
@@ -126,7 +129,31 @@ impl PendingRecording {
         }
         timeline.jvm = self.observed.jvm.clone();
         timeline.collections = self.observed.collections.clone();
+        timeline.programs = self.observed.programs.clone();
+        for program in &mut timeline.programs {
+            program.name = secrets.mask_name(&program.name);
+        }
+        timeline.rewritten = rewritten(&timeline, self.target.details.started);
         self.shortener().shorten_timeline(&mut timeline);
         timeline
     }
+}
+
+/// A person edits a file between builds, so one that is newer than the build's start is its own work.
+fn rewritten(timeline: &Timeline, started: Option<Timestamp>) -> BTreeSet<String> {
+    let reasons = timeline
+        .all(Operation::task)
+        .flat_map(|(_, task)| &task.reasons);
+    let mut files =
+        BTreeSet::from_iter(reasons.filter_map(|reason| reason.input.as_ref()?.file.clone()));
+    files.retain(|file| {
+        let modified = std::fs::metadata(file).and_then(|found| found.modified());
+        let modified = modified
+            .ok()
+            .and_then(|time| Timestamp::try_from(time).ok());
+        modified
+            .zip(started)
+            .is_some_and(|(modified, started)| modified >= started)
+    });
+    files
 }

@@ -153,7 +153,13 @@ impl Shortener {
                 _ => {}
             }
         }
+        for paths in [&mut timeline.build_folders, &mut timeline.rewritten] {
+            let mut all = Vec::from_iter(std::mem::take(paths));
+            all.iter_mut().for_each(|path| self.shorten(path));
+            paths.extend(all);
+        }
         (timeline.scripts.values_mut())
+            .chain(timeline.wrote.values_mut())
             .chain(
                 timeline
                     .frames

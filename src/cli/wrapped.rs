@@ -37,6 +37,16 @@ impl Wrapped {
     pub fn command(&self) -> Command {
         let mut command = subprocess::command(&self.words[0]);
         command.args(&self.words[1..]);
+        // A shell names each program in this variable, and Gradle reuses a compiler's JVM only if
+        // its environment is the same.
+        if std::env::var_os("_").is_some() {
+            let typed = Path::new(&self.words[0]);
+            let found = typed.to_str().filter(|_| typed.components().count() == 1);
+            command.env(
+                "_",
+                found.and_then(subprocess::on_path).unwrap_or(typed.into()),
+            );
+        }
         let backend = self.backend.and_then(|backend| backend.to_possible_value());
         command.envs(backend.map(|backend| ("GPROF_BACKEND", backend.get_name().to_owned())));
         command

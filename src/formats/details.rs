@@ -59,6 +59,7 @@ pub fn write(role: Role, details: &Details) -> String {
         Role::Ide => "IDE sync",
         Role::Worker => "Worker",
         Role::Test => "Test JVM",
+        Role::Program => "Program",
         Role::KotlinDaemon => "Kotlin daemon",
     };
     let mut text = format!("{subject} finished in {} milliseconds\n", details.wall_ms);

@@ -3,7 +3,9 @@
 use super::operation::OperationRecord;
 use super::reasons;
 use crate::model::operation::Operation;
-use crate::model::timeline::{Collection, JvmInfo, Run, Timeline, Wait, WaitFrame};
+use crate::model::timeline::{
+    Collection, Flag, JvmInfo, Ordering, Program, Run, Timeline, Wait, WaitFrame,
+};
 use anyhow::{Result, bail};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -15,7 +17,8 @@ const FORMAT: u32 = 1;
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
 const RECORD_TYPES: &str = "format process operation dependencies script thread frame stack wait run \
-    collection cache_miss_reason cache_problems complete";
+    collection cache_miss_reason cache_problems complete ordering flags build_folder rewritten wrote \
+    program";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,6 +47,15 @@ enum Record<'a> {
     CacheMissReason(Cow<'a, str>),
     CacheProblems(u32),
     Complete(bool),
+    Ordering(Cow<'a, Ordering>),
+    Flags(Vec<String>),
+    BuildFolder(Cow<'a, str>),
+    Rewritten(Cow<'a, str>),
+    Wrote {
+        task: Cow<'a, str>,
+        folder: Cow<'a, str>,
+    },
+    Program(Cow<'a, Program>),
 }
 
 pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
@@ -72,6 +84,38 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
             on: on.into(),
         })?;
     }
+    for (task, folder) in &timeline.wrote {
+        put(Record::Wrote {
+            task: task.into(),
+            folder: folder.into(),
+        })?;
+    }
+    let flags = timeline
+        .flags
+        .iter()
+        .map(|all| all.iter().map(Flag::to_string).collect());
+    (flags.map(Record::Flags))
+        .chain(
+            timeline
+                .orderings
+                .iter()
+                .map(Borrowed)
+                .map(Record::Ordering),
+        )
+        .chain(
+            timeline
+                .build_folders
+                .iter()
+                .map(|path| Record::BuildFolder(path.into())),
+        )
+        .chain(
+            timeline
+                .rewritten
+                .iter()
+                .map(|path| Record::Rewritten(path.into())),
+        )
+        .chain(timeline.programs.iter().map(Borrowed).map(Record::Program))
+        .try_for_each(&mut put)?;
     let miss = timeline.cache_miss.iter();
     (miss.map(|miss| Record::CacheMissReason(Borrowed(&miss.message))))
         .chain((timeline.operations.iter()).map(|one| Record::Operation(Box::new(one.into()))))
@@ -189,6 +233,20 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
         }
         Record::CacheMissReason(reason) => timeline.cache_miss = Some(reasons::cache_miss(&reason)),
         Record::CacheProblems(count) => timeline.cache_problems = Some(count),
+        Record::Ordering(ordering) => timeline.orderings.push(ordering.into_owned()),
+        Record::Flags(words) => {
+            timeline.flags = Some(words.iter().flat_map(|word| word.parse()).collect())
+        }
+        Record::BuildFolder(path) => _ = timeline.build_folders.insert(path.into()),
+        Record::Rewritten(path) => _ = timeline.rewritten.insert(path.into()),
+        Record::Wrote { task, folder } => _ = timeline.wrote.insert(task.into(), folder.into()),
+        Record::Program(program) => {
+            span(program.start_ms, program.end_ms)?;
+            if program.cpu_ms >= 1 << 43 {
+                return Err("its times are impossible");
+            }
+            timeline.programs.push(program.into_owned());
+        }
         Record::Complete(complete) => timeline.complete = complete,
     }
     Ok(())

@@ -12,6 +12,8 @@ spelled! {
         Worker = "worker",
         Test = "test",
         KotlinDaemon = "kotlin-daemon",
+        /// Any other program. It has no files of its own.
+        Program = "program",
     }
 }
 

@@ -15,6 +15,18 @@ pub struct Timeline {
     pub operations: Vec<Operation>,
     /// What each planned task must follow, by path. Empty where Gradle does not say.
     pub dependencies: BTreeMap<String, Vec<String>>,
+    /// Those of the `dependencies` for which a task does not need the others.
+    pub orderings: Vec<Ordering>,
+    /// The kinds of flag on the command line. `None` in a recording from before these were kept,
+    /// which also lacks the orderings and the next four.
+    pub flags: Option<BTreeSet<Flag>>,
+    /// Of the projects whose tasks ran.
+    pub build_folders: BTreeSet<String>,
+    /// The changed input files in Gradle's reasons that were written while this build ran.
+    pub rewritten: BTreeSet<String>,
+    /// For a slow task that declares no outputs, where files appeared in its build folder.
+    pub wrote: BTreeMap<String, String>,
+    pub programs: Vec<Program>,
     /// The file of each Groovy script class. Kotlin's script classes share their names.
     pub scripts: BTreeMap<String, String>,
     pub threads: BTreeMap<u64, String>,
@@ -32,6 +44,40 @@ pub struct Timeline {
     pub complete: bool,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ordering {
+    pub task: String,
+    pub after: Vec<String>,
+    /// The task is in the build because it is their finalizer.
+    pub finalizes: bool,
+}
+
+spelled! {
+    Flag {
+        Tests = "tests",
+        Rerun = "rerun",
+        /// Any other option of a task, such as `--args`.
+        TaskOption = "task-option",
+        RefreshDependencies = "refresh-dependencies",
+    }
+}
+
+/// A program that the build started, with those that it started in turn. It is polled, so its
+/// times can lack a few hundredths of a second at each end.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Program {
+    /// Its file's, without a folder or arguments.
+    pub name: String,
+    pub pid: u32,
+    pub start_ms: i64,
+    pub end_ms: i64,
+    pub cpu_ms: u64,
+    /// `None` where the system does not say.
+    pub peak_rss_bytes: Option<u64>,
+}
+
 /// A wait is dated from the look before the one that saw it, so it can start this much too early.
 const WAIT_TICK_MS: i64 = 25;
 
@@ -44,6 +90,10 @@ impl Timeline {
         self.operations
             .iter()
             .filter_map(move |one| Some((one, pick(one)?)))
+    }
+
+    pub fn has_flag(&self, flag: Flag) -> bool {
+        self.flags.iter().any(|flags| flags.contains(&flag))
     }
 
     /// Whether Gradle's own operations could be followed.

@@ -8,7 +8,9 @@ import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
@@ -26,9 +28,13 @@ public final class Hook {
     private final BlockingQueue<String> answers = new LinkedBlockingQueue<>(1000);
 
     public Hook(File binary, String job, Json request) throws IOException {
-        process = new ProcessBuilder(program(binary), "hook", job)
-            .redirectError(new File(IS_WINDOWS ? "NUL" : "/dev/null"))
-            .start();
+        this(binary, job, request, Collections.emptyMap());
+    }
+
+    public Hook(File binary, String job, Json request, Map<String, String> variables) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(program(binary), "hook", job);
+        builder.environment().putAll(variables);
+        process = builder.redirectError(new File(IS_WINDOWS ? "NUL" : "/dev/null")).start();
         inBackground(() -> talk(request.put("agent_version", Generated.VERSION)));
     }
 

@@ -15,7 +15,7 @@ use crate::model::operation::*;
 use crate::model::reason::{Cause, Reason};
 use crate::model::recorded::{Recorded, RecordedProcess};
 use crate::model::sources::Sources;
-use crate::model::timeline::{Timeline, WaitFrame};
+use crate::model::timeline::{Ordering, Program, Timeline, WaitFrame};
 use crate::model::{Code, Frame, Method, Profile, Sample, StackId, Thread};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -174,6 +174,7 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
         waits: own.waits.clone(),
         collections: own.collections.clone(),
         cache_problems: own.cache_problems,
+        flags: own.flags.clone(),
         complete: own.complete,
         ..Timeline::default()
     };
@@ -185,6 +186,32 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
     for (task, needed) in &own.dependencies {
         let needed = needed.iter().map(|task| aliases.task(task)).collect();
         timeline.dependencies.insert(aliases.task(task), needed);
+    }
+    for one in &own.orderings {
+        timeline.orderings.push(Ordering {
+            task: aliases.task(&one.task),
+            after: one.after.iter().map(|task| aliases.task(task)).collect(),
+            ..*one
+        });
+    }
+    timeline.build_folders = own
+        .build_folders
+        .iter()
+        .map(|path| aliases.path(path))
+        .collect();
+    timeline.rewritten = own
+        .rewritten
+        .iter()
+        .map(|path| aliases.path(path))
+        .collect();
+    for (task, folder) in &own.wrote {
+        timeline
+            .wrote
+            .insert(aliases.task(task), aliases.path(folder));
+    }
+    for one in &own.programs {
+        let name = aliases.unless(public::program(&one.name), &one.name);
+        timeline.programs.push(Program { name, ..*one });
     }
     for (class, path) in &own.scripts {
         timeline

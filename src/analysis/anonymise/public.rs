@@ -153,3 +153,11 @@ pub fn gradle_term(text: &str) -> bool {
             &text.to_lowercase(),
         )
 }
+
+/// The programs that many builds run.
+pub fn program(name: &str) -> bool {
+    const KNOWN: &str = "bash cargo clang cmake docker gcc git go java javac javadoc make ninja node npm pnpm protoc python python3 sh yarn";
+    KNOWN
+        .split(' ')
+        .any(|known| known == name.trim_end_matches(".exe"))
+}

@@ -19,6 +19,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     private final OperationListener listener = new OperationListener(this);
     private final OutputFolders outputs;
     private final LoopGuard loopGuard = new LoopGuard();
+    private final RunVariable runVariable = new RunVariable();
     private volatile Recording recording;
     /** A daemon replaces its system properties for each build, so they tell builds apart. */
     private Object startedWith;
@@ -88,7 +89,8 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         builds++;
         File root = Switch.projectOf(new File(words.get(1).toString()).getCanonicalFile());
         File home = new File(words.get(0).toString());
-        File wanted = Switch.binaryFor(home, root);
+        String run = runVariable.take(startedWith, gradle);
+        File wanted = Switch.binaryFor(run, home, root);
         File binary = wanted != null && loopGuard.allows(startedWith) ? wanted : null;
         Timeline timeline = listener.claim(binary != null);
         if (binary == null) {
@@ -97,7 +99,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
             return;
         }
         boolean newDaemon = builds == 1 && gradle.buildsSoFar() <= 1;
-        recording = Recording.start(binary, home, root, words.subList(2, words.size()), newDaemon, gradle, timeline);
+        recording = Recording.start(binary, run, home, root, words.subList(2, words.size()), newDaemon, gradle, timeline);
         // The hook has listed this build's folder by now.
         outputs.refresh(home, root);
         if (recording != null && recording.hasTimeline()) {

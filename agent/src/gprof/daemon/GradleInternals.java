@@ -35,6 +35,8 @@ final class GradleInternals {
     Long maxWorkers;
     Boolean parallel;
     Boolean cacheRequested;
+    /** Such a build is never a cache hit. */
+    boolean refreshesDependencies;
     /** As `-Pname=value`, for the hook to mask. A cache hit has those of the last build that was configured. */
     List<String> commandLineProperties = Collections.emptyList();
 
@@ -57,6 +59,7 @@ final class GradleInternals {
         Object parameters = Reflect.get(gradle, "getStartParameter");
         maxWorkers = Reflect.number(parameters, "getMaxWorkerCount");
         parallel = Reflect.is(parameters, "isParallelProjectExecutionEnabled");
+        refreshesDependencies = Reflect.is(parameters, "isRefreshDependencies");
         commandLineProperties = propertiesOf(parameters);
         // Gradle turns the cache off for most syncs, whatever was asked for.
         Object decided = service(gradle, "org.gradle.internal.buildtree.BuildModelParameters");
@@ -112,6 +115,19 @@ final class GradleInternals {
         maxWorkers = null;
         parallel = null;
         cacheRequested = null;
+        refreshesDependencies = false;
+    }
+
+    /** Gradle changes the daemon's environment for each build, and knows how to on each system. */
+    void removeVariable(String name) {
+        try {
+            Object services = callStatic("org.gradle.internal.nativeintegration.services.NativeServices", "getInstance");
+            Class<?> type = type("org.gradle.internal.nativeintegration.ProcessEnvironment");
+            Object environment = type(REGISTRY).getMethod("get", Class.class).invoke(services, type);
+            type.getMethod("maybeRemoveEnvironmentVariable", String.class).invoke(environment, name);
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError otherVersion) {
+            // The build then has one variable more.
+        }
     }
 
     long buildsSoFar() {

@@ -7,11 +7,17 @@ import static gprof.Reflect.number;
 import static gprof.Reflect.text;
 
 import gprof.Json;
+import java.io.File;
+import java.nio.file.Path;
 import java.security.CodeSource;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
 
 /** What a timeline says of each kind of operation. Addresses stay out: they can hold credentials. */
 final class OperationFacts {
@@ -59,6 +65,7 @@ final class OperationFacts {
                 break;
             case TASK:
                 task(details, result, get(event, "getFailure") != null, record);
+                buildFolder(details, event, timeline);
                 break;
             case WORK:
                 record.put("class", text(details, "getClassName"));
@@ -161,6 +168,18 @@ final class OperationFacts {
         }
     }
 
+    /** The field is read, since the configuration cache reports a call of `getProject` as the build's problem. */
+    private static void buildFolder(Object details, Object event, Timeline timeline) {
+        Object task = get(details, "getTask");
+        File folder = (File) get(task, "project", "getLayout", "getBuildDirectory", "getAsFile", "get");
+        timeline.buildFolder(folder);
+        boolean declaresNone = String.valueOf(get(event, "getResult", "getUpToDateMessages")).contains("not declared any outputs");
+        Path written = declaresNone ? UndeclaredOutputs.writtenIn(folder, number(event, "getStartTime"), number(event, "getEndTime")) : null;
+        if (written != null) {
+            timeline.add("wrote", new Json().put("task", path(details, "getTaskPath")).put("folder", written));
+        }
+    }
+
     /** Without the whole hashes of a class path, which are also of the scripts on it. */
     private static List<String> reasons(Object result) {
         List<String> reasons = new ArrayList<>();
@@ -176,25 +195,47 @@ final class OperationFacts {
         return Arrays.stream(declared.getAnnotations()).anyMatch(mark -> mark.annotationType().getName().endsWith(".CacheableTask"));
     }
 
+    /** One record for each task, since a plan may have as many edges as the square of its tasks. */
     private static void dependencies(Object result, Timeline timeline) {
+        Map<String, List<String>> finalized = new LinkedHashMap<>();
         for (Object planned : each(result, "getTaskPlan")) {
-            List<String> before = new ArrayList<>();
-            for (String relation : new String[] {"getDependencies", "getMustRunAfter"}) {
-                for (Object task : each(planned, relation)) {
-                    before.add(path(task, "getTaskPath"));
-                }
-            }
             String task = path(get(planned, "getTask"), "getTaskPath");
-            if (task != null && !before.isEmpty()) {
-                timeline.add("dependencies", new Json().put("task", task).put("on", before));
+            if (task == null) {
+                continue;
             }
-            for (Object finalizer : each(planned, "getFinalizedBy")) {
-                String last = path(finalizer, "getTaskPath");
-                if (task != null && last != null) {
-                    timeline.add("dependencies", new Json().put("task", last).put("on", Arrays.asList(task)));
+            Set<String> needed = related(planned, "getDependencies");
+            Set<String> earlier = related(planned, "getMustRunAfter");
+            earlier.removeAll(needed);
+            if (!needed.isEmpty()) {
+                timeline.add("dependencies", new Json().put("task", task).put("on", new ArrayList<>(needed)));
+            }
+            if (!earlier.isEmpty()) {
+                ordering(task, new ArrayList<>(earlier), false, timeline);
+            }
+            for (String finalizer : related(planned, "getFinalizedBy")) {
+                if (!finalized.containsKey(finalizer)) {
+                    finalized.put(finalizer, new ArrayList<String>());
                 }
+                finalized.get(finalizer).add(task);
             }
         }
+        for (Map.Entry<String, List<String>> one : finalized.entrySet()) {
+            ordering(one.getKey(), one.getValue(), true, timeline);
+        }
+    }
+
+    private static Set<String> related(Object planned, String relation) {
+        Set<String> paths = new LinkedHashSet<>();
+        for (Object task : each(planned, relation)) {
+            paths.add(path(task, "getTaskPath"));
+        }
+        paths.remove(null);
+        return paths;
+    }
+
+    private static void ordering(String task, List<String> after, boolean finalizes, Timeline timeline) {
+        timeline.add("dependencies", new Json().put("task", task).put("on", after));
+        timeline.add("ordering", new Json().put("task", task).put("after", after).put("finalizes", finalizes));
     }
 
     private static void missReason(Object result, Timeline timeline) {

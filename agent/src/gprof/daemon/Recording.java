@@ -8,6 +8,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
@@ -34,7 +36,7 @@ final class Recording {
     }
 
     /** Null if the hook does not record; the user has been told why. */
-    static Recording start(File binary, File home, File root, List<?> tasks, boolean newDaemon, GradleInternals gradle, Timeline timeline) {
+    static Recording start(File binary, String run, File home, File root, List<?> tasks, boolean newDaemon, GradleInternals gradle, Timeline timeline) {
         long start = System.currentTimeMillis();
         Json request = new Json()
             .put("root", root)
@@ -49,7 +51,7 @@ final class Recording {
             .put("properties", presentOf("idea.sync.active", "idea.active", "eclipse.application"));
         Hook hook;
         try {
-            hook = new Hook(binary, "build", request);
+            hook = new Hook(binary, "build", request, Collections.singletonMap(RunVariable.NAME, run == null ? "" : run));
         } catch (IOException gone) {
             say("no profile: the gprof binary is gone or can't run; reinstall it and run `gprof enable`, or delete init.d/gprof.gradle in the Gradle user home");
             return null;
@@ -69,8 +71,24 @@ final class Recording {
             Fingerprints fingerprints = new Fingerprints(new File(value(answer, "fingerprint-store ")), root, home, secrets);
             timeline.fingerprints = fingerprints.store.file.open(new File(value(answer, "fingerprints "))) ? fingerprints : null;
         }
+        timeline.add("flags", flagsOf(tasks, gradle));
         timeline.profilerTook(start, System.currentTimeMillis());
         return new Recording(binary, hook, timeline, wanted);
+    }
+
+    /** Gradle lists the tasks' options among the tasks. Only their kinds are kept, since a value can be a secret. */
+    private static Set<String> flagsOf(List<?> tasks, GradleInternals gradle) {
+        Set<String> flags = new TreeSet<>();
+        for (Object word : tasks) {
+            String name = word.toString().split("=", 2)[0];
+            if (name.startsWith("--")) {
+                flags.add(name.equals("--tests") || name.equals("--rerun") ? name.substring(2) : "task-option");
+            }
+        }
+        if (gradle.refreshesDependencies) {
+            flags.add("refresh-dependencies");
+        }
+        return flags;
     }
 
     private static String value(List<String> answer, String word) {

@@ -26,8 +26,7 @@ final class Switch {
     }
 
     /** The link to the gprof that wants this build, or null if none does. */
-    static File binaryFor(File gradleHome, File root) {
-        String run = System.getenv("GPROF_RUN");
+    static File binaryFor(String run, File gradleHome, File root) {
         if (run != null && new File(run).isAbsolute() && new File(run).isDirectory()) {
             return new File(run, "binary");
         }

@@ -40,6 +40,7 @@ final class Timeline {
     private final WorkerProcesses workers = new WorkerProcesses();
     private final Repositories repositories = new Repositories();
     private final Set<String> scripts = ConcurrentHashMap.newKeySet();
+    private final Set<File> buildFolders = ConcurrentHashMap.newKeySet();
     private final RecordFile file = new RecordFile();
     private final AtomicInteger started = new AtomicInteger();
     private volatile boolean tasksBegan;
@@ -86,6 +87,12 @@ final class Timeline {
     void script(String className, String path) {
         if (scripts.add(className)) {
             add("script", new Json().put("class", className).put("path", path));
+        }
+    }
+
+    void buildFolder(File folder) {
+        if (folder != null && buildFolders.add(folder)) {
+            add("build_folder", folder);
         }
     }
 
