@@ -141,7 +141,7 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     let arguments = [&end.properties[..], &start.tasks].concat();
     let secrets = Secrets::of_build(&start.root, Some(home.path()), &arguments);
     let timeline_file = recorder.pending.timeline_file();
-    let (stopped, (forked, missed), inside) = std::thread::scope(|scope| {
+    let (stopped, forked, inside) = std::thread::scope(|scope| {
         let stopping = scope.spawn(|| recorder.stop(end_ms));
         let reading = scope.spawn(|| pending::read_timeline(&timeline_file, &secrets));
         let forks = forks.map(|forks| forks.finish(end_ms)).unwrap_or_default();
@@ -152,7 +152,8 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     });
     let mut pending = stopped?;
     pending.inside = inside;
-    pending.target.details.missed.extend(missed);
+    pending.target.details.missed.extend(forked.missed);
+    pending.observed.programs = forked.programs;
     let process = &mut pending.observed.jvm;
     process.is_single_use = end.single_use;
     (process.cores, process.max_workers, process.parallel) =
@@ -164,7 +165,7 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     check_tasks_saw(&folder, &pending);
     let is_labelled = pending.target.details.label.is_some();
     let is_whole = run.is_none() && pending.target.number.is_none();
-    let number = store(&folder, pending, forked, index, &secrets)?;
+    let number = store(&folder, pending, forked.recordings, index, &secrets)?;
     tracing::info!(number, daemon_exited, "build stored");
     if let Some(run) = run {
         run.report(folder.path(), number);

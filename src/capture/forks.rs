@@ -6,9 +6,11 @@
 use super::now_ms;
 use super::pending::{PendingRecording, Target};
 use super::profiler::Profiler;
+use super::programs::Programs;
 use super::recorder::Recorder;
 use crate::jvm::{Jvm, jcmd, own_profiler};
 use crate::model::details::{Backend, Details, Role};
+use crate::model::timeline::Program;
 use crate::platform::process::OsProcess;
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
@@ -22,9 +24,6 @@ const POLL: Duration = Duration::from_millis(40);
 const WORKING: Duration = Duration::from_millis(16);
 /// A new process may be a script that goes on to exec a JVM, so it is watched for this long.
 const LAUNCH_LIMIT: Duration = Duration::from_secs(3);
-/// Between fork and exec, any child of the daemon looks like a JVM. So a child counts as another
-/// program's JVM only after this long.
-const FOREIGN_AFTER: Duration = Duration::from_secs(1);
 /// Attaching costs a JVM a few tenths of a second. Past this many, as with `forkEvery`, only
 /// those that live long are worth it.
 const EAGERLY_ATTACHED: usize = 8;
@@ -34,17 +33,28 @@ const POLLS_PER_CHECK: u32 = 5;
 
 pub struct Forks {
     end: mpsc::Sender<i64>,
-    thread: JoinHandle<(Vec<PendingRecording>, Vec<String>)>,
+    thread: JoinHandle<Forked>,
+}
+
+#[derive(Default)]
+pub struct Forked {
+    /// They are stopped.
+    pub recordings: Vec<PendingRecording>,
+    /// A sentence for each JVM that has none.
+    pub missed: Vec<String>,
+    pub programs: Vec<Program>,
 }
 
 impl Forks {
     pub fn follow(daemon: OsProcess, profiler: &Profiler, build: &Target) -> Self {
         let (end, ended) = mpsc::channel();
+        let earlier = OsProcess::all_ids().into_iter().collect();
         let mut tracker = Tracker {
             daemon,
             profiler: profiler.clone(),
             build: build.clone(),
-            earlier: OsProcess::all_ids().into_iter().collect(),
+            programs: Programs::after(&earlier),
+            earlier,
             examined: HashMap::new(),
             forks: Vec::new(),
             polls: 0,
@@ -62,8 +72,7 @@ impl Forks {
         Self { end, thread }
     }
 
-    /// The stopped recordings, and a sentence for each JVM that has none.
-    pub fn finish(self, end_ms: i64) -> (Vec<PendingRecording>, Vec<String>) {
+    pub fn finish(self, end_ms: i64) -> Forked {
         let _ = self.end.send(end_ms);
         self.thread.join().unwrap_or_default()
     }
@@ -95,6 +104,7 @@ struct Tracker {
     /// When each process that may yet become a JVM was first seen; `None` once it needs no more checks.
     examined: HashMap<u32, Option<Instant>>,
     forks: Vec<Fork>,
+    programs: Programs,
     polls: u32,
 }
 
@@ -104,7 +114,7 @@ impl Tracker {
         self.examined.retain(|pid, _| running.contains(pid));
         self.earlier.retain(|pid| running.contains(pid));
         let jvms = crate::jvm::perf_data::jvm_ids();
-        for pid in running {
+        for &pid in &running {
             let is_earlier = self.earlier.contains(&pid);
             // Of the machine's many older processes, only JVMs are worth a look.
             let unsettled = (!is_earlier || jvms.contains(&pid)).then(Instant::now);
@@ -118,6 +128,9 @@ impl Tracker {
                 self.examined.insert(pid, None);
             }
         }
+        let forks = self.forks.iter().map(|fork| fork.process.pid);
+        self.programs
+            .poll(&running, &Vec::from_iter(forks.chain([self.daemon.pid])));
     }
 
     /// Returns `Some` for a process that needs another look.
@@ -135,14 +148,6 @@ impl Tracker {
             }
             Some((role, name)) if is_earlier => (role, name, State::Idle(process.cpu_time()?)),
             Some((role, name)) => (role, name, State::Due),
-            None if !is_earlier && since.elapsed() > FOREIGN_AFTER && process.is_jvm() => {
-                let reason = "it is no worker of Gradle's, so it is left alone";
-                (
-                    Role::Worker,
-                    "a forked JVM".into(),
-                    State::Missed(reason.into()),
-                )
-            }
             None => return Some(()),
         };
         self.forks.push(Fork {
@@ -238,7 +243,7 @@ impl Tracker {
         }
     }
 
-    fn finish(mut self, end_ms: i64) -> (Vec<PendingRecording>, Vec<String>) {
+    fn finish(mut self, end_ms: i64) -> Forked {
         let (mut recordings, mut missed) = (Vec::new(), Vec::new());
         for fork in std::mem::take(&mut self.forks) {
             let state = match fork.state {
@@ -264,7 +269,12 @@ impl Tracker {
         missed
             .iter()
             .for_each(|jvm| tracing::info!("not recorded: {jvm}"));
-        (recordings, missed)
+        let programs = self.programs.finish();
+        Forked {
+            recordings,
+            missed,
+            programs,
+        }
     }
 }
 
@@ -333,6 +343,7 @@ mod tests {
                 details: Details::default(),
             },
             earlier: HashSet::new(),
+            programs: Programs::default(),
             examined: HashMap::new(),
             forks: Vec::new(),
             polls: 0,

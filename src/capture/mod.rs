@@ -12,6 +12,7 @@ pub mod home;
 mod pending;
 pub mod profiler;
 pub mod profiler_output;
+mod programs;
 mod protocol;
 mod publish;
 pub mod push;

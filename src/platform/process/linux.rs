@@ -60,7 +60,14 @@ pub(super) fn status(pid: u32) -> Option<Status> {
         start_time: number(19)?,
         parent: number(1)? as u32,
         cpu: TICK * (number(11)? + number(12)?) as u32,
+        childrens_cpu: TICK * (number(13)? + number(14)?) as u32,
+        resident_bytes: number(21)? * page_bytes(),
     })
+}
+
+fn page_bytes() -> u64 {
+    let size = nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE);
+    size.ok().flatten().map_or(4096, |bytes| bytes as u64)
 }
 
 pub fn is_ours(pid: u32) -> bool {

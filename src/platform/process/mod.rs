@@ -40,6 +40,17 @@ struct Status {
     start_time: u64,
     parent: u32,
     cpu: Duration,
+    #[cfg(target_os = "linux")]
+    childrens_cpu: Duration,
+    #[cfg(target_os = "linux")]
+    resident_bytes: u64,
+}
+
+/// What a process has used.
+pub struct Usage {
+    /// On Linux, with that of the children that it has waited for.
+    pub cpu: Duration,
+    pub resident_bytes: Option<u64>,
 }
 
 impl OsProcess {
@@ -70,6 +81,24 @@ impl OsProcess {
 
     pub fn cpu_time(self) -> Option<Duration> {
         Some(self.status()?.cpu)
+    }
+
+    pub fn usage(self) -> Option<Usage> {
+        let status = self.status()?;
+        #[cfg(target_os = "linux")]
+        return Some(Usage {
+            cpu: status.cpu + status.childrens_cpu,
+            resident_bytes: Some(status.resident_bytes),
+        });
+        #[cfg(not(target_os = "linux"))]
+        Some(Usage {
+            cpu: status.cpu,
+            resident_bytes: None,
+        })
+    }
+
+    pub fn parent_id(self) -> Option<u32> {
+        Some(self.status()?.parent)
     }
 
     pub fn descends_from(self, ancestor: Self) -> bool {
