@@ -20,7 +20,7 @@ impl Block {
 #[derive(Clone, Copy)]
 pub struct Declarations<'a>(pub &'a Attribution<'a>);
 
-impl Declarations<'_> {
+impl<'a> Declarations<'a> {
     pub fn all(self, construct: &Construct) -> Vec<Block> {
         let files = self.0.recorded.sources.files.iter();
         let blocks = files.flat_map(|(path, file)| {
@@ -56,10 +56,44 @@ impl Declarations<'_> {
 
     /// The construct in the script of the task's project, else a parent's, else its only one.
     pub fn nearest(self, path: &str, construct: &Construct) -> Option<Block> {
-        let found = self.all(construct);
+        let mut found = self.all(construct);
+        found.retain(|block| !self.is_for_another_project(&block.start, path));
         let own = (self.scripts_over(path))
             .find_map(|script| found.iter().find(|block| block.start.path == script));
         own.or(found.first().filter(|_| found.len() == 1)).cloned()
+    }
+
+    /// The innermost block around the line that names projects.
+    fn projects_at(self, place: &Location) -> Option<&'a Construct> {
+        let file = self.0.recorded.sources.files.get(&place.path)?;
+        let around = file
+            .declarations
+            .iter()
+            .filter(|Declaration(construct, start, end)| {
+                construct.names_projects() && (*start..=*end).contains(&place.line)
+            });
+        around.max_by_key(|found| found.1).map(|found| &found.0)
+    }
+
+    fn is_for_another_project(self, place: &Location, task: &str) -> bool {
+        matches!(self.projects_at(place), Some(Construct::Project(path)) if Some(&**path) != parent_path(task))
+    }
+
+    /// A parent's script reaches a project only through a block that names projects.
+    fn is_for_project_of(self, place: &Location, task: &str) -> bool {
+        let project = parent_path(task).unwrap_or(":");
+        let is_own = self.scripts_of(project).any(|script| script == place.path);
+        match self.projects_at(place) {
+            Some(Construct::Project(path)) => path == project,
+            Some(Construct::Subprojects) => !is_own,
+            Some(_) => true,
+            None => is_own || self.scripts_over(task).all(|script| script != place.path),
+        }
+    }
+
+    fn scripts_of(self, project: &str) -> impl Iterator<Item = String> + use<'a> {
+        let applied = self.0.applied().scripts.get(project).into_iter().flatten();
+        applied.cloned().chain(usual_scripts(project))
     }
 
     /// The scripts of the task's project, then those of its parents.
@@ -69,10 +103,7 @@ impl Declarations<'_> {
         let projects = std::iter::successors(parent_path(path), |project| {
             parent_path(project).filter(|_| !applied.builds.contains(*project))
         });
-        projects.flat_map(|project| {
-            let own = applied.scripts.get(project).into_iter().flatten().cloned();
-            own.chain(usual_scripts(project))
-        })
+        projects.flat_map(move |project| self.scripts_of(project))
     }
 
     /// The blocks that register or configure the task, in the scripts over it and in plugins' sources.
@@ -95,7 +126,9 @@ impl Declarations<'_> {
             .flatten()
             .flat_map(|one| self.all(one))
             .collect();
-        configured.retain(|block| distance(block).is_some());
+        configured.retain(|block| {
+            distance(block).is_some() && self.is_for_project_of(&block.start, &task.path)
+        });
         configured.sort_by_key(distance);
         self.task(&task.path)
             .into_iter()

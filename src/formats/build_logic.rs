@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 /// How far a block is followed.
 const BLOCK_LINES: usize = 40;
+const PROJECT_LINES: usize = 2_000;
 
 /// Each construct is made from the pattern's first group that matched.
 type Rule = (fn(String) -> Construct, &'static str);
@@ -42,14 +43,18 @@ const RULES: &[Rule] = &[
     (|_| Construct::IncrementalOff, r"[iI]ncremental\b[ =(]*(?:false|!)"),
     (|_| Construct::ForkEvery, r"[fF]orkEvery\b"),
     (|_| Construct::Processor, r"\b(?:\w*[aA]nnotationProcessor|kapt\w*)[ (]+[\w'\x22]"),
+    (|_| Construct::CompilerProgram, r"[fF]orkOptions\b.*(?:[jJ]avaHome|[eE]xecutable)\b"),
+    (|path| Construct::Project(format!(":{path}")), r#"\bproject\s*\(\s*["']:?([\w:.-]*)["']\s*\)\s*\{"#),
+    (|_| Construct::Subprojects, r"\bsubprojects\b.*\{"),
+    (|_| Construct::Projects, r#"\ballprojects\b.*\{|^\s*configure\s*\(.*\{|\bproject\s*\(\s*(?:[^"'\s]|"[^"]*\$).*\)\s*\{"#),
     (|_| Construct::Toolchain, r"\bJavaLanguageVersion\s*\.\s*of\b|\bjvmToolchain\s*\("),
 ];
 
 static PATTERNS: LazyLock<Vec<Regex>> =
     LazyLock::new(|| RULES.iter().map(|rule| pattern(rule.1)).collect());
-static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*package[ \t]+([\w.]+)"));
+static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[ \t]*package[ \t]+([\w.]+)"));
 static TOP_LEVEL_CLASS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?m)^(?:[@A-Za-z]+ +)*(?:class|object|interface|enum|trait|record) +([A-Z]\w*)")
+    pattern(r"^(?:[@A-Za-z]+ +)*(?:class|object|interface|enum|trait|record) +([A-Z]\w*)")
 });
 static INCLUDED_BUILD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -61,6 +66,7 @@ static INCLUDED_BUILD: LazyLock<Regex> = LazyLock::new(|| {
 fn pattern(text: &str) -> Regex {
     RegexBuilder::new(text)
         .unicode(false)
+        .multi_line(true)
         .build()
         .expect("a valid pattern")
 }
@@ -83,13 +89,25 @@ pub fn declarations(path: &str, text: &str) -> Vec<Declaration> {
         let found = present
             .iter()
             .flat_map(|((make, _), pattern)| names(pattern, line).map(make));
-        found
+        (found.chain(needed_tasks(line).map(Construct::Needs)))
             .filter(|construct| is_kotlin || !construct.is_inlined())
             .filter(
                 |construct| !matches!(construct, Construct::Configured(name) if is_no_task(name)),
             )
             .collect()
     })
+}
+
+/// Every name that follows, whether it is a string, a variable or an accessor.
+fn needed_tasks(line: &str) -> impl Iterator<Item = String> {
+    let (_, rest) = (line
+        .split_once("dependsOn")
+        .or(line.split_once("finalizedBy")))
+    .unwrap_or_default();
+    let words = rest.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
+    words
+        .filter(|word| !word.is_empty() && !is_no_task(word))
+        .map(Into::into)
 }
 
 /// Any word that starts a line may be a task's name, but for classes and the commonest others.
@@ -111,6 +129,10 @@ pub fn mentions(text: &str, names: &[&str]) -> Vec<Declaration> {
             let Some((before, after)) = line.split_once(name) else {
                 continue;
             };
+            // `properties` is no mention in `'build.properties'`.
+            if before.ends_with('.') && after.starts_with(['"', '\'']) {
+                continue;
+            }
             found.push(Construct::Mention(name.into()));
             let is_string = before.ends_with(['"', '\'', '/']) && after.starts_with(['"', '\'']);
             if is_string || before.replace(' ', "").ends_with("of(") {
@@ -131,8 +153,15 @@ fn scan(text: &str, constructs: impl Fn(&str) -> Vec<Construct>) -> Vec<Declarat
             continue;
         }
         for construct in constructs(line) {
-            let mut depth = 0;
-            let open = lines[at..].iter().take(BLOCK_LINES - 1).take_while(|line| {
+            let (mut depth, most) = (
+                0,
+                if construct.names_projects() {
+                    PROJECT_LINES
+                } else {
+                    BLOCK_LINES
+                },
+            );
+            let open = lines[at..].iter().take(most - 1).take_while(|line| {
                 depth += line.matches('{').count() as i64 - line.matches('}').count() as i64;
                 depth > 0
             });
@@ -200,6 +229,19 @@ mod tests {
             Declaration(Construct::FileInput, 3, 3),
         ];
         assert_eq!(declarations("build.gradle", script), expected);
+    }
+
+    #[test]
+    fn projects_blocks_and_needed_tasks_are_found() {
+        let script = format!(
+            "project(':a') {{{}\n}}\ncheck.dependsOn 'b', tasks.c",
+            "\n".repeat(60)
+        );
+        let found = declarations("build.gradle", &script);
+        assert!(found.contains(&Declaration(Construct::Project(":a".into()), 1, 62)));
+        for name in ["b", "c"] {
+            assert!(found.contains(&Declaration(Construct::Needs(name.into()), 63, 63)));
+        }
     }
 
     proptest! {

@@ -87,9 +87,22 @@ pub enum Construct {
     IncrementalOff,
     /// An annotation processor is declared as a dependency.
     Processor,
+    /// A compilation is given a `javac` to start.
+    CompilerProgram,
+    /// A task of this name is named after `dependsOn` or `finalizedBy`.
+    Needs(String),
+    /// A block that configures the project of this path.
+    Project(String),
+    /// One that configures several: `subprojects`, and any other such as `allprojects`.
+    Subprojects,
+    Projects,
 }
 
 impl Construct {
+    pub fn names_projects(&self) -> bool {
+        matches!(self, Self::Project(_) | Self::Subprojects | Self::Projects)
+    }
+
     /// Kotlin numbers its code past the end of the file.
     pub fn is_inlined(&self) -> bool {
         matches!(self, Self::GenericCall(_) | Self::InlineLoop)

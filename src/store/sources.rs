@@ -256,7 +256,7 @@ fn declared_lines(
             Literal(_) | Finalizer | ExplicitGc | ProviderExec | RemoteCache | Toolchain => {
                 counts[construct] == 1
             }
-            Processor | IncrementalOff => counts[construct] == 1,
+            Processor | IncrementalOff | CompilerProgram => counts[construct] == 1,
             Sleep => has_workers,
             ForkEvery => has_forks,
             EagerHook | Clock => true,
