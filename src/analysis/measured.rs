@@ -6,10 +6,13 @@ use super::findings::Finding;
 use super::flames::{Flames, Part, Weights};
 use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use super::statistics::median;
+use super::tasks::has_run;
 use crate::model::details::Outcome;
+use crate::model::operation::Operation;
+use crate::model::timeline::{Flag, Timeline};
 use crate::model::{FrameStyle, Kind, Profile, StackId, Unit};
 use foldhash::HashMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A profiler that works takes a sample in this much CPU time.
 const SURELY_SAMPLED_MS: u64 = 1000;
@@ -42,6 +45,8 @@ pub struct Measured {
     pub pace: Option<Pace>,
     /// The wall time of each task on the critical chain, by its path.
     pub critical: BTreeMap<String, f64>,
+    /// The tasks that were up to date, came from the cache or were skipped.
+    pub avoided: BTreeSet<String>,
     pub owners_by_phase: BTreeMap<(Phase, Owner), f64>,
     pub findings: Vec<Finding>,
     /// Each method's own CPU time and waits.
@@ -107,6 +112,11 @@ impl Measured {
         let is_too_short =
             details.samples == Some(0) && details.cpu_ms.unwrap_or(0) < SURELY_SAMPLED_MS;
         self.lacks_samples |= self.kind.is_none() && !is_too_short;
+        let avoided = all
+            .operations(Operation::task)
+            .filter(|(.., task)| !has_run(task));
+        self.avoided
+            .extend(avoided.map(|(.., task)| task.path.clone()));
         for link in &report.critical_chain {
             *self.critical.entry(link.task.clone()).or_default() += link.wall_ms as f64;
         }
@@ -122,7 +132,7 @@ impl Measured {
             *self.waits.entry(owner.clone()).or_default() += total.wait_ms as f64;
             *self.owners.entry(owner).or_default() += total.cpu_ms as f64 + total.wait_ms as f64;
         }
-        for (name, value) in conditions(&report) {
+        for (name, value) in conditions(&report, &all.recorded.processes[0].timeline) {
             let known = self.conditions.entry(name).or_insert_with(|| value.clone());
             if *known != value {
                 *known = format!("{known}, then {value}");
@@ -271,9 +281,20 @@ fn method(profile: &Profile, stack: StackId) -> Option<String> {
     )
 }
 
-fn conditions(report: &Explanation) -> Vec<(&'static str, String)> {
+fn conditions(report: &Explanation, timeline: &Timeline) -> Vec<(&'static str, String)> {
     let warmth = |is_new| if is_new { "new" } else { "warm" }.to_owned();
+    let flags = |flags: &BTreeSet<Flag>| match flags.is_empty() {
+        true => "none".to_owned(),
+        false => Vec::from_iter(flags.iter().map(Flag::to_string)).join(", "),
+    };
+    let on_or_off = |is_on| if is_on { "on" } else { "off" }.to_owned();
     let known = [
+        ("list of flags", timeline.flags.as_ref().map(flags)),
+        ("parallel setting", timeline.jvm.parallel.map(on_or_off)),
+        (
+            "number of workers",
+            timeline.jvm.max_workers.map(|count| count.to_string()),
+        ),
         (
             "kind of build",
             report.build.map(|_| report.kind.to_string()),

@@ -121,6 +121,34 @@ impl Project {
 }
 
 #[test]
+fn a_task_that_ran_on_one_side_alone_has_no_frame_and_other_flags_are_said() {
+    let project = Project::new();
+    project.runs("base", JITTER_MS);
+    project.runs("new", JITTER_MS.map(|ms| 2000 + ms));
+    for number in 1..=12 {
+        let path = format!(".profiles/gradle-profile-{number}.timeline");
+        let flags = if number <= 6 { "[]" } else { r#"["rerun"]"# };
+        project.edit(
+            &path,
+            r#"{"complete""#,
+            &format!("{{\"flags\":{flags}}}\n{{\"complete\""),
+        );
+        if number <= 6 {
+            project.edit(&path, "executed", "up-to-date");
+        }
+    }
+    let diff = project.json("base new");
+    let cause = &diff["causes"][0];
+    assert_eq!(
+        json!([cause["name"], cause["frame"]]),
+        json!([":slow", null])
+    );
+    project
+        .diff("base new")
+        .says("The list of flags differs: none (base); rerun (new).");
+}
+
+#[test]
 fn a_slowdown_is_measured_and_traced_to_its_line() {
     let project = Project::with_pair(600);
     let diff = project.json("base new");

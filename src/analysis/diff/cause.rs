@@ -87,7 +87,7 @@ impl Cause {
     }
 }
 
-/// The method and line that changed most, if they hold a fair part of the change.
+/// The method and line that changed most, if they hold half of the change.
 ///
 /// An edit moves the lines below it, which then look new. So what grew is decided by method, and
 /// only that growth is shared among the method's lines.
@@ -96,6 +96,11 @@ fn site<'a>(
     owner: &Owner,
     change: &Change,
 ) -> Option<(&'a str, Option<&'a Location>)> {
+    // A task that ran on one side alone has changed as a whole.
+    let ran = |runs: &[Measured]| runs.iter().any(|run| !run.avoided.contains(&owner.name));
+    if owner.kind == OwnerKind::Task && ran(sides.base) != ran(sides.new) {
+        return None;
+    }
     let sign = change.delta_ms.signum();
     let mut methods: BTreeMap<(&str, &str), BTreeMap<Option<&Location>, f64>> = BTreeMap::new();
     for (runs, sign) in [(sides.base, -sign), (sides.new, sign)] {
@@ -116,6 +121,10 @@ fn site<'a>(
     }
     let mut places: BTreeMap<_, f64> = BTreeMap::new();
     for ((code, leaf), lines) in methods {
+        // Without code of the user's, it is only the place where a thread waits for other work.
+        if code.is_empty() && leaf.ends_with("Unsafe.park") {
+            continue;
+        }
         let growth: f64 = lines.values().sum();
         let gains: f64 = lines.values().map(|ms| ms.max(0.0)).sum();
         for (location, ms) in lines.into_iter().filter(|(_, ms)| *ms > 0.0) {
@@ -124,5 +133,5 @@ fn site<'a>(
         }
     }
     let (place, ms) = places.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    (ms >= change.delta_ms.abs() / 4.0).then_some(place)
+    (ms >= change.delta_ms.abs() / 2.0).then_some(place)
 }
