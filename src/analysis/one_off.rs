@@ -4,6 +4,7 @@ use super::attribute::spans::{self, Span, millis};
 use super::attribute::{Activity, Attribution, EventRef, Phase};
 use super::findings::Finding;
 use crate::model::operation::{Download, Operation};
+use crate::model::timeline::Flag;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -23,9 +24,13 @@ pub fn one_offs(all: &Attribution, findings: &[Finding]) -> Vec<OneOff> {
     let sampled = |activity| times(all, |event| event.shows(activity));
     // What an earlier build of these tasks had to do too is no one-off. An archive does not say.
     let is_first = all.recorded.earlier.is_empty() && !all.recorded.is_shared;
+    let is_refreshing = all.recorded.processes[0]
+        .timeline
+        .has_flag(Flag::RefreshDependencies);
     let downloads = all.times_of(|one| {
         let is_module = |one: &&Download| one.repository.is_some() || one.file.ends_with(".jar");
-        one.download().filter(|one| is_first && is_module(one))
+        one.download()
+            .filter(|one| is_first && !is_refreshing && is_module(one))
     });
     let compiled = all.times_of(|one| one.script_compilation().filter(|_| is_first));
     let instrumented = all.times_of(|one| one.transform().filter(|one| one.is_gradles()));

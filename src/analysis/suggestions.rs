@@ -185,12 +185,16 @@ fn daemon(facts: &Facts) -> Option<Suggestion> {
     let (setting, why) = if daemon.timeline.jvm.is_single_use == Some(true) {
         (
             "org.gradle.daemon=true",
-            "The daemon is off, by --no-daemon or org.gradle.daemon=false, so each build starts cold.",
+            "The daemon is off, by --no-daemon or org.gradle.daemon=false, so each build starts cold.".into(),
         )
     } else if returns_to_its_jdk()? {
         (
             "org.gradle.java.home=…",
-            "These builds go back and forth between JDKs, so the last one's daemon could not be reused.",
+            format!(
+                "These builds go back and forth between JDKs: the last one's daemon runs on Java {}, and this one asked for {}.",
+                earlier[0].details.java_version.as_ref()?,
+                details.java_version.as_ref()?
+            ),
         )
     } else {
         return None;
@@ -203,7 +207,7 @@ fn daemon(facts: &Facts) -> Option<Suggestion> {
         id: SuggestionId::Daemon,
         setting: setting.into(),
         saving_ms: facts.predictor.saving_ms(&warm),
-        advice: why.into(),
+        advice: why,
         caveat: "It saves nothing on a machine that is thrown away after each build.",
     })
 }

@@ -1,5 +1,6 @@
 //! The answer of `gprof why`.
 
+use super::build::words;
 use super::page::{Block, List, Page};
 use super::roots;
 use super::terminal::{self, plural};
@@ -81,6 +82,8 @@ fn asked(task: &TaskAnswer, roots: &[Root]) -> String {
         _ if roots.is_empty() => format!("{path} has no actions of its own."),
         _ => format!("{path} is a root."),
     };
+    let need = words::need(&task.need).map(|need| format!(" It is in the build {need}."));
+    let what = what + &need.unwrap_or_default();
     let traffic: Vec<_> = task
         .cache
         .iter()

@@ -5,6 +5,7 @@
 mod support;
 
 mod audit;
+mod facts;
 mod guard;
 mod tune;
 mod why;

@@ -108,19 +108,20 @@ fn each_reason(sandbox: &Sandbox, language: &str) -> std::path::PathBuf {
 
     sandbox.write("here/buildSrc/src/main/resources/version.txt", "2");
     let changed = after(sandbox, &project, "all --build-cache");
+    let logic = root(&changed, ":buildSrc:processResources");
     assert_eq!(
-        root(&changed, ":steady")["reason"],
-        "implementation-changed"
+        inputs(&changed, ":buildSrc:processResources"),
+        ["modified buildSrc/src/main/resources/version.txt"]
     );
-    let text = sandbox
-        .gprof(&project, "why")
-        .succeeds()
-        .says("13 tasks ran, each because");
-    assert_eq!(
-        text.stdout.matches("its code changed").count(),
-        1,
-        "{}",
-        text.stdout
+    assert!(
+        list(&logic["cascade"]).contains(&json!(":steady")),
+        "{changed:#}"
+    );
+    let reasons = list(&changed["roots"]).iter().map(|root| &root["reason"]);
+    assert!(
+        reasons
+            .into_iter()
+            .all(|reason| reason != "implementation-changed")
     );
 
     fs::remove_dir_all(project.join("build")).unwrap();

@@ -25,7 +25,13 @@ fn broken_laws(report: &Value, on_several_threads: &[&str]) -> Vec<String> {
     }
     let list = |name: &str| report[name].as_array().unwrap();
     let mut adds_up = |name: &str, field: &str, rounding: usize| {
-        let (parts, whole) = (sum(report, name, field), report[field].as_u64().unwrap());
+        // A program has no samples, so its time is no owner's.
+        let programs = list(name).iter().filter(|one| one["role"] == "program");
+        let programs: u64 = programs.map(|one| one[field].as_u64().unwrap()).sum();
+        let (parts, whole) = (
+            sum(report, name, field) - programs,
+            report[field].as_u64().unwrap(),
+        );
         if parts.abs_diff(whole) > rounding as u64 {
             broken.push(format!(
                 "the {name} have a {field} of {parts}, and the report of {whole}"

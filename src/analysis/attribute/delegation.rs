@@ -57,7 +57,7 @@ impl Delegation {
                 });
                 vec![clients(work), clients(tasks)]
             }
-            Role::Ide => Vec::new(),
+            Role::Ide | Role::Program => Vec::new(),
         };
         this
     }

@@ -15,7 +15,7 @@ pub fn headline(all: &Attribution, report: &Explanation) -> String {
         failure(all, report),
         most(all, report),
         history(report),
-        Some(avoidable(report)),
+        Some(avoidable(report)).filter(|text| !text.is_empty()),
     ];
     Vec::from_iter(sentences.into_iter().flatten()).join(" ")
 }
@@ -92,12 +92,20 @@ fn phrase(all: &Attribution, report: &Explanation, category: Category) -> String
         .collect();
     tasks.sort_by_key(|(_, one, _)| one.wall_ms());
     let sum: u64 = tasks.iter().map(|(_, one, _)| one.wall_ms()).sum();
+    let named = |at: usize| &tasks[tasks.len() - 1 - at].2.path;
     let which = match tasks.last() {
         Some((_, one, task)) if one.wall_ms() * 10 >= sum * 9 => task.path.clone(),
         Some((_, one, task)) if one.wall_ms() * 2 > sum => {
             format!("{}, above all {}", plural(tasks.len(), "task"), task.path)
         }
-        _ => plural(tasks.len(), "task"),
+        Some(_) if tasks.len() == 2 => format!("{} and {}", named(0), named(1)),
+        Some(_) => format!(
+            "{}, the longest being {} and {}",
+            plural(tasks.len(), "task"),
+            named(0),
+            named(1)
+        ),
+        None => plural(0, "task"),
     };
     match category {
         Category::StartUp => "Gradle's start-up".into(),
@@ -143,6 +151,21 @@ fn history(report: &Explanation) -> Option<String> {
     })
 }
 
+/// A task that is most of the build, and is there through a line that the user can change.
+fn pulled_in(report: &Explanation) -> Option<String> {
+    let largest = report
+        .largest
+        .first()
+        .filter(|one| Some(one.saving_ms * 2) > report.wall_ms)?;
+    Some(format!(
+        "{} needs {} through {}, and would be {} shorter without it.",
+        largest.need.needed_by.last()?,
+        largest.task,
+        largest.need.location.as_ref()?,
+        time(largest.saving_ms)
+    ))
+}
+
 fn avoidable(report: &Explanation) -> String {
     let has_no_fault = report.findings.iter().all(|one| one.is_one_off);
     let best = report.suggestions.iter().find(|one| match one.id {
@@ -168,9 +191,7 @@ fn avoidable(report: &Explanation) -> String {
         (true, _) if !report.is_whole => {
             Some("Too little is left of the recording to say what was avoidable.".into())
         }
-        (true, _) => setting
-            .is_none()
-            .then(|| "gprof sees no time that a fix or a setting would save.".into()),
+        (true, _) => pulled_in(report),
         (false, 0) => Some("The faults that were found did not make this build longer.".into()),
         (false, ms) if report.findings.iter().any(Finding::saving_is_a_bound) => {
             Some(format!("Up to {} of the build was avoidable.", time(ms)))

@@ -11,8 +11,10 @@ use crate::analysis::compilation::{Compilation, Compilations, ProcessorTotal};
 use crate::analysis::dependencies::{self, RepositoryTotal, TransformTotal};
 use crate::analysis::effects::Effects;
 use crate::analysis::findings::{self, Finding};
+use crate::analysis::needs::{Largest, Needs};
 use crate::analysis::one_off::{self, OneOff};
 use crate::analysis::prediction::Predictor;
+use crate::analysis::programs;
 use crate::analysis::suggestions::{self, Suggestion};
 use crate::analysis::tasks::{self, Outcomes, TaskType, TestTotal};
 use crate::analysis::why::{Root, Why};
@@ -20,6 +22,7 @@ use crate::model::Kind;
 use crate::model::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
 use crate::model::operation::{Operation, TaskOutcome};
 use crate::model::recorded::Recorded;
+use crate::model::timeline::Program;
 use jiff::Timestamp;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -64,6 +67,8 @@ pub struct Explanation {
     /// By falling time.
     pub owners: Vec<OwnerTotal>,
     pub critical_chain: Vec<Link>,
+    /// The tasks whose absence would shorten the build most.
+    pub largest: Vec<Largest>,
     pub tasks: Option<Outcomes>,
     pub task_types: Vec<TaskType>,
     pub configuration: Configuration,
@@ -90,7 +95,7 @@ pub struct Explanation {
 #[derive(Clone, Debug, Serialize)]
 pub struct Cores {
     pub available: u32,
-    /// The recorded JVMs' CPU time for each second that was sampled.
+    /// The recorded JVMs' and programs' CPU time for each second that was sampled.
     pub busy: f64,
     /// The share of their time in which the daemon's working threads had no core.
     pub waited_for_core: Option<f64>,
@@ -119,7 +124,11 @@ pub struct ProcessTotal {
     pub pid: Option<u32>,
     pub name: Option<String>,
     pub samples: u64,
+    /// For a program it is the system's count, and no part of the owners' times.
     pub cpu_ms: u64,
+    /// Only a program has these two.
+    pub task: Option<String>,
+    pub peak_rss_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -149,6 +158,7 @@ impl Explanation {
         let (owners, phases) = (owners(attribution), phases(attribution));
         let start_ms = recorded.span_ms.map_or(0, |(start, _)| start);
         let chain = |at: usize| critical_chain(&recorded.processes[at].timeline, at, start_ms);
+        let critical_chain = Vec::from_iter((0..recorded.processes.len()).flat_map(chain));
         let cpu_ms = owners
             .iter()
             .map(|owner| owner.cpu_ms)
@@ -201,11 +211,13 @@ impl Explanation {
             sync: (recorded.kind == BuildKind::Sync).then(|| sync(recorded, &phases)),
             processes: (0..recorded.processes.len())
                 .map(|at| process(attribution, at))
+                .chain(programs(attribution))
                 .collect(),
             missed: distinct(all_details().flat_map(|details| details.missed.clone())),
             phases,
             owners,
-            critical_chain: (0..recorded.processes.len()).flat_map(chain).collect(),
+            largest: Needs::new(attribution).largest(&predictor, &critical_chain),
+            critical_chain,
             summary: String::new(),
             avoidable_ms: findings.avoidable_ms,
             breakdown: breakdown::by_category(attribution),
@@ -249,7 +261,22 @@ fn process(attribution: &Attribution, at: usize) -> ProcessTotal {
         cpu_ms: millis(spans::total(
             attribution.samples(at).iter().map(|event| event.cpu_us),
         )),
+        task: None,
+        peak_rss_bytes: None,
     }
+}
+
+fn programs(all: &Attribution) -> Vec<ProcessTotal> {
+    let total = |(program, task): (&Program, Option<_>)| ProcessTotal {
+        role: Role::Program,
+        pid: Some(program.pid),
+        name: Some(program.name.clone()),
+        samples: 0,
+        cpu_ms: program.cpu_ms,
+        task: task.map(|task| all.operation(task).name().into()),
+        peak_rss_bytes: program.peak_rss_bytes,
+    };
+    programs::with_tasks(all).into_iter().map(total).collect()
 }
 
 fn phases(attribution: &Attribution) -> Vec<PhaseTotal> {
@@ -317,6 +344,11 @@ fn cores(attribution: &Attribution) -> Option<Cores> {
     };
     let cpu_ms = (0..recorded.processes.len())
         .map(used)
+        .chain(
+            (recorded.processes.iter())
+                .flat_map(|one| &one.timeline.programs)
+                .map(|one| one.cpu_ms),
+        )
         .fold(0, u64::saturating_add);
     let ratio =
         |part: f64, whole: i64| (whole > 0).then(|| (part / whole as f64 * 100.0).round() / 100.0);

@@ -51,7 +51,7 @@ pub struct Finding {
 impl Finding {
     /// Nothing shows how long an incremental compilation would have taken.
     pub fn saving_is_a_bound(&self) -> bool {
-        self.fault == Fault::FullRecompilation
+        matches!(self.fault, Fault::FullRecompilation | Fault::ForkedCompiler)
     }
 }
 

@@ -167,6 +167,16 @@ fn stand_ins<'a>(
     pairs.into_iter().filter_map(stand_in).collect()
 }
 
+/// Whether some input file may have changed unseen, since its hashes can't be compared.
+pub fn has_uncompared(now: Side, before: Side) -> bool {
+    now.task.files.iter().any(|(name, new)| {
+        let old = before.task.files.get(name).filter(|old| *old != new);
+        let old = old.and_then(|old| before.build.files(&old.set));
+        let lists = old.and_then(|old| Some((now.build.files(&new.set)?, old)));
+        lists.is_some_and(|(files, old_files)| !stand_ins(&files, &old_files).is_empty())
+    })
+}
+
 /// Says how many files of both builds have hashes that can't be compared, if any do.
 pub fn uncompared_note(now: &Fingerprints, before: &Fingerprints) -> Option<String> {
     let [now, before] = [now, before].map(|build| {
@@ -317,6 +327,15 @@ mod tests {
         let at = |files| build("x", "classpath", files);
         assert_eq!(changes(&at(&now), &at(&before)), ["modified a"]);
         assert_eq!(changes(&at(&now[1..]), &at(&before[1..])), [""; 0]);
+        let is_blind = |now, before| {
+            let builds = [at(now), at(before)];
+            let [now, before] = builds.each_ref().map(|build| {
+                let task = build.tasks.values().next().unwrap();
+                Side { build, task }
+            });
+            has_uncompared(now, before)
+        };
+        assert!(is_blind(&now, &before) && !is_blind(&now[..1], &before[..1]));
         let note = uncompared_note(&at(&now), &at(&before)).unwrap();
         assert!(note.starts_with("b and 2 more may hold"), "{note}");
     }

@@ -1,19 +1,19 @@
 //! For a root: whether it is a fault, the line behind it, and what to do.
 
-use super::producers::is_generated;
+use super::files::Files;
 use super::subject::Subject;
 use super::verdict::Verdict;
 use super::{RootReason, habit};
-use crate::analysis::attribute::{Attribution, Location};
+use crate::analysis::attribute::{Attribution, Location, OperationRef};
 use crate::analysis::declarations::Declarations;
+use crate::analysis::needs::Needs;
 use crate::analysis::reruns::Reruns;
 use crate::analysis::words::plural;
-use crate::model::operation::{
-    TaskOutcome, Traffic, Uncacheable, ancestors, parent_path, task_name,
-};
-use crate::model::reason::{Cause, Change, InputChange};
+use crate::model::operation::{TaskOutcome, Traffic, Uncacheable, parent_path};
+use crate::model::reason::{Cause, Change, InputChange, Reason};
 use crate::model::sources::Construct;
 use crate::model::summary::Summary;
+use crate::model::timeline::{Flag, Timeline};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
@@ -24,21 +24,20 @@ pub struct Diagnosis {
     pub is_fault: bool,
     pub location: Option<Location>,
     pub in_a_row: usize,
+    /// One build is enough to show that the next will have it too.
+    pub recurs: bool,
 }
 
 pub struct Doctor<'a> {
     all: &'a Attribution<'a>,
     tasks: &'a [Subject<'a>],
-    verdicts: &'a [Verdict],
+    files: &'a Files<'a>,
+    needs: &'a Needs<'a>,
     summary: Summary,
     reruns: Reruns<'a>,
     /// After an edit, changed files all down the line are as they should be.
     was_edited: bool,
     is_against: bool,
-}
-
-fn is_source(file: &str) -> bool {
-    !is_generated(file) && file.split('/').any(|name| name == "src")
 }
 
 fn said(message: impl Into<String>, advice: Option<&str>) -> Diagnosis {
@@ -63,22 +62,27 @@ impl<'a> Doctor<'a> {
     pub fn new(
         all: &'a Attribution<'a>,
         tasks: &'a [Subject<'a>],
-        verdicts: &'a [Verdict],
+        verdicts: &[Verdict],
+        (files, needs): (&'a Files, &'a Needs),
         is_against: bool,
     ) -> Self {
-        let mut files = verdicts
-            .iter()
-            .flat_map(|one| &one.inputs)
-            .flat_map(|input| &input.file);
-        let edited = Cause::InputFileChanged { is_source: true };
+        let mut inputs = verdicts.iter().flat_map(|one| &one.inputs);
+        // An archive's reasons name no file, and keep only this hint.
+        let hints_at_edit = |reason: &Reason| {
+            reason.input.is_none() && reason.cause == Cause::InputFileChanged { is_source: true }
+        };
         Self {
             all,
             tasks,
-            verdicts,
+            files,
+            needs,
             summary: Summary::of(&all.recorded.processes[0].timeline),
             reruns: Reruns::new(all),
-            was_edited: files.any(|file| is_source(file))
-                || tasks.iter().any(|one| one.task.ran_because(&edited)),
+            was_edited: inputs.any(|input| files.is_edit(input))
+                || tasks
+                    .iter()
+                    .flat_map(|one| &one.task.reasons)
+                    .any(hints_at_edit),
             is_against,
         }
     }
@@ -104,13 +108,13 @@ impl<'a> Doctor<'a> {
         };
         let own: Vec<_> = verdict.inputs.iter().filter(is_own).collect();
         let reason = match reason {
-            RootReason::NeverUpToDate if self.may_be_rerun(one) => RootReason::Forced,
+            RootReason::NeverUpToDate if self.was_rerun(one) => RootReason::Forced,
             other => other,
         };
         let suspects: Vec<_> = own
             .iter()
             .copied()
-            .filter(|input| self.is_suspect(input))
+            .filter(|input| self.is_suspect(input) && !self.is_from_command_line(one, input))
             .collect();
         let in_a_row = habit::in_a_row(self.all, one, reason, &suspects);
         let renamed = (one.renamed_output()).filter(|_| reason == RootReason::OutputChanged);
@@ -145,7 +149,7 @@ impl<'a> Doctor<'a> {
                 None => said("Gradle gave no reason", None),
             },
         };
-        let is_same = one.sides().is_some()
+        let is_same = one.is_compared_whole()
             && verdict.inputs.is_empty()
             && reason != RootReason::ImplementationChanged;
         if has_cascade && is_same && !found.is_fault {
@@ -154,7 +158,7 @@ impl<'a> Doctor<'a> {
                 "Make its outputs the same each time. `gprof audit` shows where they differ."
                     .into(),
             );
-            found.is_fault = true;
+            (found.is_fault, found.recurs) = (true, true);
         }
         // Changed build logic or a new version is no one task's doing, and without lines its roots form one group.
         let is_own_doing = reason != RootReason::ImplementationChanged && renamed.is_none();
@@ -171,10 +175,34 @@ impl<'a> Doctor<'a> {
     }
 
     pub fn had_to_run(&self, one: &Subject, verdict: &Verdict) -> bool {
-        let mut files = verdict.inputs.iter().flat_map(|input| &input.file);
         let is_overwritten = one.has_cause(|cause| matches!(cause, Cause::OutputChanged { .. }));
-        files.any(|file| is_source(file))
+        verdict.inputs.iter().any(|input| self.files.is_edit(input))
             || self.was_edited && (is_overwritten || !verdict.follows.is_empty())
+    }
+
+    pub fn is_test(&self, place: OperationRef) -> bool {
+        self.all
+            .operation(place)
+            .task()
+            .is_some_and(|task| task.is_test())
+    }
+
+    /// The name of the task's one output, if that is a file of the kind that holds a build's time.
+    pub fn only_resource_of(&self, place: OperationRef) -> Option<&'a str> {
+        let one = self.tasks.iter().find(|one| one.place == place)?;
+        let [output] = &one.now?.task.outputs[..] else {
+            return None;
+        };
+        let name = output.rsplit('/').next()?;
+        // It goes into a string of the script's.
+        let is_plain = name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        (is_plain
+            && [".properties", ".txt", ".json"]
+                .iter()
+                .any(|end| name.ends_with(end)))
+        .then_some(name)
     }
 
     fn declarations(&self) -> Declarations<'a> {
@@ -185,7 +213,7 @@ impl<'a> Doctor<'a> {
     fn is_suspect(&self, input: &InputChange) -> bool {
         match &input.file {
             Some(_) if input.producer.is_some() => self.is_written_later(input),
-            Some(file) => is_generated(file) || !self.was_edited && !is_source(file),
+            Some(file) => self.files.is_generated(file),
             None => matches!(input.change, Change::Value | Change::Order),
         }
     }
@@ -206,13 +234,7 @@ impl<'a> Doctor<'a> {
         let Some(first) = suspects.first().or(own.first()) else {
             return said("an input changed since it last ran", None);
         };
-        let by_hand = |input: &&InputChange| {
-            input
-                .file
-                .as_deref()
-                .is_some_and(|file| !is_generated(file))
-        };
-        let clock = line(&Construct::Clock).filter(|_| !suspects.iter().all(by_hand));
+        let clock = line(&Construct::Clock).filter(|_| !suspects.is_empty());
         // A clock that is read only under a condition may not have been read.
         let is_sure = |at: &Location| {
             let text = self.all.recorded.sources.line(&at.path, at.line);
@@ -235,11 +257,13 @@ impl<'a> Doctor<'a> {
             (Some(file), Some(task), _) => {
                 (format!("{task} made {file} anew in another build"), "")
             }
-            (Some(file), ..) if file.ends_with("/MANIFEST.MF") && is_generated(file) => (
-                "its manifest changed".into(),
-                "Keep the time, the commit and the like out of the manifest, or put them in for releases only.",
-            ),
-            (Some(file), ..) if is_generated(file) || is_fault => (
+            (Some(file), ..) if file.ends_with("/MANIFEST.MF") && self.files.is_generated(file) => {
+                (
+                    "its manifest changed".into(),
+                    "Keep the time, the commit and the like out of the manifest, or put them in for releases only.",
+                )
+            }
+            (Some(file), ..) if self.files.is_generated(file) => (
                 format!("{file} changed, and no task declares it as an output"),
                 "Find what rewrites that file, and make it write the same bytes each time or leave it out of the inputs.",
             ),
@@ -250,6 +274,10 @@ impl<'a> Doctor<'a> {
                     count => (format!("{} changed", plural(count, "input file")), ""),
                 }
             }
+            _ if self.is_from_command_line(one, first) => (
+                "the command line gave it other options than the last time, as with --tests".into(),
+                "",
+            ),
             (None, _, Change::Order) => (
                 format!("the files of its input '{property}' came in another order"),
                 "Give them a fixed order: sort what is listed from a folder or kept in a hash set.",
@@ -268,19 +296,6 @@ impl<'a> Doctor<'a> {
     }
 
     fn implementation_changed(&self, one: &Subject) -> Diagnosis {
-        let builds = &self.all.applied().builds;
-        let is_logic = |(other, verdict): &(&Subject, &Verdict)| {
-            let build = ancestors(&other.task.path).find(|path| {
-                *path != ":" && (builds.contains(*path) || path.ends_with(":buildSrc"))
-            });
-            (if self.is_against {
-                !verdict.inputs.is_empty()
-            } else {
-                other.did_work()
-            }) && task_name(&other.task.path) == "jar"
-                && other.operation.end_ms <= one.operation.start_ms
-                && build.is_some_and(|build| !ancestors(&one.task.path).any(|own| own == build))
-        };
         let before = one
             .earlier
             .first()
@@ -296,25 +311,12 @@ impl<'a> Doctor<'a> {
             .into_iter()
             .map(|block| block.start)
             .find(|place| self.summary.compiled_scripts.contains(&place.path));
-        match (
-            self.tasks.iter().zip(self.verdicts).rfind(is_logic),
-            new_jar,
-            script,
-        ) {
-            (Some((logic, _)), ..) => said(
-                format!(
-                    "its code changed with the build logic in {}",
-                    logic.task.path
-                ),
-                Some(
-                    "Any change to build logic runs all tasks that have it on their class path. If that is often, split it into included builds with a plugin each.",
-                ),
-            ),
-            (_, Some(jar), _) => said(
+        match (new_jar, script) {
+            (Some(jar), _) => said(
                 format!("its code changed, since the plugins now come from {jar}"),
                 None,
             ),
-            (.., Some(script)) if !self.is_against => said(
+            (_, Some(script)) if !self.is_against => said(
                 format!("its code changed, since {} was edited", script.path),
                 None,
             )
@@ -407,29 +409,61 @@ impl<'a> Doctor<'a> {
 
     /// Tasks that run, publish, delete or print something have no outputs by design.
     fn no_outputs(&self, one: &Subject, in_a_row: usize) -> Diagnosis {
+        let message = "it declares no outputs, so it runs in every build";
+        if let Some(folder) = self.written_by(one) {
+            let advice = format!(
+                "It writes in {folder}. Declare that with outputs.dir, and what it reads with inputs.files, so that Gradle can skip it."
+            );
+            let found = said(message, Some(&advice)).fault_if(self.needs.is_used(&one.task.path));
+            if found.is_fault {
+                return Diagnosis {
+                    recurs: true,
+                    ..found
+                };
+            }
+        }
         let may_make_files = (one.task.class.as_deref()).is_some_and(|class| {
             GENERAL_TYPES[..2].contains(&class) || self.all.is_own_class(class)
         });
-        said(
-            "it declares no outputs, so it runs in every build",
-            may_make_files
-                .then_some("Declare the task's inputs and outputs, so that Gradle can skip it."),
-        )
-        .fault_if(may_make_files && (in_a_row >= 3 || !self.was_requested(one)))
+        let advice = "Declare the task's inputs and outputs, so that Gradle can skip it.";
+        said(message, may_make_files.then_some(advice))
+            .fault_if(may_make_files && (in_a_row >= 3 || !self.was_requested(one)))
     }
 
+    /// The files that appeared while it ran are its own, unless a neighbour ran then too.
+    fn written_by(&self, one: &Subject) -> Option<&'a String> {
+        let is_beside = |other: &Subject| {
+            other.place != one.place
+                && other.did_work()
+                && parent_path(&other.task.path) == parent_path(&one.task.path)
+                && other.operation.start_ms < one.operation.end_ms
+                && one.operation.start_ms < other.operation.end_ms
+                && !other.task.ran_because(&Cause::NoOutputs)
+        };
+        (self.timeline().wrote.get(&one.task.path)).filter(|_| !self.tasks.iter().any(is_beside))
+    }
+
+    /// It is a fault only where the project's own build logic says so, since the user can change no other.
     fn never_up_to_date(&self, one: &Subject) -> Diagnosis {
         if one.task.ran_because(&Cause::Untracked) {
             return said("it is marked as untracked, so it runs in every build", None);
         }
-        said(
-            "its upToDateWhen is false",
-            Some("Remove upToDateWhen { false }, and declare what the task really depends on."),
-        )
-        .fault_if(true)
-        .at(self
+        let line = self
             .declarations()
-            .about_task(one.task, &Construct::UpToDateWhen))
+            .about_task(one.task, &Construct::UpToDateWhen);
+        let is_own = (one.task.class.as_deref())
+            .is_some_and(|class| GENERAL_TYPES.contains(&class) || self.all.is_own_class(class));
+        let may_be_own = is_own && !self.declarations().all(&Construct::UpToDateWhen).is_empty();
+        if line.is_none() && !may_be_own {
+            return said(
+                "its upToDateWhen is false, which no line of the project is seen to ask for",
+                None,
+            );
+        }
+        let advice = "Remove upToDateWhen { false }, and declare what the task really depends on.";
+        said("its upToDateWhen is false", Some(advice))
+            .fault_if(true)
+            .at(line)
     }
 
     fn no_history(&self, one: &Subject) -> Diagnosis {
@@ -450,17 +484,25 @@ impl<'a> Doctor<'a> {
     }
 
     fn was_requested(&self, one: &Subject) -> bool {
-        let requested = &self.all.recorded.processes[0].details.tasks;
-        requested
-            .iter()
-            .any(|name| task_name(name) == task_name(&one.task.path))
+        self.needs.is_requested(&one.task.path)
     }
 
     /// Before Gradle 9, `--rerun` on the command line gives the same reason as `upToDateWhen { false }`.
-    fn may_be_rerun(&self, one: &Subject) -> bool {
+    fn was_rerun(&self, one: &Subject) -> bool {
         one.task.ran_because(&Cause::NeverUpToDate)
             && self.was_requested(one)
-            && self.declarations().all(&Construct::UpToDateWhen).is_empty()
+            && self.timeline().has_flag(Flag::Rerun)
+    }
+
+    /// A run without `--tests` after one with it changes the filter too.
+    fn is_from_command_line(&self, one: &Subject, input: &InputChange) -> bool {
+        let has_options = self.was_requested(one) && self.timeline().has_flag(Flag::TaskOption);
+        input.file.is_none()
+            && (input.property.ends_with("commandLineIncludePatterns") || has_options)
+    }
+
+    fn timeline(&self) -> &'a Timeline {
+        &self.all.recorded.processes[0].timeline
     }
 }
 
@@ -511,13 +553,13 @@ fn not_in_cache(one: &Subject) -> Diagnosis {
         (true, false) => "the local cache did not have it, and no remote one was asked",
         (false, false) => "the build cache did not have it",
     };
-    match one.sides() {
-        Some(_) => said(
+    match one.is_compared_whole() {
+        true => said(
             format!("{caches}, though no input is seen to differ"),
             Some(
                 "Check that the other build stored its results, in a cache that this one reads, and that they are still there.",
             ),
         ),
-        None => said(caches, None),
+        false => said(caches, None),
     }
 }

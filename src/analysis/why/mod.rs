@@ -3,6 +3,7 @@
 mod changes;
 mod configuration;
 mod diagnosis;
+mod files;
 mod habit;
 mod producers;
 mod subject;
@@ -11,16 +12,20 @@ mod verdict;
 pub use configuration::ConfigurationCache;
 
 use super::attribute::{Attribution, Location, OperationRef, spans};
+use super::needs::{Need, Needs};
 use crate::model::fingerprint::Baseline;
 use crate::model::operation::{TaskOutcome, Traffic};
 use crate::model::reason::InputChange;
 use crate::model::spelled;
 use diagnosis::Doctor;
+use files::Files;
 use producers::Producers;
 use serde::Serialize;
 use std::cmp::Reverse;
 use subject::Subject;
 use verdict::Verdict;
+
+const SPLIT_LOGIC: &str = "Any change to build logic runs all tasks that have it on their class path. If that is often, split it into included builds with a plugin each.";
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Why {
@@ -70,6 +75,9 @@ pub struct Root {
     /// An edit would have made it run even without its reason.
     #[serde(skip)]
     pub had_to_run: bool,
+    /// One build is enough to show that the next will have it too.
+    #[serde(skip)]
+    pub recurs: bool,
     #[serde(skip)]
     pub place: OperationRef,
 }
@@ -91,6 +99,8 @@ pub struct TaskAnswer {
     pub inputs: Vec<InputChange>,
     pub cache: Vec<Traffic>,
     pub cache_bytes: Option<u64>,
+    #[serde(flatten)]
+    pub need: Need,
 }
 
 spelled! {
@@ -116,12 +126,16 @@ impl Why {
     pub fn new(all: &Attribution, against: Option<&Baseline>, task: Option<&str>) -> Self {
         let baselines = against.map_or(&all.recorded.baselines[..], std::slice::from_ref);
         let tasks = Subject::all(all, baselines);
-        let producers = Producers::new(&tasks, &all.recorded.processes[0].timeline.dependencies);
+        let (files, needs) = (
+            Files::new(&all.recorded.processes[0].timeline),
+            Needs::new(all),
+        );
+        let producers = Producers::new(all, &tasks, &files);
         let verdicts = verdict::judge(&tasks, &producers, against.is_some());
         let mut roots = roots(
             &tasks,
             &verdicts,
-            &Doctor::new(all, &tasks, &verdicts, against.is_some()),
+            &Doctor::new(all, &tasks, &verdicts, (&files, &needs), against.is_some()),
         );
         if let Some(task) = task {
             roots.retain(|root| root.task == task || root.cascade.iter().any(|one| one == task));
@@ -151,6 +165,7 @@ impl Why {
                 inputs: verdict.inputs,
                 cache: one.task.caching.traffic.clone(),
                 cache_bytes: one.task.caching.bytes,
+                need: needs.of(&one.task.path),
             }),
             configuration_cache: ConfigurationCache::new(all),
             notes: match loss {
@@ -197,6 +212,7 @@ fn roots(tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> 
                 advice: found.advice,
                 compared_with: one.sides().and_then(|_| one.earlier[0].0.number),
                 builds_in_a_row: found.in_a_row,
+                recurs: found.recurs,
                 had_to_run: doctor.had_to_run(one, verdict),
                 place: one.place,
             });
@@ -211,6 +227,9 @@ fn roots(tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> 
             let root = &mut roots[root];
             root.cost_ms = root.cost_ms.saturating_add(wall_ms);
             root.cascade.push(one.task.path.clone());
+            if verdict.follows_logic && !root.is_fault {
+                root.advice = Some(SPLIT_LOGIC.into());
+            }
             root.steps.push(Step {
                 task: one.task.path.clone(),
                 after: tasks[after].task.path.clone(),
@@ -219,6 +238,20 @@ fn roots(tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> 
             });
         }
         reached.push(way.map(|(root, after)| (root, if one.ran() { at } else { after })));
+    }
+    for root in &mut roots {
+        let tested = root.steps.iter().any(|step| doctor.is_test(step.place));
+        let stamps = root.is_fault && root.reason == RootReason::InputChanged && tested;
+        if let Some((advice, file)) = root
+            .advice
+            .as_mut()
+            .zip(doctor.only_resource_of(root.place))
+            .filter(|_| stamps)
+        {
+            *advice += &format!(
+                " If the file must stay, add it only to the jar, or have tests ignore it: normalization {{ runtimeClasspath {{ ignore(\"**/{file}\") }} }}"
+            );
+        }
     }
     roots.retain(|root| root.ran || !root.cascade.is_empty());
     roots.sort_by_key(|root| Reverse(root.cost_ms));

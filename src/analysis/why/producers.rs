@@ -1,21 +1,20 @@
 //! Follows a changed file to the task that made it.
 
+use super::files::Files;
 use super::subject::Subject;
-use crate::model::operation::parent_path;
+use crate::analysis::attribute::Attribution;
+use crate::model::operation::{ancestors, parent_path, task_name};
 use foldhash::{HashMap, HashSet};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Producers<'a> {
     /// The tasks that have this output now, or had it in the build that they are compared with.
     by_output: HashMap<&'a str, Vec<usize>>,
     by_path: HashMap<&'a str, usize>,
     dependencies: &'a BTreeMap<String, Vec<String>>,
-}
-
-/// Whether the file lies where builds write and people don't.
-pub fn is_generated(file: &str) -> bool {
-    let mut before_sources = file.split('/').take_while(|name| *name != "src");
-    file.starts_with(".gradle/") || before_sources.any(|name| name == "build")
+    files: &'a Files<'a>,
+    /// The paths of the builds that were configured.
+    builds: &'a BTreeSet<String>,
 }
 
 /// Gradle keeps a transform's result under the hash of what went in.
@@ -24,7 +23,7 @@ fn is_transformed(file: &str) -> bool {
 }
 
 impl<'a> Producers<'a> {
-    pub fn new(tasks: &[Subject<'a>], dependencies: &'a BTreeMap<String, Vec<String>>) -> Self {
+    pub fn new(all: &'a Attribution, tasks: &[Subject<'a>], files: &'a Files) -> Self {
         let mut by_output: HashMap<_, Vec<_>> = HashMap::default();
         for (at, one) in tasks.iter().enumerate() {
             let sides = one
@@ -40,7 +39,9 @@ impl<'a> Producers<'a> {
         Self {
             by_output,
             by_path: by_path.collect(),
-            dependencies,
+            dependencies: &all.recorded.processes[0].timeline.dependencies,
+            files,
+            builds: &all.applied().builds,
         }
     }
 
@@ -63,7 +64,7 @@ impl<'a> Producers<'a> {
         if let Some(&at) = others.iter().find(is_cause).or(others.first()) {
             return Some(at);
         }
-        let is_undeclared = self.by_output.is_empty() && is_generated(file);
+        let is_undeclared = self.by_output.is_empty() && self.files.is_generated(file);
         if !is_undeclared && !is_transformed(file) {
             return None;
         }
@@ -78,6 +79,22 @@ impl<'a> Producers<'a> {
             .filter(|&at| at < reader && tasks[at].did_work())
             .filter(is_in_project)
             .max()
+    }
+
+    /// The `jar` tasks of `buildSrc` and included builds that may hold this task's code, latest first.
+    pub fn of_code(&self, reader: usize, tasks: &[Subject]) -> impl Iterator<Item = usize> {
+        let one = &tasks[reader];
+        let is_logic = move |&at: &usize| {
+            let path = &tasks[at].task.path;
+            let is_build = |path: &&str| {
+                *path != ":" && (self.builds.contains(*path) || path.ends_with(":buildSrc"))
+            };
+            task_name(path) == "jar"
+                && tasks[at].operation.end_ms <= one.operation.start_ms
+                && (ancestors(path).find(is_build))
+                    .is_some_and(|build| !ancestors(&one.task.path).any(|own| own == build))
+        };
+        (0..reader).rev().filter(is_logic)
     }
 
     /// Its dependencies, and theirs where they have no actions, as `classes` has none.

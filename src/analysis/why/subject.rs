@@ -50,6 +50,11 @@ impl<'a> Subject<'a> {
         self.now.zip(self.earlier.first().map(|(_, side)| *side))
     }
 
+    /// Whether no change of its inputs can have gone unseen.
+    pub fn is_compared_whole(&self) -> bool {
+        (self.sides()).is_some_and(|(now, before)| !changes::has_uncompared(now, before))
+    }
+
     pub fn has_cause(&self, test: impl Fn(&Cause) -> bool) -> bool {
         self.task.reasons.iter().any(|reason| test(&reason.cause))
     }

@@ -15,6 +15,8 @@ pub struct Verdict {
     pub follows: Vec<usize>,
     /// Another task that writes among its outputs.
     pub rival: Option<usize>,
+    /// Its code changed with one of the tasks that it follows.
+    pub follows_logic: bool,
 }
 
 /// With `is_against`, the baseline is a build that Gradle knew nothing of, so its messages do not
@@ -42,10 +44,16 @@ pub fn judge(tasks: &[Subject], producers: &Producers, is_against: bool) -> Vec<
                 None => own.push(is_placed),
             }
         }
+        // Changed build logic is one root, and the tasks whose code it changed follow it.
+        let is_cause = |&jar: &usize| verdicts[jar].is_in_play();
+        let logic = code_differs
+            .then(|| producers.of_code(at, tasks).find(is_cause))
+            .flatten();
+        follows.extend(logic);
         follows.sort_unstable();
         follows.dedup();
         let rival = rival(at, tasks, producers);
-        let changed = match (code_differs, &own[..]) {
+        let changed = match (code_differs && logic.is_none(), &own[..]) {
             (true, _) => Some(RootReason::ImplementationChanged),
             (_, []) => None,
             _ if own.contains(&true) => Some(RootReason::AbsolutePath),
@@ -65,6 +73,7 @@ pub fn judge(tasks: &[Subject], producers: &Producers, is_against: bool) -> Vec<
             inputs,
             follows,
             rival,
+            follows_logic: logic.is_some(),
         });
     }
     verdicts

@@ -7,7 +7,7 @@ use crate::analysis::compilation::{Compilation, FullCause};
 use crate::analysis::explanation::Explanation;
 use crate::model::naming::simple_name;
 use crate::report::page::{Align, Table};
-use crate::report::terminal::count;
+use crate::report::terminal::{self, count};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -203,6 +203,7 @@ pub fn overall(report: &Explanation) -> impl Iterator<Item = Titled> {
         phases(report),
         owners(report),
         chain(report),
+        largest(report),
         processes(report),
     ];
     all.into_iter().filter(|table| !table.rows.is_empty())
@@ -268,6 +269,19 @@ fn chain(report: &Explanation) -> Titled {
     Titled::new(&heading, table)
 }
 
+fn largest(report: &Explanation) -> Titled {
+    let table = Table::of(&report.largest)
+        .right("Saves", |one| time(one.saving_ms))
+        .left("Task", |one| match words::need(&one.need) {
+            Some(need) => format!("{}, {need}", one.task),
+            None => one.task.clone(),
+        });
+    Titled::new(
+        "The tasks whose absence would shorten the build most",
+        table,
+    )
+}
+
 fn processes(report: &Explanation) -> Titled {
     let all = &report.processes;
     let mut heading = "Processes".to_owned();
@@ -282,7 +296,12 @@ fn processes(report: &Explanation) -> Titled {
             one.pid.map_or(String::new(), |pid| pid.to_string())
         })
         .left("Role", |one| one.role)
-        .left("Name", |one| one.name.as_deref().unwrap_or_default());
+        .left("Name", |one| {
+            let task = one.task.as_ref().map(|task| format!("in {task}"));
+            let memory =
+                (one.peak_rss_bytes).map(|bytes| format!("up to {}", terminal::bytes(bytes)));
+            Vec::from_iter([one.name.clone(), task, memory].into_iter().flatten()).join(", ")
+        });
     Titled::new(&heading, table)
 }
 

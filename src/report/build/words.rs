@@ -3,6 +3,7 @@
 use crate::analysis::attribute::{OwnerKind, Phase};
 use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::Finding;
+use crate::analysis::needs::Need;
 pub use crate::analysis::words::time;
 use crate::analysis::words::{count, plural};
 use crate::model::details::{BuildKind, Outcome, Role, Trigger};
@@ -69,6 +70,17 @@ pub fn phase(phase: Phase) -> &'static str {
         Phase::Gradle => "Gradle",
         other => other.name(),
     }
+}
+
+/// `for :javadocJar, :assemble (build.gradle:6)`. A long chain loses its middle.
+pub fn need(need: &Need) -> Option<String> {
+    let chain = match &need.needed_by[..] {
+        [] => return None,
+        [first, _, _, .., last] => format!("{first}, …, {last}"),
+        few => few.join(", "),
+    };
+    let line = need.location.as_ref().map(|at| format!(" ({at})"));
+    Some(format!("for {chain}{}", line.unwrap_or_default()))
 }
 
 /// Its line, or else the task or script to look at.

@@ -106,7 +106,7 @@ fn names(role: Role) -> (&'static str, &'static str) {
     match role {
         Role::Daemon => ("The daemon", "org.gradle.jvmargs"),
         Role::Ide => ("The IDE", "the IDE's custom VM options"),
-        Role::Worker => ("A worker", "the task's forkOptions"),
+        Role::Worker | Role::Program => ("A worker", "the task's forkOptions"),
         Role::Test => ("A test JVM", "the test task's jvmArgs"),
         Role::KotlinDaemon => ("The Kotlin daemon", "kotlin.daemon.jvmargs"),
     }

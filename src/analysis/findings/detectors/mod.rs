@@ -5,6 +5,7 @@ mod compilation;
 mod dynamic_lookup;
 mod eager_tasks;
 mod file_scanning;
+mod forked_compiler;
 mod gc_pressure;
 mod lock_wait;
 mod network_wait;
@@ -27,6 +28,7 @@ pub const ALL: &[(Fault, Detector)] = &[
     (Fault::ArtifactTransform, artifact_transform::detect),
     (Fault::DynamicLookup, dynamic_lookup::detect),
     (Fault::EagerTasks, eager_tasks::detect),
+    (Fault::ForkedCompiler, forked_compiler::detect),
     (Fault::FullRecompilation, compilation::full_recompilations),
     (Fault::GcPressure, gc_pressure::of_heap),
     (Fault::LockWait, lock_wait::held),

@@ -2,6 +2,7 @@
 
 use crate::analysis::dependencies::{RepositoryTotal, repositories};
 use crate::analysis::findings::prelude::*;
+use crate::model::timeline::Flag;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Fewer say little of a repository.
@@ -64,6 +65,10 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
 
 /// Gradle asks repositories in their order, so each miss of an early one delays a module.
 pub fn misses<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
+    // Gradle remembers a miss, unless it is told to forget.
+    if is_refreshing(evidence) {
+        return Vec::new();
+    }
     let claim = |repository: RepositoryTotal| {
         let (requests, misses) = (repository.requests, repository.misses);
         let name = repository
@@ -111,6 +116,12 @@ pub fn misses<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         .collect()
 }
 
+fn is_refreshing(evidence: &Evidence) -> bool {
+    evidence.all.recorded.processes[0]
+        .timeline
+        .has_flag(Flag::RefreshDependencies)
+}
+
 fn file<'a>(event: EventRef<'a>) -> Option<&'a str> {
     Some(event.enclosing(Operation::download)?.file.as_str()).filter(|name| !name.is_empty())
 }
@@ -150,6 +161,10 @@ fn claim<'a>(evidence: &Evidence<'a>, purpose: Purpose, mut group: Group<'a>) ->
         Purpose::Publishing => group.claim(
             "Publishing waits for the server that it uploads to",
             "Publish only from the builds that release, upload fewer files, or use a nearer server.",
+        ),
+        Purpose::Dependencies if is_refreshing(evidence) => Group::new(Owner::gradle(), group.events).claim(
+            "--refresh-dependencies makes Gradle ask the repositories about every dependency",
+            "Leave the flag out. For fresh snapshots alone, set resolutionStrategy.cacheChangingModulesFor(0, \"seconds\").",
         ),
         Purpose::Dependencies if lists_versions => at(group, Construct::DynamicVersion).claim(
             "Dynamic or changing versions make Gradle ask repositories again",

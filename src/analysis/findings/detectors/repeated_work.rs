@@ -10,7 +10,15 @@ use crate::model::recorded::EarlierBuild;
 
 pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let claim = |root: &Root| {
-        let places: Vec<_> = std::iter::once(root.place)
+        // One that made other outputs from the same inputs had to run, and only what followed did not.
+        let is_spared = ![
+            RootReason::NotCacheable,
+            RootReason::NotInCache,
+            RootReason::OutputChanged,
+        ]
+        .contains(&root.reason)
+            || !root.recurs;
+        let places: Vec<_> = (is_spared.then_some(root.place).into_iter())
             .chain(root.steps.iter().map(|step| step.place))
             .collect();
         let span_of = |place: &OperationRef| span(evidence.all.operation(*place));
@@ -29,10 +37,11 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             group.hottest_line().filter(|_| root.steps.is_empty()),
         );
         let place = match root.reason {
-            RootReason::NoOutputs => hottest.or(declared),
+            RootReason::NoOutputs if !root.recurs => hottest.or(declared),
             _ => declared.or(hottest),
         };
         let does = match root.builds_in_a_row {
+            _ if !is_spared => "makes other outputs from the same inputs".into(),
             1 => "will run again in every build".into(),
             count => format!("ran for the same reason in the last {count} builds that had it"),
         };
@@ -71,6 +80,7 @@ fn is_a_habit(evidence: &Evidence, root: &Root) -> bool {
         .task()
         .and_then(|task| task.class.as_deref());
     let least = match root.reason {
+        _ if root.recurs => 1,
         // Any other task may be meant to print or check something each time.
         RootReason::NoOutputs if class == Some("org.gradle.api.tasks.Exec") => 1,
         RootReason::NoOutputs | RootReason::NeverUpToDate => 3,
