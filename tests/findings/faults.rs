@@ -144,8 +144,20 @@ impl Bench {
             if fault == "compile-generated" {
                 let _ = fs::remove_dir_all(project.join(".profiles"));
             }
+            // Each of its builds follows an edit.
+            if fault == "processor-not-incremental" {
+                let source = project.join("src/main/java/Edited.java");
+                let length = fs::metadata(&source).map_or(0, |file| file.len()) as usize;
+                let body = format!("long stamp() {{ return 1{}; }}", " + 1".repeat(length));
+                self.sandbox
+                    .write(source, &format!("class Edited {{ {body} }}"));
+            }
             let arguments = format!("work -Dplanted={planted} {} {more}", self.properties);
             let mut command = self.sandbox.profiled(&project, &arguments);
+            // Their inputs lie outside the project, so fingerprints would name this machine's folders.
+            if ["scan-input", "test-forking"].contains(&fault) {
+                command.env("GPROF_FINGERPRINTS", "false");
+            }
             command.env("GPROF_BACKEND", self.backend).succeeds()
         };
         let mut outputs: Vec<_> = builds(fault, planted).iter().map(run).collect();

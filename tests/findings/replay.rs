@@ -3,7 +3,7 @@
 
 use crate::faults::{self, fault_of};
 use crate::support::{
-    Finished, Run, Scratch, check_golden, check_laws, files_below, fixtures, sum,
+    Finished, Profiles, Run, Scratch, check_golden, check_laws, files_below, fixtures, sum,
 };
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -244,4 +244,27 @@ fn the_words_fit_the_cause() {
             "{name}: {words}"
         );
     }
+}
+
+#[test]
+fn the_recordings_are_in_todays_format_except_those_that_test_the_fallback() {
+    let is_wrong = |name: &&String| {
+        let replay = Replay::of(name);
+        ["planted", "twin"].into_iter().any(|side| {
+            let profiles = Profiles::of(&replay.0.path(side));
+            let file = |extension| format!("{}.{extension}", profiles.latest());
+            let has = |file: String| profiles.0.join(file).exists();
+            let mut parts = vec![file("sources"), file("summary")];
+            // Only a task that has inputs or outputs has a fingerprint.
+            if fault_of(name) == "repeated-input" {
+                parts.extend([file("inputs"), ".fingerprints".into()]);
+            }
+            parts
+                .into_iter()
+                .any(|part| has(part) == is_unindexed(name))
+        })
+    };
+    let recordings = recordings();
+    let wrong: Vec<_> = recordings.iter().filter(is_wrong).collect();
+    assert!(wrong.is_empty(), "run scripts/record-faults for {wrong:?}");
 }
