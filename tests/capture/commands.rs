@@ -65,11 +65,13 @@ fn each_cold_benchmark_gives_its_command_the_same_environment() {
         sandbox
             .gprof(&sandbox.root, command)
             .finish()
-            .says("recorded no build");
+            .says("no Gradle build ran");
     }
     let seen = fs::read_to_string(sandbox.root.join("seen")).unwrap();
-    let (first, second) = seen.trim().split_once('\n').unwrap();
-    assert!(first == second && first.contains("registry.base"), "{seen}");
+    // Each benchmark tries its warm-up twice.
+    let first = seen.lines().next().unwrap();
+    assert_eq!(Vec::from_iter(seen.lines()), [first; 4]);
+    assert!(first.contains("registry.base"), "{seen}");
 }
 
 #[test]
