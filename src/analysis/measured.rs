@@ -6,9 +6,8 @@ use super::findings::Finding;
 use super::flames::{Flames, Part, Weights};
 use super::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
 use super::statistics::median;
-use super::tasks::has_run;
 use crate::model::details::Outcome;
-use crate::model::operation::Operation;
+use crate::model::operation::{Operation, TaskOutcome};
 use crate::model::timeline::{Flag, Timeline};
 use crate::model::{FrameStyle, Kind, Profile, StackId, Unit};
 use foldhash::HashMap;
@@ -112,9 +111,9 @@ impl Measured {
         let is_too_short =
             details.samples == Some(0) && details.cpu_ms.unwrap_or(0) < SURELY_SAMPLED_MS;
         self.lacks_samples |= self.kind.is_none() && !is_too_short;
-        let avoided = all
-            .operations(Operation::task)
-            .filter(|(.., task)| !has_run(task));
+        let ran = [TaskOutcome::Executed, TaskOutcome::Failed];
+        let avoided = (all.operations(Operation::task))
+            .filter(|(.., task)| task.outcome.is_some_and(|outcome| !ran.contains(&outcome)));
         self.avoided
             .extend(avoided.map(|(.., task)| task.path.clone()));
         for link in &report.critical_chain {
