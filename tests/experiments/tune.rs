@@ -17,7 +17,7 @@ subprojects {
         def top = rootDir
         outputs.files(out, stamp)
         outputs.cacheIf { true }
-        doLast { sleep 1000; out.text = edited.text + 'git status --porcelain gradle.properties'.execute(null, top).text; stamp.text = System.nanoTime() }
+        doLast { sleep 2000; out.text = edited.text + 'git status --porcelain gradle.properties'.execute(null, top).text; stamp.text = System.nanoTime() }
     }
 }
 ";
