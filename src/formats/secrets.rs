@@ -70,7 +70,7 @@ impl Secrets {
             let file = fs::read(folder.join("gradle.properties")).unwrap_or_default();
             for (name, value) in properties::entries(&file) {
                 // Gradle reads the file as Latin-1, and a script that copies it keeps its UTF-8.
-                let bytes: Option<Vec<_>> = value.chars().map(|c| c.try_into().ok()).collect();
+                let bytes: Option<Vec<u8>> = value.chars().map(|c| u8::try_from(c).ok()).collect();
                 let as_saved = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
                 named.extend(as_saved.map(|value| (name.clone(), value)));
                 named.push((name, value));
