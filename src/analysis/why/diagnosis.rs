@@ -149,10 +149,8 @@ impl<'a> Doctor<'a> {
                 None => said("Gradle gave no reason", None),
             },
         };
-        let is_same = one.is_compared_whole()
-            && verdict.inputs.is_empty()
-            && reason != RootReason::ImplementationChanged;
-        if has_cascade && is_same && !found.is_fault {
+        let seems_same = verdict.inputs.is_empty() && reason != RootReason::ImplementationChanged;
+        if has_cascade && seems_same && !found.is_fault && one.is_compared_whole() {
             found.message += "; it made other outputs from the same inputs";
             found.advice = Some(
                 "Make its outputs the same each time. `gprof audit` shows where they differ."
@@ -410,17 +408,16 @@ impl<'a> Doctor<'a> {
     /// Tasks that run, publish, delete or print something have no outputs by design.
     fn no_outputs(&self, one: &Subject, in_a_row: usize) -> Diagnosis {
         let message = "it declares no outputs, so it runs in every build";
-        if let Some(folder) = self.written_by(one) {
+        if let Some(folder) = self.written_by(one)
+            && self.needs.is_used(&one.task.path)
+        {
             let advice = format!(
                 "It writes in {folder}. Declare that with outputs.dir, and what it reads with inputs.files, so that Gradle can skip it."
             );
-            let found = said(message, Some(&advice)).fault_if(self.needs.is_used(&one.task.path));
-            if found.is_fault {
-                return Diagnosis {
-                    recurs: true,
-                    ..found
-                };
-            }
+            return Diagnosis {
+                recurs: true,
+                ..said(message, Some(&advice)).fault_if(true)
+            };
         }
         let may_make_files = (one.task.class.as_deref()).is_some_and(|class| {
             GENERAL_TYPES[..2].contains(&class) || self.all.is_own_class(class)

@@ -240,13 +240,11 @@ fn roots(tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> 
         reached.push(way.map(|(root, after)| (root, if one.ran() { at } else { after })));
     }
     for root in &mut roots {
-        let tested = root.steps.iter().any(|step| doctor.is_test(step.place));
-        let stamps = root.is_fault && root.reason == RootReason::InputChanged && tested;
-        if let Some((advice, file)) = root
-            .advice
-            .as_mut()
-            .zip(doctor.only_resource_of(root.place))
-            .filter(|_| stamps)
+        if root.is_fault
+            && root.reason == RootReason::InputChanged
+            && root.steps.iter().any(|step| doctor.is_test(step.place))
+            && let Some(advice) = &mut root.advice
+            && let Some(file) = doctor.only_resource_of(root.place)
         {
             *advice += &format!(
                 " If the file must stay, add it only to the jar, or have tests ignore it: normalization {{ runtimeClasspath {{ ignore(\"**/{file}\") }} }}"
