@@ -120,18 +120,16 @@ impl Timeline {
                     .extend([one.start_ms, one.end_ms]);
             }
         }
-        let mut reached = BTreeMap::new();
+        let (mut reached, none) = (BTreeMap::new(), BTreeSet::new());
         let mut waits = std::mem::take(&mut self.waits);
+        let seen = BTreeSet::from_iter(waits.iter().map(|wait| (wait.thread, wait.end_ms)));
         waits.sort_by_key(|wait| (wait.end_ms, wait.start_ms));
         for wait in waits {
-            let previous_end = reached.insert(wait.thread, wait.end_ms).unwrap_or(0);
+            let previous_end = reached.get(&wait.thread).copied().unwrap_or(0);
             let start = wait.start_ms.max(previous_end).min(wait.end_ms);
-            let edges = edges
-                .get(&wait.thread)
-                .into_iter()
-                .flat_map(|all| all.range(start..wait.end_ms));
+            let edges = edges.get(&wait.thread).unwrap_or(&none);
             let mut start_ms = start;
-            for &end_ms in edges.chain([&wait.end_ms]) {
+            for &end_ms in edges.range(start..wait.end_ms).chain([&wait.end_ms]) {
                 let is_too_early = end_ms < wait.end_ms && end_ms - start <= WAIT_TICK_MS;
                 if !is_too_early {
                     self.waits.push(Wait {
@@ -141,6 +139,20 @@ impl Timeline {
                     });
                 }
                 start_ms = end_ms;
+            }
+            // A wait is dated early at both ends. One whose start an edge has corrected would be too short.
+            if let Some(last) = self.waits.last_mut() {
+                let next = edges.range(last.end_ms..=last.end_ms + WAIT_TICK_MS).next();
+                let seen_next = seen.range((wait.thread, last.end_ms + 1)..).next();
+                let is_last =
+                    |end: &&i64| seen_next.is_none_or(|seen| *seen > (wait.thread, **end));
+                if let Some(&end) = next
+                    .filter(|_| edges.contains(&last.start_ms))
+                    .filter(is_last)
+                {
+                    last.end_ms = end;
+                }
+                reached.insert(wait.thread, last.end_ms);
             }
         }
     }
@@ -257,6 +269,13 @@ mod tests {
             ..Timeline::default()
         };
         timeline.cut_waits();
-        assert_eq!(timeline.waits, [(100, 900), (900, 1690)].map(wait));
+        assert_eq!(timeline.waits, [(100, 900), (900, 1700)].map(wait));
+
+        timeline.operations = [(0, 31), (35, 66), (70, 200)].map(task).into();
+        timeline.waits = [(0, 20), (20, 60), (60, 100)].map(wait).into();
+        for _ in 0..2 {
+            timeline.cut_waits();
+            assert_eq!(timeline.waits, [(0, 31), (35, 66), (70, 100)].map(wait));
+        }
     }
 }

@@ -203,6 +203,8 @@ fn the_same_small_mistake_in_forty_scripts_is_one_finding() {
     // Waits are sampled, so one of these short ones can be missed.
     let places = findings[0]["places"].as_u64().unwrap();
     assert!((39..=40).contains(&places), "{report}");
+    let cost_ms = findings[0]["cost_ms"].as_u64().unwrap();
+    assert!(cost_ms.abs_diff(40 * 30) <= 120, "{cost_ms}");
 }
 
 #[test]
