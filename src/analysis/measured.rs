@@ -253,7 +253,7 @@ impl Measured {
                 let part = Part {
                     owner: all.owners[owner].clone(),
                     phase,
-                    finding: finding.map(|at| (findings[at].id, findings[at].owner.clone())),
+                    finding: finding.map(|at| (findings[at].id, findings[at].subject().into())),
                 };
                 (part, weights)
             };

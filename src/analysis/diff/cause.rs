@@ -70,7 +70,7 @@ impl Cause {
     pub fn new(sides: Sides, owner: &Owner, change: Change, findings: &[FindingChange]) -> Self {
         let site = site(sides, owner, &change);
         let goes_with_it = |finding: &&FindingChange| {
-            finding.owner == owner.name && finding.change.delta_ms / change.delta_ms >= 0.5
+            finding.owners.contains(owner) && finding.change.delta_ms / change.delta_ms >= 0.5
         };
         let finding = findings.iter().find(goes_with_it);
         Self {

@@ -209,7 +209,10 @@ fn finding(diff: &Diff, sides: Sides, id: &str, limit: Limit) -> Result<Check> {
         .filter(|one| one.id == id)
         .partition(|one| limit.is_ceiling() || !one.borderline);
     let counts = |finding: &Finding| {
-        finding.id == id && borderline.iter().all(|one| one.owner != finding.owner)
+        finding.id == id
+            && borderline
+                .iter()
+                .all(|one| one.owners.is_disjoint(&finding.owners))
     };
     let change = sides.change(|run| cost(run, counts));
     let size = |one: &FindingChange| match limit.is_ceiling() {

@@ -100,6 +100,8 @@ pub struct OwnerChange {
 pub struct FindingChange {
     pub id: &'static str,
     pub owner: String,
+    #[serde(skip)]
+    pub owners: BTreeSet<Owner>,
     pub owner_kind: OwnerKind,
     pub title: String,
     pub location: Option<Location>,
@@ -293,19 +295,32 @@ fn named<T>(changes: Vec<(T, Change)>) -> Vec<Named<T>> {
     changes.into_iter().map(name).collect()
 }
 
-/// Lines move between commits, so a finding is known by its id and its owner.
+/// Lines move between commits, so a finding is known by its id and its owner. One that is spread
+/// over several owners in any run also stands for what each of them has alone in another.
 fn findings(sides: Sides) -> Vec<FindingChange> {
-    let mut latest: BTreeMap<(&str, &str), &Finding> = BTreeMap::new();
-    for finding in sides.all().flat_map(|run| run.findings.iter().rev()) {
-        latest.insert((finding.id, &finding.owner), finding);
+    let all = || sides.all().flat_map(|run| run.findings.iter().rev());
+    let spread = Vec::from_iter(all().filter(|one| one.owners.len() > 1));
+    let key = |finding: &Finding| {
+        let holds_it =
+            |one: &&&Finding| one.id == finding.id && !one.owners.is_disjoint(&finding.owners);
+        let whole = spread.iter().find(holds_it).map_or(finding, |one| one);
+        (finding.id, whole.subject().to_owned())
+    };
+    let mut latest = BTreeMap::<_, (&Finding, BTreeSet<Owner>)>::new();
+    for finding in all() {
+        let (last, owners) = latest
+            .entry(key(finding))
+            .or_insert((finding, BTreeSet::new()));
+        *last = finding;
+        owners.extend(finding.owners.iter().cloned());
     }
-    let change = |finding: &Finding| {
-        let change =
-            sides.change(|run| cost(run, |f| f.id == finding.id && f.owner == finding.owner));
-        let owner = owner_change(sides, &Owner::new(finding.owner_kind, &finding.owner));
+    let change = |(own, (finding, owners)): ((_, String), (&Finding, BTreeSet<Owner>))| {
+        let change = sides.change(|run| cost(run, |other| key(other) == own));
+        let owner = sides.change(|run| owners.iter().flat_map(|owner| run.owners.get(owner)).sum());
         FindingChange {
             id: finding.id,
-            owner: finding.owner.clone(),
+            owner: own.1,
+            owners,
             owner_kind: finding.owner_kind,
             title: finding.title.clone(),
             location: finding.location.clone(),
@@ -316,7 +331,7 @@ fn findings(sides: Sides) -> Vec<FindingChange> {
             change,
         }
     };
-    let mut changes: Vec<_> = latest.into_values().map(change).collect();
+    let mut changes: Vec<_> = latest.into_iter().map(change).collect();
     changes.retain(|one| one.change.base_ms + one.change.new_ms > 0.0);
     changes.sort_by(|a, b| b.change.delta_ms.abs().total_cmp(&a.change.delta_ms.abs()));
     changes

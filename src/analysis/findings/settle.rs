@@ -7,13 +7,14 @@ use super::published;
 use super::saving;
 use super::stack::{StackFrame, costliest_stack};
 use crate::analysis::attribute::spans::millis;
-use crate::analysis::attribute::{Attribution, Location, OwnerKind};
+use crate::analysis::attribute::{Attribution, Location, Owner, OwnerKind};
 use crate::analysis::compilation::Compilations;
 use crate::analysis::prediction::{Change, Predictor};
 use crate::analysis::why::Why;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -36,6 +37,9 @@ pub struct Finding {
     pub stack: Vec<StackFrame>,
     /// The innermost frame in `stack` of a script, a plugin or a task.
     pub frame: Option<StackFrame>,
+    /// All who share it, `owner` among them.
+    #[serde(skip)]
+    pub owners: BTreeSet<Owner>,
     #[serde(skip)]
     pub fault: Fault,
     #[serde(skip)]
@@ -49,6 +53,14 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whose it is from build to build. The costliest of several owners is a matter of chance.
+    pub fn subject(&self) -> &str {
+        match self.owners.len() {
+            1 => &self.owner,
+            _ => "several places",
+        }
+    }
+
     /// Nothing shows how long an incremental compilation would have taken.
     pub fn saving_is_a_bound(&self) -> bool {
         matches!(self.fault, Fault::FullRecompilation | Fault::ForkedCompiler)
@@ -118,9 +130,15 @@ fn finding(fault: Fault, claim: Claim, evidence: &Evidence, predictor: &Predicto
             group.files
         )
     });
+    let sharing = (group.events.iter())
+        .filter(|_| group.files > 1 || group.owners > 1)
+        .map(|event| &evidence.all.owners[event.owner])
+        .filter(|owner| owner.kind == group.owner.kind);
+    let owners = BTreeSet::from_iter(sharing.chain([&group.owner]));
     let details = [claim.detail, spread].into_iter().flatten();
     Finding {
         id: fault.id(),
+        owners: owners.into_iter().cloned().collect(),
         fault,
         is_one_off: claim.is_one_off,
         title: claim.title,

@@ -42,7 +42,7 @@ pub fn analysed(bare: HistoryEntry, all: &Attribution) -> HistoryEntry {
         findings: (report.findings.into_iter())
             .map(|one| FindingCost {
                 id: one.id.into(),
-                owner: one.owner,
+                owner: one.subject().into(),
                 cost_ms: one.cost_ms,
             })
             .collect(),
