@@ -39,6 +39,11 @@ impl Owner {
         Self::new(OwnerKind::Gradle, "gradle")
     }
 
+    /// In someone else's file, whatever runs with no frame of Gradle's, as most of an IDE does.
+    pub fn outside_gradle() -> Self {
+        Self::new(OwnerKind::Jvm, "code outside Gradle")
+    }
+
     pub fn gprof() -> Self {
         Self::new(OwnerKind::Jvm, "gprof")
     }

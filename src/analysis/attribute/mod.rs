@@ -287,6 +287,13 @@ impl<'a> Attribution<'a> {
         match (jvm_work, view.process.role) {
             (_, Role::Ide) => Owner::new(OwnerKind::Jvm, "IDE"),
             (Some(work), _) => Owner::new(OwnerKind::Jvm, work.label().trim_matches(['[', ']'])),
+            _ if self.recorded.number.is_none()
+                && !view.process.timeline.has_operations()
+                && !info.all.has(Activity::Gradle)
+                && info.code == StackId::ROOT =>
+            {
+                Owner::outside_gradle()
+            }
             (None, role) if role == Role::Daemon || event.task.is_some() => {
                 self.context(event).owner(event.stack)
             }

@@ -202,6 +202,7 @@ impl<'a> StackIndex<'a> {
                 info.own = stack;
             }
         } else if method.is_gradle {
+            info.all = info.all.with(Activity::Gradle);
             info.inner = info.inner.without(Activity::Dispatch);
             // Groovy reaches even its own `sleep` through Gradle's dispatch.
             if !method.activities.has(Activity::Dispatch) {

@@ -1,7 +1,7 @@
 //! The sentences that open a report: what most of the time was, and how much was avoidable.
 
 use super::Explanation;
-use crate::analysis::attribute::{Attribution, OwnerKind, Phase, operations::span};
+use crate::analysis::attribute::{Attribution, Owner, OwnerKind, Phase, operations::span};
 use crate::analysis::breakdown::Category;
 use crate::analysis::findings::Finding;
 use crate::analysis::suggestions::SuggestionId;
@@ -53,7 +53,9 @@ fn most(all: &Attribution, report: &Explanation) -> Option<String> {
         let owner = report
             .owners
             .iter()
-            .find(|owner| owner.kind != OwnerKind::Jvm)
+            .find(|owner| {
+                owner.kind != OwnerKind::Jvm || owner.name == Owner::outside_gradle().name
+            })
             .or(report.owners.first())?;
         let (own, whole) = (
             time(owner.cpu_ms + owner.wait_ms),
