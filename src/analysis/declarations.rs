@@ -49,9 +49,27 @@ impl<'a> Declarations<'a> {
             .any(|block| block.contains(place))
     }
 
-    /// Where the task is registered.
+    /// Where the task is registered. Gradle says in which script, and mostly on which line.
     pub fn task(self, path: &str) -> Option<Block> {
-        self.nearest(path, &Construct::Task(task_name(path).into()))
+        let construct = Construct::Task(task_name(path).into());
+        let Some(registered) = &self.0.applied().registered else {
+            return self.nearest(path, &construct);
+        };
+        let mut found = self.all(&construct);
+        match registered.get(path) {
+            Some((script, line)) => {
+                found.retain(|block| {
+                    block.start.path == *script && !self.is_for_another_project(&block.start, path)
+                });
+                if let Some(exact) = found.iter().find(|block| Some(block.start.line) == *line) {
+                    return Some(exact.clone());
+                }
+            }
+            // A plugin did, which may be one of the project's.
+            None => found.retain(|block| block.start.path.contains("/src/")),
+        }
+        let [only] = found.try_into().ok()?;
+        Some(only)
     }
 
     /// The construct in the script of the task's project, else a parent's, else its only one.

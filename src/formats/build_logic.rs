@@ -153,27 +153,29 @@ fn scan(text: &str, constructs: impl Fn(&str) -> Vec<Construct>) -> Vec<Declarat
             continue;
         }
         for construct in constructs(line) {
-            let (mut depth, most) = (
-                0,
-                if construct.names_projects() {
-                    PROJECT_LINES
-                } else {
-                    BLOCK_LINES
-                },
-            );
-            let open = lines[at..].iter().take(most - 1).take_while(|line| {
-                depth += line.matches('{').count() as i64 - line.matches('}').count() as i64;
-                depth > 0
-            });
-            found.push(Declaration(
-                construct,
-                at as u32 + 1,
-                (at + open.count()) as u32 + 1,
-            ));
+            found.push(block(construct, &lines, at));
         }
     }
     found.dedup();
     found
+}
+
+/// The construct, with the block that the line of this index opens.
+pub fn block(construct: Construct, lines: &[&str], at: usize) -> Declaration {
+    let most = match construct.names_projects() {
+        true => PROJECT_LINES,
+        false => BLOCK_LINES,
+    };
+    let mut depth = 0;
+    let open = (lines.iter().skip(at).take(most - 1))
+        .enumerate()
+        .take_while(|(passed, line)| {
+            depth += line.matches('{').count() as i64 - line.matches('}').count() as i64;
+            // Some styles give the brace a line of its own.
+            let opens_below = || lines.get(at + 1).is_some_and(|next| next.trim() == "{");
+            depth > 0 || *passed == 0 && opens_below()
+        });
+    Declaration(construct, at as u32 + 1, (at + open.count()) as u32 + 1)
 }
 
 /// The file's top-level classes, with dots. A Kotlin script's classes are nested in its own.

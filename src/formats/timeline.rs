@@ -4,7 +4,7 @@ use super::operation::OperationRecord;
 use super::reasons;
 use crate::model::operation::Operation;
 use crate::model::timeline::{
-    Collection, Flag, JvmInfo, Ordering, Program, Run, Timeline, Wait, WaitFrame,
+    Collection, Flag, JvmInfo, Ordering, Program, Registration, Run, Timeline, Wait, WaitFrame,
 };
 use anyhow::{Result, bail};
 use serde::de::IgnoredAny;
@@ -18,7 +18,7 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 
 const RECORD_TYPES: &str = "format process operation dependencies script thread frame stack wait run \
     collection cache_miss_reason cache_problems complete ordering flags build_folder rewritten wrote \
-    program";
+    program registrations";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +56,7 @@ enum Record<'a> {
         folder: Cow<'a, str>,
     },
     Program(Cow<'a, Program>),
+    Registrations(Cow<'a, [Registration]>),
 }
 
 pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
@@ -115,6 +116,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
                 .map(|path| Record::Rewritten(path.into())),
         )
         .chain(timeline.programs.iter().map(Borrowed).map(Record::Program))
+        .chain((timeline.registrations.as_deref().map(Borrowed)).map(Record::Registrations))
         .try_for_each(&mut put)?;
     let miss = timeline.cache_miss.iter();
     (miss.map(|miss| Record::CacheMissReason(Borrowed(&miss.message))))
@@ -247,6 +249,7 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
             }
             timeline.programs.push(program.into_owned());
         }
+        Record::Registrations(all) => timeline.registrations = Some(all.into()),
         Record::Complete(complete) => timeline.complete = complete,
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! The source index: what a report needs of the project's build logic, as it was when it was built.
 
 use super::operation::Operation;
-use super::timeline::Timeline;
+use super::timeline::{Registration, Timeline};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -121,6 +121,9 @@ pub struct Applied {
     pub scripts: BTreeMap<String, Vec<String>>,
     /// The paths of the builds that were configured.
     pub builds: BTreeSet<String>,
+    /// The script and line of each task that a script registered. `None` where that is unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registered: Option<BTreeMap<String, (String, Option<u32>)>>,
 }
 
 impl Sources {
@@ -163,6 +166,10 @@ impl Applied {
             if !scripts.contains(&script.name) {
                 scripts.push(script.name.clone());
             }
+        }
+        if let Some(all) = &timeline.registrations {
+            let place = |one: &Registration| (one.task.clone(), (one.script.clone(), one.line));
+            (self.registered.get_or_insert_default()).extend(all.iter().map(place));
         }
         let builds = timeline.all(Operation::configured_build);
         self.builds.extend(builds.map(|(_, build)| build.clone()));

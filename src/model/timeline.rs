@@ -27,6 +27,9 @@ pub struct Timeline {
     /// For a slow task that declares no outputs, where files appeared in its build folder.
     pub wrote: BTreeMap<String, String>,
     pub programs: Vec<Program>,
+    /// Those of its tasks that a script registered. `None` where no project was configured, and
+    /// in a recording from before these were kept.
+    pub registrations: Option<Vec<Registration>>,
     /// The file of each Groovy script class. Kotlin's script classes share their names.
     pub scripts: BTreeMap<String, String>,
     pub threads: BTreeMap<u64, String>,
@@ -51,6 +54,15 @@ pub struct Ordering {
     pub after: Vec<String>,
     /// The task is in the build because it is their finalizer.
     pub finalizes: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Registration {
+    pub task: String,
+    pub script: String,
+    /// Kotlin numbers inlined code, as `register<Copy>`, past the end of the script.
+    pub line: Option<u32>,
 }
 
 spelled! {

@@ -70,8 +70,13 @@ impl SourceIndexer {
             .into_iter()
             .filter(|(path, _)| paths.contains(path))
             .collect();
+        let mut registered = HashMap::<_, Vec<_>>::default();
+        for (task, (script, line)) in applied.registered.iter().flatten() {
+            (registered.entry(script).or_default())
+                .extend(line.map(|line| (task_name(task), line)));
+        }
         let mut sources = Sources {
-            applied,
+            applied: applied.clone(),
             first_built_ms: modified_ms(&self.root.join(VERSION_MARK)),
             ..Sources::default()
         };
@@ -85,6 +90,15 @@ impl SourceIndexer {
             index
                 .declarations
                 .extend(build_logic::mentions(&file.text, &names));
+            let lines = Vec::from_iter(file.text.lines());
+            for &(name, line) in registered.get(path).into_iter().flatten() {
+                if (1..=index.line_count).contains(&line) {
+                    let task = Construct::Task(name.into());
+                    (index.declarations).push(build_logic::block(task, &lines, line as usize - 1));
+                }
+            }
+            let mut seen = foldhash::HashSet::default();
+            (index.declarations).retain(|found| seen.insert((found.0.clone(), found.1)));
             sources.files.insert(path.clone(), index);
         }
         let mut blamed = declared_lines(&sources, &slow_tasks, timeline);

@@ -15,7 +15,7 @@ use crate::model::operation::*;
 use crate::model::reason::{Cause, Reason};
 use crate::model::recorded::{Recorded, RecordedProcess};
 use crate::model::sources::Sources;
-use crate::model::timeline::{Ordering, Program, Timeline, WaitFrame};
+use crate::model::timeline::{Ordering, Program, Registration, Timeline, WaitFrame};
 use crate::model::{Code, Frame, Method, Profile, Sample, StackId, Thread};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -209,6 +209,13 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
             .wrote
             .insert(aliases.task(task), aliases.path(folder));
     }
+    let registration = |one: &Registration| Registration {
+        task: aliases.task(&one.task),
+        script: aliases.path(&one.script),
+        line: one.line,
+    };
+    timeline.registrations =
+        (own.registrations.as_ref()).map(|all| all.iter().map(registration).collect());
     for one in &own.programs {
         let name = aliases.unless(public::program(&one.name), &one.name);
         timeline.programs.push(Program { name, ..*one });

@@ -17,6 +17,8 @@ enum OperationKind {
     SCRIPT_COMPILATION(false, "CompileScript"),
     PLUGIN(false, "ApplyPlugin"),
     CALLBACK(true, "ExecuteListener", "ExecuteDomainObjectCollectionCallback"),
+    /** It is noted, and not written as an operation. */
+    TASK_REGISTRATION(false, "RegisterTask"),
     TASK_CREATION(false, "RealizeTask"),
     RESOLUTION(false, "ResolveConfigurationDependencies"),
     DOWNLOAD(true, "ExternalResourceRead", "ExternalResourceReadMetadata", "ExternalResourceList"),

@@ -25,6 +25,8 @@ final class Timeline {
         CacheTraffic traffic;
         /** Likewise, of the resolution of dependencies. */
         Object resolution;
+        /** The script whose code it runs. */
+        String script;
         /** Gradle reports tests from another JVM, on whichever thread hears of them. */
         boolean isTest;
         volatile boolean hasRecordedChild;
@@ -38,6 +40,7 @@ final class Timeline {
     volatile Fingerprints fingerprints;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
     private final WorkerProcesses workers = new WorkerProcesses();
+    private final Registrations registrations = new Registrations();
     private final Repositories repositories = new Repositories();
     private final Set<String> scripts = ConcurrentHashMap.newKeySet();
     private final Set<File> buildFolders = ConcurrentHashMap.newKeySet();
@@ -68,6 +71,9 @@ final class Timeline {
     }
 
     void close() {
+        if (sawScripts) {
+            add("registrations", registrations.all());
+        }
         add("complete", true);
         file.close();
         if (fingerprints != null) {
@@ -145,6 +151,7 @@ final class Timeline {
             record.put("worker", workers.finished(entry.id));
         } else if (entry.kind == OperationKind.TASK) {
             entry.traffic.addTo(record);
+            registrations.taskEnded(OperationFacts.taskPath(operation));
         } else if (entry.kind == OperationKind.DOWNLOAD) {
             record.put("repository", repositories.nameOf(Reflect.text(operation, "getDetails", "getLocation"), entry.resolution));
         }
@@ -180,13 +187,17 @@ final class Timeline {
             entry.task = parent.task;
             entry.traffic = parent.traffic;
             entry.resolution = parent.resolution;
+            entry.script = parent.script;
+        }
+        if (entry.kind != null) {
+            entry.script = registrations.started(entry.kind, operation, entry.script);
         }
         // The kind is settled before there are children, so that they name a parent that is recorded.
         OperationKind around = entry.parent == null ? null : entry.parent.kind;
         if (entry.isTest && !OperationFacts.testName(operation).startsWith("Gradle Test Executor")) {
             boolean isClass = around == OperationKind.TEST_PROCESS && OperationFacts.testClass(operation) != null;
             entry.kind = isClass ? OperationKind.TEST_CLASS : null;
-        } else if (entry.kind == OperationKind.TRANSFORM && around == OperationKind.TRANSFORM) {
+        } else if (entry.kind == OperationKind.TASK_REGISTRATION || entry.kind == OperationKind.TRANSFORM && around == OperationKind.TRANSFORM) {
             entry.kind = null;
         } else if (entry.kind == OperationKind.TASK) {
             entry.task = operation;
