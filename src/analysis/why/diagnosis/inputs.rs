@@ -1,0 +1,143 @@
+//! Roots whose inputs or code changed.
+
+use super::{Diagnosis, Doctor, said};
+use crate::analysis::attribute::Location;
+use crate::analysis::why::subject::Subject;
+use crate::analysis::words::plural;
+use crate::model::reason::{Change, InputChange};
+use crate::model::sources::Construct;
+use std::collections::BTreeSet;
+
+impl Doctor<'_> {
+    /// Whether the change can have come about with nobody editing anything.
+    pub(super) fn is_suspect(&self, input: &InputChange) -> bool {
+        match &input.file {
+            Some(_) if input.producer.is_some() => self.is_written_later(input),
+            Some(file) => self.files.is_generated(file),
+            None => matches!(input.change, Change::Value | Change::Order),
+        }
+    }
+
+    fn is_written_later(&self, input: &InputChange) -> bool {
+        let is_it = |one: &&Subject| Some(&one.task.path) == input.producer.as_ref();
+        self.tasks.iter().find(is_it).is_some_and(Subject::did_work)
+    }
+
+    pub(super) fn input_changed(
+        &self,
+        one: &Subject,
+        own: &[&InputChange],
+        suspects: &[&InputChange],
+        in_a_row: usize,
+    ) -> Diagnosis {
+        let line = |construct: &Construct| self.declarations().about_task(one.task, construct);
+        let Some(first) = suspects.first().or(own.first()) else {
+            return said("an input changed since it last ran", None);
+        };
+        let clock = line(&Construct::Clock).filter(|_| !suspects.is_empty());
+        // A clock that is read only under a condition may not have been read.
+        let is_sure = |at: &Location| {
+            let text = self.all.recorded.sources.line(&at.path, at.line);
+            text.is_none_or(|text| {
+                ![" ? ", "if (", "if(", "?:"]
+                    .iter()
+                    .any(|sign| text.contains(sign))
+            })
+        };
+        let is_reordered =
+            first.change == Change::Order && self.summary.compiled_scripts.is_empty();
+        let is_fault =
+            !suspects.is_empty() && (in_a_row >= 2 || clock.iter().any(is_sure) || is_reordered);
+        let property = &first.property;
+        let (what, advice) = match (&first.file, &first.producer, first.change) {
+            (Some(file), Some(task), _) if self.is_written_later(first) => (
+                format!("it reads {file}, which {task} writes after it"),
+                "Make it depend on that task, or leave that task's outputs out of its inputs.",
+            ),
+            (Some(file), Some(task), _) => {
+                (format!("{task} made {file} anew in another build"), "")
+            }
+            (Some(file), ..) if file.ends_with("/MANIFEST.MF") && self.files.is_generated(file) => {
+                (
+                    "its manifest changed".into(),
+                    "Keep the time, the commit and the like out of the manifest, or put them in for releases only.",
+                )
+            }
+            (Some(file), ..) if self.files.is_generated(file) => (
+                format!("{file} changed, and no task declares it as an output"),
+                "Find what rewrites that file, and make it write the same bytes each time or leave it out of the inputs.",
+            ),
+            (Some(file), _, change) => {
+                let files: BTreeSet<_> = own.iter().flat_map(|input| &input.file).collect();
+                match files.len() {
+                    1 => (format!("{file} {}", happened(change)), ""),
+                    count => (format!("{} changed", plural(count, "input file")), ""),
+                }
+            }
+            _ if self.is_from_command_line(one, first) => (
+                "the command line gave it other options than the last time, as with --tests".into(),
+                "",
+            ),
+            (None, _, Change::Order) => (
+                format!("the files of its input '{property}' came in another order"),
+                "Give them a fixed order: sort what is listed from a folder or kept in a hash set.",
+            ),
+            (None, _, Change::Value) => (
+                format!("its input '{property}' had another value"),
+                "If it holds a timestamp or the like, leave that out, or set it only for releases.",
+            ),
+            (None, _, change) => (format!("its input '{property}' {}", happened(change)), ""),
+        };
+
+        let advice = Some(advice).filter(|advice| !advice.is_empty());
+        let location =
+            advice.and_then(|_| self.declarations().of_input(one.task, property).or(clock));
+        said(what, advice).fault_if(is_fault).at(location)
+    }
+
+    pub(super) fn implementation_changed(&self, one: &Subject) -> Diagnosis {
+        let before = one
+            .earlier
+            .first()
+            .map(|(baseline, _)| &baseline.plugin_jars)
+            .filter(|jars| !jars.is_empty());
+        let new_jar = before.and_then(|before| self.summary.plugin_jars.difference(before).next());
+        let is_type_same = one
+            .sides()
+            .is_some_and(|(now, before)| now.task.class_path == before.task.class_path);
+        let script = self
+            .declarations()
+            .of_task(one.task)
+            .into_iter()
+            .map(|block| block.start)
+            .find(|place| self.summary.compiled_scripts.contains(&place.path));
+        match (new_jar, script) {
+            (Some(jar), _) => said(
+                format!("its code changed, since the plugins now come from {jar}"),
+                None,
+            ),
+            (_, Some(script)) if !self.is_against => said(
+                format!("its code changed, since {} was edited", script.path),
+                None,
+            )
+            .at(Some(script)),
+            _ if is_type_same => said(
+                "an action of its changed: a doFirst or doLast, or the script or plugin that adds one",
+                None,
+            ),
+            _ => said(
+                "its code changed: a plugin, buildSrc, an init script or Gradle itself is another",
+                None,
+            ),
+        }
+    }
+}
+
+fn happened(change: Change) -> &'static str {
+    match change {
+        Change::Added => "was added",
+        Change::Removed => "was removed",
+        Change::Path => "was moved",
+        _ => "changed",
+    }
+}
