@@ -10,6 +10,7 @@ pub mod compilation;
 pub mod declarations;
 pub mod dependencies;
 pub mod diff;
+pub mod edits;
 pub mod effects;
 pub mod explanation;
 pub mod findings;

@@ -2,6 +2,7 @@
 
 use super::attribute::Attribution;
 use super::attribute::spans::{self, Span};
+use super::edits::{Edit, Edits};
 use super::effects::Effects;
 use super::prediction::{Change, Locking, Predictor, Settings, Shortening};
 use super::tasks::{self, TestRun};
@@ -33,6 +34,27 @@ pub struct Suggestion {
     pub saving_ms: u64,
     pub advice: String,
     pub caveat: &'static str,
+    pub edit: Option<Edit>,
+}
+
+impl Suggestion {
+    fn of_property(
+        id: SuggestionId,
+        setting: String,
+        saving_ms: u64,
+        advice: String,
+        caveat: &'static str,
+    ) -> Self {
+        let edit = Some(Edit::property(&setting));
+        Self {
+            id,
+            setting,
+            saving_ms,
+            advice,
+            caveat,
+            edit,
+        }
+    }
 }
 
 pub struct Facts<'a> {
@@ -76,13 +98,14 @@ pub fn least_saving_ms(all: &Attribution) -> u64 {
 }
 
 fn parallel(Facts { predictor, .. }: &Facts) -> Option<Suggestion> {
-    (predictor.schedule.settings.locking == Locking::Build).then(|| Suggestion {
-        id: SuggestionId::Parallel,
-        setting: "org.gradle.parallel=true".into(),
-        saving_ms: predictor.saving_ms(&Change::parallel()),
-        advice: "Tasks of different projects ran in turn, though they don't need each other."
-            .into(),
-        caveat: "Projects must not write each other's files, and the daemon needs more memory.",
+    (predictor.schedule.settings.locking == Locking::Build).then(|| {
+        Suggestion::of_property(
+            SuggestionId::Parallel,
+            "org.gradle.parallel=true".into(),
+            predictor.saving_ms(&Change::parallel()),
+            "Tasks of different projects ran in turn, though they don't need each other.".into(),
+            "Projects must not write each other's files, and the daemon needs more memory.",
+        )
     })
 }
 
@@ -101,13 +124,13 @@ fn workers(facts: &Facts) -> Option<Suggestion> {
     } else {
         return None;
     };
-    Some(Suggestion {
-        id: SuggestionId::Workers,
-        setting: format!("org.gradle.workers.max={cores}"),
-        saving_ms: facts.predictor.saving_ms(&facts.effects.workers(cores)),
+    Some(Suggestion::of_property(
+        SuggestionId::Workers,
+        format!("org.gradle.workers.max={cores}"),
+        facts.predictor.saving_ms(&facts.effects.workers(cores)),
         advice,
         caveat,
-    })
+    ))
 }
 
 fn build_cache(facts: &Facts) -> Option<Suggestion> {
@@ -115,19 +138,19 @@ fn build_cache(facts: &Facts) -> Option<Suggestion> {
     let is_test = |hit: &Shortening| {
         (facts.all.operation(hit.task).task()).is_some_and(|task| task.is_test())
     };
-    (!change.in_tasks.is_empty()).then(|| Suggestion {
-        id: SuggestionId::BuildCache,
-        setting: "org.gradle.caching=true".into(),
-        saving_ms: facts.predictor.saving_ms(change),
-        advice: format!(
+    (!change.in_tasks.is_empty()).then(|| Suggestion::of_property(
+        SuggestionId::BuildCache,
+        "org.gradle.caching=true".into(),
+        facts.predictor.saving_ms(change),
+        format!(
             "{} ran only because no outputs were there.",
             plural(change.in_tasks.len(), "cacheable task")
         ),
-        caveat: match change.in_tasks.iter().any(is_test) {
+        match change.in_tasks.iter().any(is_test) {
             true => "Only if a build with the same inputs, here or with a shared cache, has stored them. Tests whose inputs are the same then don't run, even after clean.",
             false => "Only if a build with the same inputs, here or with a shared cache, has stored them.",
         },
-    })
+    ))
 }
 
 fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
@@ -153,16 +176,16 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
     if facts.predictor.saving_ms(&unlocked) > saving_ms / 10 {
         advice += " It would also run side by side the tasks that don't need each other.";
     }
-    Some(Suggestion {
-        id: SuggestionId::ConfigurationCache,
-        setting: match details.gradle_is_before(8, 1) {
+    Some(Suggestion::of_property(
+        SuggestionId::ConfigurationCache,
+        match details.gradle_is_before(8, 1) {
             true => "org.gradle.unsafe.configuration-cache=true".into(),
             false => "org.gradle.configuration-cache=true".into(),
         },
         saving_ms,
         advice,
-        caveat: "Every plugin and script must support it: try --configuration-cache first.",
-    })
+        "Every plugin and script must support it: try --configuration-cache first.",
+    ))
 }
 
 /// The first build after any change to the daemon's settings starts a new one, and the recording
@@ -203,13 +226,13 @@ fn daemon(facts: &Facts) -> Option<Suggestion> {
         added_us: -spans::length(facts.warming_up),
         ..Change::default()
     };
-    Some(Suggestion {
-        id: SuggestionId::Daemon,
-        setting: setting.into(),
-        saving_ms: facts.predictor.saving_ms(&warm),
-        advice: why,
-        caveat: "It saves nothing on a machine that is thrown away after each build.",
-    })
+    Some(Suggestion::of_property(
+        SuggestionId::Daemon,
+        setting.into(),
+        facts.predictor.saving_ms(&warm),
+        why,
+        "It saves nothing on a machine that is thrown away after each build.",
+    ))
 }
 
 /// Gradle deals a task's classes out to its JVMs in turn.
@@ -238,6 +261,9 @@ fn test_forks(Facts { all, predictor, .. }: &Facts) -> Option<Suggestion> {
             "{} ran its classes one at a time, where {forks} could run at once. Set this on the test task.",
             all.operation(longest.task).name()
         ),
+        edit: Edits(all).on_task(all.operation(longest.task).task()?, |_| {
+            vec![format!("maxParallelForks = {forks}")]
+        }),
         caveat: "Tests must not share files, ports or databases.",
     })
 }

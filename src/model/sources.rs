@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// How many lines a report shows on each side of the one that it blames.
 pub const CONTEXT_LINES: u32 = 2;
+/// A longer line is cut.
+pub const LONGEST_LINE: usize = 240;
 
 /// Paths run from the project root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -130,6 +132,12 @@ impl Sources {
     /// The text of a line, if it was kept and may be quoted.
     pub fn line(&self, path: &str, line: u32) -> Option<&str> {
         self.files.get(path)?.lines.get(&line)?.as_deref()
+    }
+
+    /// As `line`, unless it may have been cut or masked.
+    pub fn whole_line(&self, path: &str, line: u32) -> Option<&str> {
+        (self.line(path, line))
+            .filter(|text| text.chars().count() < LONGEST_LINE && !text.contains("***"))
     }
 
     /// Adds the index of another Gradle build of the same sync.

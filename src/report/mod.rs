@@ -6,6 +6,7 @@ pub mod bench;
 pub mod benchmark_csv;
 pub mod build;
 pub mod diff;
+mod edit;
 pub mod frames;
 pub mod gc;
 pub mod github;

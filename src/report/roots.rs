@@ -1,7 +1,9 @@
 //! The tasks that ran for a reason of their own, as `why` and `audit` both show them.
 
+use super::edit;
 use super::page::{Block, Entry, Field};
 use crate::analysis::attribute::Location;
+use crate::analysis::edits::Edit;
 use crate::analysis::why::{ConfigurationCache, Root};
 use crate::analysis::words::{plural, time};
 use crate::model::reason::InputChange;
@@ -70,6 +72,8 @@ impl Group<'_> {
         body.extend(outputs);
         let sentences = self.tasks().into_iter().chain(root.advice.clone());
         body.extend(sentences.map(Block::Text));
+        let edits = self.roots.iter().take(NAMES).map(|root| root.edit.clone());
+        body.extend(Edit::joined(edits).iter().flat_map(edit::blocks));
         let (ms, title) = (self.cost_ms, self.title());
         Entry { ms, title, body }
     }

@@ -5,8 +5,8 @@ use crate::model::operation::{Operation, ancestors, task_name};
 use crate::model::reason::Cause;
 use crate::model::recorded::RecordedProcess;
 use crate::model::sources::{
-    Applied, CONTEXT_LINES, Construct, Declaration, SourceFile, Sources, letters, script_stem,
-    usual_scripts,
+    Applied, CONTEXT_LINES, Construct, Declaration, LONGEST_LINE, SourceFile, Sources, letters,
+    script_stem, usual_scripts,
 };
 use crate::model::timeline::Timeline;
 use foldhash::HashMap;
@@ -24,7 +24,6 @@ const SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
 const EXTENSIONS: [&str; 5] = [".java", ".groovy", ".kt", ".gradle", ".kts"];
 /// No finding is about a quicker task.
 const SLOW_TASK_MS: u64 = 300;
-const LONGEST_LINE: usize = 240;
 
 /// Reads each file once, so that most of the work can be done while the build runs.
 pub struct SourceIndexer {

@@ -48,6 +48,9 @@ export interface BuildLayer extends Layer {
   awaited: string[];
 }
 
+/** What to do with a text, and the text. */
+export type Edit = [instruction: string, text: string];
+
 export interface Finding {
   title: string;
   costMs: number;
@@ -59,6 +62,7 @@ export interface Finding {
   place: string | null;
   detail: string | null;
   advice: string;
+  edit: Edit | null;
   /** A line's text is null where it may hold a credential. */
   source: { number: number; text: string | null; blamed: boolean }[];
   /** The user's frame, if there is one, and a few of the calls that follow it. */
@@ -73,6 +77,7 @@ export interface Suggestion {
   setting: string;
   savingMs: number;
   advice: string;
+  edit: Edit | null;
   caveat: string;
 }
 

@@ -2,6 +2,7 @@
 
 use super::group::Group;
 use crate::analysis::attribute::{EventRef, OperationRef};
+use crate::analysis::edits::Edit;
 
 /// The faults that detectors look for. Where two claim the same time, the earlier one here gets
 /// it, so a cause is listed before its symptoms: resolving too early before the downloads that
@@ -69,6 +70,7 @@ pub struct Claim<'a> {
     pub title: String,
     pub detail: Option<String>,
     pub advice: String,
+    pub edit: Option<Edit>,
     /// Set where the cost is not the wall time of the group's events.
     pub cost_us: Option<i64>,
     /// How much of that cost lies in which task, where its events do not show it.
@@ -86,6 +88,7 @@ impl<'a> Group<'a> {
             title: title.into(),
             detail: None,
             advice: advice.into(),
+            edit: None,
             cost_us: None,
             cost_by_task: Vec::new(),
             also_explains: Vec::new(),
@@ -106,6 +109,10 @@ impl Claim<'_> {
             detail: detail.map(Into::into),
             ..self
         }
+    }
+
+    pub fn with_edit(self, edit: Option<Edit>) -> Self {
+        Self { edit, ..self }
     }
 
     pub fn in_tasks(self, costs: impl IntoIterator<Item = (OperationRef, i64)>) -> Self {

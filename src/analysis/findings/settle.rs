@@ -9,6 +9,7 @@ use super::stack::{StackFrame, costliest_stack};
 use crate::analysis::attribute::spans::millis;
 use crate::analysis::attribute::{Attribution, Location, Owner, OwnerKind};
 use crate::analysis::compilation::Compilations;
+use crate::analysis::edits::Edit;
 use crate::analysis::prediction::{Change, Predictor};
 use crate::analysis::why::Why;
 use rayon::prelude::*;
@@ -33,6 +34,7 @@ pub struct Finding {
     /// More facts, as Gradle's reason for running a task.
     pub detail: Option<String>,
     pub advice: String,
+    pub edit: Option<Edit>,
     /// The costliest stack, innermost frame first.
     pub stack: Vec<StackFrame>,
     /// The innermost frame in `stack` of a script, a plugin or a task.
@@ -148,6 +150,7 @@ fn finding(fault: Fault, claim: Claim, evidence: &Evidence, predictor: &Predicto
         places: group.files,
         detail: details.reduce(|first, second| format!("{first} {second}")),
         advice: published::advice(fault, &group, claim.advice),
+        edit: claim.edit,
         frame: stack
             .iter()
             .find(|frame| !frame.is_glue && frame.origin.is_users())

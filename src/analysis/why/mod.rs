@@ -12,6 +12,7 @@ mod verdict;
 pub use configuration::ConfigurationCache;
 
 use super::attribute::{Attribution, Location, OperationRef, spans};
+use super::edits::{Edit, Edits};
 use super::needs::{Need, Needs};
 use crate::model::fingerprint::Baseline;
 use crate::model::operation::{TaskOutcome, Traffic};
@@ -69,6 +70,7 @@ pub struct Root {
     pub cost_ms: u64,
     pub location: Option<Location>,
     pub advice: Option<String>,
+    pub edit: Option<Edit>,
     /// The build whose fingerprints it was compared with.
     pub compared_with: Option<u32>,
     pub builds_in_a_row: usize,
@@ -133,6 +135,7 @@ impl Why {
         let producers = Producers::new(all, &tasks, &files);
         let verdicts = verdict::judge(&tasks, &producers, against.is_some());
         let mut roots = roots(
+            all,
             &tasks,
             &verdicts,
             &Doctor::new(all, &tasks, &verdicts, (&files, &needs), against.is_some()),
@@ -180,7 +183,7 @@ impl Why {
     }
 }
 
-fn roots(tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> {
+fn roots(all: &Attribution, tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> {
     let mut is_followed = vec![false; tasks.len()];
     for &producer in verdicts.iter().flat_map(|verdict| &verdict.follows) {
         is_followed[producer] = true;
@@ -210,6 +213,7 @@ fn roots(tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> 
                 cost_ms: wall_ms,
                 location: found.location,
                 advice: found.advice,
+                edit: found.edit,
                 compared_with: one.sides().and_then(|_| one.earlier[0].0.number),
                 builds_in_a_row: found.in_a_row,
                 recurs: found.recurs,
@@ -246,9 +250,16 @@ fn roots(tasks: &[Subject], verdicts: &[Verdict], doctor: &Doctor) -> Vec<Root> 
             && let Some(advice) = &mut root.advice
             && let Some(file) = doctor.only_resource_of(root.place)
         {
-            *advice += &format!(
-                " If the file must stay, add it only to the jar, or have tests ignore it: normalization {{ runtimeClasspath {{ ignore(\"**/{file}\") }} }}"
-            );
+            *advice += " If the file must stay, add it only to the jar, or have tests ignore it.";
+            let mut tests = root.steps.iter().filter(|step| doctor.is_test(step.place));
+            root.edit = tests.next().and_then(|test| {
+                Edits(all).in_project_of(&test.task, |language| {
+                    let pattern = language.string(&format!("**/{file}"));
+                    vec![format!(
+                        "normalization {{ runtimeClasspath {{ ignore({pattern}) }} }}"
+                    )]
+                })
+            });
         }
     }
     roots.retain(|root| root.ran || !root.cascade.is_empty());

@@ -4,6 +4,7 @@ use super::{tables, words};
 use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::{Finding, StackFrame};
 use crate::model::sources::Sources;
+use crate::report::edit;
 use crate::report::page::{Block, Entry, List, Page};
 
 const TITLE: &str = "gprof";
@@ -72,6 +73,7 @@ fn finding(report: &Explanation, finding: &Finding, sources: &Sources, with_stac
     ];
     let mut body = Vec::from_iter(place);
     body.extend(sentences.into_iter().flatten().map(Block::Text));
+    body.extend(finding.edit.iter().flat_map(edit::blocks));
     // Beside a declaration's line, a stack of Gradle's frames alone tells nothing.
     if with_stack && (finding.frame.is_some() || finding.location.is_none()) {
         let frames = telling_frames(&finding.stack).into_iter();
@@ -87,10 +89,15 @@ fn settings(report: &Explanation, with_reasons: bool) -> Option<Block> {
     let entries = report.suggestions.iter().map(|one| {
         let reason = with_reasons.then(|| one.advice.clone());
         let sentences = reason.into_iter().chain([one.caveat.into()]);
+        let (plain, other) =
+            (one.edit.iter()).partition::<Vec<_>, _>(|edit| edit.text == one.setting);
+        let file = plain.first().map(|edit| format!(" in {}", edit.file));
         Entry {
             ms: one.saving_ms,
-            title: one.setting.clone(),
-            body: sentences.map(Block::Text).collect(),
+            title: one.setting.clone() + &file.unwrap_or_default(),
+            body: (sentences.map(Block::Text))
+                .chain(other.into_iter().flat_map(edit::blocks))
+                .collect(),
         }
     });
     let entries = Block::Entries(List::Savings, entries.collect());

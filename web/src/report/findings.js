@@ -5,7 +5,7 @@ import { count, duration, share } from "../format.js";
 import { hasTimeline } from "../timeline/lanes.js";
 import { inspect } from "./selection.js";
 
-/** @import { Finding, Report, Suggestion } from "../data.d.ts" */
+/** @import { Edit, Finding, Report, Suggestion } from "../data.d.ts" */
 
 function excerpt(/** @type {Finding} */ { source }) {
   const lines = source.map(({ number, text, blamed }) =>
@@ -49,7 +49,10 @@ function stackOf(/** @type {Finding} */ { calls, stack }) {
   );
 }
 
-function suggestionCard(/** @type {Suggestion} */ { setting, savingMs, advice, caveat }) {
+const editOf = (/** @type {Edit} */ [instruction, text]) =>
+  h("div", "edit", h("div", "path", instruction), text && h("pre", {}, text));
+
+function suggestionCard(/** @type {Suggestion} */ { setting, savingMs, advice, caveat, edit }) {
   return h(
     "article",
     "suggestion",
@@ -59,6 +62,7 @@ function suggestionCard(/** @type {Suggestion} */ { setting, savingMs, advice, c
       "story",
       h("h3", {}, "Set ", h("code", {}, setting)),
       h("p", {}, ...prose(advice)),
+      edit && editOf(edit),
       h("p", "caveat", h("b", {}, "Caveat "), ...prose(caveat)),
     ),
   );
@@ -89,6 +93,7 @@ const card = (report, finding, rank) => {
       place &&
         h("div", "place", h("div", "path", place), finding.source.length > 0 && excerpt(finding)),
       h("p", "fix", h("b", {}, "Fix "), ...prose(finding.advice)),
+      finding.edit && editOf(finding.edit),
       saving && h("p", "saving", saving),
       h(
         "div",

@@ -3,6 +3,8 @@
 use crate::analysis::attribute::operations::Operations;
 use crate::analysis::findings::prelude::*;
 use foldhash::HashSet;
+use regex::Regex;
+use std::sync::LazyLock;
 
 /// An IDE lists every task, which is worth a word only where there are this many.
 const MANY_TASKS: usize = 1000;
@@ -82,7 +84,8 @@ fn claim<'a>(evidence: &Evidence<'a>, group: Group<'a>, ran: &HashSet<&str>) -> 
     };
     if !group.is_mostly(by_register) {
         let advice = "Use register for create, named for getByName, and configureEach for all, each and whenTaskAdded.";
-        return group.claim_that_it(&creates, advice);
+        let edit = lazy_hook(evidence, group.location.as_ref());
+        return group.claim_that_it(&creates, advice).with_edit(edit);
     }
     let hook = sampled_hook(evidence, &group).or_else(|| hook_that_ran(evidence, &group));
     let detail = match (&hook, &group.location) {
@@ -90,10 +93,27 @@ fn claim<'a>(evidence: &Evidence<'a>, group: Group<'a>, ran: &HashSet<&str>) -> 
         (Some(_), None) => "After this hook, each registered task is created at once.".into(),
         (None, _) => "An earlier all or whenTaskAdded, which the recording doesn't show, makes each registered task be created at once.".into(),
     };
+    let edit = lazy_hook(evidence, hook.as_ref());
     let group = group.pointed_at(evidence.all, hook);
     group
         .claim_that_it(&creates, "Use configureEach in place of that hook.")
         .with_detail(Some(detail))
+        .with_edit(edit)
+}
+
+/// The line with `configureEach` in place of its eager hook.
+fn lazy_hook(evidence: &Evidence, line: Option<&Location>) -> Option<Edit> {
+    static HOOK: LazyLock<Regex> = LazyLock::new(|| {
+        let typed = r"\s*\.\s*withType\s*(?:\([^(),]*\)|<\w+>(?:\(\))?)";
+        let hook = r"\s*\.\s*(?:all|whenTaskAdded|whenObjectAdded)";
+        Regex::new(&format!(
+            r"(tasks{typed})(?:{hook})?\s*\{{|(tasks){hook}\s*\{{"
+        ))
+        .expect("a valid pattern")
+    });
+    Edits(evidence.all).of_line(line?, |text| {
+        Some(HOOK.replace(text, "$1$2.configureEach {").into())
+    })
 }
 
 /// The hook that is on the stacks for longest while the group's `register` creates its tasks.

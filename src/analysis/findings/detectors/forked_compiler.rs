@@ -33,6 +33,8 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let events =
         evidence.events_where(|event| event.task.is_some_and(|task| forked.contains_key(&task)));
     let place = evidence.declarations.only(&Construct::CompilerProgram);
+    let edit =
+        (place.as_ref()).and_then(|at| Edits(evidence.all).without_statement(at, "forkOptions."));
     let claim = Group::of_all(events.collect()).pointed_at(evidence.all, place).claim(
         format!("A new javac is started for {}", plural(forked.len(), "compilation")),
         "Remove forkOptions.javaHome and forkOptions.executable. For another JDK use a toolchain: Gradle keeps its compiler running.",
@@ -42,6 +44,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     vec![
         claim
             .with_detail(Some(detail))
+            .with_edit(edit)
             .at_cost(cost_us)
             .in_tasks(by_task),
     ]

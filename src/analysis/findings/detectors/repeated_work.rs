@@ -57,6 +57,7 @@ pub fn tasks<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         Some(
             claim
                 .with_detail(Some(format!("It ran because {}.{followed}", root.message)))
+                .with_edit(root.edit.clone())
                 .at_cost(cost_us)
                 .in_tasks(
                     places

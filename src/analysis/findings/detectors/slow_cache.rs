@@ -5,6 +5,9 @@ use crate::analysis::findings::prelude::*;
 use crate::model::operation::CacheKind;
 use std::collections::BTreeMap;
 
+/// More tasks are better configured by their type.
+const MOST_EDITED: usize = 4;
+
 pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let all = evidence.all;
     let (mut loads, mut is_remote) = (BTreeMap::<_, Vec<_>>::new(), false);
@@ -63,8 +66,15 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let detail = format!(
         "Each takes about {loading} to load, and took {running} to run. One of them is {first}."
     );
+    let uncached = |&task| {
+        Edits(all).on_task(all.operation(task).task()?, |_| {
+            vec!["outputs.cacheIf { false }".into()]
+        })
+    };
+    let edit = Edit::joined(by_task.keys().take(MOST_EDITED).map(uncached));
     vec![
         claim
+            .with_edit(edit.filter(|_| by_task.len() <= MOST_EDITED))
             .with_detail(Some(detail))
             .at_cost(cost_us)
             .in_tasks(by_task),

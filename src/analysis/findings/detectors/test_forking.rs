@@ -19,6 +19,8 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .declarations
             .nearest(&run.task.path, &Construct::ForkEvery)
             .map(|block| block.start);
+        let edit =
+            (place.as_ref()).and_then(|at| Edits(evidence.all).without_statement(at, "orkEvery"));
         let claim = evidence.open_in_task(run.place).pointed_at(evidence.all, place).claim_that_it(
             &format!("starts {} JVMs, because forkEvery is {}", count(run.jvms), run.task.fork_every?),
             "Remove forkEvery. If some classes need a JVM of their own, give only those a second test task.",
@@ -31,6 +33,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         Some(
             claim
                 .with_detail(Some(detail))
+                .with_edit(edit)
                 .at_cost(cost_us)
                 .in_tasks([(run.place, cost_us)]),
         )

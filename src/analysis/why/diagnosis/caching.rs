@@ -1,6 +1,7 @@
 //! Roots that the build cache did not spare.
 
 use super::{Diagnosis, Doctor, GENERAL_TYPES, said};
+use crate::analysis::edits::Edit;
 use crate::analysis::why::subject::Subject;
 use crate::model::operation::{Traffic, Uncacheable};
 use crate::model::reason::{Change, InputChange};
@@ -23,7 +24,22 @@ impl Doctor<'_> {
             ),
         }
         .fault_if(true)
+        .with_edit(self.relative(one, property))
         .at(self.declarations().of_input(one.task, property))
+    }
+
+    /// For a line that is one whole declaration of input files.
+    fn relative(&self, one: &Subject, property: &str) -> Option<Edit> {
+        let at = self.declarations().of_input(one.task, property)?;
+        self.edits().of_line(&at, |line| {
+            let declares = ["file(", "files(", "dir("].iter().any(|call| {
+                (line.strip_prefix("inputs.")).is_some_and(|rest| rest.starts_with(call))
+            });
+            let is_whole =
+                line.ends_with(')') && line.matches('(').count() == line.matches(')').count();
+            (declares && is_whole && !line.contains("PathSensitivity") && !line.contains("//"))
+                .then(|| format!("{line}.withPathSensitivity(PathSensitivity.RELATIVE)"))
+        })
     }
 
     pub(super) fn no_history(&self, one: &Subject) -> Diagnosis {
@@ -38,6 +54,7 @@ impl Doctor<'_> {
                 Some(RELATIVE),
             )
             .fault_if(true)
+            .with_edit(self.relative(one, property))
             .at(self.declarations().of_input(one.task, property)),
             None => said("it had not run here before", None),
         }
@@ -56,11 +73,16 @@ impl Doctor<'_> {
             .as_ref()
             .is_some_and(|text| text.contains("worth caching"));
         let advice = "If its outputs depend on its declared inputs alone, add outputs.cacheIf { true }, or @CacheableTask to its class.";
+        let cached = || {
+            self.edits()
+                .on_task(one.task, |_| vec!["outputs.cacheIf { true }".into()])
+        };
         let is_unmarked = caching.disabled == Some(Uncacheable::NotEnabled) && !is_by_design;
         said(
             format!("it is not cacheable{why}"),
             is_unmarked.then_some(advice),
         )
+        .with_edit(is_unmarked.then(cached).flatten())
     }
 }
 

@@ -10,6 +10,7 @@ use super::verdict::Verdict;
 use super::{RootReason, habit};
 use crate::analysis::attribute::{Attribution, Location, OperationRef};
 use crate::analysis::declarations::Declarations;
+use crate::analysis::edits::{Edit, Edits};
 use crate::analysis::needs::Needs;
 use crate::analysis::reruns::Reruns;
 use crate::model::reason::{Cause, InputChange, Reason};
@@ -21,6 +22,7 @@ pub struct Diagnosis {
     /// Follows the task's name, as in "ran because…". It names no task of its own, so that alike roots can be grouped.
     pub message: String,
     pub advice: Option<String>,
+    pub edit: Option<Edit>,
     pub is_fault: bool,
     pub location: Option<Location>,
     pub in_a_row: usize,
@@ -51,6 +53,10 @@ fn said(message: impl Into<String>, advice: Option<&str>) -> Diagnosis {
 impl Diagnosis {
     fn fault_if(self, is_fault: bool) -> Self {
         Self { is_fault, ..self }
+    }
+
+    fn with_edit(self, edit: Option<Edit>) -> Self {
+        Self { edit, ..self }
     }
 
     fn at(self, location: Option<Location>) -> Self {
@@ -156,7 +162,7 @@ impl<'a> Doctor<'a> {
                 "Make its outputs the same each time. `gprof audit` shows where they differ."
                     .into(),
             );
-            (found.is_fault, found.recurs) = (true, true);
+            (found.is_fault, found.recurs, found.edit) = (true, true, None);
         }
         // Changed build logic or a new version is no one task's doing, and without lines its roots form one group.
         let is_own_doing = reason != RootReason::ImplementationChanged && renamed.is_none();
@@ -192,15 +198,15 @@ impl<'a> Doctor<'a> {
             return None;
         };
         let name = output.rsplit('/').next()?;
-        // It goes into a string of the script's.
-        let is_plain = name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        (is_plain
-            && [".properties", ".txt", ".json"]
-                .iter()
-                .any(|end| name.ends_with(end)))
-        .then_some(name)
+        let endings = [".properties", ".txt", ".json"];
+        endings
+            .iter()
+            .any(|end| name.ends_with(end))
+            .then_some(name)
+    }
+
+    fn edits(&self) -> Edits<'a> {
+        Edits(self.all)
     }
 
     fn declarations(&self) -> Declarations<'a> {

@@ -1,6 +1,7 @@
 //! Roots whose outputs are lost, shared, undeclared or never trusted.
 
 use super::{Diagnosis, Doctor, GENERAL_TYPES, said};
+use crate::analysis::edits::Edit;
 use crate::analysis::why::subject::Subject;
 use crate::analysis::why::verdict::Verdict;
 use crate::model::operation::{TaskOutcome, parent_path};
@@ -79,6 +80,7 @@ impl<'a> Doctor<'a> {
             );
             return Diagnosis {
                 recurs: true,
+                edit: self.declaring(one, folder),
                 ..said(message, Some(&advice)).fault_if(true)
             };
         }
@@ -88,6 +90,24 @@ impl<'a> Doctor<'a> {
         let advice = "Declare the task's inputs and outputs, so that Gradle can skip it.";
         said(message, may_make_files.then_some(advice))
             .fault_if(may_make_files && (in_a_row >= 3 || !self.was_requested(one)))
+    }
+
+    /// Gradle refuses an input folder that is not there, so the text can't be used until it is filled in.
+    fn declaring(&self, one: &Subject, folder: &str) -> Option<Edit> {
+        let mut folders = self.timeline().build_folders.iter();
+        let inner = folders.find_map(|build| folder.strip_prefix(build)?.strip_prefix('/'))?;
+        self.edits().on_task(one.task, |language| {
+            vec![
+                format!(
+                    "inputs.dir({})",
+                    language.string("EACH FOLDER THAT IT READS")
+                ),
+                format!(
+                    "outputs.dir(layout.buildDirectory.dir({}))",
+                    language.string(inner)
+                ),
+            ]
+        })
     }
 
     /// The files that appeared while it ran are its own, unless a neighbour ran then too.
@@ -123,6 +143,10 @@ impl<'a> Doctor<'a> {
         let advice = "Remove upToDateWhen { false }, and declare what the task really depends on.";
         said("its upToDateWhen is false", Some(advice))
             .fault_if(true)
+            .with_edit(
+                line.as_ref()
+                    .and_then(|at| self.edits().without_statement(at, "upToDateWhen { false }")),
+            )
             .at(line)
     }
 }

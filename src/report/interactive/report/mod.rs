@@ -11,12 +11,14 @@ mod waits;
 use super::assets::REPORT_PAGE;
 use super::document::Document;
 use crate::analysis::attribute::Attribution;
+use crate::analysis::edits::Edit;
 use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::StackFrame;
 use crate::analysis::sanitize::Rules;
 use crate::analysis::why::Root;
 use crate::model::details::Outcome;
 use crate::report::build::{self, telling_frames, words};
+use crate::report::edit;
 use anyhow::Result;
 use lanes::{ProcessLane, Thread, Threads};
 use samples::Samples;
@@ -73,6 +75,7 @@ struct FindingCard<'a> {
     place: Option<String>,
     detail: Option<&'a str>,
     advice: &'a str,
+    edit: Option<(String, String)>,
     source: Vec<excerpt::Line<'a>>,
     calls: Vec<&'a StackFrame>,
     /// Each frame, and whether it is the user's.
@@ -86,6 +89,7 @@ struct SuggestionCard<'a> {
     setting: &'a str,
     saving_ms: u64,
     advice: &'a str,
+    edit: Option<(String, String)>,
     caveat: &'a str,
 }
 
@@ -130,6 +134,7 @@ pub fn write(
                 .collect(),
         }
     });
+    let worded = |one: &Edit| (edit::instruction(one), textwrap::dedent(&one.text));
     let findings = report.findings.iter().map(|finding| FindingCard {
         title: &finding.title,
         cost_ms: finding.cost_ms,
@@ -138,6 +143,7 @@ pub fn write(
         place: words::place(finding),
         detail: finding.detail.as_deref(),
         advice: &finding.advice,
+        edit: finding.edit.as_ref().map(worded),
         source: (finding.location.as_ref())
             .and_then(|place| {
                 Some(excerpt::around(
@@ -156,6 +162,7 @@ pub fn write(
         setting: &one.setting,
         saving_ms: one.saving_ms,
         advice: &one.advice,
+        edit: one.edit.as_ref().map(worded),
         caveat: one.caveat,
     });
     let title = facts::title(report);
