@@ -189,7 +189,7 @@ impl<'a> Declarations<'a> {
         self.in_block(&block, construct)
     }
 
-    fn in_block(self, block: &Block, construct: &Construct) -> Option<Location> {
+    pub fn in_block(self, block: &Block, construct: &Construct) -> Option<Location> {
         let mut lines = self.all(construct).into_iter().map(|found| found.start);
         lines.find(|place| block.contains(place))
     }

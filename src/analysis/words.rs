@@ -62,6 +62,17 @@ pub fn plural(count: usize, noun: &str) -> String {
     )
 }
 
+/// `a, b, c, d and 2 more`.
+pub fn listed(all: impl IntoIterator<Item = impl ToString>) -> String {
+    const NAMES: usize = 4;
+    let mut all = all.into_iter();
+    let shown = Vec::from_iter(all.by_ref().take(NAMES).map(|name| name.to_string()));
+    match all.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
 pub fn time(ms: u64) -> String {
     duration(ms as f64)
 }

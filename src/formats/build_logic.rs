@@ -25,6 +25,7 @@ const RULES: &[Rule] = &[
     (Construct::GenericCall, r"\b([a-z]\w*)<"),
     (|_| Construct::InlineLoop, r"\b(?:forEach|onEach|map|flatMap|filter|any|all|none|count|find|first|last|sum|fold|associate|groupBy|max|min|partition|useLines)\w*\s*(?:\([^()]*\)\s*)?\{"),
     (|_| Construct::FileInput, r"inputs\s*\.\s*(?:dir|files?)\b|\bfileTree\b|\bfrom\b|\bsource\b"),
+    (|_| Construct::UnanchoredPattern, r#"\b(?:includes?|target)\b[^"'\n]*["']\*\*/"#),
     (|_| Construct::UpToDateWhen, "upToDateWhen"),
     (|_| Construct::EagerHook, r"(?:[tT]asks\b.*\.\s*(?:all|whenObjectAdded)|whenTaskAdded)\s*[({]|[tT]asks(?:\(\))?\s*\.\s*withType\s*(?:(?:\([^(),]*\)|<\w+>(?:\(\))?)\s*\{|\([^(),]*,)"),
     (|_| Construct::EagerLoop, r"[tT]asks\b.*\.\s*(?:each|forEach)\s*[({]"),

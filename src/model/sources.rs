@@ -22,6 +22,10 @@ pub struct Sources {
     pub applied: Applied,
     /// When this version of Gradle first built the project here, with or without gprof.
     pub first_built_ms: Option<i64>,
+    /// Where a task was slow to check and has a pattern that begins with `**/`: the deepest folder
+    /// that holds most of the files below its script, and how many were counted there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fullest_folder: Option<(String, u64)>,
 }
 
 /// A shared archive has the paths only, and leaves all of this empty.
@@ -66,6 +70,8 @@ pub enum Construct {
     /// As `Mention`, with the name as a whole string or class.
     Literal(String),
     FileInput,
+    /// Files are picked by a pattern that begins with `**/`.
+    UnanchoredPattern,
     UpToDateWhen,
     /// A hook such as `tasks.all`, which makes each later `register` create its task at once.
     EagerHook,
@@ -149,6 +155,7 @@ impl Sources {
         }
         self.classes.extend(other.classes);
         self.first_built_ms = self.first_built_ms.or(other.first_built_ms);
+        self.fullest_folder = self.fullest_folder.take().or(other.fullest_folder);
         if self.applied == Applied::default() {
             self.applied = other.applied;
         }

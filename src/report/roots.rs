@@ -5,12 +5,13 @@ use super::page::{Block, Entry, Field};
 use crate::analysis::attribute::Location;
 use crate::analysis::edits::Edit;
 use crate::analysis::why::{ConfigurationCache, Root};
-use crate::analysis::words::{plural, time};
+use crate::analysis::words::{listed, plural, time};
 use crate::model::reason::InputChange;
 use crate::model::sources::Sources;
 use std::cmp::Reverse;
 
-const NAMES: usize = 4;
+/// The edits of further tasks are alike.
+const MOST_EDITS: usize = 4;
 
 /// Roots with the same reason, as all have after a change to buildSrc. Never empty.
 pub struct Group<'a> {
@@ -72,7 +73,11 @@ impl Group<'_> {
         body.extend(outputs);
         let sentences = self.tasks().into_iter().chain(root.advice.clone());
         body.extend(sentences.map(Block::Text));
-        let edits = self.roots.iter().take(NAMES).map(|root| root.edit.clone());
+        let edits = self
+            .roots
+            .iter()
+            .take(MOST_EDITS)
+            .map(|root| root.edit.clone());
         body.extend(Edit::joined(edits).iter().flat_map(edit::blocks));
         let (ms, title) = (self.cost_ms, self.title());
         Entry { ms, title, body }
@@ -80,8 +85,7 @@ impl Group<'_> {
 
     /// What the title leaves unsaid: which tasks, and what followed.
     fn tasks(&self) -> Vec<String> {
-        let own = (self.roots.len() > 1)
-            .then(|| names(self.roots.iter().map(|root| &root.task).collect()));
+        let own = (self.roots.len() > 1).then(|| listed(self.roots.iter().map(|root| &root.task)));
         let mut steps: Vec<_> = self.roots.iter().flat_map(|root| &root.steps).collect();
         steps.sort_by_key(|step| Reverse(step.wall_ms));
         let took = steps
@@ -89,7 +93,7 @@ impl Group<'_> {
             .map(|step| step.wall_ms)
             .fold(0, u64::saturating_add);
         let followed = (!steps.is_empty()).then(|| {
-            let tasks = names(steps.iter().map(|step| &step.task).collect());
+            let tasks = listed(steps.iter().map(|step| &step.task));
             format!(
                 "{} followed, for {}: {tasks}",
                 plural(steps.len(), "task"),
@@ -97,14 +101,6 @@ impl Group<'_> {
             )
         });
         own.into_iter().chain(followed).collect()
-    }
-}
-
-fn names(all: Vec<&String>) -> String {
-    let shown: Vec<_> = all.iter().take(NAMES).map(|name| name.as_str()).collect();
-    match all.len() - shown.len() {
-        0 => shown.join(", "),
-        rest => format!("{} and {rest} more", shown.join(", ")),
     }
 }
 

@@ -6,6 +6,7 @@ mod build;
 mod damage;
 mod fingerprints;
 mod folder;
+mod fullest_folder;
 mod gc;
 mod history;
 mod indexes;

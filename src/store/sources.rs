@@ -1,7 +1,7 @@
 //! Makes a recording's source index from the project's files.
 
 use crate::formats::{build_logic, credentials, secrets::Secrets, text};
-use crate::model::operation::{Operation, ancestors, task_name};
+use crate::model::operation::{Operation, OperationKind, TaskOutcome, ancestors, task_name};
 use crate::model::reason::Cause;
 use crate::model::recorded::RecordedProcess;
 use crate::model::sources::{
@@ -100,6 +100,8 @@ impl SourceIndexer {
             (index.declarations).retain(|found| seen.insert((found.0.clone(), found.1)));
             sources.files.insert(path.clone(), index);
         }
+        sources.fullest_folder = slowly_walked(&sources, timeline)
+            .and_then(|folder| super::fullest_folder::below(&self.root, folder));
         let mut blamed = declared_lines(&sources, &slow_tasks, timeline);
         blamed.extend(sampled_lines(&sources, costly_lines));
         let applied_ms: HashMap<_, _> = (timeline.all(Operation::script))
@@ -240,6 +242,34 @@ fn names_of_interest(timeline: &Timeline) -> (BTreeSet<&str>, BTreeSet<&str>) {
     )
 }
 
+/// The folder of a script in which a task that was slow to check has a pattern that begins with `**/`.
+fn slowly_walked<'a>(sources: &'a Sources, timeline: &Timeline) -> Option<&'a str> {
+    let slow = || (timeline.operations.iter()).filter(|one| one.wall_ms() >= SLOW_TASK_MS);
+    let hashing = Vec::from_iter(
+        slow()
+            .filter(|one| one.kind == OperationKind::Snapshot)
+            .flat_map(|one| one.parent),
+    );
+    let mut checked = slow().filter_map(|one| {
+        (one.task())
+            .filter(|task| task.outcome == Some(TaskOutcome::UpToDate) || hashing.contains(&one.id))
+    });
+    let script = checked.find_map(|task| {
+        let (script, _) = sources.applied.registered.as_ref()?.get(&task.path)?;
+        let file = sources.files.get(script)?;
+        let mut patterns = file.lines_of(&Construct::UnanchoredPattern);
+        let name = Construct::Task(task_name(&task.path).into());
+        patterns
+            .any(|line| {
+                file.lines_of(&name)
+                    .any(|task| (task.1..=task.2).contains(&line.1))
+            })
+            .then_some(script)
+    })?;
+    let (folder, name) = script.rsplit_once('/').unwrap_or(("", script));
+    (script_stem(name) == "build").then_some(folder)
+}
+
 /// The declarations that a finding may blame: those of slow tasks, and the one of its kind.
 fn declared_lines(
     sources: &Sources,
@@ -261,7 +291,7 @@ fn declared_lines(
         let is_slow = |found: &&Declaration| matches!(&found.0, Task(name) | Configured(name) if slow_tasks.contains(&**name));
         let slow: Vec<_> = file.declarations.iter().filter(is_slow).collect();
         let can_be_blamed = |Declaration(construct, line, _): &&Declaration| match construct {
-            Task(_) | FileInput | UpToDateWhen | Mention(_) | Input(_) => {
+            Task(_) | FileInput | UnanchoredPattern | UpToDateWhen | Mention(_) | Input(_) => {
                 slow.iter().any(|task| (task.1..=task.2).contains(line))
             }
             Repository | DynamicVersion => has_downloads && counts[construct] == 1,

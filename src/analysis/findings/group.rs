@@ -70,6 +70,15 @@ impl<'a> Group<'a> {
         }
     }
 
+    /// One group for all that make the same mistake, at the costliest's line.
+    pub fn joined(mut groups: Vec<Self>) -> Option<Self> {
+        groups.sort_by_cached_key(Self::thread_us);
+        let mut costliest = groups.pop()?;
+        costliest.owners += groups.len();
+        (costliest.events).extend(groups.into_iter().flat_map(|group| group.events));
+        Some(costliest)
+    }
+
     fn under_costliest(events: impl IntoIterator<Item = (EventRef<'a>, Owner)>) -> Self {
         let (mut group, mut times) = (Self::new(Owner::gradle(), []), BTreeMap::<_, i64>::new());
         for (event, owner) in events {

@@ -7,6 +7,6 @@ pub use super::threshold::Threshold;
 pub use crate::analysis::attribute::Activity::*;
 pub use crate::analysis::attribute::{EventRef, Location, Owner, OwnerKind, Phase, spans};
 pub use crate::analysis::edits::{Edit, Edits};
-pub use crate::analysis::words::{count, plural, time};
+pub use crate::analysis::words::{count, listed, plural, time};
 pub use crate::model::operation::Operation;
 pub use crate::model::sources::Construct;

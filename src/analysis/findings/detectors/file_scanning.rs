@@ -2,7 +2,10 @@
 
 use crate::analysis::findings::prelude::*;
 use crate::model::operation::OperationKind;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A task that is checked more quickly has no part in a mistake that several share.
+const LEAST_SCAN_US: i64 = 100_000;
 
 pub fn by_build_logic<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     // Copying and deleting walk too, and a plugin's task that reads its sources is doing its job.
@@ -42,7 +45,9 @@ pub fn of_inputs<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             by_task.entry(event.owner).or_default().push(event);
         }
     }
-    let claim = |(owner, events): (usize, Vec<EventRef<'a>>)| {
+    // Tasks that share a line, or the kind of pattern, make one mistake.
+    let mut mistakes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (owner, events) in by_task {
         let task = events[0].task_info();
         let group = Group::new(evidence.all.owners[owner].clone(), events);
         // Any compiler's first run hashes its class path, jar by jar.
@@ -50,14 +55,75 @@ pub fn of_inputs<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .is_none_or(|class| class.starts_with("org.") && class != "org.gradle.api.DefaultTask");
         let scans =
             group.percent(|event| event.shows(Walk) || event.shows(HashFile) && !reads_jars);
-        (scans >= 30 && evidence.stands_out(&group, Threshold::WORK)).then(|| {
-            let place = task.and_then(|task| evidence.declarations.in_task(&task.path, &Construct::FileInput));
-            let whose = task.map_or("a task".to_owned(), |task| format!("task {}", task.path));
-            group.pointed_at(evidence.all, place).claim(
-                format!("Gradle walks and hashes a large tree of files to check {whose}"),
-                "Declare only the files that the task uses: a narrower folder, anchored patterns, or a lock file in place of node_modules.",
-            )
-        })
+        if scans < 30 || group.thread_us() < LEAST_SCAN_US {
+            continue;
+        }
+        let lines = evidence.declarations;
+        let pattern = task.and_then(|task| {
+            lines.in_block(&lines.task(&task.path)?, &Construct::UnanchoredPattern)
+        });
+        let pattern = pattern.filter(|_| group.is_mostly(|event| event.shows(Walk)));
+        let place = task.and_then(|task| lines.in_task(&task.path, &Construct::FileInput));
+        let mistake = match (&pattern, &place) {
+            (Some(_), _) => Mistake::UnanchoredPattern,
+            (_, Some(place)) => Mistake::Line(place.clone()),
+            _ => Mistake::Task(owner),
+        };
+        (mistakes.entry(mistake).or_default())
+            .push(group.pointed_at(evidence.all, pattern.or(place)));
+    }
+    let claims = mistakes
+        .into_iter()
+        .filter_map(|(mistake, groups)| claim(evidence, &mistake, groups));
+    claims.collect()
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Mistake {
+    UnanchoredPattern,
+    Line(Location),
+    Task(usize),
+}
+
+fn claim<'a>(
+    evidence: &Evidence<'a>,
+    mistake: &Mistake,
+    groups: Vec<Group<'a>>,
+) -> Option<Claim<'a>> {
+    let lines = BTreeSet::from_iter(groups.iter().filter_map(|group| group.location.clone()));
+    let group =
+        Group::joined(groups).filter(|group| evidence.stands_out(group, Threshold::WORK))?;
+    let whose = match (group.owners, group.owner.kind) {
+        (1, OwnerKind::Task) => format!("task {}", group.owner.name),
+        (1, _) => "a task".into(),
+        (count, _) => plural(count, "task"),
     };
-    by_task.into_iter().filter_map(claim).collect()
+    if *mistake != Mistake::UnanchoredPattern {
+        return Some(group.claim(
+            format!("Gradle walks and hashes a large tree of files to check {whose}"),
+            "Declare only the files that the task uses: a narrower folder, anchored patterns, or a lock file in place of node_modules.",
+        ));
+    }
+    let fullest = evidence.all.recorded.sources.fullest_folder.as_ref();
+    let patterns = match lines.len() {
+        1 => "A pattern that begins with **/ makes".into(),
+        count => format!("{count} patterns that begin with **/ make"),
+    };
+    let folder = fullest.map_or("every folder", |(folder, _)| folder);
+    let details = [
+        fullest.map(|(folder, files)| format!("{folder} holds at least {} files.", count(*files))),
+        (lines.len() > 1).then(|| format!("The patterns are at {}.", listed(lines.iter()))),
+    ];
+    let claim = group.claim(
+        format!("{patterns} Gradle walk {folder}, to check {whose}"),
+        "Begin each pattern with the folder that holds its files, as src/**/*.java does. An exclusion that is applied afterwards does not spare the walk.",
+    );
+    Some(
+        claim.with_detail(
+            details
+                .into_iter()
+                .flatten()
+                .reduce(|a, b| format!("{a} {b}")),
+        ),
+    )
 }
