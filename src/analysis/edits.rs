@@ -17,6 +17,9 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// The edits of further tasks are alike, and would only be noise.
+    pub const MOST_JOINED: usize = 4;
+
     pub fn property(setting: &str) -> Self {
         Self::at_end(PROPERTIES, setting.into())
     }

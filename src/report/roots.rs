@@ -10,9 +10,6 @@ use crate::model::reason::InputChange;
 use crate::model::sources::Sources;
 use std::cmp::Reverse;
 
-/// The edits of further tasks are alike.
-const MOST_EDITS: usize = 4;
-
 /// Roots with the same reason, as all have after a change to buildSrc. Never empty.
 pub struct Group<'a> {
     pub roots: Vec<&'a Root>,
@@ -76,7 +73,7 @@ impl Group<'_> {
         let edits = self
             .roots
             .iter()
-            .take(MOST_EDITS)
+            .take(Edit::MOST_JOINED)
             .map(|root| root.edit.clone());
         body.extend(Edit::joined(edits).iter().flat_map(edit::blocks));
         let (ms, title) = (self.cost_ms, self.title());

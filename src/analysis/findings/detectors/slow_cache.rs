@@ -5,9 +5,6 @@ use crate::analysis::findings::prelude::*;
 use crate::model::operation::CacheKind;
 use std::collections::BTreeMap;
 
-/// More tasks are better configured by their type.
-const MOST_EDITED: usize = 4;
-
 pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let all = evidence.all;
     let (mut loads, mut is_remote) = (BTreeMap::<_, Vec<_>>::new(), false);
@@ -71,10 +68,10 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             vec!["outputs.cacheIf { false }".into()]
         })
     };
-    let edit = Edit::joined(by_task.keys().take(MOST_EDITED).map(uncached));
+    let edit = Edit::joined(by_task.keys().take(Edit::MOST_JOINED).map(uncached));
     vec![
         claim
-            .with_edit(edit.filter(|_| by_task.len() <= MOST_EDITED))
+            .with_edit(edit)
             .with_detail(Some(detail))
             .at_cost(cost_us)
             .in_tasks(by_task),
