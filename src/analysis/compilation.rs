@@ -2,6 +2,7 @@
 
 use super::attribute::spans::{self, millis};
 use super::attribute::{Activity, Attribution, EventRef, OperationRef};
+use super::compiler_plugins::{self, CompilerPlugin};
 use crate::model::operation::{Operation, Task};
 use crate::model::reason::Cause;
 use foldhash::HashMap;
@@ -54,10 +55,11 @@ impl ProcessorTotal {
     }
 }
 
-/// Both lists are by falling time.
+/// Each list is by falling time.
 pub struct Compilations {
     pub tasks: Vec<Compilation>,
     pub processors: Vec<ProcessorTotal>,
+    pub plugins: Vec<CompilerPlugin>,
 }
 
 impl Compilations {
@@ -113,7 +115,11 @@ impl Compilations {
             .filter_map(compilation)
             .collect();
         tasks.sort_by_key(|one| Reverse(one.wall_ms));
-        Self { tasks, processors }
+        Self {
+            tasks,
+            processors,
+            plugins: compiler_plugins::all(all),
+        }
     }
 }
 

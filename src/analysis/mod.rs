@@ -7,6 +7,7 @@ pub mod bench;
 pub mod breakdown;
 pub mod chain;
 pub mod compilation;
+pub mod compiler_plugins;
 pub mod declarations;
 pub mod dependencies;
 pub mod diff;

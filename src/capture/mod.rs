@@ -4,6 +4,7 @@
 pub mod artifact;
 pub mod build_hook;
 mod collections;
+mod compiler_jars;
 mod file_hashes;
 mod forks;
 pub mod git;

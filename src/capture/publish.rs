@@ -133,6 +133,7 @@ impl PendingRecording {
         for program in &mut timeline.programs {
             program.name = secrets.mask_name(&program.name);
         }
+        super::compiler_jars::describe(&mut timeline);
         timeline.rewritten = rewritten(&timeline, self.target.details.started);
         self.shortener().shorten_timeline(&mut timeline);
         timeline

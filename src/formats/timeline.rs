@@ -4,7 +4,8 @@ use super::operation::OperationRecord;
 use super::reasons;
 use crate::model::operation::Operation;
 use crate::model::timeline::{
-    Collection, Flag, JvmInfo, Ordering, Program, Registration, Run, Timeline, Wait, WaitFrame,
+    Collection, CompilerJar, Flag, JvmInfo, Ordering, Program, Registration, Run, Timeline, Wait,
+    WaitFrame,
 };
 use anyhow::{Result, bail};
 use serde::de::IgnoredAny;
@@ -18,7 +19,7 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 
 const RECORD_TYPES: &str = "format process operation dependencies script thread frame stack wait run \
     collection cache_miss_reason cache_problems complete ordering flags build_folder rewritten wrote \
-    program registrations";
+    program registrations compiler_jar";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +57,7 @@ enum Record<'a> {
         folder: Cow<'a, str>,
     },
     Program(Cow<'a, Program>),
+    CompilerJar(Cow<'a, CompilerJar>),
     Registrations(Cow<'a, [Registration]>),
 }
 
@@ -117,6 +119,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
         )
         .chain(timeline.programs.iter().map(Borrowed).map(Record::Program))
         .chain((timeline.registrations.as_deref().map(Borrowed)).map(Record::Registrations))
+        .chain((timeline.compiler_jars.iter().map(Borrowed)).map(Record::CompilerJar))
         .try_for_each(&mut put)?;
     let miss = timeline.cache_miss.iter();
     (miss.map(|miss| Record::CacheMissReason(Borrowed(&miss.message))))
@@ -250,6 +253,7 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
             timeline.programs.push(program.into_owned());
         }
         Record::Registrations(all) => timeline.registrations = Some(all.into()),
+        Record::CompilerJar(jar) => timeline.compiler_jars.push(jar.into_owned()),
         Record::Complete(complete) => timeline.complete = complete,
     }
     Ok(())

@@ -30,6 +30,8 @@ pub struct Timeline {
     /// Those of its tasks that a script registered. `None` where no project was configured, and
     /// in a recording from before these were kept.
     pub registrations: Option<Vec<Registration>>,
+    /// The jars that compilers load plugins and processors from, where compiling took long.
+    pub compiler_jars: Vec<CompilerJar>,
     /// The file of each Groovy script class. Kotlin's script classes share their names.
     pub scripts: BTreeMap<String, String>,
     pub threads: BTreeMap<u64, String>,
@@ -63,6 +65,25 @@ pub struct Registration {
     pub script: String,
     /// Kotlin numbers inlined code, as `register<Copy>`, past the end of the script.
     pub line: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CompilerJar {
+    /// Without its folder.
+    pub file: String,
+    pub packages: Vec<String>,
+    /// False for a library that a plugin uses.
+    pub declares_plugin: bool,
+}
+
+impl CompilerJar {
+    /// `nullaway` for `nullaway-0.12.3.jar`.
+    pub fn artifact(file: &str) -> &str {
+        let mut dashes = file.match_indices('-').map(|(at, _)| at);
+        let version = dashes.find(|at| file[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
+        version.map_or(file.trim_end_matches(".jar"), |at| &file[..at])
+    }
 }
 
 spelled! {

@@ -8,7 +8,7 @@ use crate::model::sources::{
     Applied, CONTEXT_LINES, Construct, Declaration, LONGEST_LINE, SourceFile, Sources, letters,
     script_stem, usual_scripts,
 };
-use crate::model::timeline::Timeline;
+use crate::model::timeline::{CompilerJar, Timeline};
 use foldhash::HashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -220,7 +220,7 @@ impl SourceIndexer {
     }
 }
 
-/// The names of the slow tasks; and those of repositories, and of inputs that changed.
+/// The names of the slow tasks; and those of repositories, compilers' plugins, and inputs that changed.
 fn names_of_interest(timeline: &Timeline) -> (BTreeSet<&str>, BTreeSet<&str>) {
     let slow = || (timeline.all(Operation::task)).filter(|(one, _)| one.wall_ms() >= SLOW_TASK_MS);
     let properties = (timeline.all(Operation::task))
@@ -232,13 +232,18 @@ fn names_of_interest(timeline: &Timeline) -> (BTreeSet<&str>, BTreeSet<&str>) {
     let repositories = timeline
         .all(Operation::download)
         .filter_map(|(_, download)| download.repository.as_deref());
+    let jars = timeline
+        .compiler_jars
+        .iter()
+        .filter(|jar| jar.declares_plugin);
+    let plugins = jars.map(|jar| CompilerJar::artifact(&jar.file));
     let input = timeline
         .cache_miss
         .as_ref()
         .and_then(|miss| miss.input.as_deref());
     (
         slow().map(|(_, task)| task_name(&task.path)).collect(),
-        properties.chain(input).chain(repositories).collect(),
+        (properties.chain(input).chain(repositories).chain(plugins)).collect(),
     )
 }
 
@@ -282,6 +287,12 @@ fn declared_lines(
         *counts.entry(construct).or_default() += 1;
     }
     let has_downloads = timeline.all(Operation::download).next().is_some();
+    let plugins = Vec::from_iter(
+        timeline
+            .compiler_jars
+            .iter()
+            .map(|jar| CompilerJar::artifact(&jar.file)),
+    );
     let has_workers = timeline.all(Operation::work).next().is_some();
     let has_forks = timeline
         .all(Operation::task)
@@ -291,6 +302,7 @@ fn declared_lines(
         let is_slow = |found: &&Declaration| matches!(&found.0, Task(name) | Configured(name) if slow_tasks.contains(&**name));
         let slow: Vec<_> = file.declarations.iter().filter(is_slow).collect();
         let can_be_blamed = |Declaration(construct, line, _): &&Declaration| match construct {
+            Mention(name) if plugins.contains(&&**name) => counts[construct] == 1,
             Task(_) | FileInput | UnanchoredPattern | UpToDateWhen | Mention(_) | Input(_) => {
                 slow.iter().any(|task| (task.1..=task.2).contains(line))
             }

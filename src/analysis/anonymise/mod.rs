@@ -15,7 +15,7 @@ use crate::model::operation::*;
 use crate::model::reason::{Cause, Reason};
 use crate::model::recorded::{Recorded, RecordedProcess};
 use crate::model::sources::Sources;
-use crate::model::timeline::{Ordering, Program, Registration, Timeline, WaitFrame};
+use crate::model::timeline::{CompilerJar, Ordering, Program, Registration, Timeline, WaitFrame};
 use crate::model::{Code, Frame, Method, Profile, Sample, StackId, Thread};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -216,6 +216,17 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
     };
     timeline.registrations =
         (own.registrations.as_ref()).map(|all| all.iter().map(registration).collect());
+    for jar in &own.compiler_jars {
+        let class = |package: &String| format!("{package}.A");
+        let is_public =
+            (jar.packages.iter()).all(|package| aliases.is_public_class(&class(package)));
+        let package = |name| Some(aliases.class(&class(name)).rsplit_once('.')?.0.to_owned());
+        timeline.compiler_jars.push(CompilerJar {
+            packages: jar.packages.iter().filter_map(package).collect(),
+            file: aliases.unless(is_public && !jar.packages.is_empty(), &jar.file),
+            declares_plugin: jar.declares_plugin,
+        });
+    }
     for one in &own.programs {
         let name = aliases.unless(public::program(&one.name), &one.name);
         timeline.programs.push(Program { name, ..*one });

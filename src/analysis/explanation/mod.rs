@@ -8,6 +8,7 @@ use crate::analysis::attribute::{Attribution, Owner, OwnerKind, Phase, spans};
 use crate::analysis::breakdown::{self, CategoryTotal, Configuration};
 use crate::analysis::chain::{Link, critical_chain};
 use crate::analysis::compilation::{Compilation, Compilations, ProcessorTotal};
+use crate::analysis::compiler_plugins::CompilerPlugin;
 use crate::analysis::dependencies::{self, RepositoryTotal, TransformTotal};
 use crate::analysis::effects::Effects;
 use crate::analysis::findings::{self, Finding};
@@ -74,6 +75,7 @@ pub struct Explanation {
     pub configuration: Configuration,
     pub compilations: Vec<Compilation>,
     pub annotation_processors: Vec<ProcessorTotal>,
+    pub compiler_plugins: Vec<CompilerPlugin>,
     pub tests: Vec<TestTotal>,
     pub repositories: Vec<RepositoryTotal>,
     pub transforms: Vec<TransformTotal>,
@@ -226,6 +228,7 @@ impl Explanation {
             configuration: breakdown::configuration(attribution),
             compilations: compilations.tasks,
             annotation_processors: compilations.processors,
+            compiler_plugins: compilations.plugins,
             tests: tasks::tests(attribution),
             repositories: dependencies::repositories(attribution),
             transforms: dependencies::transforms(attribution),

@@ -63,9 +63,12 @@ impl Finding {
         }
     }
 
-    /// Nothing shows how long an incremental compilation would have taken.
+    /// Its fix leaves a part of the work, and nothing shows how large a part.
     pub fn saving_is_a_bound(&self) -> bool {
-        matches!(self.fault, Fault::FullRecompilation | Fault::ForkedCompiler)
+        matches!(
+            self.fault,
+            Fault::FullRecompilation | Fault::ForkedCompiler | Fault::CompilerPlugin
+        )
     }
 }
 

@@ -88,6 +88,16 @@ pub fn notable(report: &Explanation, most_rows: usize) -> Vec<Titled> {
         |one| one.wall_ms,
         |table| table.left("Compiled", extent).left("Task", |one| &one.task),
     );
+    notable.add(
+        "Plugins, checkers and processors inside the compilers",
+        &report.compiler_plugins,
+        |one| one.wall_ms,
+        |table| {
+            table
+                .right("Tasks", |one| count(one.tasks as u64))
+                .left("Jar", |one| &one.jar)
+        },
+    );
     let yes_or_no = |is| if is { "yes" } else { "no" };
     notable.add(
         "Annotation processors",

@@ -11,6 +11,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** One build's `.timeline`, as `formats/timeline.rs` reads it. */
 final class Timeline {
     private static final long BRIEF_MS = 2;
+    private static final String[] COMPILER_PLUGIN_PATHS = {"options.annotationProcessorPath", "pluginClasspath"};
 
     /** An operation that has started and not yet finished. */
     private static final class Open {
@@ -44,6 +45,7 @@ final class Timeline {
     private final Repositories repositories = new Repositories();
     private final Set<String> scripts = ConcurrentHashMap.newKeySet();
     private final Set<File> buildFolders = ConcurrentHashMap.newKeySet();
+    private final Set<Object> compilerJars = ConcurrentHashMap.newKeySet();
     private final RecordFile file = new RecordFile();
     private final AtomicInteger started = new AtomicInteger();
     private volatile boolean tasksBegan;
@@ -136,8 +138,11 @@ final class Timeline {
         }
         if (entry.kind == OperationKind.BUILD_CACHE && entry.traffic != null) {
             entry.traffic.add(operation, Reflect.get(event, "getResult"));
-        } else if (entry.kind == OperationKind.SNAPSHOT && fingerprints != null) {
-            fingerprints.add(OperationFacts.taskPath(entry.task), Reflect.get(event, "getResult"));
+        } else if (entry.kind == OperationKind.SNAPSHOT) {
+            noteCompilerJars(Reflect.get(event, "getResult", "getBeforeExecutionState", "get", "getInputFileProperties"));
+            if (fingerprints != null) {
+                fingerprints.add(OperationFacts.taskPath(entry.task), Reflect.get(event, "getResult"));
+            }
         }
         long start = Reflect.number(event, "getStartTime");
         long end = Math.max(start, Reflect.number(event, "getEndTime"));
@@ -159,6 +164,17 @@ final class Timeline {
         add("operation", record);
         if (entry.parent != null) {
             entry.parent.hasRecordedChild = true;
+        }
+    }
+
+    /** They are taken from the task's hashed inputs, since asking the task could resolve a configuration. */
+    private void noteCompilerJars(Object inputs) {
+        for (String property : inputs instanceof Map ? COMPILER_PLUGIN_PATHS : new String[0]) {
+            for (Object path : Reflect.each(((Map<?, ?>) inputs).get(property), "getRootHashes", "keySet")) {
+                if (path.toString().endsWith(".jar") && compilerJars.add(path)) {
+                    add("compiler_jar", new Json().put("file", path));
+                }
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod artifact_transform;
 mod compilation;
+mod compiler_plugin;
 mod dynamic_lookup;
 mod eager_tasks;
 mod file_scanning;
@@ -26,6 +27,7 @@ pub type Detector = for<'a> fn(&Evidence<'a>) -> Vec<Claim<'a>>;
 /// In any order.
 pub const ALL: &[(Fault, Detector)] = &[
     (Fault::ArtifactTransform, artifact_transform::detect),
+    (Fault::CompilerPlugin, compiler_plugin::detect),
     (Fault::DynamicLookup, dynamic_lookup::detect),
     (Fault::EagerTasks, eager_tasks::detect),
     (Fault::ForkedCompiler, forked_compiler::detect),
