@@ -39,6 +39,9 @@ pub struct Audit {
     pub first_build_ms: Option<u64>,
     pub experiments: Vec<Experiment>,
     pub notes: Vec<String>,
+    /// The requested tasks, as recordings have them.
+    #[serde(skip)]
+    pub tasks: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -172,6 +175,21 @@ impl Audit {
         }
     }
 
+    /// How many problems the configuration cache had, if it was tried and got that far.
+    pub fn cache_problems(&self) -> Option<u32> {
+        let tried = self
+            .experiments
+            .iter()
+            .find(|one| one.name == Name::ConfigurationCache)?;
+        let count: usize = tried
+            .configuration_cache
+            .problems
+            .iter()
+            .map(|one| one.count)
+            .sum();
+        (count > 0 || tried.failure.is_none()).then_some(count as u32)
+    }
+
     pub fn over_limit(&self) -> impl Iterator<Item = &Experiment> {
         (self.experiments.iter()).filter(|one| one.passed == Some(false))
     }
@@ -192,6 +210,7 @@ mod tests {
             first_build_ms: Some(60_000),
             experiments: vec![measured(500), measured(501), failed],
             notes: Vec::new(),
+            tasks: Vec::new(),
         };
         for limit in ["500ms", "5%"] {
             audit.gate(Limit::growth(limit).unwrap());

@@ -1,9 +1,10 @@
 //! Settings that would shorten this build, each with what it would save.
 
-use super::attribute::Attribution;
 use super::attribute::spans::{self, Span};
+use super::attribute::{Activity, Attribution, EventRef};
 use super::edits::{Edit, Edits};
 use super::effects::Effects;
+use super::findings::{Fault, Finding};
 use super::prediction::{Change, Locking, Predictor, Settings, Shortening};
 use super::tasks::{self, TestRun};
 use super::words::plural;
@@ -33,8 +34,11 @@ pub struct Suggestion {
     pub setting: String,
     pub saving_ms: u64,
     pub advice: String,
-    pub caveat: &'static str,
+    pub caveat: String,
     pub edit: Option<Edit>,
+    /// It is known to fail until something else is mended.
+    #[serde(skip)]
+    pub is_blocked: bool,
 }
 
 impl Suggestion {
@@ -51,8 +55,9 @@ impl Suggestion {
             setting,
             saving_ms,
             advice,
-            caveat,
+            caveat: caveat.into(),
             edit,
+            is_blocked: false,
         }
     }
 }
@@ -61,6 +66,7 @@ pub struct Facts<'a> {
     pub all: &'a Attribution<'a>,
     pub predictor: &'a Predictor,
     pub effects: &'a Effects,
+    pub findings: &'a [Finding],
     /// When a new daemon warmed up.
     pub warming_up: &'a [Span],
 }
@@ -84,6 +90,7 @@ pub fn suggest(facts: &Facts) -> Vec<Suggestion> {
         Reverse(match one.id {
             // It spares only work that was done before, and hides what makes that work slow.
             SuggestionId::BuildCache => 0,
+            _ if one.is_blocked => 1,
             // It runs tasks side by side too, but asks far more of a build than `parallel` does.
             SuggestionId::ConfigurationCache => one.saving_ms.saturating_sub(parallel_ms) + 1,
             _ => one.saving_ms,
@@ -176,7 +183,23 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
     if facts.predictor.saving_ms(&unlocked) > saving_ms / 10 {
         advice += " It would also run side by side the tasks that don't need each other.";
     }
-    Some(Suggestion::of_property(
+    let starts_process = |finding: &Finding| {
+        let mut events = (finding.evidence.iter()).map(|&index| EventRef {
+            all: facts.all,
+            index,
+        });
+        finding.fault == Fault::ProcessInConfiguration
+            && !events.any(|event| event.shows(Activity::ValueSource))
+    };
+    let obstacle = match details.known_cache_problems {
+        Some(count) => Some(format!(
+            "When it was last tried it had {}, which come first: a run with --configuration-cache lists them.",
+            plural(count as usize, "problem")
+        )),
+        None => (facts.findings.iter().any(starts_process) && !details.gradle_is_before(7, 5))
+            .then(|| "It refuses the process that runs while the build is configured, so mend that first.".into()),
+    };
+    let suggestion = Suggestion::of_property(
         SuggestionId::ConfigurationCache,
         match details.gradle_is_before(8, 1) {
             true => "org.gradle.unsafe.configuration-cache=true".into(),
@@ -185,7 +208,12 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
         saving_ms,
         advice,
         "Every plugin and script must support it: try --configuration-cache first.",
-    ))
+    );
+    Some(Suggestion {
+        is_blocked: obstacle.is_some(),
+        caveat: obstacle.unwrap_or(suggestion.caveat),
+        ..suggestion
+    })
 }
 
 /// The first build after any change to the daemon's settings starts a new one, and the recording
@@ -264,6 +292,7 @@ fn test_forks(Facts { all, predictor, .. }: &Facts) -> Option<Suggestion> {
         edit: Edits(all).on_task(all.operation(longest.task).task()?, |_| {
             vec![format!("maxParallelForks = {forks}")]
         }),
-        caveat: "Tests must not share files, ports or databases.",
+        is_blocked: false,
+        caveat: "Tests must not share files, ports or databases.".into(),
     })
 }

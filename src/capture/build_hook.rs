@@ -280,7 +280,7 @@ fn describe_while_running(
 fn check_tasks_saw(folder: &Folder, daemon: &PendingRecording) {
     let path = (folder.path().display().to_string()).replace(std::path::MAIN_SEPARATOR, "/");
     let pattern = format!(
-        r"{}/([a-z-]+-profile-\d+[-.]|\.(last-number|fingerprints|history|push))",
+        r"{}/([a-z-]+-profile-\d+[-.]|\.(last-number|cache-problems|fingerprints|history|push))",
         regex::escape(&path)
     );
     let tasks = daemon

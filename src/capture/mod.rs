@@ -3,6 +3,7 @@
 
 pub mod artifact;
 pub mod build_hook;
+mod cache_problems;
 mod collections;
 mod compiler_jars;
 mod file_hashes;

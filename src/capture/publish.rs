@@ -1,11 +1,11 @@
 //! From a stopped recording to its files in `.profiles`.
 
-use super::pending::{self, PendingRecording};
+use super::pending::{self, PendingRecording, Target};
 use super::profiler_output::{self, ProfilerOutput};
 use super::redact::{self, Shortener};
 use crate::formats::{self, secrets::Secrets};
 use crate::model::Kind;
-use crate::model::details::Role;
+use crate::model::details::{CacheState, Outcome, Role};
 use crate::model::operation::Operation;
 use crate::model::timeline::Timeline;
 use crate::store::{Folder, Name, PendingIndex, atomic};
@@ -83,6 +83,12 @@ impl PendingRecording {
             if name.role != Role::Daemon {
                 return Ok(());
             }
+            // A build that failed for another reason may not have come as far as its problems.
+            let is_telling =
+                !timeline.problems.is_empty() || details.outcome == Some(Outcome::Success);
+            if details.configuration_cache == Some(CacheState::Miss) && is_telling {
+                folder.note_cache_problems(&details.tasks, timeline.problems.len() as u32)?;
+            }
             let file = self.fingerprints_file();
             let masked = redact::mask_records(&file, secrets);
             if let Err(error) = masked.and_then(|()| folder.write_fingerprints(name, &file)) {
@@ -100,6 +106,9 @@ impl PendingRecording {
         let shortener = self.shortener();
         let details = &mut self.target.details;
         details.samples = Some(count);
+        if details.configuration_cache == Some(CacheState::Off) {
+            details.known_cache_problems = folder.known_cache_problems(&details.tasks);
+        }
         details.notes.extend(sample_notes.into_iter().chain(notes));
 
         for sentence in details.notes.iter_mut().chain(&mut details.missed) {
@@ -134,6 +143,16 @@ impl PendingRecording {
             program.name = secrets.mask_name(&program.name);
         }
         super::compiler_jars::describe(&mut timeline);
+        let Target {
+            project_root,
+            details,
+            ..
+        } = &self.target;
+        timeline.problems = super::cache_problems::of_build(project_root, details, &timeline);
+        for problem in &mut timeline.problems {
+            let names = [&mut problem.task, &mut problem.script, &mut problem.subject];
+            (names.into_iter().flatten()).for_each(|name| *name = secrets.mask_name(name));
+        }
         timeline.rewritten = rewritten(&timeline, self.target.details.started);
         self.shortener().shorten_timeline(&mut timeline);
         timeline

@@ -160,6 +160,7 @@ impl Shortener {
         }
         (timeline.scripts.values_mut())
             .chain(timeline.wrote.values_mut())
+            .chain((timeline.problems.iter_mut()).filter_map(|one| one.script.as_mut()))
             .chain((timeline.registrations.iter_mut().flatten()).map(|one| &mut one.script))
             .chain(
                 timeline

@@ -5,6 +5,7 @@ use super::{ci, exit};
 use crate::analysis::audit::Name;
 use crate::config::budget::Limit;
 use crate::report;
+use crate::store::Folder;
 use crate::workflow::audit;
 use anyhow::Result;
 use clap::ValueEnum;
@@ -53,6 +54,13 @@ impl Args {
         let mut audit = audit::run(&request, &names, &Terminal::default())?;
         if let Some(limit) = self.fail_above {
             audit.gate(limit);
+        }
+        // Only a project that is being recorded has later reports to tell.
+        let folder = Folder::new(&config.profiler_output_location);
+        if let Some(count) = audit.cache_problems().filter(|_| folder.path().is_dir())
+            && let Err(error) = folder.note_cache_problems(&audit.tasks, count)
+        {
+            note(format!("{error:#}"));
         }
         let page = || report::audit::page(&audit);
         let files = self.files.write(&audit, |out| Ok(page().write_html(out)?));

@@ -3,6 +3,7 @@
 mod any_profile;
 pub mod archive;
 pub mod build_logic;
+pub mod cache_report;
 pub mod collapsed;
 pub mod console;
 pub mod credentials;

@@ -2,6 +2,7 @@
 
 use super::operation::OperationRecord;
 use super::reasons;
+use crate::model::cache_problem::CacheProblem;
 use crate::model::operation::Operation;
 use crate::model::timeline::{
     Collection, CompilerJar, Flag, JvmInfo, Ordering, Program, Registration, Run, Timeline, Wait,
@@ -19,7 +20,7 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 
 const RECORD_TYPES: &str = "format process operation dependencies script thread frame stack wait run \
     collection cache_miss_reason cache_problems complete ordering flags build_folder rewritten wrote \
-    program registrations compiler_jar";
+    program registrations compiler_jar problem";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,6 +59,7 @@ enum Record<'a> {
     },
     Program(Cow<'a, Program>),
     CompilerJar(Cow<'a, CompilerJar>),
+    Problem(Cow<'a, CacheProblem>),
     Registrations(Cow<'a, [Registration]>),
 }
 
@@ -120,6 +122,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
         .chain(timeline.programs.iter().map(Borrowed).map(Record::Program))
         .chain((timeline.registrations.as_deref().map(Borrowed)).map(Record::Registrations))
         .chain((timeline.compiler_jars.iter().map(Borrowed)).map(Record::CompilerJar))
+        .chain(timeline.problems.iter().map(Borrowed).map(Record::Problem))
         .try_for_each(&mut put)?;
     let miss = timeline.cache_miss.iter();
     (miss.map(|miss| Record::CacheMissReason(Borrowed(&miss.message))))
@@ -254,6 +257,7 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
         }
         Record::Registrations(all) => timeline.registrations = Some(all.into()),
         Record::CompilerJar(jar) => timeline.compiler_jars.push(jar.into_owned()),
+        Record::Problem(problem) => timeline.problems.push(problem.into_owned()),
         Record::Complete(complete) => timeline.complete = complete,
     }
     Ok(())

@@ -91,6 +91,8 @@ pub struct Details {
     pub java_version: Option<String>,
     pub new_daemon: Option<bool>,
     pub configuration_cache: Option<CacheState>,
+    /// Where that cache was off: how many problems it had when it was last tried with these tasks.
+    pub known_cache_problems: Option<u32>,
     pub label: Option<String>,
     /// Where one command ran several builds, the number of the first.
     pub run: Option<u32>,

@@ -3,6 +3,7 @@
 //! Times are milliseconds since the epoch, and threads are Java thread ids, as in recordings.
 //! Paths inside the project are relative to its root. Only a daemon has operations and waits.
 
+use super::cache_problem::CacheProblem;
 use super::operation::{Operation, OperationKind};
 use super::reason::CacheMiss;
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,8 @@ pub struct Timeline {
     pub cache_miss: Option<CacheMiss>,
     /// How many problems with the configuration cache made the build fail.
     pub cache_problems: Option<u32>,
+    /// Those that its report lists, also where they were only warnings.
+    pub problems: Vec<CacheProblem>,
     /// False where the file or the process ended early.
     pub complete: bool,
 }

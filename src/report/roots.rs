@@ -4,7 +4,7 @@ use super::edit;
 use super::page::{Block, Entry, Field};
 use crate::analysis::attribute::Location;
 use crate::analysis::edits::Edit;
-use crate::analysis::why::{ConfigurationCache, Root};
+use crate::analysis::why::{ConfigurationCache, Problems, Root};
 use crate::analysis::words::{listed, plural, time};
 use crate::model::reason::InputChange;
 use crate::model::sources::Sources;
@@ -130,9 +130,18 @@ pub fn rest(groups: &[Group]) -> Option<Block> {
     (!groups.is_empty()).then(|| Block::Indented(vec![Block::Note(note)]))
 }
 
-/// What became of the cache, and under that the line and the fix of a miss.
+/// What became of the cache, and under that the line and the fix of a miss and of each problem.
 pub fn configuration_cache(outcome: Block, cache: &ConfigurationCache, sources: &Sources) -> Block {
-    let place = cache.location.iter().map(|at| place(at, sources));
-    let cause = place.chain(cache.advice.clone().map(Block::Text));
-    Block::Group(vec![outcome, Block::Indented(cause.collect())])
+    let line = cache.location.iter().map(|at| place(at, sources));
+    let cause = line.chain(cache.advice.clone().map(Block::Text));
+    let problem = |one: &Problems| {
+        let place = one.location.iter().map(|at| place(at, sources));
+        let words = (one.detail.iter().chain([&one.advice]).cloned()).map(Block::Text);
+        [
+            Block::Warning(one.title.clone()),
+            Block::Indented(place.chain(words).collect()),
+        ]
+    };
+    let blocks = cause.chain(cache.problems.iter().flat_map(problem));
+    Block::Group(vec![outcome, Block::Indented(blocks.collect())])
 }

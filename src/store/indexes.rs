@@ -43,8 +43,9 @@ impl PendingIndex {
         };
         let mut sources = self.indexer.index(timeline, applied, lines, secrets);
         // Any string can look like a task's name, as in `task.password = 'x'`, so only real ones stay.
-        let tasks = timeline.all(Operation::task);
-        let names: HashSet<_> = tasks.map(|(_, task)| task_name(&task.path)).collect();
+        let tasks = timeline.all(Operation::task).map(|(_, task)| &task.path);
+        let refused = timeline.problems.iter().flat_map(|one| &one.task);
+        let names: HashSet<_> = tasks.chain(refused).map(|path| task_name(path)).collect();
         let classes = timeline
             .all(Operation::task)
             .filter_map(|(_, task)| task.simple_class());

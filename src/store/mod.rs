@@ -3,6 +3,7 @@
 mod adopt;
 pub mod atomic;
 mod build;
+mod cache_problems;
 mod damage;
 mod fingerprints;
 mod folder;

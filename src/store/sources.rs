@@ -363,7 +363,8 @@ fn sampled_lines(sources: &Sources, costly: &[(String, u32)]) -> Vec<(String, u3
     lines
 }
 
-/// The outermost class and the line of each frame that a finding's worth of time went through.
+/// The outermost class and the line of each frame that a finding's worth of time went through,
+/// or a problem with the configuration cache.
 pub fn costly_lines(process: &RecordedProcess) -> Vec<(String, u32)> {
     const SAMPLE_MS: i64 = 10;
     const LEAST_MS: i64 = 40;
@@ -399,8 +400,10 @@ pub fn costly_lines(process: &RecordedProcess) -> Vec<(String, u32)> {
             .replace('/', ".")
     };
     let costly = by_line.into_iter().filter(|(_, ms)| *ms >= LEAST_MS);
+    let problems = process.timeline.problems.iter();
     costly
         .map(|((class, line), _)| (outer(class), line))
+        .chain(problems.flat_map(|one| one.frames.clone()))
         .collect()
 }
 

@@ -25,7 +25,7 @@ impl Expected {
         finding["id"] == self.id
             && (self.owner.iter()).all(|owner| finding["owner"] == *owner)
             && (self.location.iter()).all(|location| finding["location"] == *location)
-            && finding["stack"][0].is_string()
+            && (finding["stack"][0].is_string() || self.cost_ms == Some(0))
     }
 }
 

@@ -10,6 +10,7 @@ mod public;
 
 pub use aliases::Aliases;
 
+use crate::model::cache_problem::CacheProblem;
 use crate::model::details::Details;
 use crate::model::operation::*;
 use crate::model::reason::{Cause, Reason};
@@ -87,6 +88,7 @@ fn details(own: &Details, aliases: &mut Aliases) -> Details {
         java_version: own.java_version.as_deref().map(version),
         new_daemon: own.new_daemon,
         configuration_cache: own.configuration_cache,
+        known_cache_problems: own.known_cache_problems,
         name: own.name.as_ref().map(|name| aliases.thread(name)),
         triggers: own.triggers.clone(),
         before_ms: own.before_ms,
@@ -227,6 +229,11 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
             declares_plugin: jar.declares_plugin,
         });
     }
+    timeline.problems = own
+        .problems
+        .iter()
+        .map(|one| problem(one, aliases))
+        .collect();
     for one in &own.programs {
         let name = aliases.unless(public::program(&one.name), &one.name);
         timeline.programs.push(Program { name, ..*one });
@@ -252,6 +259,26 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
         });
     }
     timeline
+}
+
+fn problem(own: &CacheProblem, aliases: &mut Aliases) -> CacheProblem {
+    let is_gradles = |name: &str| name.starts_with("Task.") || public::gradle_term(name);
+    CacheProblem {
+        cause: own.cause,
+        subject: (own.subject.as_ref()).map(|name| match is_gradles(name) {
+            true => name.clone(),
+            false => aliases.class(name),
+        }),
+        task: own.task.as_ref().map(|path| aliases.task(path)),
+        task_class: own.task_class.as_ref().map(|class| aliases.class(class)),
+        script: own.script.as_ref().map(|path| aliases.path(path)),
+        plugin: own.plugin.as_ref().map(|name| aliases.script(name)),
+        frames: (own
+            .frames
+            .iter()
+            .map(|(class, line)| (aliases.class(class), *line)))
+        .collect(),
+    }
 }
 
 fn operation(own: &Operation, aliases: &mut Aliases) -> Operation {

@@ -220,11 +220,11 @@ impl<'a> Classes<'a> {
 
     /// The file of a script class whose name alone doesn't tell, as Kotlin's `Build_gradle`.
     /// `around` are the scripts being applied or called back, innermost first.
-    pub fn script_of(
-        &self,
+    pub fn script_of<'s>(
+        &'s self,
         class: &str,
         line: Option<u32>,
-        around: impl Iterator<Item = &'a str>,
+        around: impl Iterator<Item = &'s str>,
         task: Option<&str>,
     ) -> Option<String> {
         let groovy = groovy_script_stem(class);

@@ -146,6 +146,34 @@ impl<'a> Attribution<'a> {
         self.classes.of(class).is_own()
     }
 
+    /// Whether the plugin of this id or class is in the project's own build logic.
+    pub fn is_own_plugin(&self, name: &str) -> bool {
+        let mut classes = self.applied().plugins.iter().filter(|(_, id)| *id == name);
+        let mut files = self.recorded.sources.files.keys();
+        self.is_own_class(name)
+            || classes.any(|(class, _)| self.is_own_class(class))
+            || files.any(|path| self.classes.plugin_in(path).as_deref() == Some(name))
+    }
+
+    /// A frame's line, if its class is the project's own. `script` and `task` are those at work.
+    pub fn line_in_class(
+        &self,
+        class: &str,
+        line: u32,
+        script: Option<&str>,
+        task: Option<&str>,
+    ) -> Option<Location> {
+        let class = self.classes.of(class);
+        let in_script = || {
+            self.classes
+                .script_of(&class.name, Some(line), script.into_iter(), task)
+        };
+        let path = (class.file.clone()).or_else(|| class.in_script.then(in_script)?)?;
+        let is_inlined =
+            (self.classes.kotlin_source(&path)).is_some_and(|file| line > file.line_count);
+        (!is_inlined).then_some(Location { path, line })
+    }
+
     /// The plugins that the class most likely comes with.
     pub fn plugins_of_class(&self, class: &str) -> Vec<String> {
         self.classes.of(class).neighbours

@@ -23,11 +23,16 @@ pub fn headline(all: &Attribution, report: &Explanation) -> String {
 fn failure(all: &Attribution, report: &Explanation) -> Option<String> {
     let problems =
         (all.recorded.processes.iter()).find_map(|process| process.timeline.cache_problems);
+    let is_listed = !all.recorded.processes[0].timeline.problems.is_empty();
     let failed = report.tasks.as_ref().and_then(|tasks| tasks.failed.first());
     Some(match (report.outcome, problems, failed) {
         (Outcome::Cancelled, ..) => {
             "The build was cancelled, so these times are of a part of it.".into()
         }
+        (Outcome::Failure, Some(problems), _) if is_listed => format!(
+            "The build failed on {} with the configuration cache, which the findings sort by cause; --no-configuration-cache builds without it.",
+            plural(problems as usize, "problem")
+        ),
         (Outcome::Failure, Some(problems), _) => format!(
             "The build failed on {} with the configuration cache. Gradle's output links to a report of them; --no-configuration-cache builds without it.",
             plural(problems as usize, "problem")
@@ -169,7 +174,7 @@ fn pulled_in(report: &Explanation) -> Option<String> {
 }
 
 fn avoidable(report: &Explanation) -> String {
-    let has_no_fault = report.findings.iter().all(|one| one.is_one_off);
+    let has_no_fault = !report.findings.iter().any(Finding::is_avoidable);
     let best = report.suggestions.iter().find(|one| match one.id {
         // Fewer workers are the fix for their contention, which is counted already.
         SuggestionId::Workers => !report.effects.has_contention(),
@@ -181,6 +186,7 @@ fn avoidable(report: &Explanation) -> String {
         // A cache has to be filled first.
         let when = match one.id {
             SuggestionId::BuildCache => " of a later clean build",
+            _ if one.is_blocked => ", once its problems are mended",
             _ => "",
         };
         format!(

@@ -182,6 +182,7 @@ impl Explanation {
             all: attribution,
             predictor: &predictor,
             effects: &effects,
+            findings: &findings.all,
             warming_up: &warming_up,
         });
         let mut report = Self {

@@ -37,6 +37,7 @@ pub enum Fault {
     SlowLine,
     SpreadOutWork,
     SilentWorker,
+    CacheProblem,
 }
 
 impl Fault {
@@ -49,6 +50,7 @@ impl Fault {
             Self::ArtifactTransform => "artifact-transform",
             Self::SlowProcessor => "annotation-processor",
             Self::CompilerPlugin => "compiler-plugin",
+            Self::CacheProblem => "configuration-cache-problem",
             Self::ForkedCompiler => "forked-compiler",
             Self::TestForking => "test-forking",
             Self::FullRecompilation => "full-recompilation",

@@ -55,6 +55,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether its fix would shorten the next such build by itself.
+    pub fn is_avoidable(&self) -> bool {
+        !self.is_one_off && self.fault != Fault::CacheProblem
+    }
+
     /// Whose it is from build to build. The costliest of several owners is a matter of chance.
     pub fn subject(&self) -> &str {
         match self.owners.len() {

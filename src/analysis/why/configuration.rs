@@ -1,5 +1,6 @@
 //! What the configuration cache did, and for a miss, the line that read what changed.
 
+use super::problems::{self, Problems};
 use crate::analysis::attribute::{Attribution, Location};
 use crate::analysis::declarations::Declarations;
 use crate::model::details::CacheState;
@@ -15,6 +16,7 @@ pub struct ConfigurationCache {
     pub reason: Option<String>,
     pub location: Option<Location>,
     pub advice: Option<String>,
+    pub problems: Vec<Problems>,
 }
 
 impl ConfigurationCache {
@@ -28,6 +30,7 @@ impl ConfigurationCache {
             .unzip();
         Self {
             state,
+            problems: problems::grouped(all),
             reason: miss.map(|miss| miss.message.clone()),
             location: location.flatten(),
             advice: advice.map(Into::into),

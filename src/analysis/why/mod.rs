@@ -5,11 +5,13 @@ mod configuration;
 mod diagnosis;
 mod files;
 mod habit;
+mod problems;
 mod producers;
 mod subject;
 mod verdict;
 
 pub use configuration::ConfigurationCache;
+pub use problems::Problems;
 
 use super::attribute::{Attribution, Location, OperationRef, spans};
 use super::edits::{Edit, Edits};

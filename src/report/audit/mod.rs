@@ -249,6 +249,15 @@ pub fn page(audit: &Audit) -> Page {
         let lines = message.lines().map(Into::into).collect();
         blocks.extend([Block::Alarm(heading), Block::Code(lines)]);
     }
+    let refused = audit.experiments.iter().filter(|one| one.failure.is_some());
+    blocks.extend(
+        refused
+            .filter(|one| !one.configuration_cache.problems.is_empty())
+            .map(|one| {
+                let heading = Block::Heading("What to mend for the configuration cache".into());
+                roots::configuration_cache(heading, &one.configuration_cache, &one.sources)
+            }),
+    );
     blocks.extend(remarks(audit).into_iter().map(Block::Note));
     let verdicts = verdicts(audit).into_iter().map(Block::Heading);
     blocks.push(Block::Group(verdicts.collect()));

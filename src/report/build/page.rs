@@ -88,7 +88,7 @@ fn finding(report: &Explanation, finding: &Finding, sources: &Sources, with_stac
 fn settings(report: &Explanation, with_reasons: bool) -> Option<Block> {
     let entries = report.suggestions.iter().map(|one| {
         let reason = with_reasons.then(|| one.advice.clone());
-        let sentences = reason.into_iter().chain([one.caveat.into()]);
+        let sentences = reason.into_iter().chain([one.caveat.clone()]);
         let (plain, other) =
             (one.edit.iter()).partition::<Vec<_>, _>(|edit| edit.text == one.setting);
         let file = plain.first().map(|edit| format!(" in {}", edit.file));

@@ -114,7 +114,7 @@ pub fn sync(report: &Explanation) -> Option<String> {
 
 /// What a finding's fix would save, where the build's length is known.
 pub fn saving(report: &Explanation, finding: &Finding) -> Option<String> {
-    report.wall_ms.filter(|_| !finding.is_one_off)?;
+    report.wall_ms.filter(|_| finding.is_avoidable())?;
     Some(match finding.saving_ms {
         ms if ms * 20 < finding.cost_ms => {
             "It is off the critical path, so a fix saves this build nothing.".into()

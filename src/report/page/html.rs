@@ -1,7 +1,6 @@
 //! A page as one HTML file without scripts.
 
 use super::{Align, Block, Entry, List, Page, filled, text};
-use crate::analysis::words::time;
 use crate::report::markup::{escaped, start_html};
 use std::io::{self, Write};
 
@@ -61,9 +60,9 @@ fn one(block: &Block) -> String {
     markup + "\n"
 }
 
-fn entry(list: List, Entry { ms, title, body }: &Entry) -> String {
+fn entry(list: List, entry @ Entry { title, body, .. }: &Entry) -> String {
     let verb = if list == List::Savings { "saves " } else { "" };
-    let (time, title, body) = (time(*ms), escaped(title), all(body));
+    let (time, title, body) = (entry.time(list), escaped(title), all(body));
     format!("<article><b>{verb}{time}</b><div><h3>{title}</h3>\n{body}</div></article>\n")
 }
 

@@ -1,7 +1,6 @@
 //! A page as Markdown, in GitHub's dialect.
 
 use super::{Align, Block, Entry, List, Page, filled, text};
-use crate::analysis::words::time;
 use crate::report::terminal::inert;
 use std::io::{self, Write};
 
@@ -55,14 +54,18 @@ fn one(block: &Block) -> String {
     format!("\n{markup}\n")
 }
 
-fn entry(list: List, rank: usize, Entry { ms, title, body }: &Entry) -> String {
+fn entry(list: List, rank: usize, entry @ Entry { title, body, .. }: &Entry) -> String {
     let (mark, verb) = match list {
         List::Costs => ("- ".into(), ""),
         List::Ranking => (format!("{rank}. "), ""),
         List::Savings => ("- ".into(), "saves "),
     };
     let body = textwrap::indent(&all(body), &" ".repeat(mark.len()));
-    format!("\n{mark}**{verb}{}** {}\n{body}", time(*ms), escaped(title))
+    format!(
+        "\n{mark}**{verb}{}** {}\n{body}",
+        entry.time(list),
+        escaped(title)
+    )
 }
 
 fn table(columns: &[(&str, Align)], rows: &[Vec<String>]) -> String {

@@ -105,6 +105,16 @@ pub struct Entry {
     pub body: Vec<Block>,
 }
 
+impl Entry {
+    /// A ranking can hold something that is wrong and takes no time.
+    fn time(&self, list: List) -> String {
+        match (self.ms, list) {
+            (0, List::Ranking) => "-".into(),
+            (ms, _) => crate::analysis::words::time(ms),
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum List {
     Costs,

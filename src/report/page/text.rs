@@ -169,9 +169,9 @@ impl Writer {
     }
 
     fn entries(&mut self, indent: &str, list: List, entries: &[Entry]) {
-        let times = widest(entries.iter().map(|entry| time(entry.ms)));
+        let times = widest(entries.iter().map(|entry| entry.time(list)));
         let ranks = entries.len().to_string().len();
-        for (rank, Entry { ms, title, body }) in (1..).zip(entries) {
+        for (rank, entry @ Entry { title, body, .. }) in (1..).zip(entries) {
             let (mark, style) = match list {
                 List::Costs => (String::new(), HEADING),
                 List::Ranking => (format!("{rank:ranks$}. "), HEADING),
@@ -180,7 +180,7 @@ impl Writer {
             if rank > 1 && list != List::Savings {
                 self.out.push('\n');
             }
-            let lead = format!("{indent}  {mark}{:>times$}  ", time(*ms));
+            let lead = format!("{indent}  {mark}{:>times$}  ", entry.time(list));
             self.sentence(&lead, title, style);
             self.group(&" ".repeat(lead.len()), body);
         }

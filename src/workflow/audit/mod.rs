@@ -42,6 +42,7 @@ struct Built {
 struct Failure {
     wall_ms: u64,
     message: String,
+    build: Option<Build>,
 }
 
 pub fn run(request: &Request, names: &BTreeSet<Name>, progress: &dyn Progress) -> Result<Audit> {
@@ -86,6 +87,10 @@ fn audit(lab: &mut Lab, names: &BTreeSet<Name>) -> Result<Audit> {
     lab.check_interrupt()?;
     experiments.sort_by_key(|experiment| experiment.name);
     Ok(Audit {
+        tasks: (first
+            .iter()
+            .flat_map(|first| first.build.details().tasks.clone()))
+        .collect(),
         first_build_ms: first.ok().map(|first| first.build.wall_ms()),
         experiments,
         notes,
@@ -117,7 +122,15 @@ impl Session {
         };
         let built = match built {
             Ok(built) => built,
-            Err(failure) => return Ok(failure.result(name)),
+            Err(failure) => {
+                let mut failed = failure.result(name);
+                if let Some(build) = failure.build.filter(|_| name == Name::ConfigurationCache) {
+                    let why = why::explain(&build, None, &self.copy.root)?;
+                    failed.configuration_cache.problems = why.configuration_cache.problems;
+                    failed.sources = build.load(&self.copy.root).sources;
+                }
+                return Ok(failed);
+            }
         };
         // Where the outputs stayed, Gradle has compared the two builds itself, and its reasons count too.
         let against = matches!(name, Name::Clean | Name::Relocate).then_some(&first.build);
@@ -178,7 +191,8 @@ impl Session {
                     output: outcome.output,
                     build,
                 }),
-                (message, _) => Err(Failure {
+                (message, build) => Err(Failure {
+                    build,
                     wall_ms: outcome.wall_ms,
                     message: message.unwrap_or("The build's tasks were not recorded.".into()),
                 }),

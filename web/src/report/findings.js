@@ -81,8 +81,8 @@ const card = (report, finding, rank) => {
     h(
       "div",
       "cost",
-      h("strong", {}, duration(costMs)),
-      !!wallMs && costMs <= wallMs && h("span", "note", `${share(costMs, wallMs)} of total`),
+      h("strong", {}, costMs ? duration(costMs) : "Problem"),
+      !!wallMs && !!costMs && costMs <= wallMs && h("span", "note", `${share(costMs, wallMs)} of total`),
       places > 1 && h("span", "note places", `in ${count(places)} files`),
     ),
     h(

@@ -1,6 +1,7 @@
 //! A file for each kind of finding. A detector is a pure function, and knows no other.
 
 mod artifact_transform;
+mod cache_problem;
 mod compilation;
 mod compiler_plugin;
 mod dynamic_lookup;
@@ -27,6 +28,7 @@ pub type Detector = for<'a> fn(&Evidence<'a>) -> Vec<Claim<'a>>;
 /// In any order.
 pub const ALL: &[(Fault, Detector)] = &[
     (Fault::ArtifactTransform, artifact_transform::detect),
+    (Fault::CacheProblem, cache_problem::detect),
     (Fault::CompilerPlugin, compiler_plugin::detect),
     (Fault::DynamicLookup, dynamic_lookup::detect),
     (Fault::EagerTasks, eager_tasks::detect),

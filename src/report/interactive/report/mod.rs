@@ -163,7 +163,7 @@ pub fn write(
         saving_ms: one.saving_ms,
         advice: &one.advice,
         edit: one.edit.as_ref().map(worded),
-        caveat: one.caveat,
+        caveat: &one.caveat,
     });
     let title = facts::title(report);
     let data = Data {
