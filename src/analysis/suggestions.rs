@@ -14,8 +14,6 @@ use std::cmp::Reverse;
 
 const LEAST_SAVING_MS: u64 = 1000;
 const LEAST_PERCENT: u64 = 5;
-/// Gradle stops a daemon that has been idle for three hours.
-const IDLE_TIMEOUT_MS: i64 = 3 * 3_600_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -216,51 +214,56 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
     })
 }
 
-/// The first build after any change to the daemon's settings starts a new one, and the recording
-/// does not say why an older one was passed over. So a new daemon alone is no reason for advice.
+/// The first build after any change to the daemon's settings starts a new one, so a new daemon
+/// alone is no reason for advice.
 fn daemon(facts: &Facts) -> Option<Suggestion> {
-    let (daemon, earlier) = (
-        &facts.all.recorded.processes[0],
-        &facts.all.recorded.earlier,
-    );
+    let recorded = facts.all.recorded;
+    let daemon = &recorded.processes[0];
     let details = Some(&daemon.details).filter(|details| details.new_daemon == Some(true))?;
-    let returns_to_its_jdk = || {
-        let [last, before] = [earlier.first()?, earlier.get(1)?].map(|build| &build.details);
-        Some(
-            last.java_version != details.java_version
-                && before.java_version == details.java_version
-                && last.gradle_version == details.gradle_version
-                && details.start_ms()? - last.end_ms()? <= IDLE_TIMEOUT_MS,
-        )
-    };
-    let (setting, why) = if daemon.timeline.jvm.is_single_use == Some(true) {
-        (
-            "org.gradle.daemon=true",
-            "The daemon is off, by --no-daemon or org.gradle.daemon=false, so each build starts cold.".into(),
-        )
-    } else if returns_to_its_jdk()? {
-        (
-            "org.gradle.java.home=…",
-            format!(
-                "These builds go back and forth between JDKs: the last one's daemon runs on Java {}, and this one asked for {}.",
-                earlier[0].details.java_version.as_ref()?,
-                details.java_version.as_ref()?
-            ),
-        )
-    } else {
-        return None;
-    };
     let warm = Change {
         added_us: -spans::length(facts.warming_up),
         ..Change::default()
     };
-    Some(Suggestion::of_property(
-        SuggestionId::Daemon,
-        setting.into(),
-        facts.predictor.saving_ms(&warm),
-        why,
-        "It saves nothing on a machine that is thrown away after each build.",
-    ))
+    let suggest = |setting: String, why, caveat| {
+        Suggestion::of_property(
+            SuggestionId::Daemon,
+            setting,
+            facts.predictor.saving_ms(&warm),
+            why,
+            caveat,
+        )
+    };
+    if daemon.timeline.jvm.is_single_use == Some(true) {
+        return Some(suggest(
+            "org.gradle.daemon=true".into(),
+            "The daemon is off, by --no-daemon or org.gradle.daemon=false, so each build starts cold.".into(),
+            "It saves nothing on a machine that is thrown away after each build.",
+        ));
+    }
+    let last = &recorded.earlier.first()?.details;
+    let (idle, asked) = (last.java_release()?, details.java_release()?);
+    let was_passed_over =
+        last.gradle_version == details.gradle_version && details.other_daemons.contains(&last.pid?);
+    (was_passed_over && idle != asked).then_some(())?;
+    let cause = format!(
+        "An idle daemon runs on JDK {idle} and this build asked for {asked}, so it started another."
+    );
+    let (file, setting, caveat) = match details.gradle_is_before(8, 8) {
+        true => (
+            "~/.gradle/gradle.properties",
+            format!("org.gradle.java.home=PATH OF JDK {idle}"),
+            "Or give the terminal and the IDE the same JDK.",
+        ),
+        false => (
+            "gradle/gradle-daemon-jvm.properties",
+            format!("toolchainVersion={idle}"),
+            "Gradle must find that JDK; or give the terminal and the IDE the same one.",
+        ),
+    };
+    Some(Suggestion {
+        edit: Some(Edit::at_end(file, setting.clone())),
+        ..suggest(setting, cause, caveat)
+    })
 }
 
 /// Gradle deals a task's classes out to its JVMs in turn.

@@ -12,6 +12,7 @@ use super::sync::{self, SyncConnection};
 use super::{file_hashes, git, now_ms, recovery, redact, relay, retention, runtime, timestamp};
 use crate::config::Config;
 use crate::formats::secrets::Secrets;
+use crate::jvm::perf_data;
 use crate::model::details::{BuildKind, Details, Outcome, Role};
 use crate::model::operation::Operation;
 use crate::model::trace_parent::TraceParent;
@@ -258,6 +259,9 @@ fn describe_while_running(
     if let Some((commit, branch)) = git::Git::at(&target.project_root).in_a_hurry().head() {
         (target.details.git_commit, target.details.git_branch) = (Some(commit), branch);
     }
+    if target.details.new_daemon == Some(true) {
+        target.details.other_daemons = other_daemons(target.process);
+    }
     let missed_ide = match connection {
         Ok(None) => None,
         Ok(Some(connection)) => {
@@ -274,6 +278,15 @@ fn describe_while_running(
         target.details.missed.push(format!("the IDE: {reason}"));
     }
     let _ = pending.save();
+}
+
+fn other_daemons(own: OsProcess) -> Vec<u32> {
+    let is_daemon = |process: &OsProcess| {
+        *process != own
+            && (process.command_line().iter()).any(|word| word.ends_with(".GradleDaemon"))
+    };
+    let jvms = perf_data::jvm_ids().into_iter().filter_map(OsProcess::find);
+    jvms.filter(is_daemon).map(|process| process.pid).collect()
 }
 
 /// Tells the user and the agent if Gradle names one of gprof's files as its reason to run a task.

@@ -90,6 +90,9 @@ pub struct Details {
     pub gradle_version: Option<String>,
     pub java_version: Option<String>,
     pub new_daemon: Option<bool>,
+    /// Where the daemon is new: the process ids of the user's other daemons that were running.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_daemons: Vec<u32>,
     pub configuration_cache: Option<CacheState>,
     /// Where that cache was off: how many problems it had when it was last tried with these tasks.
     pub known_cache_problems: Option<u32>,
@@ -137,6 +140,13 @@ impl Details {
     /// The start in milliseconds since the epoch, the clock of timelines.
     pub fn start_ms(&self) -> Option<i64> {
         self.started.map(Timestamp::as_millisecond)
+    }
+
+    /// 8 for `1.8.0_412`, and 21 for `21.0.3`.
+    pub fn java_release(&self) -> Option<u32> {
+        let version = self.java_version.as_ref()?;
+        let mut numbers = version.split(|c: char| !c.is_ascii_digit());
+        numbers.find(|number| *number != "1")?.parse().ok()
     }
 
     /// False where the version is unknown.

@@ -3,6 +3,7 @@
 use super::{tables, words};
 use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::{Finding, StackFrame};
+use crate::analysis::suggestions::SuggestionId;
 use crate::model::sources::Sources;
 use crate::report::edit;
 use crate::report::page::{Block, Entry, List, Page};
@@ -87,7 +88,8 @@ fn finding(report: &Explanation, finding: &Finding, sources: &Sources, with_stac
 
 fn settings(report: &Explanation, with_reasons: bool) -> Option<Block> {
     let entries = report.suggestions.iter().map(|one| {
-        let reason = with_reasons.then(|| one.advice.clone());
+        // Without its reason, a setting for the daemon would be a riddle.
+        let reason = (with_reasons || one.id == SuggestionId::Daemon).then(|| one.advice.clone());
         let sentences = reason.into_iter().chain([one.caveat.clone()]);
         let (plain, other) =
             (one.edit.iter()).partition::<Vec<_>, _>(|edit| edit.text == one.setting);
