@@ -54,9 +54,12 @@ impl Args {
                 true => format!("{own_name} of {}", argument.display()),
                 false => own_name,
             });
-            against = Some(why::comparable((&recorded, &name), (other, named), || {
-                self.secret()
-            })?);
+            against = Some(why::comparable(
+                (&recorded, &name),
+                (other, named),
+                &config.project_root,
+                || self.secret(),
+            )?);
         }
         let task = self
             .task

@@ -125,6 +125,17 @@ pub struct Baseline {
     pub fingerprints: Fingerprints,
     /// The names of the jars that its plugins came from.
     pub plugin_jars: BTreeSet<String>,
+    /// The tracked files that differ, where it is another checkout of the same commit.
+    pub checkout_differences: BTreeMap<String, CheckoutDifference>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CheckoutDifference {
+    /// Only the line ends differ.
+    CrlfHere,
+    CrlfThere,
+    /// Here the file is as it was committed.
+    ChangedThere,
 }
 
 impl Fingerprints {

@@ -155,6 +155,7 @@ impl Folder {
             let fingerprints = other.some_fingerprints(&mut wanted);
             if let Some(fingerprints) = fingerprints.filter(|own| !own.tasks.is_empty()) {
                 baselines.push(Baseline {
+                    checkout_differences: Default::default(),
                     number: Some(other.number),
                     fingerprints,
                     plugin_jars: other.recordings[0].summary(&mut Vec::new()).plugin_jars,

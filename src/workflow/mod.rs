@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod bench;
+mod checkouts;
 pub mod compare;
 pub mod experiment;
 pub mod fleet;

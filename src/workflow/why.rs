@@ -30,6 +30,7 @@ fn baseline(other: Recorded) -> Option<Baseline> {
         number: other.number,
         plugin_jars: summary.unwrap_or_default().plugin_jars,
         fingerprints: other.fingerprints.filter(|own| !own.tasks.is_empty())?,
+        ..Baseline::default()
     })
 }
 
@@ -38,6 +39,7 @@ fn baseline(other: Recorded) -> Option<Baseline> {
 pub fn comparable(
     (recorded, name): (&Recorded, &str),
     (other, other_name): (Recorded, &str),
+    project_root: &Path,
     key: impl FnOnce() -> Result<String>,
 ) -> Result<Baseline> {
     let lacking = |name: &str| {
@@ -50,7 +52,9 @@ pub fn comparable(
         .as_ref()
         .filter(|own| !own.tasks.is_empty()))
     .with_context(|| lacking(name))?;
+    let differences = super::checkouts::differences(recorded, &other, project_root);
     let mut baseline = baseline(other).with_context(|| lacking(other_name))?;
+    baseline.checkout_differences = differences;
     let theirs = &mut baseline.fingerprints;
     let advice =
         "Give both sides the same key, with --key, or compare with a copy of the other .profiles";

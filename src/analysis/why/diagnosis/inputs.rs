@@ -2,8 +2,10 @@
 
 use super::{Diagnosis, Doctor, said};
 use crate::analysis::attribute::Location;
+use crate::analysis::edits::Edit;
 use crate::analysis::why::subject::Subject;
 use crate::analysis::words::plural;
+use crate::model::fingerprint::CheckoutDifference;
 use crate::model::reason::{Change, InputChange};
 use crate::model::sources::Construct;
 use std::collections::BTreeSet;
@@ -30,6 +32,9 @@ impl Doctor<'_> {
         suspects: &[&InputChange],
         in_a_row: usize,
     ) -> Diagnosis {
+        if let Some(found) = checkouts_differ(one, own) {
+            return found;
+        }
         let line = |construct: &Construct| self.declarations().about_task(one.task, construct);
         let Some(first) = suspects.first().or(own.first()) else {
             return said("an input changed since it last ran", None);
@@ -131,6 +136,31 @@ impl Doctor<'_> {
             ),
         }
     }
+}
+
+fn checkouts_differ(one: &Subject, own: &[&InputChange]) -> Option<Diagnosis> {
+    use CheckoutDifference::*;
+    let known = &one.earlier.first()?.0.checkout_differences;
+    let (file, how) = own
+        .iter()
+        .find_map(|input| known.get_key_value(input.file.as_ref()?))?;
+    let line_ends = "Give every checkout the same line ends, whatever its core.autocrlf, and check the files out again.";
+    let (words, advice) = match how {
+        CrlfHere => ("its lines end in CRLF here and in LF there", line_ends),
+        CrlfThere => ("its lines end in LF here and in CRLF there", line_ends),
+        ChangedThere => (
+            "here it is as committed, and there it is not",
+            "Find what changes it there: a step before Gradle, a git filter, or an edit that is not committed.",
+        ),
+    };
+    let edit = (*how != ChangedThere).then(|| {
+        Edit::at_end(
+            ".gitattributes",
+            "* text=auto eol=lf\n*.bat text eol=crlf".into(),
+        )
+    });
+    let message = format!("{file} differs between two checkouts of one commit: {words}");
+    Some(said(message, Some(advice)).fault_if(true).with_edit(edit))
 }
 
 fn happened(change: Change) -> &'static str {

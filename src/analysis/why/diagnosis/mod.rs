@@ -166,7 +166,8 @@ impl<'a> Doctor<'a> {
         }
         // Changed build logic or a new version is no one task's doing, and without lines its roots form one group.
         let is_own_doing = reason != RootReason::ImplementationChanged && renamed.is_none();
-        if is_own_doing && (found.is_fault || found.advice.is_some()) {
+        let is_of_checkout = (found.edit.iter()).any(|edit| edit.file == ".gitattributes");
+        if is_own_doing && !is_of_checkout && (found.is_fault || found.advice.is_some()) {
             found.location = found.location.or_else(|| {
                 self.declarations()
                     .of_task(one.task)
