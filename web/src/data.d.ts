@@ -171,6 +171,8 @@ export interface Process {
   sampledFrom: number | null;
   /** Start and length. */
   pauses: [number, number][];
+  /** Programs, of which only the whole CPU time is known. */
+  unsampled: [start: number, end: number, cpuMs: number][];
 }
 
 export interface Thread {

@@ -39,6 +39,7 @@ const SPAN_COLOURS = {
   task: "gradle",
   work: "gradle",
   transform: "gradle",
+  program: "jdk",
   project: "plugin",
   settings: "plugin",
   "init-scripts": "plugin",
@@ -75,13 +76,23 @@ const stretch = (start, end) => `${duration(end - start)}, from ${moment(start)}
 const columnMs = (/** @type {number} */ scale) => Math.max(FINEST_COLUMN_MS, 3 / scale);
 
 /** @type {(report: Report, lane: Lane, length: number, counted?: Sheet["counted"]) => Map<number, number>} */
-const busyCores = ({ layers }, lane, length, counted) => {
+const busyCores = ({ layers, processes }, lane, length, counted) => {
   const at = layers.findIndex(({ id }) => id === "cpu");
   const columns = new Map();
   for (const row of lane.cpu) {
     const column = Math.floor(Number(layers[at].start[row]) / length);
     const weight = (counted ?? layers)[at].weight[row];
     if (weight) columns.set(column, (columns.get(column) ?? 0) + weight / length);
+  }
+  const own = processes.filter(
+    (_, index) => lane.type === "total" || (lane.type === "process" && lane.index === index),
+  );
+  const programs = counted && view.owner ? [] : own.flatMap(({ unsampled }) => unsampled);
+  for (const [start, end, cpuMs] of programs) {
+    for (let column = Math.floor(start / length); column * length < end; column++) {
+      const inside = Math.min(end, (column + 1) * length) - Math.max(start, column * length);
+      columns.set(column, (columns.get(column) ?? 0) + (cpuMs * inside) / (end - start) / length);
+    }
   }
   return columns;
 };

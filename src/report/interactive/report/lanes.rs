@@ -3,12 +3,15 @@
 use super::{Clock, tables};
 use crate::analysis::attribute::{self, Attribution};
 use crate::analysis::explanation::Explanation;
+use crate::analysis::programs;
+use crate::analysis::words::time;
 use crate::model::ThreadId;
 use crate::model::details::Role;
 use crate::model::naming::simple_name;
 use crate::model::operation::{Operation, OperationKind};
 use crate::model::recorded::Recorded;
-use crate::report::terminal::count;
+use crate::model::timeline::Program;
+use crate::report::terminal::{bytes, count};
 use foldhash::HashMap;
 use serde::Serialize;
 use std::borrow::Cow;
@@ -27,6 +30,8 @@ pub struct ProcessLane {
     name: String,
     role: Role,
     pauses: Vec<(i64, f64)>,
+    /// Start, end and CPU time of what has no samples.
+    unsampled: Vec<(i64, i64, u64)>,
 }
 
 #[derive(Serialize)]
@@ -80,9 +85,34 @@ pub fn processes(attribution: &Attribution, clock: Clock) -> Vec<ProcessLane> {
             name,
             role,
             pauses,
+            unsampled: Vec::new(),
         }
     };
-    attribution.views.iter().enumerate().map(process).collect()
+    let programs = recorded
+        .processes
+        .iter()
+        .flat_map(|one| &one.timeline.programs);
+    let unsampled = Vec::from_iter(programs.map(|one| {
+        (
+            clock.of_ms(one.start_ms),
+            clock.of_ms(one.end_ms),
+            one.cpu_ms,
+        )
+    }));
+    let programs = (!unsampled.is_empty()).then(|| ProcessLane {
+        sampled_from: None,
+        name: "Programs".into(),
+        role: Role::Program,
+        pauses: Vec::new(),
+        unsampled,
+    });
+    (attribution
+        .views
+        .iter()
+        .enumerate()
+        .map(process)
+        .chain(programs))
+    .collect()
 }
 
 /// Recordings and timelines agree on a Java thread's id; other threads are only in recordings.
@@ -146,6 +176,44 @@ impl<'a> Threads<'a> {
         })
     }
 
+    /// A lane for each name, in the process that follows the recorded ones.
+    fn add_programs(&mut self, attribution: &Attribution<'a>, clock: Clock) {
+        let mut all = programs::with_tasks(attribution);
+        all.sort_by_key(|(one, _)| (&one.name, one.start_ms));
+        for alike in all.chunk_by(|(one, _), (other, _)| one.name == other.name) {
+            let mut ends = Vec::new();
+            let span = |&(one, task): &(&Program, Option<_>)| {
+                let depth =
+                    (ends.iter().position(|&end| end <= one.start_ms)).unwrap_or(ends.len());
+                ends.resize(ends.len().max(depth + 1), 0);
+                ends[depth] = one.end_ms;
+                let memory = one
+                    .peak_rss_bytes
+                    .map(|size| format!(", up to {}", bytes(size)));
+                Span {
+                    kind: "program",
+                    name: format!(
+                        "{}: {} of CPU{}",
+                        one.name,
+                        time(one.cpu_ms),
+                        memory.unwrap_or_default()
+                    )
+                    .into(),
+                    start: clock.of_ms(one.start_ms),
+                    end: clock.of_ms(one.end_ms),
+                    depth,
+                    critical: false,
+                    task: task.map(|task| attribution.operation(task).name()),
+                }
+            };
+            self.all.push(Thread {
+                name: &alike[0].0.name,
+                process: self.recorded.processes.len(),
+                spans: alike.iter().map(span).collect(),
+            });
+        }
+    }
+
     /// Also says what is left out.
     pub fn with_spans(
         mut self,
@@ -203,6 +271,7 @@ impl<'a> Threads<'a> {
                 });
             }
         }
+        self.add_programs(attribution, clock);
         let note = (left_out > 0).then(|| {
             let left_out = count(left_out);
             format!("Not drawn: {left_out} operations under {SHORTEST_MS} ms or deeply nested.")
