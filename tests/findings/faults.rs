@@ -97,6 +97,7 @@ fn builds(fault: &str, planted: bool) -> &'static [&'static str] {
         "cache-slow" => &["clean", ""],
         "test-forking" => &["testClasses -x :test", ""],
         "processor-slow" => &[":audit:jar -x :compileJava", ""],
+        "compile-plugin" => &[":nulls:jar -x :compileJava", ""],
         "logic-many-scripts" | "processor-not-incremental" => &["", ""],
         "metaspace" if planted => &["", ""],
         _ if fault.starts_with("repeated-") => &["", "", ""],
