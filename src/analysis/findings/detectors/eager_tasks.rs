@@ -107,7 +107,7 @@ fn lazy_hook(evidence: &Evidence, line: Option<&Location>) -> Option<Edit> {
         let typed = r"\s*\.\s*withType\s*(?:\([^(),]*\)|<\w+>(?:\(\))?)";
         let hook = r"\s*\.\s*(?:all|whenTaskAdded|whenObjectAdded)";
         Regex::new(&format!(
-            r"(tasks{typed})(?:{hook})?\s*\{{|(tasks){hook}\s*\{{"
+            r"(\btasks{typed})(?:{hook})?\s*\{{|(\btasks){hook}\s*\{{"
         ))
         .expect("a valid pattern")
     });
