@@ -208,6 +208,13 @@ fn the_same_small_mistake_in_forty_scripts_is_one_finding() {
 }
 
 #[test]
+fn an_edit_replaces_its_line_and_keeps_the_rest_of_it() {
+    let text = "    tasks.configureEach { // fault: eager-tasks build.gradle";
+    let edit = json!({"file": "build.gradle", "line": 3, "text": text});
+    assert_eq!(first_finding("eager-hook")["edit"], edit);
+}
+
+#[test]
 fn the_words_fit_the_cause() {
     for (name, said, unsaid) in [
         ("network-cache", "remote build cache", "repositor"),
@@ -229,6 +236,14 @@ fn the_words_fit_the_cause() {
             "process-root-script",
             "Wrap it in providers.exec",
             "too early",
+        ),
+        // Two lines start and read one process.
+        ("process-applied-script", "for 10 projects", "2 external"),
+        ("compile-plugin", "nulls.jar takes", "processor"),
+        (
+            "cache-problems",
+            "Task.project in a running task (3 problems)",
+            "plugin",
         ),
         ("process-kotlin", "too early", "providers.exec"),
         ("eager-unseen-hook", "doesn't show", "register for create"),

@@ -36,6 +36,8 @@ pub enum Activity {
     /// The daemon starts a worker process or talks to one.
     WorkerProcess,
     Process,
+    /// The part of `Process` that starts one.
+    StartProcess,
     /// A provider obtains its value, as that of `providers.exec` does.
     ValueSource,
     Resolve,
@@ -216,6 +218,7 @@ const FRAMES: &[(Activity, &str)] = &[
         ProcessOutputValueSource.obtain ProcessGroovyMethods ProcessBuilder.start Runtime.exec Process.waitFor
         ProcessImpl.waitFor,start UNIXProcess.waitFor ProcessImpl$ProcessPipeInputStream UNIXProcess$ProcessPipeInputStream
         Process$PipeInputStream"),
+    (Activity::StartProcess, "DefaultExecAction.execute DefaultJavaExecAction.execute ProcessBuilder.start"),
     (Activity::ValueSource, "ProcessOutputValueSource.obtain DefaultValueSourceProviderFactory$LazilyObtainedValue
         DefaultValueSourceProviderFactory$ValueSourceProvider"),
     (Activity::Resolve, "DefaultConfiguration.resolveGraphIfRequired,resolveToStateOrLater,resolveExclusively

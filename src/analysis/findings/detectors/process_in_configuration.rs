@@ -44,7 +44,7 @@ fn claim<'a>(evidence: &Evidence<'a>, group: Group<'a>) -> Claim<'a> {
         group
             .events
             .iter()
-            .filter(|event| runs_process(**event))
+            .filter(|event| event.calls(StartProcess))
             .flat_map(|event| event.location(event.stack)),
     );
     let (lines, projects) = (Vec::from_iter(lines), projects(&group));
