@@ -11,7 +11,7 @@ const GROOVY: &str = r#"def decoy = { create -> create('makeA') }
 ['A', 'B'].each { name ->
     tasks.register("make$name") {
         def out = layout.buildDirectory.file("made$name/out").get().asFile
-        doLast { out.parentFile.mkdirs(); out.text = ''; Thread.sleep(600) }
+        doLast { Thread.sleep(600); out.parentFile.mkdirs(); out.text = '' }
     }
 }
 tasks.register('pack', Zip) { dependsOn 'makeA', 'makeB'; from 'api'; destinationDirectory = file('out'); archiveFileName = 'a.zip' }
@@ -20,7 +20,7 @@ const KOTLIN: &str = r#"fun decoy(create: (String) -> Unit) = create("makeA")
 for (name in listOf("A", "B")) {
     tasks.register("make$name") {
         val out = layout.buildDirectory.file("made$name/out").get().asFile
-        doLast { out.parentFile.mkdirs(); out.writeText(""); Thread.sleep(600) }
+        doLast { Thread.sleep(600); out.parentFile.mkdirs(); out.writeText("") }
     }
 }
 tasks.register<Zip>("pack") { dependsOn("makeA", "makeB"); from("api"); destinationDirectory = file("out"); archiveFileName = "a.zip" }
@@ -95,7 +95,8 @@ fn checkouts_differ(sandbox: &Sandbox) {
         "commit -qm start",
         "clone -q -c core.autocrlf=true . ../second",
     ]
-    .map(git);
+    .into_iter()
+    .for_each(git);
     let second = sandbox.root.join("second");
     for project in [&first, &second] {
         sandbox.profiled(project, "pack").succeeds();
