@@ -56,6 +56,8 @@ pub struct OperationRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     tests: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    cases: Option<Box<TestCases>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     processors: Option<Vec<Processor>>,
 }
 
@@ -118,6 +120,7 @@ impl From<OperationRecord> for Operation {
             "test-class" => Kind::TestClass(TestClass {
                 name,
                 tests: record.tests.unwrap_or(0),
+                cases: record.cases,
             }),
             "task-graph" => Kind::TaskGraph,
             "cache-check" => Kind::CacheCheck,
@@ -215,7 +218,9 @@ impl From<&Operation> for OperationRecord {
                 record.outcome = download.is_missing.then(|| "missing".into());
             }
             OperationKind::JavaCompilation(processors) => record.processors = Some(processors),
-            OperationKind::TestClass(class) => record.tests = Some(class.tests),
+            OperationKind::TestClass(class) => {
+                (record.tests, record.cases) = (Some(class.tests), class.cases)
+            }
             OperationKind::Task(task) => {
                 (record.origin_ms, record.could_be_cached) =
                     (task.origin_ms, task.could_be_cached.then_some(true));

@@ -193,6 +193,11 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
         Record::Operation(operation) => {
             let operation = Operation::from(*operation);
             span(operation.start_ms, operation.end_ms)?;
+            let cases = operation
+                .test_class()
+                .and_then(|class| class.cases.as_ref());
+            (cases.iter().flat_map(|cases| &cases.spans))
+                .try_for_each(|&(start, end)| span(start, end))?;
             timeline.operations.push(operation);
         }
         Record::Dependencies { task, on } => {

@@ -212,6 +212,25 @@ spelled! {
 pub struct TestClass {
     pub name: String,
     pub tests: u32,
+    /// `None` in a recording from before these were kept.
+    pub cases: Option<Box<TestCases>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct TestCases {
+    /// Tests that ran at once each count in full.
+    pub sum_ms: u32,
+    /// When any of them ran.
+    pub spans: Vec<(i64, i64)>,
+    pub slowest: Vec<TestCase>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct TestCase {
+    pub name: String,
+    pub wall_ms: u32,
 }
 
 spelled! {

@@ -326,7 +326,11 @@ fn operation(own: &Operation, aliases: &mut Aliases) -> Operation {
         }
         Kind::TestClass(own) => Kind::TestClass(TestClass {
             name: aliases.class(&own.name),
-            ..*own
+            tests: own.tests,
+            cases: own.cases.clone().map(|mut cases| {
+                (cases.slowest.iter_mut()).for_each(|one| one.name = aliases.word(&one.name));
+                cases
+            }),
         }),
         Kind::Task(own) => Kind::Task(Task {
             path: aliases.task(&own.path),

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** One build's `.timeline`, as `formats/timeline.rs` reads it. */
 final class Timeline {
@@ -30,6 +31,8 @@ final class Timeline {
         String script;
         /** Gradle reports tests from another JVM, on whichever thread hears of them. */
         boolean isTest;
+        /** A class's tests, by the empty name; or those of a JVM that have no class around them, by their class. */
+        Map<String, TestCases> cases;
         volatile boolean hasRecordedChild;
     }
 
@@ -48,6 +51,7 @@ final class Timeline {
     private final Set<Object> compilerJars = ConcurrentHashMap.newKeySet();
     private final RecordFile file = new RecordFile();
     private final AtomicInteger started = new AtomicInteger();
+    private final AtomicLong unusedId = new AtomicLong(1L << 52);
     private volatile boolean tasksBegan;
 
     Timeline() {
@@ -134,6 +138,9 @@ final class Timeline {
             entry.thread.operations.decrementAndGet();
         }
         if (entry.kind == null) {
+            if (entry.isTest) {
+                noteTest(entry, operation, event);
+            }
             return;
         }
         if (entry.kind == OperationKind.BUILD_CACHE && entry.traffic != null) {
@@ -144,12 +151,13 @@ final class Timeline {
                 fingerprints.add(OperationFacts.taskPath(entry.task), Reflect.get(event, "getResult"));
             }
         }
-        long start = Reflect.number(event, "getStartTime");
-        long end = Math.max(start, Reflect.number(event, "getEndTime"));
+        long start = time(entry, event, "getStartTime");
+        long end = Math.max(start, time(entry, event, "getEndTime"));
         if (entry.kind.skippedWhenBrief && end - start < BRIEF_MS && !entry.hasRecordedChild) {
             return;
         }
-        Json record = new Json().put("id", entry.id).put("parent", entry.parentId).put("kind", entry.kind.label)
+        Long id = entry.id;
+        Json record = new Json().put("id", id).put("parent", entry.parentId).put("kind", entry.kind.label)
             .put("thread", entry.thread == null ? null : (Long) entry.thread.id)
             .put("start_ms", start).put("end_ms", end);
         if (entry.kind == OperationKind.WORK) {
@@ -157,6 +165,11 @@ final class Timeline {
         } else if (entry.kind == OperationKind.TASK) {
             entry.traffic.addTo(record);
             registrations.taskEnded(OperationFacts.taskPath(operation));
+        } else if (entry.kind == OperationKind.TEST_CLASS) {
+            entry.cases.getOrDefault("", new TestCases()).addTo(record);
+        } else if (entry.kind == OperationKind.TEST_PROCESS) {
+            entry.cases.forEach((name, cases) -> add("operation", cases.addTo(cases.addSpanTo(new Json()
+                .put("id", unusedId.decrementAndGet()).put("parent", id).put("kind", OperationKind.TEST_CLASS.label).put("name", name)))));
         } else if (entry.kind == OperationKind.DOWNLOAD) {
             record.put("repository", repositories.nameOf(Reflect.text(operation, "getDetails", "getLocation"), entry.resolution));
         }
@@ -164,6 +177,21 @@ final class Timeline {
         add("operation", record);
         if (entry.parent != null) {
             entry.parent.hasRecordedChild = true;
+        }
+    }
+
+    /** The daemon hears of a test a little late, so the clock of the test's JVM is better. */
+    private static long time(Open entry, Object event, String getter) {
+        Long own = entry.isTest ? Reflect.number(event, "getResult", "getResult", getter) : null;
+        return own != null && own > 0 ? own : Reflect.number(event, getter);
+    }
+
+    private static void noteTest(Open entry, Object operation, Object event) {
+        Object test = Reflect.get(operation, "getDetails", "getTestDescriptor");
+        if (entry.parent != null && entry.parent.cases != null && !Reflect.is(test, "isComposite")) {
+            String name = entry.parent.kind == OperationKind.TEST_CLASS ? "" : String.valueOf(Reflect.text(test, "getClassName"));
+            long start = time(entry, event, "getStartTime");
+            entry.parent.cases.computeIfAbsent(name, any -> new TestCases()).add(operation, start, Math.max(start, time(entry, event, "getEndTime")));
         }
     }
 
@@ -223,6 +251,9 @@ final class Timeline {
             entry.traffic = null;
         } else if (entry.kind == OperationKind.RESOLUTION) {
             entry.resolution = operation;
+        }
+        if (entry.isTest && entry.kind != null) {
+            entry.cases = new ConcurrentHashMap<>();
         }
         // A brief parent is dropped unless it knows of a child, and this one may outlive it.
         if (entry.parent != null && entry.kind != null && !entry.kind.skippedWhenBrief) {
