@@ -17,7 +17,7 @@ use crate::model::details::{BuildKind, Details, Outcome, Role};
 use crate::model::operation::Operation;
 use crate::model::trace_parent::TraceParent;
 use crate::platform::process::OsProcess;
-use crate::platform::signals;
+use crate::platform::{host, signals};
 use crate::store::{Folder, PendingIndex};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::PathBuf;
@@ -156,6 +156,8 @@ fn record_build(run: Option<&mut HookReport>) -> Result<Stored> {
     pending.target.details.missed.extend(forked.missed);
     pending.observed.programs = forked.programs;
     let process = &mut pending.observed.jvm;
+    let has_tests = (forked.recordings.iter()).any(|one| one.target.role == Role::Test);
+    process.free_memory_bytes = has_tests.then(host::free_memory_bytes);
     process.is_single_use = end.single_use;
     (process.cores, process.max_workers, process.parallel) =
         (end.cores, end.max_workers, end.parallel);

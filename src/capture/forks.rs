@@ -146,6 +146,10 @@ impl Tracker {
             _ if !is_descendant || command_line.iter().any(|word| word == jcmd::MARK) => {
                 return None;
             }
+            // Until it becomes another program, a fork's child has the fork's command line.
+            Some((Role::Test | Role::Worker, _)) if self.is_child_of_a_fork(process) => {
+                return None;
+            }
             Some((role, name)) if is_earlier => (role, name, State::Idle(process.cpu_time()?)),
             Some((role, name)) => (role, name, State::Due),
             None => return Some(()),
@@ -158,6 +162,15 @@ impl Tracker {
             state,
         });
         None
+    }
+
+    fn is_child_of_a_fork(&self, process: OsProcess) -> bool {
+        let parent = process.parent_id().and_then(OsProcess::find);
+        let ancestors = std::iter::successors(parent, |one| OsProcess::find(one.parent_id()?));
+        ancestors
+            .take(32)
+            .take_while(|one| *one != self.daemon)
+            .any(|one| one.is_jvm())
     }
 
     fn advance(&mut self) {
@@ -198,7 +211,8 @@ impl Tracker {
             State::Recording(recorder) if !fork.process.is_alive() => {
                 stopped(recorder.stop(now_ms()))
             }
-            State::Recording(recorder) if self.polls.is_multiple_of(POLLS_PER_CHECK) => {
+            State::Recording(mut recorder) if self.polls.is_multiple_of(POLLS_PER_CHECK) => {
+                recorder.note_usage();
                 self.stop_if_self_profiling(recorder)
             }
             settled => settled,

@@ -27,6 +27,7 @@ pub mod run;
 pub mod runtime;
 pub mod status;
 pub mod sync;
+mod test_waits;
 
 use crate::platform::paths;
 use std::path::PathBuf;

@@ -3,10 +3,11 @@
 use super::collections::CollectionWatch;
 use super::pending::{PendingRecording, Target};
 use super::profiler::Profiler;
+use super::test_waits::TestWaitWatch;
 use super::{now_ms, recovery, runtime, timestamp};
 use crate::formats;
 use crate::jvm::{Jvm, own_profiler};
-use crate::model::details::Backend;
+use crate::model::details::{Backend, Role};
 use crate::platform::process::OsProcess;
 use anyhow::{Context, Result};
 use std::fs::File;
@@ -17,6 +18,7 @@ pub struct Recorder {
     pub pending: PendingRecording,
     jattach: Option<PathBuf>,
     collections: CollectionWatch,
+    test_waits: Option<TestWaitWatch>,
     cpu_at_start: Option<Duration>,
     _jvm_lock: File,
 }
@@ -60,14 +62,25 @@ impl Recorder {
         details.started = details.started.or(details.sampled_from);
         // The state that was saved before the start is enough for a recovery.
         let _ = pending.save();
+        let test_waits = (pending.target.role == Role::Test)
+            .then(|| TestWaitWatch::start(process))
+            .flatten();
         let jattach = profiler.jattach().map(Path::to_owned);
         Ok(Self {
             pending,
             jattach,
             collections,
+            test_waits,
             cpu_at_start: process.cpu_time(),
             _jvm_lock: jvm_lock,
         })
+    }
+
+    /// Notes what the JVM has used so far, which can't be asked once it has exited.
+    pub fn note_usage(&mut self) {
+        let (process, details) = (self.process(), &mut self.pending.target.details);
+        let resident_bytes = process.usage().and_then(|usage| usage.resident_bytes);
+        details.peak_rss_bytes = details.peak_rss_bytes.max(resident_bytes);
     }
 
     pub fn process(&self) -> OsProcess {
@@ -88,6 +101,9 @@ impl Recorder {
             "stopping the profiler"
         );
         self.pending.observed = self.collections.finish();
+        if let Some(watch) = self.test_waits.take() {
+            watch.finish(&mut self.pending.observed);
+        }
         let _ = self.pending.save();
         let halted = self.pending.stop_profiler(self.jattach.as_deref());
         halted.context("the profiler did not stop; the next build recovers its recording")?;

@@ -18,9 +18,11 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 const FORMAT: u32 = 1;
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
+const WAITS_A_LINE: usize = 1000;
+
 const RECORD_TYPES: &str = "format process operation dependencies script thread frame stack wait run \
     collection cache_miss_reason cache_problems complete ordering flags build_folder rewritten wrote \
-    program registrations compiler_jar problem";
+    program registrations compiler_jar problem test_waits";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,6 +62,7 @@ enum Record<'a> {
     Program(Cow<'a, Program>),
     CompilerJar(Cow<'a, CompilerJar>),
     Problem(Cow<'a, CacheProblem>),
+    TestWaits(Cow<'a, [Wait]>),
     Registrations(Cow<'a, [Registration]>),
 }
 
@@ -130,6 +133,13 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
         .chain(timeline.frames.iter().map(Borrowed).map(Record::Frame))
         .chain((timeline.stacks.iter()).map(|stack| Record::Stack(stack.into())))
         .chain(timeline.waits.iter().map(Borrowed).map(Record::Wait))
+        // An empty list says that there were none.
+        .chain(timeline.test_waits.iter().flat_map(|all| {
+            let parts = all
+                .chunks(WAITS_A_LINE)
+                .chain(all.is_empty().then_some(&[][..]));
+            parts.map(Borrowed).map(Record::TestWaits)
+        }))
         .chain(timeline.runs.iter().map(Borrowed).map(Record::Run))
         .chain((timeline.collections.iter().map(Borrowed)).map(Record::Collection))
         .chain(timeline.cache_problems.map(Record::CacheProblems))
@@ -229,6 +239,15 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
                 return Err("it names a stack that is not there");
             }
             timeline.waits.push(wait.into_owned());
+        }
+        Record::TestWaits(waits) => {
+            for wait in waits.iter() {
+                span(wait.start_ms, wait.end_ms)?;
+                if wait.stack as usize >= timeline.stacks.len() {
+                    return Err("it names a stack that is not there");
+                }
+            }
+            (timeline.test_waits.get_or_insert_default()).extend(waits.into_owned());
         }
         Record::Run(run) => {
             span(run.start_ms, run.end_ms)?;

@@ -131,14 +131,16 @@ impl Jvm {
         Ok(entries.filter(|entry| entry.is_absolute()).collect())
     }
 
-    /// The whole names of its Java threads. The JVM pauses briefly for this.
+    /// The JVM pauses briefly for this.
+    pub fn thread_dump(&self) -> Result<String> {
+        self.send("threaddump", &[])
+    }
+
+    /// The whole names of its Java threads.
     pub fn thread_names(&self) -> Result<Vec<String>> {
-        let name = |line: &str| Some(line.strip_prefix('"')?.rsplit_once("\" #")?.0.to_owned());
-        Ok(self
-            .send("threaddump", &[])?
-            .lines()
-            .filter_map(name)
-            .collect())
+        let dump = self.thread_dump()?;
+        let threads = super::thread_dump::threads(&dump).into_iter();
+        Ok(threads.map(|thread| thread.name.into()).collect())
     }
 
     fn send(&self, command: &str, arguments: &[&str]) -> Result<String> {

@@ -8,6 +8,7 @@ pub mod flight_recorder;
 pub mod jcmd;
 pub mod own_profiler;
 pub mod perf_data;
+pub mod thread_dump;
 
 pub use answer::NoAnswer;
 pub use attach::Jvm;

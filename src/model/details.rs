@@ -77,6 +77,8 @@ pub struct Details {
     pub samples: Option<u64>,
     /// What the whole process used while it was sampled, by the system's own count.
     pub cpu_ms: Option<u64>,
+    /// The most memory that a forked JVM was seen to hold.
+    pub peak_rss_bytes: Option<u64>,
     /// When `wall_ms` began.
     pub started: Option<Timestamp>,
     /// When sampling began: a daemon has done a little work by then.

@@ -146,3 +146,14 @@ impl Thread {
         }
     }
 }
+
+/// Whether the class, in either spelling, is of a framework that calls tests.
+pub fn is_test_runner(class: &str) -> bool {
+    let mut parts = class.split(['.', '/']);
+    matches!(
+        (parts.next(), parts.next()),
+        (Some("org"), Some("junit" | "testng" | "spockframework"))
+            | (Some("io"), Some("kotest"))
+            | (Some("junit"), Some("framework"))
+    )
+}

@@ -40,6 +40,8 @@ pub struct Timeline {
     /// Indexes into `frames`, root first.
     pub stacks: Vec<Vec<u32>>,
     pub waits: Vec<Wait>,
+    /// In a test JVM, those of the threads that run tests. `None` where they were not looked for.
+    pub test_waits: Option<Vec<Wait>>,
     /// Looks at running threads, taken where Flight Recorder is known to miss them.
     pub runs: Vec<Run>,
     pub collections: Vec<Collection>,
@@ -200,6 +202,8 @@ impl Timeline {
 pub struct JvmInfo {
     pub cores: Option<u32>,
     pub max_workers: Option<u32>,
+    /// What the machine had to spare when a build with tests ended.
+    pub free_memory_bytes: Option<u64>,
     pub parallel: Option<bool>,
     /// The daemon was started for this build alone, as with `--no-daemon`.
     pub is_single_use: Option<bool>,
@@ -213,7 +217,7 @@ pub struct JvmInfo {
     pub metaspace_peak_bytes: Option<u64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WaitFrame {
     /// With dots.

@@ -10,3 +10,13 @@ pub fn memory_bytes() -> u64 {
     system.refresh_memory();
     (system.cgroup_limits()).map_or(system.total_memory(), |limits| limits.total_memory)
 }
+
+/// What the machine, or the container, could still give to new processes.
+pub fn free_memory_bytes() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let limit = system
+        .cgroup_limits()
+        .map(|own| own.total_memory.saturating_sub(own.rss));
+    system.available_memory().min(limit.unwrap_or(u64::MAX))
+}

@@ -128,7 +128,7 @@ pub struct ProcessTotal {
     pub samples: u64,
     /// For a program it is the system's count, and no part of the owners' times.
     pub cpu_ms: u64,
-    /// Only a program has these two.
+    /// Only a program has it.
     pub task: Option<String>,
     pub peak_rss_bytes: Option<u64>,
 }
@@ -266,7 +266,7 @@ fn process(attribution: &Attribution, at: usize) -> ProcessTotal {
             attribution.samples(at).iter().map(|event| event.cpu_us),
         )),
         task: None,
-        peak_rss_bytes: None,
+        peak_rss_bytes: process.details.peak_rss_bytes,
     }
 }
 

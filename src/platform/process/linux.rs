@@ -65,6 +65,13 @@ pub(super) fn status(pid: u32) -> Option<Status> {
     })
 }
 
+pub fn thread_usage(pid: u32, thread: u32) -> Option<(Duration, bool)> {
+    let [times, stat] =
+        ["schedstat", "stat"].map(|name| text(pid, &format!("task/{thread}/{name}")));
+    let cpu = Duration::from_nanos(times.split(' ').next()?.parse().ok()?);
+    Some((cpu, stat.rsplit_once(") ")?.1.starts_with('R')))
+}
+
 fn page_bytes() -> u64 {
     let size = nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE);
     size.ok().flatten().map_or(4096, |bytes| bytes as u64)

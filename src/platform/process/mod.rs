@@ -83,6 +83,14 @@ impl OsProcess {
         Some(self.status()?.cpu)
     }
 
+    /// One thread's CPU time, and whether it is running or wants to. Only Linux tells.
+    pub fn thread_usage(self, thread: u32) -> Option<(Duration, bool)> {
+        #[cfg(target_os = "linux")]
+        return os::thread_usage(self.pid, thread);
+        #[cfg(not(target_os = "linux"))]
+        return Some(thread).and(None);
+    }
+
     pub fn usage(self) -> Option<Usage> {
         let status = self.status()?;
         #[cfg(target_os = "linux")]
