@@ -25,6 +25,7 @@ pub mod scenarios;
 pub mod secrets;
 pub mod speedscope;
 pub mod svg;
+pub mod test_source;
 pub mod text;
 pub mod timeline;
 pub mod unpack;

@@ -14,10 +14,13 @@ pub const LONGEST_LINE: usize = 240;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sources {
-    /// The scripts, and the sources of buildSrc and included builds.
+    /// The scripts, the sources of buildSrc and included builds, and those at which tests waited or were set up.
     pub files: BTreeMap<String, SourceFile>,
-    /// The file of each top-level class that they declare, by its dotted name.
+    /// The file of each top-level class that they declare or that a test JVM ran, by its dotted name.
     pub classes: BTreeMap<String, String>,
+    /// The source folders in which the classes of tests were found.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub test_roots: BTreeSet<String>,
     /// For a configuration cache hit, it is that of the build that stored the entry.
     pub applied: Applied,
     /// When this version of Gradle first built the project here, with or without gprof.
@@ -104,6 +107,9 @@ pub enum Construct {
     /// One that configures several: `subprojects`, and any other such as `allprojects`.
     Subprojects,
     Projects,
+    /// A test's annotation that asks for a Spring context, and one that makes it differ from others.
+    ContextKind(String),
+    ContextVariation(String),
 }
 
 impl Construct {
@@ -140,6 +146,10 @@ impl Sources {
         self.files.get(path)?.lines.get(&line)?.as_deref()
     }
 
+    pub fn is_test_code(&self, path: &str) -> bool {
+        (path.match_indices('/')).any(|(at, _)| self.test_roots.contains(&path[..at]))
+    }
+
     /// As `line`, unless it may have been cut or masked.
     pub fn whole_line(&self, path: &str, line: u32) -> Option<&str> {
         (self.line(path, line))
@@ -154,6 +164,7 @@ impl Sources {
             self.files.insert(path, file);
         }
         self.classes.extend(other.classes);
+        self.test_roots.extend(other.test_roots);
         self.first_built_ms = self.first_built_ms.or(other.first_built_ms);
         self.fullest_folder = self.fullest_folder.take().or(other.fullest_folder);
         if self.applied == Applied::default() {

@@ -20,6 +20,8 @@ use std::path::Path;
 const EARLIER_BUILDS: usize = 2;
 /// A shorter build has no finding, so no line of its samples is quoted.
 const LEAST_WALL_MS: u64 = 300;
+/// Likewise for tests, whose recordings and sources Gradle would wait for.
+const LEAST_TESTING_MS: u64 = 500;
 
 /// What can be read for a build's source index before the build ends.
 pub struct PendingIndex {
@@ -151,7 +153,17 @@ impl Folder {
         for worker in build.iter().flat_map(|build| build.of_role(Role::Worker)) {
             lines.extend(costly_lines(&worker.load().0));
         }
-        let sources = index.finish(details, &daemon.timeline, &lines, secrets);
+        let root = index.indexer.root().to_owned();
+        let mut sources = index.finish(details, &daemon.timeline, &lines, secrets);
+        let testing_ms: u64 = (daemon
+            .timeline
+            .all(Operation::test_process)
+            .map(|(one, _)| one.wall_ms()))
+        .sum();
+        if let Some(build) = build.filter(|_| testing_ms >= LEAST_TESTING_MS) {
+            let jvms = Vec::from_iter(build.of_role(Role::Test).map(|jvm| jvm.load().0));
+            super::tested_code::add(&mut sources, &root, &daemon.timeline, &jvms, secrets);
+        }
         atomic::write_with(&self.file(name, "sources"), |out| {
             indexes::write_sources(&sources, out)
         })

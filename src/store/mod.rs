@@ -22,6 +22,7 @@ mod samples;
 mod select;
 mod share_key;
 mod sources;
+mod tested_code;
 
 pub use build::{Build, Recording};
 pub use folder::Folder;

@@ -38,6 +38,10 @@ struct ScannedFile {
 }
 
 impl SourceIndexer {
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn new(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
@@ -48,7 +52,8 @@ impl SourceIndexer {
     /// Reads the files that a build with this index had.
     pub fn read_ahead(&mut self, earlier: &Sources) {
         let mut paths = self.paths(&Timeline::default(), &earlier.applied);
-        paths.extend(earlier.files.keys().cloned());
+        let is_logic = |path: &&String| !earlier.is_test_code(path);
+        paths.extend(earlier.files.keys().filter(is_logic).cloned());
         self.read(paths);
     }
 
@@ -118,21 +123,8 @@ impl SourceIndexer {
             if lines.is_empty() || is_newer {
                 continue;
             }
-            let text = &files[path].text;
-            for (number, (line, is_hidden)) in
-                (1u32..).zip(text.lines().zip(credentials::hidden_lines(text)))
-            {
-                if lines
-                    .iter()
-                    .any(|(_, blamed)| blamed.abs_diff(number) <= CONTEXT_LINES)
-                {
-                    file.lines.insert(
-                        number,
-                        (!is_hidden)
-                            .then(|| secrets.mask(line).chars().take(LONGEST_LINE).collect()),
-                    );
-                }
-            }
+            let lines = Vec::from_iter(lines.iter().map(|(_, line)| *line));
+            quote(file, &files[path].text, &lines, secrets);
         }
         sources
     }
@@ -188,19 +180,13 @@ impl SourceIndexer {
             if !is_source || Path::new(&path).has_root() || !file.is_file() {
                 continue;
             }
-            let (modified_ms, mut bytes) = (modified_ms(&file), Vec::new());
-            let is_current = |known: &ScannedFile| known.index.modified_ms == modified_ms;
-            let read = |file| {
-                text::decoded(file)
-                    .take(LARGEST_FILE)
-                    .read_to_end(&mut bytes)
-            };
-            if self.files.get(&path).is_some_and(is_current)
-                || File::open(file).and_then(read).is_err()
-            {
+            let modified_ms = modified_ms(&file);
+            if (self.files.get(&path)).is_some_and(|known| known.index.modified_ms == modified_ms) {
                 continue;
             }
-            let text = String::from_utf8_lossy(&bytes).into_owned();
+            let Some(text) = read_text(&file) else {
+                continue;
+            };
             let index = SourceFile {
                 modified_ms,
                 line_count: text.lines().count() as u32,
@@ -216,6 +202,28 @@ impl SourceIndexer {
                     index,
                 },
             );
+        }
+    }
+}
+
+pub(super) fn read_text(file: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    let mut text = text::decoded(File::open(file).ok()?).take(LARGEST_FILE);
+    text.read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Keeps the lines around these, but none that may hold a credential.
+pub(super) fn quote(file: &mut SourceFile, text: &str, blamed: &[u32], secrets: &Secrets) {
+    for (number, (line, is_hidden)) in
+        (1u32..).zip(text.lines().zip(credentials::hidden_lines(text)))
+    {
+        if blamed
+            .iter()
+            .any(|blamed| blamed.abs_diff(number) <= CONTEXT_LINES)
+        {
+            let masked = || secrets.mask(line).chars().take(LONGEST_LINE).collect();
+            file.lines.insert(number, (!is_hidden).then(masked));
         }
     }
 }

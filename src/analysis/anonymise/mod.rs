@@ -50,6 +50,12 @@ pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
             .iter()
             .map(|(class, path)| (aliases.class(class), aliases.path(path)))
             .collect(),
+        test_roots: (recorded
+            .sources
+            .test_roots
+            .iter()
+            .map(|path| aliases.path(path)))
+        .collect(),
         ..Sources::default()
     };
     Recorded {
