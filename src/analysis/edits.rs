@@ -101,6 +101,32 @@ impl Edits<'_> {
         })
     }
 
+    /// As `on_task`. Many tasks are configured by their type, in the root's script.
+    pub fn on_tests(
+        self,
+        tasks: &[&Task],
+        statements: impl Fn(Language) -> Vec<String>,
+    ) -> Option<Edit> {
+        let each = Edit::joined(tasks.iter().map(|task| self.on_task(task, &statements)));
+        each.filter(|_| tasks.len() <= Edit::MOST_JOINED)
+            .or_else(|| {
+                self.in_project_of(":test", |language| {
+                    let of_type = if language == Language::Kotlin {
+                        "<Test>()"
+                    } else {
+                        "(Test)"
+                    };
+                    block(
+                        "allprojects",
+                        block(
+                            &format!("tasks.withType{of_type}.configureEach"),
+                            statements(language),
+                        ),
+                    )
+                })
+            })
+    }
+
     /// Lines for the task's project. One without a script of its own is reached from the root's.
     pub fn in_project_of(
         self,

@@ -30,6 +30,7 @@ pub mod scenarios;
 pub mod statistics;
 pub mod suggestions;
 pub mod tasks;
+pub mod tests;
 pub mod trend;
 pub mod tune;
 pub mod what_if;

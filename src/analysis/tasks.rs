@@ -1,7 +1,7 @@
-//! Totals of the tasks: by outcome, by type, and of their tests.
+//! Totals of the tasks: by outcome and by type.
 
+use super::attribute::Attribution;
 use super::attribute::spans::millis;
-use super::attribute::{Attribution, OperationRef};
 use crate::model::operation::{Operation, Task, TaskOutcome};
 use crate::model::reason::Cause;
 use foldhash::HashMap;
@@ -97,63 +97,4 @@ pub fn types(all: &Attribution) -> Vec<TaskType> {
         .collect();
     types.sort_by_key(|total| Reverse(total.wall_ms));
     types
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct TestTotal {
-    pub task: String,
-    pub class: String,
-    pub tests: u32,
-    pub wall_ms: u64,
-}
-
-/// A task that ran tests.
-pub struct TestRun<'a> {
-    pub place: OperationRef,
-    pub task: &'a Task,
-    pub wall_ms: u64,
-    pub jvms: u64,
-    /// In the order that they ran.
-    pub classes: Vec<TestTotal>,
-}
-
-pub fn test_runs<'a>(all: &Attribution<'a>) -> Vec<TestRun<'a>> {
-    let mut runs = BTreeMap::new();
-    let is_of_tests = |one: &'a Operation| {
-        (one.test_class().is_some() || one.test_process().is_some()).then_some(())
-    };
-    for ((process, at), one, ()) in all.operations(is_of_tests) {
-        let operations = &all.views[process].operations;
-        let Some((at, task)) = operations.enclosing(Some(at), Operation::task) else {
-            continue;
-        };
-        let (place, wall_ms) = ((process, at), operations.all[at].wall_ms());
-        let run = runs.entry(place).or_insert(TestRun {
-            place,
-            task,
-            wall_ms,
-            jvms: 0,
-            classes: Vec::new(),
-        });
-        match one.test_class() {
-            Some(class) => run.classes.push(TestTotal {
-                task: task.path.clone(),
-                class: class.name.clone(),
-                tests: class.tests,
-                wall_ms: one.wall_ms(),
-            }),
-            None => run.jvms += 1,
-        }
-    }
-    runs.into_values().collect()
-}
-
-/// Every class of tests, by falling time.
-pub fn tests(all: &Attribution) -> Vec<TestTotal> {
-    let mut classes: Vec<_> = test_runs(all)
-        .into_iter()
-        .flat_map(|run| run.classes)
-        .collect();
-    classes.sort_by_key(|class| Reverse(class.wall_ms));
-    classes
 }

@@ -189,11 +189,12 @@ fn avoidable(report: &Explanation) -> String {
             _ if one.is_blocked => ", once its problems are mended",
             _ => "",
         };
-        format!(
-            "Setting {} could save {}{when}.",
-            one.setting,
-            time(one.saving_ms)
-        )
+        let change = match one.id {
+            SuggestionId::TestBalance => "Evening out the test forks".into(),
+            SuggestionId::TestJit => format!("Giving the test JVMs {}", one.setting),
+            _ => format!("Setting {}", one.setting),
+        };
+        format!("{change} could save {}{when}.", time(one.saving_ms))
     });
     let fixes = match (has_no_fault, report.avoidable_ms) {
         (true, _) if !report.is_whole => {
@@ -201,7 +202,7 @@ fn avoidable(report: &Explanation) -> String {
         }
         (true, _) => pulled_in(report),
         (false, 0) => Some("The faults that were found did not make this build longer.".into()),
-        (false, ms) if report.findings.iter().any(Finding::saving_is_a_bound) => {
+        (false, ms) if report.findings.iter().any(|one| one.is_bound) => {
             Some(format!("Up to {} of the build was avoidable.", time(ms)))
         }
         (false, ms) => Some(format!("{} of the build was avoidable.", time(ms))),

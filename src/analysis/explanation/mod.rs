@@ -17,7 +17,11 @@ use crate::analysis::one_off::{self, OneOff};
 use crate::analysis::prediction::Predictor;
 use crate::analysis::programs;
 use crate::analysis::suggestions::{self, Suggestion};
-use crate::analysis::tasks::{self, Outcomes, TaskType, TestTotal};
+use crate::analysis::tasks::{self, Outcomes, TaskType};
+use crate::analysis::tests::{
+    self,
+    account::{self, ClassAccount},
+};
 use crate::analysis::why::{Root, Why};
 use crate::model::Kind;
 use crate::model::details::{Backend, BuildKind, CacheState, Outcome, Role, Trigger};
@@ -76,7 +80,7 @@ pub struct Explanation {
     pub compilations: Vec<Compilation>,
     pub annotation_processors: Vec<ProcessorTotal>,
     pub compiler_plugins: Vec<CompilerPlugin>,
-    pub tests: Vec<TestTotal>,
+    pub tests: Vec<ClassAccount>,
     pub repositories: Vec<RepositoryTotal>,
     pub transforms: Vec<TransformTotal>,
     pub one_off: Vec<OneOff>,
@@ -168,7 +172,8 @@ impl Explanation {
         let (compilations, predictor) =
             (Compilations::new(attribution), Predictor::new(attribution));
         let why = Why::new(attribution, None, None);
-        let findings = findings::find(attribution, &compilations, &why, &predictor);
+        let test_runs = tests::runs(attribution);
+        let findings = findings::find(attribution, (&compilations, &test_runs), &why, &predictor);
         let one_off = one_off::one_offs(attribution, &findings.all);
         let warming_up = one_off::warming_up(attribution, &one_off);
         let effects = Effects::new(
@@ -183,6 +188,7 @@ impl Explanation {
             predictor: &predictor,
             effects: &effects,
             findings: &findings.all,
+            test_runs: &test_runs,
             warming_up: &warming_up,
         });
         let mut report = Self {
@@ -230,7 +236,7 @@ impl Explanation {
             compilations: compilations.tasks,
             annotation_processors: compilations.processors,
             compiler_plugins: compilations.plugins,
-            tests: tasks::tests(attribution),
+            tests: account::classes(&test_runs),
             repositories: dependencies::repositories(attribution),
             transforms: dependencies::transforms(attribution),
             one_off,

@@ -3,6 +3,7 @@
 use super::group::Group;
 use crate::analysis::attribute::{EventRef, OperationRef};
 use crate::analysis::edits::Edit;
+use crate::model::StackId;
 
 /// The faults that detectors look for. Where two claim the same time, the earlier one here gets
 /// it, so a cause is listed before its symptoms: resolving too early before the downloads that
@@ -34,6 +35,8 @@ pub enum Fault {
     RepeatedTask,
     RepeatedConfiguration,
     FullRecompilation,
+    TestWait,
+    TestSetUp,
     SlowLine,
     SpreadOutWork,
     SilentWorker,
@@ -51,6 +54,8 @@ impl Fault {
             Self::SlowProcessor => "annotation-processor",
             Self::CompilerPlugin => "compiler-plugin",
             Self::CacheProblem => "configuration-cache-problem",
+            Self::TestWait => "test-wait",
+            Self::TestSetUp => "test-set-up",
             Self::ForkedCompiler => "forked-compiler",
             Self::TestForking => "test-forking",
             Self::FullRecompilation => "full-recompilation",
@@ -83,6 +88,10 @@ pub struct Claim<'a> {
     pub also_explains: Vec<EventRef<'a>>,
     /// The next build is spared it without any fix.
     pub is_one_off: bool,
+    /// Its fix leaves a part of the cost.
+    pub is_bound: bool,
+    /// A process and one of its stacks, where the group has no events to show one.
+    pub stack: Option<(usize, StackId)>,
 }
 
 impl<'a> Group<'a> {
@@ -97,6 +106,8 @@ impl<'a> Group<'a> {
             cost_by_task: Vec::new(),
             also_explains: Vec::new(),
             is_one_off: false,
+            is_bound: false,
+            stack: None,
         }
     }
 
@@ -122,6 +133,13 @@ impl Claim<'_> {
     pub fn in_tasks(self, costs: impl IntoIterator<Item = (OperationRef, i64)>) -> Self {
         Self {
             cost_by_task: costs.into_iter().collect(),
+            ..self
+        }
+    }
+
+    pub fn at_most(self) -> Self {
+        Self {
+            is_bound: true,
             ..self
         }
     }

@@ -7,6 +7,7 @@ use crate::analysis::attribute::spans::{self, Span, micros};
 use crate::analysis::attribute::{Attribution, EventRef, Location, OperationRef, Owner, OwnerKind};
 use crate::analysis::compilation::Compilations;
 use crate::analysis::declarations::Declarations;
+use crate::analysis::tests::TestRun;
 use crate::analysis::why::Why;
 use crate::model::details::Role;
 use foldhash::{HashMap, HashSet};
@@ -15,6 +16,7 @@ pub struct Evidence<'a> {
     pub all: &'a Attribution<'a>,
     pub declarations: Declarations<'a>,
     pub compilations: &'a Compilations,
+    pub test_runs: &'a [TestRun<'a>],
     pub why: &'a Why,
     /// The build's length or, where that is unknown, all time that was sampled.
     pub build_us: i64,
@@ -26,7 +28,12 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(all: &'a Attribution<'a>, compilations: &'a Compilations, why: &'a Why) -> Self {
+    pub fn new(
+        all: &'a Attribution<'a>,
+        compilations: &'a Compilations,
+        test_runs: &'a [TestRun<'a>],
+        why: &'a Why,
+    ) -> Self {
         let sampled = || spans::total(all.events.iter().map(|event| event.cpu_us + event.wait_us));
         let build_us = (all.recorded.wall_ms)
             .map_or_else(sampled, |ms| micros(ms.try_into().unwrap_or(i64::MAX)));
@@ -39,6 +46,7 @@ impl<'a> Evidence<'a> {
             all,
             declarations: Declarations(all),
             compilations,
+            test_runs,
             why,
             build_us,
             pauses: LongPauses::of(all, build_us),

@@ -11,6 +11,7 @@ mod published;
 mod saving;
 mod settle;
 mod stack;
+mod test_costs;
 mod threshold;
 
 pub use claim::Fault;

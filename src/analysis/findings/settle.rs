@@ -5,12 +5,13 @@ use super::detectors::{self, Detector};
 use super::evidence::Evidence;
 use super::published;
 use super::saving;
-use super::stack::{StackFrame, costliest_stack};
+use super::stack::{self, StackFrame, costliest_stack};
 use crate::analysis::attribute::spans::millis;
 use crate::analysis::attribute::{Attribution, Location, Owner, OwnerKind};
 use crate::analysis::compilation::Compilations;
 use crate::analysis::edits::Edit;
 use crate::analysis::prediction::{Change, Predictor};
+use crate::analysis::tests::TestRun;
 use crate::analysis::why::Why;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -46,6 +47,9 @@ pub struct Finding {
     pub fault: Fault,
     #[serde(skip)]
     pub is_one_off: bool,
+    /// Its fix leaves a part of the work, and nothing shows how large a part.
+    #[serde(skip)]
+    pub is_bound: bool,
     /// What its fix would do to the build.
     #[serde(skip)]
     pub change: Change,
@@ -68,11 +72,10 @@ impl Finding {
         }
     }
 
-    /// Its fix leaves a part of the work, and nothing shows how large a part.
-    pub fn saving_is_a_bound(&self) -> bool {
+    pub fn is_about_tests(&self) -> bool {
         matches!(
             self.fault,
-            Fault::FullRecompilation | Fault::ForkedCompiler | Fault::CompilerPlugin
+            Fault::TestForking | Fault::TestWait | Fault::TestSetUp
         )
     }
 }
@@ -88,11 +91,11 @@ pub struct Findings {
 /// won is asked again about the rest, since its line and its words may then be others.
 pub fn find(
     all: &Attribution,
-    compilations: &Compilations,
+    (compilations, test_runs): (&Compilations, &[TestRun]),
     why: &Why,
     predictor: &Predictor,
 ) -> Findings {
-    let mut evidence = Evidence::new(all, compilations, why);
+    let mut evidence = Evidence::new(all, compilations, test_runs, why);
     let ask = |&(fault, detect): &(Fault, Detector)| (fault, detect, detect(&evidence));
     let mut answers: Vec<_> = detectors::ALL.par_iter().map(ask).collect();
     answers.sort_by_key(|(fault, ..)| *fault);
@@ -132,7 +135,12 @@ fn finding(fault: Fault, claim: Claim, evidence: &Evidence, predictor: &Predicto
     let group = claim.group;
     let (cost_us, stack) = (
         claim.cost_us.unwrap_or_else(|| evidence.cost_us(&group)),
-        costliest_stack(&group),
+        match claim.stack {
+            Some((process, stack)) => {
+                stack::frames(&evidence.all.views[process].process.profile, stack)
+            }
+            None => costliest_stack(&group),
+        },
     );
     let spread = (group.files > 1).then(|| {
         format!(
@@ -155,6 +163,7 @@ fn finding(fault: Fault, claim: Claim, evidence: &Evidence, predictor: &Predicto
         cost_ms: millis(cost_us),
         saving_ms: predictor.saving_ms(&change).min(millis(cost_us)),
         change,
+        is_bound: claim.is_bound,
         places: group.files,
         detail: details.reduce(|first, second| format!("{first} {second}")),
         advice: published::advice(fault, &group, claim.advice),

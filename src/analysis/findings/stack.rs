@@ -2,7 +2,7 @@
 
 use super::group::Group;
 use crate::analysis::origin::{Origin, groovy_script_stem};
-use crate::model::{Code, FrameId, FrameStyle, Frames};
+use crate::model::{Code, FrameId, FrameStyle, Frames, Profile, StackId};
 use foldhash::HashMap;
 use std::cmp::Reverse;
 
@@ -49,6 +49,18 @@ impl StackFrame {
     }
 }
 
+fn shown(profile: &Profile, stack: StackId) -> impl Iterator<Item = FrameId> {
+    profile.stacks.frames(stack).filter(|&frame| {
+        let method = profile.frames.method_of(frame);
+        method.code == Code::Java && !method.hidden
+    })
+}
+
+/// Innermost frame first.
+pub fn frames(profile: &Profile, stack: StackId) -> Vec<StackFrame> {
+    (shown(profile, stack).map(|frame| StackFrame::new(&profile.frames, frame))).collect()
+}
+
 /// From the root, always the call that took most time, among the stacks through the group's line.
 /// Innermost frame first.
 pub fn costliest_stack(group: &Group) -> Vec<StackFrame> {
@@ -70,17 +82,8 @@ pub fn costliest_stack(group: &Group) -> Vec<StackFrame> {
         return Vec::new();
     };
     let profile = &group.events[0].all.views[process].process.profile;
-    let is_shown = |&frame: &FrameId| {
-        let method = profile.frames.method_of(frame);
-        method.code == Code::Java && !method.hidden
-    };
     let alike = (ranked.iter()).filter(|((other, _), rank)| (*other, rank.0) == (process, through));
-    let with_frames = |&((_, stack), (_, time, _))| {
-        (
-            Vec::from_iter(profile.stacks.frames(stack).filter(is_shown)),
-            time,
-        )
-    };
+    let with_frames = |&((_, stack), (_, time, _))| (Vec::from_iter(shown(profile, stack)), time);
     let mut stacks: Vec<_> = alike.take(MOST_STACKS).map(with_frames).collect();
     for depth in 1.. {
         let call = |frames: &[FrameId]| {

@@ -53,8 +53,8 @@ impl Change {
 pub struct Shortening {
     pub task: OperationRef,
     pub by_us: i64,
-    /// The same work is done on more cores, rather than less work.
-    pub keeps_cpu: bool,
+    /// The share of its CPU time that is left, which can be above 1. By default that of its time.
+    pub cpu_left: Option<f64>,
 }
 
 impl Shortening {
@@ -62,7 +62,7 @@ impl Shortening {
         Self {
             task,
             by_us,
-            keeps_cpu: false,
+            cpu_left: None,
         }
     }
 }

@@ -8,6 +8,7 @@ mod serial;
 mod simulation;
 
 pub use change::{Change, Shortening};
+pub use load::Totals;
 pub use schedule::{Locking, Schedule, Settings};
 
 use super::attribute::spans::{self, Span, millis};

@@ -270,10 +270,14 @@ impl Schedule {
             .took_us(&jobs, &times)
             .into_iter()
             .zip(self.left(changes));
-        let taken_out_us: f64 = each.map(|(us, (left, _))| us * (1.0 - left)).sum();
+        let taken_out_us: f64 = each
+            .map(|(us, (time, cpu))| us * (1.0 - time.min(cpu)).max(0.0))
+            .sum();
         let changed_us =
             (self.makespan_us(settings, changes) * self.scale()).max(self.scheduling_us);
-        changed_us.max(whole_us - taken_out_us).min(whole_us)
+        let adds_work = (changes.iter()).any(|one| one.by_us < 0 || one.cpu_left > Some(1.0));
+        let most_us = if adds_work { f64::MAX } else { whole_us };
+        changed_us.max(whole_us - taken_out_us).min(most_us)
     }
 
     /// How long each task's own work lasts in a simulation that gave these `times`.
@@ -316,7 +320,10 @@ impl Schedule {
                 let share = change.by_us as f64 / self.tasks[at].wall_us().max(1) as f64;
                 left[at] = (
                     f64::max(left[at].0 - share, 0.0),
-                    f64::max(left[at].1 - if change.keeps_cpu { 0.0 } else { share }, 0.0),
+                    f64::max(
+                        left[at].1 - change.cpu_left.map_or(share, |left| 1.0 - left),
+                        0.0,
+                    ),
                 );
             }
         }

@@ -119,7 +119,7 @@ pub fn saving(report: &Explanation, finding: &Finding) -> Option<String> {
         ms if ms * 20 < finding.cost_ms => {
             "It is off the critical path, so a fix saves this build nothing.".into()
         }
-        ms if finding.saving_is_a_bound() => format!("A fix saves up to {}.", time(ms)),
+        ms if finding.is_bound => format!("A fix saves up to {}.", time(ms)),
         ms if ms * 4 < finding.cost_ms * 3 => format!(
             "A fix saves only {}, since other work runs beside it.",
             time(ms)

@@ -96,6 +96,7 @@ pub fn full_recompilations<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         Some(
             claim
                 .with_detail(Some(detail))
+                .at_most()
                 .at_cost(cost_us)
                 .in_tasks([(place, cost_us)]),
         )

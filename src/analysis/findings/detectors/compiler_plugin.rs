@@ -27,7 +27,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         Some(group.pointed_at(all, place).claim(
             format!("{} takes {percent}% of {}", plugin.jar, plural(tasks.len(), "compilation")),
             "Give it only to the code that needs it, which generated code and tests may not. If it only checks, turn off the checks that nobody acts on, or run it on CI alone.",
-        ))
+        ).at_most())
     };
     evidence
         .compilations

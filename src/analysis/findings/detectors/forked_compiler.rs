@@ -45,6 +45,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         claim
             .with_detail(Some(detail))
             .with_edit(edit)
+            .at_most()
             .at_cost(cost_us)
             .in_tasks(by_task),
     ]

@@ -19,6 +19,8 @@ mod slow_build_logic;
 mod slow_cache;
 mod task_graph;
 mod test_forking;
+mod test_set_up;
+mod test_wait;
 
 use super::claim::{Claim, Fault};
 use super::evidence::Evidence;
@@ -61,5 +63,7 @@ pub const ALL: &[(Fault, Detector)] = &[
     (Fault::SpreadOutWork, slow_build_logic::spread_out),
     (Fault::TaskGraphSearch, task_graph::searches),
     (Fault::TestForking, test_forking::detect),
+    (Fault::TestSetUp, test_set_up::detect),
+    (Fault::TestWait, test_wait::detect),
     (Fault::WorkerContention, lock_wait::among_workers),
 ];

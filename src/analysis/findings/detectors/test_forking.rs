@@ -1,42 +1,59 @@
 //! A test task starts JVM after JVM.
 
 use crate::analysis::findings::prelude::*;
-use crate::analysis::tasks::{TestRun, test_runs};
+use crate::analysis::tests::TestRun;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// The larger `forkEvery` that is priced leaves each fork about this many JVMs.
+const JVMS_LEFT: u64 = 2;
+
+static SETTING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"([fF]orkEvery\b[ =(]*)\d+").expect("a valid pattern"));
 
 pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let claim = |run: &TestRun| {
-        let forks = u64::from(run.task.max_forks.unwrap_or(1).max(1));
-        let needless = run
-            .jvms
-            .checked_sub(forks)
-            .filter(|&jvms| jvms > 0 && run.task.fork_every > Some(0))?;
+        let (jvms, forks) = (run.jvms.len() as u64, run.forks as u64);
+        let every = run
+            .task
+            .fork_every
+            .filter(|&every| every > 0 && jvms > forks)?;
         // Between the classes, a fork starts its next JVM.
-        let testing_ms = run.classes.iter().map(|class| class.wall_ms).sum::<u64>() / forks;
-        let cost_us =
-            spans::micros((run.wall_ms.saturating_sub(testing_ms) * needless / run.jvms) as i64);
+        let testing_us = spans::total(run.classes().map(|class| class.wall_us())) / forks as i64;
+        let wall_us = run.span.1 - run.span.0;
+        let spared_us = |left: u64| {
+            (wall_us - testing_us).max(0) * jvms.saturating_sub(left) as i64 / jvms as i64
+        };
+        let cost_us = spared_us(forks);
         evidence.is_costly(cost_us, Threshold::WORK).then_some(())?;
-        let place = evidence
+        let larger =
+            Some((jvms * every).div_ceil(forks * JVMS_LEFT)).filter(|&larger| larger > every);
+        let place = (evidence
             .declarations
-            .nearest(&run.task.path, &Construct::ForkEvery)
-            .map(|block| block.start);
-        let edit =
-            (place.as_ref()).and_then(|at| Edits(evidence.all).without_statement(at, "orkEvery"));
+            .nearest(&run.task.path, &Construct::ForkEvery))
+        .map(|block| block.start);
+        let edit = place.as_ref().zip(larger).and_then(|(at, larger)| {
+            Edits(evidence.all).of_line(at, |line| {
+                Some(SETTING.replace(line, format!("${{1}}{larger}")).into())
+            })
+        });
+        let raise = larger.map_or(String::new(), |larger| {
+            format!(
+                "forkEvery = {larger} would save {}. ",
+                time(spans::millis(spared_us(forks * JVMS_LEFT)))
+            )
+        });
         let claim = evidence.open_in_task(run.place).pointed_at(evidence.all, place).claim_that_it(
-            &format!("starts {} JVMs, because forkEvery is {}", count(run.jvms), run.task.fork_every?),
-            "Remove forkEvery. If some classes need a JVM of their own, give only those a second test task.",
+            &format!("starts {} JVMs, because forkEvery is {every}", count(jvms)),
+            format!("{raise}Removing forkEvery saves most, but tests that leak memory or threads can then hang: give those a second test task."),
         );
-        let detail = format!(
-            "The tests themselves took {} of its {}.",
-            time(testing_ms),
-            time(run.wall_ms)
-        );
+        let [testing, whole] = [testing_us, wall_us].map(|us| time(spans::millis(us)));
+        let detail = format!("The tests themselves took {testing} of its {whole}.");
         Some(
-            claim
-                .with_detail(Some(detail))
-                .with_edit(edit)
+            (claim.with_detail(Some(detail)).with_edit(edit))
                 .at_cost(cost_us)
                 .in_tasks([(run.place, cost_us)]),
         )
     };
-    test_runs(evidence.all).iter().filter_map(claim).collect()
+    evidence.test_runs.iter().filter_map(claim).collect()
 }

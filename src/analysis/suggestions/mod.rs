@@ -1,12 +1,14 @@
 //! Settings that would shorten this build, each with what it would save.
 
+mod of_tests;
+
 use super::attribute::spans::{self, Span};
 use super::attribute::{Activity, Attribution, EventRef};
-use super::edits::{Edit, Edits};
+use super::edits::Edit;
 use super::effects::Effects;
 use super::findings::{Fault, Finding};
 use super::prediction::{Change, Locking, Predictor, Settings, Shortening};
-use super::tasks::{self, TestRun};
+use super::tests::TestRun;
 use super::words::plural;
 use crate::model::details::{BuildKind, CacheState};
 use serde::Serialize;
@@ -24,6 +26,14 @@ pub enum SuggestionId {
     ConfigurationCache,
     Daemon,
     TestForks,
+    TestJit,
+    TestBalance,
+}
+
+impl SuggestionId {
+    pub fn is_about_tests(self) -> bool {
+        matches!(self, Self::TestForks | Self::TestJit | Self::TestBalance)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -65,6 +75,7 @@ pub struct Facts<'a> {
     pub predictor: &'a Predictor,
     pub effects: &'a Effects,
     pub findings: &'a [Finding],
+    pub test_runs: &'a [TestRun<'a>],
     /// When a new daemon warmed up.
     pub warming_up: &'a [Span],
 }
@@ -78,7 +89,9 @@ pub fn suggest(facts: &Facts) -> Vec<Suggestion> {
         build_cache,
         configuration_cache,
         daemon,
-        test_forks,
+        of_tests::forks,
+        of_tests::jit,
+        of_tests::balance,
     ];
     let mut worthwhile: Vec<_> = all.iter().filter_map(|suggest| suggest(facts)).collect();
     worthwhile.retain(|one| one.saving_ms >= least_ms);
@@ -263,39 +276,5 @@ fn daemon(facts: &Facts) -> Option<Suggestion> {
     Some(Suggestion {
         edit: Some(Edit::at_end(file, setting.clone())),
         ..suggest(setting, cause, caveat)
-    })
-}
-
-/// Gradle deals a task's classes out to its JVMs in turn.
-fn test_forks(Facts { all, predictor, .. }: &Facts) -> Option<Suggestion> {
-    let Settings { workers, cores, .. } = predictor.schedule.settings;
-    let forks = cores.min(workers) as usize;
-    let shortening = |run: &TestRun| {
-        let times = || run.classes.iter().map(|class| class.wall_ms);
-        let longest = (0..forks)
-            .map(|fork| times().skip(fork).step_by(forks).sum::<u64>())
-            .max()?;
-        let by_us = spans::micros((times().sum::<u64>() - longest) as i64);
-        (run.task.max_forks == Some(1) && by_us > 0).then_some(Shortening {
-            task: run.place,
-            by_us,
-            keeps_cpu: true,
-        })
-    };
-    let change = Change::in_tasks(tasks::test_runs(all).iter().filter_map(shortening));
-    let longest = change.in_tasks.iter().max_by_key(|one| one.by_us)?;
-    Some(Suggestion {
-        id: SuggestionId::TestForks,
-        setting: format!("maxParallelForks = {forks}"),
-        saving_ms: predictor.saving_ms(&change),
-        advice: format!(
-            "{} ran its classes one at a time, where {forks} could run at once. Set this on the test task.",
-            all.operation(longest.task).name()
-        ),
-        edit: Edits(all).on_task(all.operation(longest.task).task()?, |_| {
-            vec![format!("maxParallelForks = {forks}")]
-        }),
-        is_blocked: false,
-        caveat: "Tests must not share files, ports or databases.".into(),
     })
 }
