@@ -7,7 +7,7 @@ use std::fmt::Write;
 const GROUPS: [(&str, &str); 8] = [
     ("Record builds", "run enable disable status list"),
     ("Record IDE syncs", "watch agent"),
-    ("Where did the time go?", "report hot gc"),
+    ("Where did the time go?", "report tests hot gc"),
     ("Why did it run again?", "why audit"),
     ("What would help, and did it?", "what-if tune bench diff"),
     ("Since when, and for whom?", "trend push"),

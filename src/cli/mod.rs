@@ -32,6 +32,7 @@ mod sanitize;
 mod scenarios;
 mod share;
 mod status;
+mod tests;
 mod trend;
 mod tune;
 mod values;
@@ -61,6 +62,7 @@ pub struct Cli {
 enum Command {
     Run(run::Args),
     Report(report::Args),
+    Tests(tests::Args),
     Why(why::Args),
     Audit(audit::Args),
     WhatIf(what_if::Args),
@@ -109,6 +111,7 @@ impl Cli {
         match self.command {
             Command::Run(args) => args.run(),
             Command::Report(args) => args.run(),
+            Command::Tests(args) => args.run(),
             Command::Why(args) => args.run(),
             Command::Audit(args) => args.run(),
             Command::Tune(args) => args.run(),

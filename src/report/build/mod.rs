@@ -5,4 +5,4 @@ pub mod tables;
 pub mod words;
 
 pub(crate) use page::telling_frames;
-pub use page::{page, summary};
+pub use page::{finding_entry, page, settings, summary};

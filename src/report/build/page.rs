@@ -3,7 +3,7 @@
 use super::{tables, words};
 use crate::analysis::explanation::Explanation;
 use crate::analysis::findings::{Finding, StackFrame};
-use crate::analysis::suggestions::SuggestionId;
+use crate::analysis::suggestions::{Suggestion, SuggestionId};
 use crate::model::sources::Sources;
 use crate::report::edit;
 use crate::report::page::{Block, Entry, List, Page};
@@ -52,26 +52,33 @@ fn top(report: &Explanation, sources: &Sources, is_whole: bool) -> Vec<Block> {
     } else {
         SUMMARY_FINDINGS
     };
-    let findings =
-        (report.findings.iter().take(most)).map(|one| finding(report, one, sources, is_whole));
+    let findings = (report.findings.iter().take(most)).map(|one| {
+        entry(
+            one,
+            report.wall_ms.and(words::saving(one)),
+            sources,
+            is_whole,
+        )
+    });
     blocks.push(Block::Entries(List::Ranking, findings.collect()));
     let after = match report.findings.len() {
         0 => Some(Block::Text(words::nothing(report).into())),
         all => (all > most).then(|| Block::Warning(format!("And {} more.", all - most))),
     };
     blocks.push(Block::Indented(Vec::from_iter(after)));
-    blocks.extend(settings(report, is_whole));
+    blocks.extend(settings(&report.suggestions, is_whole));
     blocks
 }
 
-fn finding(report: &Explanation, finding: &Finding, sources: &Sources, with_stack: bool) -> Entry {
+/// For a build whose length is known.
+pub fn finding_entry(finding: &Finding, sources: &Sources, with_stack: bool) -> Entry {
+    entry(finding, words::saving(finding), sources, with_stack)
+}
+
+fn entry(finding: &Finding, saving: Option<String>, sources: &Sources, with_stack: bool) -> Entry {
     let source = (finding.location.as_ref()).and_then(|at| sources.line(&at.path, at.line));
     let place = words::place(finding).map(|place| Block::Place(place, source.map(Into::into)));
-    let sentences = [
-        finding.detail.clone(),
-        Some(finding.advice.clone()),
-        words::saving(report, finding),
-    ];
+    let sentences = [finding.detail.clone(), Some(finding.advice.clone()), saving];
     let mut body = Vec::from_iter(place);
     body.extend(sentences.into_iter().flatten().map(Block::Text));
     body.extend(finding.edit.iter().flat_map(edit::blocks));
@@ -86,10 +93,12 @@ fn finding(report: &Explanation, finding: &Finding, sources: &Sources, with_stac
     Entry { ms, title, body }
 }
 
-fn settings(report: &Explanation, with_reasons: bool) -> Option<Block> {
-    let entries = report.suggestions.iter().map(|one| {
-        // Without its reason, a setting for the daemon would be a riddle.
-        let reason = (with_reasons || one.id == SuggestionId::Daemon).then(|| one.advice.clone());
+pub fn settings(suggestions: &[Suggestion], with_reasons: bool) -> Option<Block> {
+    let entries = suggestions.iter().map(|one| {
+        // Without its reason, either of these would be a riddle.
+        let reason = (with_reasons
+            || matches!(one.id, SuggestionId::Daemon | SuggestionId::TestBalance))
+        .then(|| one.advice.clone());
         let sentences = reason.into_iter().chain([one.caveat.clone()]);
         let (plain, other) =
             (one.edit.iter()).partition::<Vec<_>, _>(|edit| edit.text == one.setting);
@@ -104,7 +113,7 @@ fn settings(report: &Explanation, with_reasons: bool) -> Option<Block> {
     });
     let entries = Block::Entries(List::Savings, entries.collect());
     let section = Block::Indented(vec![Block::Heading("Settings".into()), entries]);
-    (!report.suggestions.is_empty()).then_some(section)
+    (!suggestions.is_empty()).then_some(section)
 }
 
 /// The script's or plugin's frame, the calls that follow it, and the innermost, without Groovy's glue.

@@ -25,7 +25,7 @@ pub struct Titled {
 }
 
 impl Titled {
-    fn new<T>(heading: &str, table: Table<T>) -> Self {
+    pub fn new<T>(heading: &str, table: Table<T>) -> Self {
         Self {
             heading: heading.into(),
             columns: table.columns,

@@ -112,9 +112,9 @@ pub fn sync(report: &Explanation) -> Option<String> {
     ))
 }
 
-/// What a finding's fix would save, where the build's length is known.
-pub fn saving(report: &Explanation, finding: &Finding) -> Option<String> {
-    report.wall_ms.filter(|_| finding.is_avoidable())?;
+/// What a finding's fix would save.
+pub fn saving(finding: &Finding) -> Option<String> {
+    finding.is_avoidable().then_some(())?;
     Some(match finding.saving_ms {
         ms if ms * 20 < finding.cost_ms => {
             "It is off the critical path, so a fix saves this build nothing.".into()

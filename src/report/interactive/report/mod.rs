@@ -138,7 +138,7 @@ pub fn write(
     let findings = report.findings.iter().map(|finding| FindingCard {
         title: &finding.title,
         cost_ms: finding.cost_ms,
-        saving: words::saving(report, finding),
+        saving: report.wall_ms.and(words::saving(finding)),
         places: finding.places,
         place: words::place(finding),
         detail: finding.detail.as_deref(),
