@@ -23,6 +23,9 @@ pub struct Args {
     /// On a machine with this many cores
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
     cores: Option<u32>,
+    /// With this maxParallelForks on every test task
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    forks: Option<u32>,
     /// With org.gradle.parallel
     #[arg(long)]
     parallel: bool,
@@ -44,6 +47,7 @@ impl Args {
         let change = Question {
             workers: self.workers,
             cores: self.cores,
+            forks: self.forks,
             parallel: self.parallel,
             configuration_cache: self.configuration_cache,
             without: self.without,
@@ -63,6 +67,7 @@ fn flags(change: &Question) -> String {
     let flags = [
         change.workers.map(|count| format!("--workers {count}")),
         change.cores.map(|count| format!("--cores {count}")),
+        change.forks.map(|count| format!("--forks {count}")),
         change.parallel.then(|| "--parallel".into()),
         (change.configuration_cache).then(|| "--configuration-cache".into()),
     ];

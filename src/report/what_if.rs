@@ -78,6 +78,12 @@ fn best(point: &CoresPoint) -> u64 {
     point
         .predicted_ms
         .min(point.parallel_ms.unwrap_or(u64::MAX))
+        .min(
+            point
+                .forked
+                .as_ref()
+                .map_or(u64::MAX, |one| one.predicted_ms),
+        )
 }
 
 /// Says from which machine on a larger one is not worth it.
@@ -100,6 +106,10 @@ fn cores(points: &[CoresPoint]) -> Vec<Block> {
         .right("Time", |point| time(point.predicted_ms))
         .optional("Parallel, a worker a core", "", |point| {
             point.parallel_ms.map(time)
+        })
+        .optional("And test forks", "", |point| {
+            (point.forked.as_ref())
+                .map(|one| format!("{} with {}", time(one.predicted_ms), one.forks))
         })
         .left("", |point| {
             let bar = "█"

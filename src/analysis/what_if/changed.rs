@@ -5,6 +5,7 @@ use crate::analysis::attribute::spans::{self, millis};
 use crate::analysis::attribute::{Attribution, Phase};
 use crate::analysis::explanation::Explanation;
 use crate::analysis::prediction::{Change, Predictor};
+use crate::analysis::tests::{self, TestRun, settings};
 use crate::model::details::{BuildKind, CacheState};
 use anyhow::{Result, ensure};
 use std::cell::LazyCell;
@@ -13,6 +14,8 @@ use std::cell::LazyCell;
 pub struct Question {
     pub workers: Option<u32>,
     pub cores: Option<u32>,
+    /// `maxParallelForks` of every test task.
+    pub forks: Option<u32>,
     pub parallel: bool,
     pub configuration_cache: bool,
     /// Tasks, plugins, scripts and transforms.
@@ -24,6 +27,7 @@ pub struct ChangedBuild<'a> {
     pub question: &'a Question,
     pub predictor: Predictor,
     pub change: Change,
+    pub test_runs: Vec<TestRun<'a>>,
     /// What each name in `without` was taken to mean.
     pub meanings: Vec<String>,
     /// The part of `change` that is the configuration cache's, if that was asked for and can hit.
@@ -46,16 +50,43 @@ impl<'a> ChangedBuild<'a> {
             .then(|| effects.configuration_cache.clone())
             .flatten();
         let profiler_ms = millis(spans::length(&all.phases.spans_of(Phase::Profiler)));
-        Ok(Self {
+        let mut build = Self {
             all,
             question,
             predictor,
             change: workers.iter().chain(&cache_hit).fold(change, Change::and),
+            test_runs: tests::runs(all),
             meanings,
             cache_hit,
             profiler_ms,
             actual_ms: (all.recorded.wall_ms.unwrap_or(0)).saturating_sub(profiler_ms),
-        })
+        };
+        if let Some(forks) = question.forks {
+            let is_known = |run: &TestRun| settings::forks(run, run.forks + 1).is_some();
+            ensure!(
+                build.test_runs.iter().any(is_known),
+                "it has no test task whose forks can be predicted: that takes async-profiler's samples of all its JVMs, and no forkEvery"
+            );
+            // Each fork takes a worker.
+            let workers = build
+                .predictor
+                .schedule
+                .settings
+                .with(&build.change)
+                .workers;
+            build.change = build
+                .change
+                .clone()
+                .and(&build.with_forks(forks.min(workers)));
+        }
+        Ok(build)
+    }
+
+    pub fn with_forks(&self, count: u32) -> Change {
+        let change = |run: &TestRun| {
+            settings::forks(run, (count as usize).min(run.classes().count()).max(1))
+        };
+        Change::in_tasks(self.test_runs.iter().filter_map(change))
     }
 }
 

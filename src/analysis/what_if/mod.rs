@@ -63,8 +63,16 @@ pub struct CoresPoint {
     pub predicted_ms: u64,
     /// With `--parallel` and a worker for each core. `None` if the build has both already.
     pub parallel_ms: Option<u64>,
+    /// With that, and the best number of test forks. `None` where more forks would not help.
+    pub forked: Option<Forked>,
     /// The build was recorded on this many cores.
     pub recorded: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Forked {
+    pub forks: u32,
+    pub predicted_ms: u64,
 }
 
 impl WhatIf {
@@ -137,11 +145,24 @@ fn point(build: &ChangedBuild, cores: u32) -> CoresPoint {
         parallel: true,
         ..change
     };
+    let unforked_ms = predictor.predict(&parallel).ms();
+    let forked = |forks| Forked {
+        forks,
+        predicted_ms: predictor
+            .predict(&parallel.clone().and(&build.with_forks(forks)))
+            .ms(),
+    };
+    let has_choice = build.question.forks.is_none() && !build.test_runs.is_empty();
+    let counts = CORES
+        .into_iter()
+        .filter(|&forks| has_choice && (2..=cores).contains(&forks));
+    let best = counts.map(forked).min_by_key(|one| one.predicted_ms);
     CoresPoint {
+        forked: best.filter(|best| best.predicted_ms < unforked_ms - unforked_ms / 20),
         cores,
         workers: settings.workers,
         predicted_ms,
-        parallel_ms: is_held_back.then(|| predictor.predict(&parallel).ms()),
+        parallel_ms: is_held_back.then_some(unforked_ms),
         recorded: cores == recorded.cores,
     }
 }
