@@ -154,6 +154,24 @@ export interface CoresPoint {
   recorded: boolean;
 }
 
+export type TestBar = [part: string, name: string, start: number, end: number];
+
+export interface TestTask {
+  heading: string;
+  usage: string | null;
+  parts: [part: string, wallMs: number][];
+  start: number;
+  end: number;
+  /** In each, a later bar lies over an earlier one. */
+  forks: TestBar[][];
+}
+
+export interface Tests {
+  tasks: TestTask[];
+  tables: WordedTable[];
+  notes: string[];
+}
+
 export interface Span {
   kind: string;
   name: string;
@@ -205,6 +223,7 @@ export interface Report extends Profile {
   /** By falling cost. */
   roots: Root[];
   outlook: Outlook | null;
+  tests: Tests | null;
   processes: Process[];
   threads: Thread[];
 }

@@ -9,6 +9,7 @@ import { methodTable } from "./report/methods.js";
 import { overview } from "./report/overview.js";
 import { ownerTable, taskTable } from "./report/owners.js";
 import { chips, selection } from "./report/selection.js";
+import { testsPanel } from "./tests/panel.js";
 import { hasTimeline } from "./timeline/lanes.js";
 import { timelinePanel } from "./timeline/panel.js";
 import { follow, go, view } from "./view.js";
@@ -33,7 +34,7 @@ const flames = lazy(() => {
   panel.element.append(...data.flameNotes.map((note) => h("p", "note", note)));
   return panel;
 });
-const { outlook } = data;
+const { outlook, tests } = data;
 const hasSamples = data.layers.length > 0;
 const hasOwners = (/** @type {string} */ kind) => data.owners.some((owner) => owner.kind === kind);
 const tabs = [
@@ -51,6 +52,12 @@ const tabs = [
     name: "Tasks",
     present: data.tasks.length > 0,
     panels: [lazy(() => taskTable(data))],
+  },
+  {
+    id: "tests",
+    name: "Tests",
+    present: !!tests,
+    panels: tests ? [lazy(() => testsPanel(tests))] : [],
   },
   {
     id: "why",

@@ -27,12 +27,12 @@ pub const COMPARISON_PAGE: Assets = Assets {
     modules: files! { "flame/difference.js", "chip.js", "table.js", "comparison-page.js" },
 };
 pub const REPORT_PAGE: Assets = Assets {
-    sheets: files! { "base.css", "report.css", "report/overview.css", "why/why.css", "outlook/outlook.css", "timeline/timeline.css" },
+    sheets: files! { "base.css", "report.css", "report/overview.css", "why/why.css", "outlook/outlook.css", "tests/tests.css", "timeline/timeline.css" },
     modules: files! {
         "flame/colouring.js", "chip.js", "table.js", "report/methods.js", "timeline/lanes.js",
         "report/selection.js", "report/findings.js", "report/details.js", "report/overview.js",
         "why/reasons.js", "why/cascade.js", "why/panel.js", "outlook/curve.js",
-        "outlook/panel.js", "report/owners.js",
+        "outlook/panel.js", "tests/panel.js", "report/owners.js",
         "timeline/gestures.js", "timeline/bars.js",
         "timeline/tracks.js", "timeline/row.js", "timeline/panel.js",
         "report-page.js"

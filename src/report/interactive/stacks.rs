@@ -1,6 +1,7 @@
 //! Stacks of any number of profiles as one tree of names, packed for the page.
 
 use crate::analysis::origin::{JvmWork, Origin};
+use crate::model::sources::Sources;
 use crate::model::{CallTree, FrameId, FrameStyle, Frames, Profile, StackId, Stacks};
 use foldhash::HashMap;
 use serde::Serialize;
@@ -20,6 +21,8 @@ enum Owner {
     Jdk,
     Jvm,
     NotCode,
+    Tests,
+    Product,
 }
 
 impl Owner {
@@ -72,6 +75,24 @@ impl Names {
         let origin = |frame: FrameId| origins[frames[frame].method.index()];
         let add = |frame| self.add(&frames.spell(frame, style), origin(frame));
         frames.ids().map(add).collect()
+    }
+
+    /// Tells apart the frames of a test JVM that would count as plugins'. `ids` are `add_all`'s.
+    pub fn sort_tested(&mut self, frames: &Frames, ids: &[FrameId], sources: &Sources) {
+        for (frame, id) in frames.ids().zip(ids) {
+            let (class, owner) = (
+                &frames[frames.method_of(frame).class],
+                &mut self.owners[id.index()],
+            );
+            if *owner == Owner::Plugin {
+                let outer = class.split('$').next().unwrap_or(class).replace('/', ".");
+                *owner = match sources.classes.get(&outer) {
+                    Some(path) if sources.is_test_code(path) => Owner::Tests,
+                    Some(_) => Owner::Product,
+                    None => Owner::Library,
+                };
+            }
+        }
     }
 
     fn name(&self, frame: FrameId) -> &str {

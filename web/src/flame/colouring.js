@@ -23,12 +23,14 @@ export const ORIGINS = [
   { name: "JDK", colour: "jdk" },
   { name: "JVM", colour: "jvm", striped: true },
   { name: "Other", colour: "rule" },
+  { name: "Your tests", colour: "tests", strong: true },
+  { name: "Your product", colour: "product", strong: true },
 ];
 
 /** @returns {Colouring} */
 export function byOwner(/** @type {Profile} */ { origins }) {
   return {
-    legend: ORIGINS.filter((_, origin) => origin < 7 && origins.includes(origin)),
+    legend: ORIGINS.filter((_, origin) => origin !== 7 && origins.includes(origin)),
     of: (box) => ORIGINS[origins[box.frame] ?? 7],
     measure: (box, whole, unit) =>
       `${amount(box.weight, unit)} (${share(box.weight, whole.weight)})`,

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 
 /** @import { Report, WordedTable } from "../data.d.ts" */
 
-function wordedTable(/** @type {WordedTable} */ { heading, columns, rows }) {
+export function wordedTable(/** @type {WordedTable} */ { heading, columns, rows }) {
   const classes = columns.map(([, isNumber], at) =>
     isNumber ? "number" : at === columns.length - 1 ? "name" : "phrase",
   );

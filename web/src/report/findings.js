@@ -60,7 +60,7 @@ function suggestionCard(/** @type {Suggestion} */ { setting, savingMs, advice, c
     h(
       "div",
       "story",
-      h("h3", {}, "Set ", h("code", {}, setting)),
+      edit ? h("h3", {}, "Set ", h("code", {}, setting)) : h("h3", {}, setting),
       h("p", {}, ...prose(advice)),
       edit && editOf(edit),
       h("p", "caveat", h("b", {}, "Caveat "), ...prose(caveat)),

@@ -6,6 +6,7 @@ mod lanes;
 mod outlook;
 mod samples;
 mod tables;
+mod tests;
 mod waits;
 
 use super::assets::REPORT_PAGE;
@@ -49,6 +50,7 @@ struct Data<'a> {
     tasks: Vec<tables::Task<'a>>,
     roots: &'a [Root],
     outlook: Option<outlook::Outlook>,
+    tests: Option<tests::TestsTab>,
     processes: Vec<ProcessLane>,
     threads: Vec<Thread<'a>>,
     timeline_note: Option<String>,
@@ -186,6 +188,7 @@ pub fn write(
         tasks: tables::tasks(attribution, report, clock),
         roots: &report.roots,
         outlook: outlook::of(attribution),
+        tests: tests::of(attribution, clock),
         processes: lanes::processes(attribution, clock),
         threads,
         timeline_note,

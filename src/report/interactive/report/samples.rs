@@ -6,7 +6,9 @@ use super::waits::awaited;
 use crate::analysis::attribute::{Attribution, Event, EventRef, Source, time_kind};
 use crate::analysis::explanation::Explanation;
 use crate::analysis::sanitize::{CleanedStacks, Rules, ScriptClasses, ScriptNames};
+use crate::model::details::Role;
 use crate::model::recorded::RecordedProcess;
+use crate::model::sources::Sources;
 use crate::model::{FrameStyle, Kind, StackId, Stacks, Unit};
 use crate::report::interactive::layer::{Layer, Number};
 use crate::report::interactive::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing};
@@ -74,7 +76,13 @@ impl Samples {
         let mut event_at = 0;
         for events in attribution.events.chunk_by(|a, b| a.process == b.process) {
             let process = &attribution.recorded.processes[events[0].process];
-            let stacks = add_stacks(process, events, rules, &mut names, &mut trees);
+            let stacks = add_stacks(
+                (process, &attribution.recorded.sources),
+                events,
+                rules,
+                &mut names,
+                &mut trees,
+            );
             for (event, stacks) in events.iter().zip(stacks) {
                 let thread = match event.source {
                     Source::Sample(at) => {
@@ -232,7 +240,7 @@ fn measures(attribution: &Attribution, event: &Event) -> Vec<(Quantity, Unit, Op
 
 /// Copies one process's stacks into the page's cleaned and raw trees.
 fn add_stacks(
-    process: &RecordedProcess,
+    (process, sources): (&RecordedProcess, &Sources),
     events: &[Event],
     rules: &Rules,
     names: &mut Names,
@@ -257,7 +265,12 @@ fn add_stacks(
     };
     let no_stack = names.add_label("[no stack]");
     let mut copy = |tree: &mut Stacks, frames, stacks| {
-        let mut copies = tree.graft(StackId::ROOT, stacks, &names.add_all(frames, style));
+        let ids = names.add_all(frames, style);
+        // An older recording does not say which classes are the project's.
+        if process.role == Role::Test && !sources.test_roots.is_empty() {
+            names.sort_tested(frames, &ids, sources);
+        }
+        let mut copies = tree.graft(StackId::ROOT, stacks, &ids);
         copies[StackId::ROOT.index()] = tree.push(StackId::ROOT, no_stack);
         copies
     };
