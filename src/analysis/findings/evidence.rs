@@ -3,6 +3,7 @@
 use super::group::{Group, NEAR_LINES};
 use super::pauses::LongPauses;
 use super::threshold::Threshold;
+use crate::analysis::attribute::operations::span;
 use crate::analysis::attribute::spans::{self, Span, micros};
 use crate::analysis::attribute::{Attribution, EventRef, Location, OperationRef, Owner, OwnerKind};
 use crate::analysis::compilation::Compilations;
@@ -67,7 +68,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// False for an event of the daemon or a worker that a finding has, or that is not the build's work.
-    fn is_open(&self, event: EventRef) -> bool {
+    pub fn is_open(&self, event: EventRef) -> bool {
         !matches!(event.view().process.role, Role::Daemon | Role::Worker)
             || self
                 .open
@@ -90,6 +91,12 @@ impl<'a> Evidence<'a> {
     pub fn open_in_task(&self, task: OperationRef) -> Group<'a> {
         let is_wanted = |event: &EventRef| event.task == Some(task) && self.is_open(*event);
         self.of_task(task, self.all.event_refs().filter(is_wanted))
+    }
+
+    /// Whether a finding has most of the task's time, so that nothing inside it matters.
+    pub fn is_explained(&self, task: OperationRef) -> bool {
+        let (start, end) = span(self.all.operation(task));
+        self.unexplained_us(&[(start, end)], Some(task)) * 2 < end - start
     }
 
     /// The time in `within` that no finding has charged: to this task or, with none, to anything.

@@ -26,7 +26,7 @@ pub fn slow_processors<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             .tasks
             .iter()
             .max_by_key(|(_, ms)| *ms)
-            .filter(|_| is_large && evidence.is_costly(cost_us, Threshold::WORK))?;
+            .filter(|(task, _)| is_large && !evidence.is_explained(*task))?;
         let events = evidence.all.event_refs().filter(|&event| {
             event.shows(Processing) && processor_of(event) == Some(&processor.class)
         });
@@ -34,15 +34,21 @@ pub fn slow_processors<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             evidence.all,
             evidence.declarations.only(&Construct::Processor),
         );
+        // A compiler that has just started loads the processor's classes, and runs them slowly.
+        let warm_us = cost_us / 100 * (100 - group.percent(|event| event.shows(WarmUp)));
+        let is_cold = (group.events.first())
+            .is_some_and(|event| event.view().process.details.new_daemon == Some(true));
+        (evidence.is_costly(warm_us / if is_cold { 2 } else { 1 }, Threshold::MUCH_WORK))
+            .then_some(())?;
         let claim = group.claim(
             format!("Annotation processor {} is slow, in {}", processor.class, plural(processor.tasks.len(), "task")),
-            "Give it only to the projects that need it, keep the annotated code in a small module, or look for a newer version or a KSP form of it.",
+            "Give it only to the projects that need it, keep the annotated code in a small module, or look for a newer version. Under kapt, look for a KSP form of it.",
         );
         let by_task = processor
             .tasks
             .iter()
             .map(|&(task, ms)| (task, spans::micros(ms as i64)));
-        Some(claim.at_cost(cost_us).in_tasks(by_task))
+        Some(claim.at_most().at_cost(cost_us).in_tasks(by_task))
     };
     evidence
         .compilations

@@ -14,7 +14,11 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     let claim = |plugin: &CompilerPlugin| {
         // Gradle times a processor's rounds itself, and that is another finding.
         let events = plugin.events.iter().map(|&index| EventRef { all, index });
-        let mut group = Group::of_all(events.filter(|event| !event.shows(Processing)).collect());
+        let mut group = Group::of_all(
+            events
+                .filter(|event| !event.shows(Processing) && evidence.is_open(*event))
+                .collect(),
+        );
         let tasks = BTreeSet::from_iter(group.events.iter().flat_map(|event| event.task));
         let compiling_us = spans::covered(tasks.iter().map(|&task| span(all.operation(task))));
         let percent = evidence.cost_us(&group) * 100 / compiling_us.max(1);
