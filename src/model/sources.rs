@@ -21,6 +21,9 @@ pub struct Sources {
     /// The source folders in which the classes of tests were found.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub test_roots: BTreeSet<String>,
+    /// The switches of Gradle's that `gradle.properties` turns on, as `org.gradle.caching=true`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub switches: BTreeSet<String>,
     /// For a configuration cache hit, it is that of the build that stored the entry.
     pub applied: Applied,
     /// When this version of Gradle first built the project here, with or without gprof.
@@ -164,6 +167,7 @@ impl Sources {
             self.files.insert(path, file);
         }
         self.classes.extend(other.classes);
+        self.switches.extend(other.switches);
         self.test_roots.extend(other.test_roots);
         self.first_built_ms = self.first_built_ms.or(other.first_built_ms);
         self.fullest_folder = self.fullest_folder.take().or(other.fullest_folder);

@@ -81,6 +81,7 @@ impl SourceIndexer {
         }
         let mut sources = Sources {
             applied: applied.clone(),
+            switches: switches(&self.root),
             first_built_ms: modified_ms(&self.root.join(VERSION_MARK)),
             ..Sources::default()
         };
@@ -204,6 +205,15 @@ impl SourceIndexer {
             );
         }
     }
+}
+
+fn switches(root: &Path) -> BTreeSet<String> {
+    let text = read_text(&root.join("gradle.properties")).unwrap_or_default();
+    let lines = text.lines().map(|line| line.replace([' ', '\t'], ""));
+    (lines.filter(|line| {
+        line.starts_with("org.gradle.") && line.ends_with("=true") && line.matches('=').count() == 1
+    }))
+    .collect()
 }
 
 pub(super) fn read_text(file: &Path) -> Option<String> {

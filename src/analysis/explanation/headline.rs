@@ -187,6 +187,9 @@ fn avoidable(report: &Explanation) -> String {
         let when = match one.id {
             SuggestionId::BuildCache => " of a later clean build",
             _ if one.is_blocked => ", once its problems are mended",
+            SuggestionId::ConfigurationCache if report.new_daemon == Some(true) => {
+                " of a later build on a new daemon"
+            }
             _ => "",
         };
         let change = match one.id {

@@ -5,6 +5,12 @@ use super::group::Group;
 use crate::analysis::attribute::{Activity, EventRef, OwnerKind};
 use crate::model::operation::Operation;
 
+/// Plugins that Gradle has a quicker way for.
+const REMEDIES: [(&str, &str); 1] = [(
+    "io.spring.dependency-management",
+    "Remove the plugin, and import the BOM with implementation(platform(…)), for Spring Boot that of SpringBootPlugin.BOM_COORDINATES. Properties then no longer override its versions.",
+)];
+
 /// The advice as it is for the user's own code, and with what the user can do for a plugin's.
 pub fn advice(fault: Fault, group: &Group, advice: String) -> String {
     use Fault::*;
@@ -24,6 +30,9 @@ pub fn advice(fault: Fault, group: &Group, advice: String) -> String {
     let Some(plugin) = published_plugin(group).filter(|_| is_in_code) else {
         return advice;
     };
+    if let Some((_, remedy)) = REMEDIES.iter().find(|(id, _)| *id == plugin) {
+        return (*remedy).into();
+    }
     let applications = group
         .events
         .first()

@@ -94,7 +94,9 @@ pub fn suggest(facts: &Facts) -> Vec<Suggestion> {
         of_tests::balance,
     ];
     let mut worthwhile: Vec<_> = all.iter().filter_map(|suggest| suggest(facts)).collect();
-    worthwhile.retain(|one| one.saving_ms >= least_ms);
+    // A flag has then turned it off for this build.
+    let switches = &facts.all.recorded.sources.switches;
+    worthwhile.retain(|one| one.saving_ms >= least_ms && !switches.contains(&one.setting));
     let parallel = (worthwhile.iter()).find(|one| one.id == SuggestionId::Parallel);
     let parallel_ms = parallel.map_or(0, |one| one.saving_ms);
     worthwhile.sort_by_key(|one| {
@@ -193,6 +195,9 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
     );
     if facts.predictor.saving_ms(&unlocked) > saving_ms / 10 {
         advice += " It would also run side by side the tasks that don't need each other.";
+    }
+    if details.new_daemon == Some(true) {
+        advice += " That is on a new daemon, as here: a warm one configures far more quickly.";
     }
     let starts_process = |finding: &Finding| {
         let mut events = (finding.evidence.iter()).map(|&index| EventRef {
