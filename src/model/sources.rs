@@ -18,6 +18,9 @@ pub struct Sources {
     pub files: BTreeMap<String, SourceFile>,
     /// The file of each top-level class that they declare or that a test JVM ran, by its dotted name.
     pub classes: BTreeMap<String, String>,
+    /// All files of those of the `classes` that several projects have.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub namesakes: BTreeMap<String, Vec<String>>,
     /// The source folders in which the classes of tests were found.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub test_roots: BTreeSet<String>,
@@ -149,6 +152,19 @@ impl Sources {
         self.files.get(path)?.lines.get(&line)?.as_deref()
     }
 
+    /// The file of a top-level class. Of several, that in the folder which is named as the task's project.
+    pub fn file_of(&self, class: &str, task: &str) -> Option<&String> {
+        let Some(paths) = self.namesakes.get(class) else {
+            return self.classes.get(class);
+        };
+        let project = task.rsplit(':').nth(1)?;
+        let own = paths.iter().filter(|path| {
+            path.split('/').take_while(|part| *part != "src").last() == Some(project)
+        });
+        let [only] = Vec::from_iter(own).try_into().ok()?;
+        Some(only)
+    }
+
     pub fn is_test_code(&self, path: &str) -> bool {
         (path.match_indices('/')).any(|(at, _)| self.test_roots.contains(&path[..at]))
     }
@@ -167,6 +183,7 @@ impl Sources {
             self.files.insert(path, file);
         }
         self.classes.extend(other.classes);
+        self.namesakes.extend(other.namesakes);
         self.switches.extend(other.switches);
         self.test_roots.extend(other.test_roots);
         self.first_built_ms = self.first_built_ms.or(other.first_built_ms);

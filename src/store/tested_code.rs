@@ -31,12 +31,28 @@ pub fn add(
     let mut tests = Vec::from_iter(daemon.all(Operation::test_class));
     tests.sort_by_key(|(one, _)| std::cmp::Reverse(one.wall_ms()));
     for (_, test) in &tests {
-        if let Some(path) = files.of_class(outer(&test.name), None) {
-            sources
-                .test_roots
-                .insert(source_root(path, &test.name).into());
-        }
+        let paths = files.of_class(outer(&test.name), None).into_iter();
+        (sources.test_roots).extend(paths.map(|path| source_root(path, &test.name).into()));
     }
+    let note = |sources: &mut Sources, class: &str, file: Option<&str>| {
+        let paths = files.of_class(class, file);
+        if let Some(first) = paths
+            .first()
+            .filter(|_| !sources.classes.contains_key(class))
+        {
+            sources.classes.insert(class.into(), first.to_string());
+            (sources.namesakes).extend((paths.len() > 1).then(|| {
+                (
+                    class.into(),
+                    paths.iter().map(|path| path.to_string()).collect(),
+                )
+            }));
+        }
+    };
+    let paths_of = |sources: &Sources, class: &str| {
+        (sources.namesakes.get(class).cloned())
+            .or_else(|| Some(vec![sources.classes.get(class)?.clone()]))
+    };
     let (mut uses_spring, mut waited) = (false, BTreeMap::<_, BTreeMap<u32, i64>>::new());
     for jvm in jvms {
         let (frames, timeline) = (&jvm.profile.frames, &jvm.timeline);
@@ -53,9 +69,7 @@ pub fn add(
         for (class, file) in
             dumped.chain(sampled.iter().map(|class| (class.replace('/', "."), None)))
         {
-            if let Some(path) = files.of_class(&class, file) {
-                sources.classes.entry(class).or_insert(path.into());
-            }
+            note(sources, &class, file);
         }
         for wait in timeline.test_waits.iter().flatten() {
             let mut stack = timeline.stacks[wait.stack as usize]
@@ -63,22 +77,18 @@ pub fn add(
                 .rev()
                 .map(|&at| &timeline.frames[at as usize]);
             let own = stack
-                .find_map(|frame| Some((sources.classes.get(outer(&frame.class))?, frame.line?)));
-            if let Some((path, line)) = own {
-                *waited
-                    .entry(path.clone())
-                    .or_default()
-                    .entry(line)
-                    .or_default() += wait.end_ms - wait.start_ms;
+                .find_map(|frame| Some((paths_of(sources, outer(&frame.class))?, frame.line?)));
+            let (paths, line) = own.unwrap_or_default();
+            for path in paths {
+                *waited.entry(path).or_default().entry(line).or_default() +=
+                    wait.end_ms - wait.start_ms;
             }
         }
     }
     for (_, test) in tests.iter().take(MOST_READ).filter(|_| uses_spring) {
-        if let Some(path) = files.of_class(outer(&test.name), None) {
-            sources
-                .classes
-                .insert(outer(&test.name).into(), path.into());
-            waited.entry(path.into()).or_default();
+        note(sources, outer(&test.name), None);
+        for path in paths_of(sources, outer(&test.name)).unwrap_or_default() {
+            waited.entry(path).or_default();
         }
     }
     for (path, lines) in waited {
@@ -161,8 +171,8 @@ impl<'a> SourceFiles<'a> {
         Self { root, by_stem }
     }
 
-    /// `class` has dots, and `file` is the name that a stack gives. Two candidates give none.
-    fn of_class(&self, class: &str, file: Option<&str>) -> Option<&str> {
+    /// `class` has dots, and `file` is the name that a stack gives.
+    fn of_class(&self, class: &str, file: Option<&str>) -> Vec<&String> {
         let (package, name) = (
             class.rsplit_once('.').map_or("", |(package, _)| package),
             simple_name(class),
@@ -175,7 +185,7 @@ impl<'a> SourceFiles<'a> {
         let candidates = stems
             .into_iter()
             .flatten()
-            .find_map(|stem| self.by_stem.get(stem))?;
+            .find_map(|stem| self.by_stem.get(stem));
         let folder = format!("/{}/", package.replace('.', "/"));
         let is_in_package = |path: &&String| {
             let declared = || {
@@ -184,9 +194,10 @@ impl<'a> SourceFiles<'a> {
             };
             path[..path.rfind('/').map_or(0, |at| at + 1)].ends_with(&folder) || declared()
         };
-        let [only] = Vec::from_iter(candidates.iter().filter(is_in_package))
-            .try_into()
-            .ok()?;
-        Some(only)
+        candidates
+            .into_iter()
+            .flatten()
+            .filter(is_in_package)
+            .collect()
     }
 }

@@ -50,6 +50,14 @@ pub fn anonymise(recorded: &Recorded, aliases: &mut Aliases) -> Recorded {
             .iter()
             .map(|(class, path)| (aliases.class(class), aliases.path(path)))
             .collect(),
+        namesakes: (recorded.sources.namesakes.iter())
+            .map(|(class, paths)| {
+                (
+                    aliases.class(class),
+                    paths.iter().map(|path| aliases.path(path)).collect(),
+                )
+            })
+            .collect(),
         test_roots: (recorded
             .sources
             .test_roots

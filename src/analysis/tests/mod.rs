@@ -33,6 +33,7 @@ pub struct TestRun<'a> {
 }
 
 pub struct TestJvm<'a> {
+    pub task: &'a str,
     /// An index into `Recorded::processes`, if it was recorded.
     pub process: Option<usize>,
     /// With `forkEvery`, one fork is several JVMs in turn.
@@ -178,15 +179,13 @@ fn run<'a>(
     place: OperationRef,
     mut executors: Vec<(&Operation, Vec<Class<'a>>)>,
 ) -> Option<TestRun<'a>> {
-    let whole = span(all.operation(place));
+    let (whole, task) = (span(all.operation(place)), all.operation(place).task()?);
     executors.sort_by_key(|(one, _)| one.start_ms);
     let (mut fork_ends, mut jvms) = (Vec::<i64>::new(), Vec::new());
-    let most_forks = all
-        .operation(place)
-        .task()?
+    let most_forks = task
         .max_forks
         .map_or(usize::MAX, |most| most.max(1) as usize);
-    let restarts = all.operation(place).task()?.fork_every > Some(0);
+    let restarts = task.fork_every > Some(0);
     for (executor, mut classes) in executors {
         classes.sort_by_key(|class| class.span);
         let is_it = |at: &usize| {
@@ -218,6 +217,7 @@ fn run<'a>(
         fork_ends.resize(fork_ends.len().max(fork + 1), 0);
         fork_ends[fork] = last;
         let mut jvm = TestJvm {
+            task: &task.path,
             process,
             fork,
             starting: (launch, first),
@@ -236,7 +236,7 @@ fn run<'a>(
     }
     Some(TestRun {
         place,
-        task: all.operation(place).task()?,
+        task,
         span: whole,
         forks: fork_ends.len(),
         jvms,

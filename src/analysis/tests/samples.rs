@@ -106,7 +106,7 @@ pub fn add(all: &Attribution, jvm: &mut TestJvm) {
     jvm.waits = waits::of_jvm(all, jvm, &set_ups, work);
     pieces.extend(jvm.waits.iter().map(waits::TestWait::piece));
     pieces.sort_by_key(|piece| (piece.thread, piece.time_us));
-    jvm.bouts = set_ups.bouts(all, process, &pieces);
+    jvm.bouts = set_ups.bouts(all, jvm, &pieces);
     let first_context = jvm
         .bouts
         .iter()

@@ -1,5 +1,6 @@
 //! What tests set up, as their stacks show it.
 
+use super::TestJvm;
 use crate::analysis::attribute::spans::Span;
 use crate::analysis::attribute::{Attribution, Location, ProcessView};
 use crate::model::naming::{is_test_runner, simple_name};
@@ -129,7 +130,7 @@ impl SetUps {
     }
 
     /// `pieces` are sorted by thread and time.
-    pub fn bouts(&self, all: &Attribution, process: usize, pieces: &[Piece]) -> Vec<Bout> {
+    pub fn bouts(&self, all: &Attribution, jvm: &TestJvm, pieces: &[Piece]) -> Vec<Bout> {
         let (mut bouts, mut previous) = (Vec::<Bout>::new(), None);
         for piece in pieces {
             let state = self.at(piece.stack);
@@ -140,7 +141,7 @@ impl SetUps {
                 continue;
             };
             let steady_us = if piece.is_loading { 0 } else { piece.wall_us };
-            let location = super::waits::own_line(all, process, state.own);
+            let location = super::waits::own_line(all, jvm, state.own);
             let goes_on = |bout: &&mut Bout| {
                 let is_unbroken = |(thread, was_broken): (u64, bool)| {
                     thread == piece.thread

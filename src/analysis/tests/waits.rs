@@ -32,7 +32,7 @@ pub struct TestWait {
     /// Without the time in which the JVM's other threads worked for it.
     pub thread_us: i64,
     pub location: Option<Location>,
-    /// The library's method that the project's line called, where it is not the JDK's.
+    /// The innermost method below that line of a library, unless that is a general one such as Guava.
     pub library: Option<String>,
     /// It is a part of this.
     pub set_up: Option<set_up::Kind>,
@@ -56,11 +56,22 @@ impl TestWait {
     }
 }
 
-/// The innermost line of the project's on the stack.
-pub(super) fn own_line(all: &Attribution, process: usize, stack: StackId) -> Option<Location> {
-    let stacks = &all.views[process].stacks;
-    let mut own = stacks.own_frames(stack);
-    own.find_map(|own| all.line_in_class(&stacks.class(own)?.name, stacks.line(own)?, None, None))
+/// The innermost line of the project's on a stack of the JVM.
+pub(super) fn own_line(all: &Attribution, jvm: &TestJvm, stack: StackId) -> Option<Location> {
+    let (stacks, sources) = (&all.views[jvm.process?].stacks, &all.recorded.sources);
+    stacks.own_frames(stack).find_map(|own| {
+        let (path, line) = (
+            sources.file_of(&stacks.class(own)?.name, jvm.task)?,
+            stacks.line(own)?,
+        );
+        // Kotlin numbers inlined code past the end of the file.
+        let is_inlined =
+            (sources.files.get(path)).is_some_and(|file| (1..line).contains(&file.line_count));
+        (!is_inlined).then(|| Location {
+            path: path.clone(),
+            line,
+        })
+    })
 }
 
 /// `work` has the times and CPU times of the samples of all Java threads.
@@ -102,7 +113,7 @@ pub(super) fn of_jvm(
             )
         };
         let innermost = called.iter().find(|(class, _)| is_library(class));
-        let location = own_line(all, process, stack);
+        let location = own_line(all, jvm, stack);
         // A runner waits for the threads on which it runs tests, and those tell more.
         let is_runners = innermost.is_some_and(|(class, _)| {
             is_test_runner(class) || location.is_none() && Origin::of_class(class) == Origin::Gradle
@@ -151,17 +162,14 @@ pub(super) fn of_jvm(
                 0
             },
         );
-        let entry = called
+        let library = called
             .iter()
-            .rfind(|(class, _)| is_library(class))
-            .filter(|_| location.is_some());
+            .find(|(class, _)| Origin::of_class(class) == Origin::User);
         (worked * 2 < length).then(|| TestWait {
             what,
             span,
             thread_us: length - worked,
-            library: entry
-                .or(innermost)
-                .map(|(class, name)| format!("{}.{name}", simple_name(class))),
+            library: library.map(|(class, name)| format!("{}.{name}", simple_name(class))),
             location,
             set_up: set_ups.at(stack).kind,
             stack,

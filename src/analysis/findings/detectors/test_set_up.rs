@@ -21,10 +21,16 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
         for (jvm, one) in jvms.iter().enumerate() {
             for bout in &one.bouts {
                 let class = bout.class.map_or("", |at| &one.classes[at].info.name);
+                let start = Start {
+                    run,
+                    jvm,
+                    bout,
+                    class,
+                };
                 // A slice of an application can't stand in for another slice.
                 let (file, slice) = match bout.kind {
                     Kind::SpringContext => {
-                        (None, context_kind(evidence, class).map(|(name, _)| name))
+                        (None, context_kind(evidence, &start).map(|(name, _)| name))
                     }
                     Kind::BeforeEach => (bout.location.as_ref().map(|at| &at.path), None),
                     _ => (None, None),
@@ -32,12 +38,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
                 alike
                     .entry((bout.kind, file, slice))
                     .or_default()
-                    .push(Start {
-                        run,
-                        jvm,
-                        bout,
-                        class,
-                    });
+                    .push(start);
             }
         }
     }
@@ -47,14 +48,16 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
     claims.collect()
 }
 
+/// Those in the source of the class that it was started for.
 fn annotations<'a>(
     evidence: &Evidence<'a>,
-    class: &str,
+    start: &Start,
 ) -> impl Iterator<Item = (&'a Construct, Location)> + use<'a> {
-    let sources = &evidence.all.recorded.sources;
-    let path = sources
-        .classes
-        .get(class.split('$').next().unwrap_or(class));
+    let (sources, task) = (
+        &evidence.all.recorded.sources,
+        &evidence.test_runs[start.run].task.path,
+    );
+    let path = sources.file_of(start.class.split('$').next().unwrap_or_default(), task);
     let file = path.and_then(|path| sources.files.get_key_value(path));
     file.into_iter().flat_map(|(path, file)| {
         (file.declarations.iter()).map(|Declaration(construct, line, _)| {
@@ -69,8 +72,8 @@ fn annotations<'a>(
     })
 }
 
-fn context_kind<'a>(evidence: &Evidence<'a>, class: &str) -> Option<(&'a str, Location)> {
-    annotations(evidence, class).find_map(|(construct, at)| match construct {
+fn context_kind<'a>(evidence: &Evidence<'a>, start: &Start) -> Option<(&'a str, Location)> {
+    annotations(evidence, start).find_map(|(construct, at)| match construct {
         Construct::ContextKind(name) => Some((&**name, at)),
         _ => None,
     })
@@ -96,7 +99,7 @@ fn claim<'a>(
     let annotated = Vec::from_iter(
         again
             .iter()
-            .map(|start| slice.and_then(|_| context_kind(evidence, start.class))),
+            .map(|start| slice.and_then(|_| context_kind(evidence, start))),
     );
     let costs = Vec::from_iter(again.iter().zip(&annotated).map(|(start, annotation)| {
         TestCost {
@@ -117,7 +120,7 @@ fn claim<'a>(
                 "Spring starts {times} {}contexts",
                 slice.map_or(String::new(), |name| format!("@{name} "))
             ),
-            "Spring shares a context only between classes whose annotations and mocked beans are all the same. Give these one base class that has them all, and reset state instead of using @DirtiesContext.",
+            "Spring shares a context only between classes whose annotations and mocked beans are all the same. Give these one base class that has them all.",
         ),
         Kind::Container => (
             format!("Tests start a container {times} times"),
@@ -150,43 +153,37 @@ fn claim<'a>(
         "That is for {}.",
         listed(classes.iter().map(|class| simple_name(class)))
     );
-    if kind == Kind::SpringContext {
-        detail += &differences(evidence, &classes);
+    let (differences, mut advice) = (
+        differences(evidence, &starts, classes.len()),
+        advice.to_owned(),
+    );
+    if kind == Kind::SpringContext && !differences.is_empty() {
+        detail += &format!(" They are kept apart by {}.", differences.join(", "));
+        if differences.iter().any(|name| name == "@DirtiesContext") {
+            advice += " Reset what a test changes, instead of using @DirtiesContext.";
+        }
     }
     Some(
         evidence
-            .test_claim(&costs, title, advice)?
+            .test_claim(&costs, title, &advice)?
             .with_detail(Some(detail))
             .at_most(),
     )
 }
 
 /// Which annotations keep these classes from sharing a context, as far as their own sources show.
-fn differences(evidence: &Evidence, classes: &BTreeSet<&str>) -> String {
+fn differences(evidence: &Evidence, starts: &[Start], classes: usize) -> Vec<String> {
     let mut users = BTreeMap::<_, BTreeSet<_>>::new();
-    for class in classes {
-        for (construct, _) in annotations(evidence, class) {
+    for start in starts {
+        for (construct, _) in annotations(evidence, start) {
             if let Construct::ContextVariation(name) = construct {
-                users.entry(name).or_default().insert(class);
+                users.entry(name).or_default().insert(start.class);
             }
         }
     }
-    // Each class names its own beans to mock, and others differ by who has them.
-    users.retain(|name, users| {
-        users.len() < classes.len()
-            || name.ends_with("Bean")
-            || *name == "DirtiesContext"
-            || *name == "Import"
-    });
-    match users.is_empty() {
-        true => String::new(),
-        false => format!(
-            " They differ in {}.",
-            listed(
-                users
-                    .iter()
-                    .map(|(name, users)| format!("@{name} ({} of them)", users.len()))
-            )
-        ),
-    }
+    // With these each class can name something else; with the others, they differ by who has them.
+    let varies =
+        |name: &str| name.ends_with("Bean") || ["DirtiesContext", "Import"].contains(&name);
+    users.retain(|name, users| users.len() < classes || varies(name));
+    users.keys().map(|name| format!("@{name}")).collect()
 }
