@@ -4,7 +4,7 @@
 use super::now_ms;
 use crate::jvm::Jvm;
 use crate::jvm::thread_dump::{self, DumpedThread};
-use crate::model::naming::is_test_runner;
+use crate::model::naming::{GRADLES_TEST_THREAD, is_test_runner};
 use crate::model::timeline::{Timeline, Wait, WaitFrame, WaitState};
 use crate::platform::process::OsProcess;
 use std::collections::{BTreeMap, HashMap};
@@ -19,7 +19,6 @@ const COST_DIVISOR: u32 = 25;
 const LONGEST_COST: Duration = Duration::from_millis(8);
 /// While Gradle's thread waits, new threads may run tests for it.
 const SEARCH: Duration = Duration::from_secs(1);
-const GRADLES_THREAD: &str = "Test worker";
 const MOST_WAITS: usize = 200_000;
 
 pub struct TestWaitWatch {
@@ -150,7 +149,7 @@ impl Watcher {
         };
         self.dumped = Some(Instant::now());
         for dumped in thread_dump::threads(&dump) {
-            let runs_tests = dumped.name == GRADLES_THREAD
+            let runs_tests = dumped.name == GRADLES_TEST_THREAD
                 || dumped
                     .frames
                     .iter()

@@ -147,6 +147,9 @@ impl Thread {
     }
 }
 
+/// The thread on which a test JVM starts, and runs tests unless their framework has others.
+pub const GRADLES_TEST_THREAD: &str = "Test worker";
+
 /// Whether the class, in either spelling, is of a framework that calls tests.
 pub fn is_test_runner(class: &str) -> bool {
     let mut parts = class.split(['.', '/']);

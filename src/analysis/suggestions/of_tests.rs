@@ -48,7 +48,8 @@ pub fn forks(facts: &Facts) -> Option<Suggestion> {
     let with = |count: usize| {
         let change = |run: &TestRun| {
             let count = count.min(settings::most_forks(facts.all, run));
-            settings::forks(run, count).filter(|_| run.task.max_forks < Some(count as u32))
+            settings::forks(run, count, facts.predictor.schedule.settings.cores)
+                .filter(|_| run.task.max_forks < Some(count as u32))
         };
         (helped(facts, change), count)
     };

@@ -3,8 +3,9 @@
 use super::set_up::{self, SetUps};
 use super::{TestJvm, waits};
 use crate::analysis::attribute::spans;
-use crate::analysis::attribute::{Activity, Attribution};
+use crate::analysis::attribute::{Activity, Attribution, pauses};
 use crate::analysis::origin::JvmWork;
+use crate::model::naming::GRADLES_TEST_THREAD;
 use crate::model::{FrameType, Profile, StackId};
 
 /// CPU times.
@@ -20,6 +21,8 @@ pub struct Usage {
     /// What test threads spent in code that the quick compiler made, and that C2 made.
     pub c1_code_us: i64,
     pub c2_code_us: i64,
+    /// Not CPU time: how long the threads that run tests, or start to, waited for a core.
+    pub crowded_us: i64,
 }
 
 impl Usage {
@@ -31,6 +34,7 @@ impl Usage {
             gc_us: self.gc_us + other.gc_us,
             warm_up_us: self.warm_up_us + other.warm_up_us,
             c1_code_us: self.c1_code_us + other.c1_code_us,
+            crowded_us: self.crowded_us + other.crowded_us,
             c2_code_us: self.c2_code_us + other.c2_code_us,
         }
     }
@@ -49,6 +53,14 @@ pub fn add(all: &Attribution, jvm: &mut TestJvm) {
     let Some(process) = jvm.process else { return };
     let (view, set_ups) = (&all.views[process], SetUps::of(&all.views[process]));
     let profile = &view.process.profile;
+    let waits = view
+        .process
+        .timeline
+        .test_waits
+        .iter()
+        .flatten()
+        .map(spans::of_wait);
+    let stopped = spans::union(waits.chain(pauses(view)).collect());
     let (mut work, mut pieces) = (Vec::new(), Vec::new());
     for (event, sample) in all.samples(process).iter().zip(profile.samples()) {
         let Some(time) = event.time_us.filter(|_| event.cpu_us > 0) else {
@@ -77,6 +89,13 @@ pub fn add(all: &Attribution, jvm: &mut TestJvm) {
                     0
                 };
                 work.push((time, cpu_us as f64));
+                if state.is_in_runner || name == GRADLES_TEST_THREAD {
+                    let own = all
+                        .spans_of(event)
+                        .iter()
+                        .flat_map(|&span| spans::outside(span, &stopped));
+                    jvm.usage.crowded_us += spans::length(&Vec::from_iter(own)) - cpu_us;
+                }
                 if !state.is_in_runner {
                     continue;
                 }
@@ -103,6 +122,7 @@ pub fn add(all: &Attribution, jvm: &mut TestJvm) {
             }
         }
     }
+    jvm.usage.crowded_us = jvm.usage.crowded_us.max(0);
     jvm.waits = waits::of_jvm(all, jvm, &set_ups, work);
     pieces.extend(jvm.waits.iter().map(waits::TestWait::piece));
     pieces.sort_by_key(|piece| (piece.thread, piece.time_us));

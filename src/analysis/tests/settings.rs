@@ -1,20 +1,19 @@
 //! What a test task's settings would change in it: its JIT compilers, and its forks.
 
-use super::{Class, TestRun};
+use super::{Class, TestJvm, TestRun};
 use crate::analysis::attribute::Attribution;
 use crate::analysis::attribute::spans;
 use crate::analysis::prediction::Shortening;
 use std::hash::BuildHasher;
 
 /// Without C2, C1's code need not count for it, which takes about this much of that code's time.
-const PROFILING_SHARE: f64 = 0.4;
+const PROFILING_SHARE: f64 = 0.15;
 /// And what C2 had compiled takes this much longer.
-const C1_SLOWNESS: f64 = 1.0;
-/// C1 has less to do when it adds no counters.
-const C1_RELIEF: f64 = 0.3;
-/// A further JVM repeats this much of another's warm-up; the rest is of code that only that one runs.
-const REPEATED_SHARE: f64 = 0.8;
-/// Gradle deals out every class file in the order that it finds them, so many deals are tried.
+const C1_SLOWNESS: f64 = 0.5;
+/// The compilers then leave their cores to the tests, but for C1's share.
+const CROWDING_RELIEF: f64 = 0.8;
+/// Gradle deals out every class file, helpers too, in the order of the file system. So many deals
+/// are tried, and a saving must hold in three of four.
 const DEALS: u64 = 16;
 
 fn shortening(run: &TestRun, by_us: f64, added_cpu_us: f64) -> Shortening {
@@ -28,14 +27,13 @@ fn shortening(run: &TestRun, by_us: f64, added_cpu_us: f64) -> Shortening {
 /// `-XX:TieredStopAtLevel=1`. `None` where C2 was not seen at work.
 pub fn quick_compiler_only(run: &TestRun) -> Option<Shortening> {
     let usage = Some(run.usage()).filter(|usage| usage.c2_us > 0)?;
-    let gain_us = usage.c1_code_us as f64 * PROFILING_SHARE - usage.c2_code_us as f64 * C1_SLOWNESS;
-    let spared_us = usage.c2_us as f64 + (usage.jit_us - usage.c2_us) as f64 * C1_RELIEF;
-    let threads: f64 =
-        run.jvms.iter().map(|jvm| jvm.parallelism).sum::<f64>() / run.jvms.len() as f64;
-    Some(shortening(
-        run,
-        gain_us / run.forks as f64 / threads,
-        -spared_us - gain_us,
+    let gain_us = usage.crowded_us as f64 * CROWDING_RELIEF
+        + usage.c1_code_us as f64 * PROFILING_SHARE
+        - usage.c2_code_us as f64 * C1_SLOWNESS;
+    let threads = run.jvms.iter().map(|jvm| jvm.parallelism).sum::<f64>() / run.jvms.len() as f64;
+    Some(Shortening::of(
+        run.place,
+        (gain_us / run.forks as f64 / threads) as i64,
     ))
 }
 
@@ -50,52 +48,69 @@ pub fn most_forks(all: &Attribution, run: &TestRun) -> usize {
     (fitting as usize).min(run.classes().count()).max(run.forks)
 }
 
-/// `maxParallelForks`. `None` where the samples don't show what a further JVM would cost.
-pub fn forks(run: &TestRun, count: usize) -> Option<Shortening> {
+/// `maxParallelForks` on so many cores. `None` where the samples don't show what a further JVM would cost.
+pub fn forks(run: &TestRun, count: usize, cores: u32) -> Option<Shortening> {
     let recorded = run.jvms.iter().filter(|jvm| jvm.usage.jit_us > 0).count();
     let restarts = run.jvms.len() > run.forks;
     (recorded == run.jvms.len() && !restarts && count != run.forks).then_some(())?;
-    let (usage, each) = (run.usage(), |us: i64| us as f64 / run.forks as f64);
-    let start_us = each(spans::total(
-        run.jvms.iter().map(|jvm| jvm.starting.1 - jvm.starting.0),
-    ));
-    let warm_up_us = each(spans::total(
-        run.classes()
-            .map(|class| class.wall_us() - class.steady_us()),
-    ));
-    // Time between classes, and classes that ran at once.
-    let running_us = spans::total(run.jvms.iter().map(|jvm| jvm.running.1 - jvm.running.0));
-    let scale = running_us as f64 / spans::total(run.classes().map(Class::wall_us)).max(1) as f64;
-    let unshared = (1.0 - REPEATED_SHARE) * run.forks as f64 / count as f64;
+    let sum = |part: fn(&TestJvm) -> i64| spans::total(run.jvms.iter().map(part)) as f64;
+    let (start_us, running_us) = (
+        sum(|jvm| jvm.starting.1 - jvm.starting.0),
+        sum(|jvm| jvm.running.1 - jvm.running.0),
+    );
+    let waits_us = sum(|jvm| jvm.share(spans::total(jvm.waits.iter().map(|wait| wait.thread_us))));
+    // A JVM at work keeps its compilers busy too, and all forks start at once.
+    let (usage, before) = (run.usage(), run.forks as f64);
+    let demand = usage.cpu_us as f64
+        / (start_us + running_us - waits_us - usage.crowded_us as f64)
+            .max(start_us)
+            .max(1.0);
+    let crowding = |forks: f64| (forks * demand / f64::from(cores)).max(1.0);
+    let stretch = crowding(count as f64) / crowding(before);
+    // For the time between classes, and classes that ran at once.
+    let scale = running_us / spans::total(run.classes().map(Class::wall_us)).max(1) as f64;
+    let warm_up_us = scale
+        * spans::total(
+            run.classes()
+                .map(|class| class.wall_us() - class.steady_us()),
+        ) as f64;
+    let takes_us = |class: &Class| {
+        let waits_us = class.wait_us.min(class.steady_us());
+        scale * (waits_us as f64 + (class.steady_us() - waits_us) as f64 * stretch)
+    };
     let after_us =
-        start_us + scale * (warm_up_us * (REPEATED_SHARE + unshared) + longest_fork_us(run, count));
-    let before_us = run.fork_lengths().into_iter().max()? as f64;
-    let repeated_us = each(usage.jit_us + usage.warm_up_us) * REPEATED_SHARE;
+        (start_us + warm_up_us) / before * stretch + longest_fork_us(run, count, takes_us);
+    let repeated_us = (usage.jit_us + usage.warm_up_us) as f64 / before * (count as f64 - before);
     Some(shortening(
         run,
-        before_us - after_us,
-        repeated_us * (count as f64 - run.forks as f64),
+        run.fork_lengths().into_iter().max()? as f64 - after_us,
+        repeated_us,
     ))
 }
 
-/// The mean over several deals of the classes, in turn, to so many forks.
-fn longest_fork_us(run: &TestRun, count: usize) -> f64 {
-    let mut classes = Vec::from_iter(run.classes());
+fn longest_fork_us(run: &TestRun, count: usize, takes_us: impl Fn(&Class) -> f64) -> f64 {
+    let classes = Vec::from_iter(
+        run.classes()
+            .map(|class| (&class.info.name, takes_us(class))),
+    );
     let longest = |seed| {
-        let order = foldhash::quality::FixedState::with_seed(seed);
-        classes.sort_by_cached_key(|class| order.hash_one(&class.info.name));
-        let length = |fork| {
-            spans::total(
-                classes
-                    .iter()
-                    .skip(fork)
-                    .step_by(count)
-                    .map(|class| class.steady_us()),
-            )
-        };
-        (0..count).map(length).max().unwrap_or(0) as f64
+        let (deal, mut lengths) = (
+            foldhash::quality::FixedState::with_seed(seed),
+            vec![0.0; count],
+        );
+        let mut order = Vec::from_iter(&classes);
+        order.sort_by_cached_key(|(name, _)| deal.hash_one(name));
+        // After one class in three comes a helper, which takes a turn and no time.
+        let mut turn = 0;
+        for (name, us) in order {
+            lengths[turn % count] += us;
+            turn += 1 + usize::from(deal.hash_one(name).is_multiple_of(3));
+        }
+        lengths.into_iter().fold(0.0, f64::max)
     };
-    (0..DEALS).map(longest).sum::<f64>() / DEALS as f64
+    let mut all = Vec::from_iter((0..DEALS).map(longest));
+    all.sort_by(f64::total_cmp);
+    all[all.len() * 3 / 4 - 1]
 }
 
 /// The longest class of the longest fork, and what halving it would do.

@@ -21,7 +21,7 @@ pub fn list(build: &ChangedBuild) -> Vec<String> {
             .into(),
     );
     if !build.test_runs.is_empty() {
-        list.push("A further test fork repeats its JVM's start and most of its warm-up and JIT compilation, and gets whole classes in turn. The memory for it is there.".into());
+        list.push("A further test fork repeats its JVM's start, its warm-up and JIT compilation, and gets whole classes in turn. The memory for it is there.".into());
     }
     list.extend(programs(build));
     list.extend(work_items(build.all));

@@ -4,7 +4,7 @@ use super::without;
 use crate::analysis::attribute::spans::{self, millis};
 use crate::analysis::attribute::{Attribution, Phase};
 use crate::analysis::explanation::Explanation;
-use crate::analysis::prediction::{Change, Predictor};
+use crate::analysis::prediction::{Change, Predictor, Settings};
 use crate::analysis::tests::{self, TestRun, settings};
 use crate::model::details::{BuildKind, CacheState};
 use anyhow::{Result, ensure};
@@ -62,29 +62,29 @@ impl<'a> ChangedBuild<'a> {
             actual_ms: (all.recorded.wall_ms.unwrap_or(0)).saturating_sub(profiler_ms),
         };
         if let Some(forks) = question.forks {
-            let is_known = |run: &TestRun| settings::forks(run, run.forks + 1).is_some();
+            let is_known = |run: &TestRun| settings::forks(run, run.forks + 1, 1).is_some();
             ensure!(
                 build.test_runs.iter().any(is_known),
                 "it has no test task whose forks can be predicted: that takes async-profiler's samples of all its JVMs, and no forkEvery"
             );
             // Each fork takes a worker.
-            let workers = build
-                .predictor
-                .schedule
-                .settings
-                .with(&build.change)
-                .workers;
+            let Settings { workers, cores, .. } =
+                build.predictor.schedule.settings.with(&build.change);
             build.change = build
                 .change
                 .clone()
-                .and(&build.with_forks(forks.min(workers)));
+                .and(&build.with_forks(forks.min(workers), cores));
         }
         Ok(build)
     }
 
-    pub fn with_forks(&self, count: u32) -> Change {
+    pub fn with_forks(&self, count: u32, cores: u32) -> Change {
         let change = |run: &TestRun| {
-            settings::forks(run, (count as usize).min(run.classes().count()).max(1))
+            settings::forks(
+                run,
+                (count as usize).min(run.classes().count()).max(1),
+                cores,
+            )
         };
         Change::in_tasks(self.test_runs.iter().filter_map(change))
     }

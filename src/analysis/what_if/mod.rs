@@ -149,7 +149,7 @@ fn point(build: &ChangedBuild, cores: u32) -> CoresPoint {
     let forked = |forks| Forked {
         forks,
         predicted_ms: predictor
-            .predict(&parallel.clone().and(&build.with_forks(forks)))
+            .predict(&parallel.clone().and(&build.with_forks(forks, cores)))
             .ms(),
     };
     let has_choice = build.question.forks.is_none() && !build.test_runs.is_empty();
