@@ -28,6 +28,7 @@ single_valued_keys! {
     "Backend" => backend,
     "Samples" => samples,
     "CPU milliseconds" => cpu_ms,
+    "Peak resident bytes" => peak_rss_bytes,
     "Started" => started,
     "Sampled from" => sampled_from,
     "Kind" => kind,
@@ -38,6 +39,7 @@ single_valued_keys! {
     "Java version" => java_version,
     "New daemon" => new_daemon,
     "Configuration cache" => configuration_cache,
+    "Known configuration cache problems" => known_cache_problems,
     "Label" => label,
     "Run" => run,
     "Benchmark" => benchmark,
@@ -72,6 +74,7 @@ pub fn write(role: Role, details: &Details) -> String {
     if !details.tasks.is_empty() {
         line(&mut text, "Tasks", details.tasks.join(" "));
     }
+    (details.other_daemons.iter()).for_each(|pid| line(&mut text, "Other daemon", pid));
     details
         .triggers
         .iter()
@@ -129,6 +132,7 @@ fn read_key(details: &mut Details, key: &str, value: &str) -> Result<()> {
         "pid" => details.pid = value.parse().ok(),
         "async profiler parameters" => details.parameters = value.to_owned(),
         "tasks" => details.tasks = value.split_whitespace().map(str::to_owned).collect(),
+        "other daemon" => details.other_daemons.push(parse(value)?),
         "trigger" => details.triggers.push(parse(value)?),
         "missed" => details.missed.push(value.to_owned()),
         "note" => details.notes.push(value.to_owned()),
