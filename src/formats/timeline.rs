@@ -22,7 +22,7 @@ const WAITS_A_LINE: usize = 1000;
 
 const RECORD_TYPES: &str = "format process operation dependencies script thread frame stack wait run \
     collection cache_miss_reason cache_problems complete ordering flags build_folder rewritten wrote \
-    program registrations compiler_jar problem test_waits";
+    program registrations compiler_jar problem test_waits uses_project";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,6 +63,7 @@ enum Record<'a> {
     CompilerJar(Cow<'a, CompilerJar>),
     Problem(Cow<'a, CacheProblem>),
     TestWaits(Cow<'a, [Wait]>),
+    UsesProject(Cow<'a, str>),
     Registrations(Cow<'a, [Registration]>),
 }
 
@@ -126,6 +127,7 @@ pub fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
         .chain((timeline.registrations.as_deref().map(Borrowed)).map(Record::Registrations))
         .chain((timeline.compiler_jars.iter().map(Borrowed)).map(Record::CompilerJar))
         .chain(timeline.problems.iter().map(Borrowed).map(Record::Problem))
+        .chain((timeline.use_project.iter()).map(|task| Record::UsesProject(task.into())))
         .try_for_each(&mut put)?;
     let miss = timeline.cache_miss.iter();
     (miss.map(|miss| Record::CacheMissReason(Borrowed(&miss.message))))
@@ -282,6 +284,7 @@ fn add(timeline: &mut Timeline, record: Record) -> Result<(), &'static str> {
         Record::Registrations(all) => timeline.registrations = Some(all.into()),
         Record::CompilerJar(jar) => timeline.compiler_jars.push(jar.into_owned()),
         Record::Problem(problem) => timeline.problems.push(problem.into_owned()),
+        Record::UsesProject(task) => _ = timeline.use_project.insert(task.into()),
         Record::Complete(complete) => timeline.complete = complete,
     }
     Ok(())

@@ -50,6 +50,8 @@ pub struct Timeline {
     pub cache_problems: Option<u32>,
     /// Those that its report lists, also where they were only warnings.
     pub problems: Vec<CacheProblem>,
+    /// The tasks that used their project while they ran, which that cache would refuse.
+    pub use_project: BTreeSet<String>,
     /// False where the file or the process ended early.
     pub complete: bool,
 }

@@ -154,6 +154,11 @@ fn on_gradle_9() {
     pasted_text_works(&sandbox, "build.gradle", GROOVY);
     checkouts_differ(&sandbox);
     problems_are_remembered(&sandbox);
+    let script = "Thread.sleep(1500)\ntasks.register('late') { doLast { println project.name } }";
+    let project = sandbox.project("foreseen", script);
+    sandbox.profiled(&project, "late").succeeds();
+    let caveat = &ask(&sandbox, &project, "report")["suggestions"][0]["caveat"];
+    assert_has(&caveat.to_string(), "mend :late first");
 }
 
 #[test]

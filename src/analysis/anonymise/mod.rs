@@ -250,6 +250,11 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
         .iter()
         .map(|one| problem(one, aliases))
         .collect();
+    timeline.use_project = own
+        .use_project
+        .iter()
+        .map(|task| aliases.task(task))
+        .collect();
     for one in &own.programs {
         let name = aliases.unless(public::program(&one.name), &one.name);
         timeline.programs.push(Program { name, ..*one });

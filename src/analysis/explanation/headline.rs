@@ -188,8 +188,9 @@ fn avoidable(report: &Explanation) -> String {
             SuggestionId::BuildCache => " of a later clean build",
             _ if one.is_blocked => ", once its problems are mended",
             SuggestionId::ConfigurationCache if report.new_daemon == Some(true) => {
-                " of a later build on a new daemon"
+                " of a later build on a new daemon, if all plugins support it"
             }
+            SuggestionId::ConfigurationCache => ", if all plugins support it",
             _ => "",
         };
         let change = match one.id {

@@ -9,7 +9,7 @@ use super::effects::Effects;
 use super::findings::{Fault, Finding};
 use super::prediction::{Change, Locking, Predictor, Settings, Shortening};
 use super::tests::TestRun;
-use super::words::plural;
+use super::words::{listed, plural};
 use crate::model::details::{BuildKind, CacheState};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -207,11 +207,14 @@ fn configuration_cache(facts: &Facts) -> Option<Suggestion> {
         finding.fault == Fault::ProcessInConfiguration
             && !events.any(|event| event.shows(Activity::ValueSource))
     };
+    let refused = &recorded.processes[0].timeline.use_project;
     let obstacle = match details.known_cache_problems {
         Some(count) => Some(format!(
             "When it was last tried it had {}, which come first: a run with --configuration-cache lists them.",
             plural(count as usize, "problem")
         )),
+        None if !refused.is_empty() => Some(format!(
+"It refuses a task that uses its project while it runs, so mend {} first: a run with --configuration-cache says where.", listed(refused))),
         None => (facts.findings.iter().any(starts_process) && !details.gradle_is_before(7, 5))
             .then(|| "It refuses the process that runs while the build is configured, so mend that first.".into()),
     };

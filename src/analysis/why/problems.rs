@@ -77,7 +77,11 @@ fn culprit(all: &Attribution, problem: &CacheProblem) -> Culprit {
         .filter(|at| problem.plugin.is_none() || at.path.contains("/src/"));
     let is_published =
         |class: &&String| !class.starts_with("org.gradle.") && !all.is_own_class(class);
-    let class = (problem.task_class.as_ref()).filter(is_published);
+    let innermost = problem.frames.first().map(|(class, _)| class);
+    let class = innermost
+        .into_iter()
+        .chain(&problem.task_class)
+        .find(is_published);
     let of_class = class.map(|class| {
         all.plugins_of_class(class)
             .into_iter()

@@ -69,7 +69,7 @@ final class OperationListener implements InvocationHandler {
             } else if (name.equals("progress")) {
                 Timeline current = timeline;
                 if (current != null) {
-                    current.progress(arguments[1]);
+                    current.progress(arguments[0], arguments[1]);
                 }
             }
         } catch (Throwable failure) {

@@ -206,10 +206,19 @@ final class Timeline {
         }
     }
 
-    /** Gradle says in a log line, and before 8.9 nowhere else, why it can't reuse its cache. */
-    void progress(Object event) {
-        Object details = tasksBegan ? null : Reflect.get(event, "getDetails");
-        if (details != null && details.getClass().getName().endsWith(".LogEvent")) {
+    /**
+     * Gradle says in a log line, and before 8.9 nowhere else, why it can't reuse its cache. From 8.12 it
+     * also warns, with that cache off, of a task that the cache would refuse.
+     */
+    void progress(Object operationId, Object event) {
+        Object details = Reflect.get(event, "getDetails");
+        String type = details == null ? "" : details.getClass().getName();
+        if (type.endsWith("DeprecatedUsageProgressDetails") && String.valueOf(Reflect.text(details, "getSummary")).contains("at execution time")) {
+            Open entry = open.get(Reflect.number(operationId, "getId"));
+            if (entry != null && entry.task != null) {
+                add("uses_project", OperationFacts.taskPath(entry.task));
+            }
+        } else if (!tasksBegan && type.endsWith(".LogEvent")) {
             String message = String.valueOf(Reflect.text(details, "getMessage"));
             int because = message.indexOf(" cannot be reused because ");
             if (because > 0 && message.substring(0, because).contains("configuration")) {
