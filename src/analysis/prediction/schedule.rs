@@ -6,9 +6,13 @@ use super::simulation::{self, Job, Machine};
 use crate::analysis::attribute::operations::span;
 use crate::analysis::attribute::spans::{self, Span};
 use crate::analysis::attribute::{Activity, Attribution, OperationRef, Phase};
+use crate::analysis::programs;
 use crate::model::details::CacheState;
 use crate::model::operation::{Operation, parent_path};
 use foldhash::HashMap;
+
+/// Only a program's whole CPU time is known, and it is spread over this many instants.
+const PROGRAM_STEPS: i64 = 100;
 
 /// Which tasks exclude each other.
 #[derive(Clone, Copy, PartialEq)]
@@ -189,6 +193,20 @@ impl Schedule {
                 unlocked[at] = unlocked[at].min(spans::micros(wait.start_ms));
             }
         }
+        for (program, task) in programs::with_tasks(all) {
+            let used_us = program.cpu_ms as f64 * 1000.0;
+            let times = (program.start_ms..=program.end_ms)
+                .step_by(((program.end_ms - program.start_ms) / PROGRAM_STEPS + 1) as usize);
+            let each_us = used_us / times.clone().count() as f64;
+            let used = times.map(|ms| (spans::micros(ms), each_us));
+            cpu.extend(used.clone());
+            match task.and_then(|task| self.by_operation.get(&task)) {
+                Some(&at) => {
+                    (seen[at].1.cpu_us, seen[at].1.program_us) = (seen[at].1.cpu_us + used_us, 0.0)
+                }
+                None => beside.extend(used),
+            }
+        }
         // A task that was still running when the next took its lock had let go of it.
         let mut holders = HashMap::default();
         for (at, task) in self.tasks.iter().enumerate() {
@@ -295,7 +313,7 @@ impl Schedule {
         self.own_us(jobs, times).zip(each).map(took).collect()
     }
 
-    /// How long tasks waited for programs that have no recording.
+    /// How long tasks waited for programs whose CPU time is unknown.
     pub fn programs_us(&self) -> f64 {
         self.tasks.iter().map(|task| task.load.program_us).sum()
     }
