@@ -67,6 +67,14 @@ pub fn judge(tasks: &[Subject], producers: &Producers, is_against: bool) -> Vec<
             true => changed,
             false => regardless.or(changed),
         };
+        // After a clean and without a cache, it would have run whatever its producers made.
+        let had_to_run = !is_against
+            && one.task.lost_outputs()
+            && !one.uses_cache()
+            && one.renamed_output().is_none();
+        if had_to_run {
+            follows.clear();
+        }
         let reason = reason.or_else(|| (one.ran() && follows.is_empty()).then(|| unchanged(one)));
         verdicts.push(Verdict {
             reason,
