@@ -65,3 +65,20 @@ cross_cargo() {
   fi
   RUSTC="$prefix/bin/rustc" CARGO_TARGET_DIR=target/cross PATH="$prefix/bin:$PATH" cargo "$@"
 }
+
+# Puts these artifacts, with all that they need, in one folder of jars.
+maven_libraries() {
+  local folder="$GPROF_TEST_TOOLS/libraries/$1" wanted="${*:2}" dependencies="" group artifact version
+  [ "$wanted" = "$(cat "$folder/wanted" 2>/dev/null)" ] && return
+  echo "Resolving $wanted" >&2
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  for coordinates in "${@:2}"; do
+    IFS=: read -r group artifact version <<<"$coordinates"
+    dependencies+="<dependency><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version></dependency>"
+  done
+  echo "<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>$1</artifactId><version>1</version><dependencies>$dependencies</dependencies></project>" >"$folder/pom.xml"
+  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" mvn --batch-mode --quiet --file "$folder/pom.xml" \
+    dependency:copy-dependencies -DoutputDirectory="$folder" >&2
+  echo "$wanted" >"$folder/wanted"
+}

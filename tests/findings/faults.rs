@@ -95,7 +95,7 @@ fn builds(fault: &str, planted: bool) -> &'static [&'static str] {
         "repeated-log-level" if !planted => &["", "--info"],
         "parallel-off" if !planted => &["--parallel"],
         "cache-slow" => &["clean", ""],
-        "test-forking" => &["testClasses -x :test", ""],
+        "test-forking" | "test-wait" | "test-set-up" => &["testClasses -x :test", ""],
         "processor-slow" => &[":audit:jar -x :compileJava", ""],
         "compile-plugin" => &[":nulls:jar -x :compileJava", ""],
         "logic-many-scripts" | "processor-not-incremental" => &["", ""],
@@ -156,7 +156,7 @@ impl Bench {
             let arguments = format!("work -Dplanted={planted} {} {more}", self.properties);
             let mut command = self.sandbox.profiled(&project, &arguments);
             // Their inputs lie outside the project, so fingerprints would name this machine's folders.
-            if ["scan-input", "test-forking"].contains(&fault) {
+            if fault == "scan-input" || fault.starts_with("test-") {
                 command.env("GPROF_FINGERPRINTS", "false");
             }
             command.env("GPROF_BACKEND", self.backend).succeeds()

@@ -10,4 +10,5 @@ mod recordings;
 mod replay;
 mod repository;
 mod settings;
+mod test_suites;
 mod what_if;
