@@ -106,7 +106,7 @@ fn junit_4_and_5_are_accounted_for_and_dealt_into_shards() {
     archive_hides(
         &suites,
         &suites.project,
-        &["Order", "Helper", "ships", "acme"],
+        &["OrderTest", "Helper.", "ships", "acme"],
     );
 
     let refused = suites
