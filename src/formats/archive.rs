@@ -7,7 +7,7 @@ use crate::model::recorded::{Recorded, RecordedProcess};
 use crate::model::sources::Sources;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Cursor, Read, Seek, Write};
 use std::path::Path;
@@ -33,6 +33,10 @@ struct Index {
     /// The paths of the build logic's files, and the file of each class that they declare.
     files: Vec<String>,
     classes: BTreeMap<String, String>,
+    #[serde(default)]
+    namesakes: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    test_roots: BTreeSet<String>,
     /// Files of the recording were missing or damaged when it was shared.
     #[serde(default)]
     partial: bool,
@@ -58,6 +62,8 @@ pub fn write(out: &mut dyn Write, recorded: &Recorded, partial: bool) -> Result<
             .collect(),
         files: recorded.sources.files.keys().cloned().collect(),
         classes: recorded.sources.classes.clone(),
+        namesakes: recorded.sources.namesakes.clone(),
+        test_roots: recorded.sources.test_roots.clone(),
         partial,
     };
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
@@ -192,6 +198,8 @@ impl<R: Read + Seek> Reader<R> {
                     .map(|path| (path, Default::default()))
                     .collect(),
                 classes: index.classes,
+                namesakes: index.namesakes,
+                test_roots: index.test_roots,
                 ..Sources::default()
             },
             warnings: Vec::from_iter(damage),
