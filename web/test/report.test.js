@@ -410,3 +410,22 @@ test("--open hands the page to the browser that BROWSER names", async () => {
   await visit(browser, seen, async (page) => assert.equal(await page.title(), "shop · assemble"));
   assert.throws(() => gprof(project, "report", "--open", "--format", "json"), { status: 2 });
 });
+
+test("the Tests tab has a lane for the fork, and the flame graph tells whose code it ran", () => {
+  const folder = scratch();
+  const archive = new URL("../../fixtures/recordings/test-wait.tar.xz", import.meta.url).pathname;
+  execFileSync("tar", ["-xJf", archive], { cwd: folder });
+  return visit(browser, report("tests.html", join(folder, "planted")), async (page) => {
+    await page.getByRole("button", { name: "Tests", exact: true }).click();
+    assert.match(await page.textContent(".test-task h2"), /^:test .* 4 tests in 1 fork$/);
+    assert.equal(await page.locator(".fork").count(), 1);
+    const waits = page.locator('.fork [title^="timeout at src/main/java/acme/Client.java:9"]');
+    assert.equal(await waits.count(), 4);
+    const [track, wait] = await Promise.all(
+      [page.locator(".track"), waits.last()].map((one) => one.boundingBox()),
+    );
+    assert.ok(wait.width > track.width / 10 && wait.x + wait.width <= track.x + track.width);
+    const origins = await page.evaluate(() => window.embedded.origins);
+    assert.ok(origins.includes(4) && origins.some((origin) => origin >= 8));
+  });
+});

@@ -82,6 +82,8 @@ pub struct State {
     /// JUnit 4 runs the methods of a class and those of each test with the same frames.
     is_in_test: bool,
     own: StackId,
+    /// The frame that told its kind.
+    entry: StackId,
 }
 
 /// The state of each of a test JVM's stacks.
@@ -116,7 +118,7 @@ impl SetUps {
                 && state.kind.is_none_or(|outer| outer == Kind::BeforeEach)
                 && (state.is_in_test || !is_junit_4)
             {
-                (state.kind, state.own) = (kind, view.stacks.of(stack).own);
+                (state.kind, state.own, state.entry) = (kind, view.stacks.of(stack).own, stack);
             } else if state.kind == Some(Kind::BeforeEach) && state.own == StackId::ROOT {
                 state.own = view.stacks.of(stack).own;
             }
@@ -163,7 +165,8 @@ impl SetUps {
                     class: piece.class,
                     steady_us,
                     location,
-                    stack: piece.stack,
+                    // A stack is numbered after those that it begins with.
+                    stack: state.entry.max(state.own),
                 }),
             }
             previous = Some((piece.thread, false));

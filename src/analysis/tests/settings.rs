@@ -132,3 +132,86 @@ pub fn balance<'r, 'a>(run: &'r TestRun<'a>) -> Option<(&'r Class<'a>, Shortenin
     let by_us = (lengths[fork] - others.max()?.max(mean_us)).min(class.steady_us() / 2);
     Some((class, shortening(run, by_us as f64, 0.0)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::tests::Usage;
+    use crate::model::operation::{Task, TestClass};
+
+    const SECOND: i64 = 1_000_000;
+
+    /// One JVM that starts for a second, and then runs forty classes of a second each.
+    fn with_run(usage: Usage, waits_us: i64, check: impl Fn(&TestRun)) {
+        let (task, names) = (Task::default(), 0..40);
+        let infos = Vec::from_iter(names.map(|at| TestClass {
+            name: at.to_string(),
+            ..TestClass::default()
+        }));
+        let class = |(at, info)| Class {
+            info,
+            span: (at * SECOND, (at + 1) * SECOND),
+            wait_us: waits_us,
+            set_up_us: 0,
+            warm_up_us: 0,
+        };
+        let jvm = TestJvm {
+            task: "",
+            process: None,
+            fork: 0,
+            starting: (0, SECOND),
+            running: (SECOND, 41 * SECOND),
+            classes: (1..).zip(&infos).map(class).collect(),
+            parallelism: 1.0,
+            waits: Vec::new(),
+            bouts: Vec::new(),
+            usage,
+        };
+        check(&TestRun {
+            place: (0, 0),
+            task: &task,
+            span: (0, 41 * SECOND),
+            forks: 1,
+            jvms: vec![jvm],
+        });
+    }
+
+    #[test]
+    fn a_jvm_whose_compilers_fill_two_cores_gains_from_c1_there_and_from_forks_on_eight() {
+        let usage = Usage {
+            cpu_us: 70 * SECOND,
+            jit_us: 38 * SECOND,
+            c2_us: 30 * SECOND,
+            crowded_us: 8 * SECOND,
+            c2_code_us: 6 * SECOND,
+            ..Usage::default()
+        };
+        with_run(usage, 0, |run| {
+            assert!(quick_compiler_only(run).unwrap().by_us > 2 * SECOND);
+            assert!(forks(run, 2, 2).unwrap().by_us < 0);
+            assert!(forks(run, 2, 8).unwrap().by_us > 15 * SECOND);
+        });
+    }
+
+    #[test]
+    fn tests_that_run_in_c2s_code_lose_without_it_and_those_that_wait_gain_from_forks() {
+        let computing = Usage {
+            cpu_us: 42 * SECOND,
+            jit_us: SECOND,
+            c2_us: SECOND,
+            c2_code_us: 38 * SECOND,
+            ..Usage::default()
+        };
+        with_run(computing, 0, |run| {
+            assert!(quick_compiler_only(run).unwrap().by_us < 0)
+        });
+        let idle = Usage {
+            cpu_us: 2 * SECOND,
+            jit_us: SECOND,
+            ..Usage::default()
+        };
+        with_run(idle, SECOND, |run| {
+            assert!(forks(run, 2, 2).unwrap().by_us > 15 * SECOND)
+        });
+    }
+}
