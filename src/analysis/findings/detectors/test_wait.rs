@@ -40,8 +40,8 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
             }
         }
     }
-    let small =
-        Vec::from_iter(mistakes.extract_if(.., |_, costs| !evidence.costs_tests_much(costs)));
+    let (mut mistakes, small): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        (mistakes.into_iter()).partition(|(_, costs)| evidence.costs_tests_much(costs));
     for ((what, _), costs) in small {
         mistakes
             .entry((what, Mistake::Spread))
