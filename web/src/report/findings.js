@@ -82,7 +82,10 @@ const card = (report, finding, rank) => {
       "div",
       "cost",
       h("strong", {}, costMs ? duration(costMs) : "Problem"),
-      !!wallMs && !!costMs && costMs <= wallMs && h("span", "note", `${share(costMs, wallMs)} of total`),
+      !!wallMs &&
+        !!costMs &&
+        costMs <= wallMs &&
+        h("span", "note", `${share(costMs, wallMs)} of total`),
       places > 1 && h("span", "note places", `in ${count(places)} files`),
     ),
     h(
