@@ -162,6 +162,15 @@ fn testng_spock_kotest_and_spring_boot_are_accounted_for_tier_2() {
     for framework in ["testng", "spock", "kotest"] {
         suites.check_waits(framework);
     }
+    // Whichever shard has its class, a suite file is run once.
+    suites.ask("tests --shards 2 --script shards.gradle");
+    let script = suites.project.join("shards.gradle");
+    let dealt = std::fs::read_to_string(&script).unwrap();
+    let swapped = dealt.replace("LISTED.eachWithIndex", "LISTED.reverse().eachWithIndex");
+    suites.sandbox.write(script, &swapped);
+    let runs = [1, 2].map(|number| suites.run_shard(":testng:test", number).len());
+    assert_eq!(runs, [1, 0]);
+
     suites.record(":spring:test");
     let findings = suites.ask("tests")["findings"].take();
     let titles = Vec::from_iter(list(&findings).map(|finding| &finding["title"]));
