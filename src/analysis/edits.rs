@@ -88,20 +88,28 @@ impl Edits<'_> {
         task: &Task,
         statements: impl Fn(Language) -> Vec<String>,
     ) -> Option<Edit> {
+        let name = task_name(&task.path);
+        // A plugin may register its tasks only after the script has ended, as Android's does.
+        let is_there = name == "test"
+            || (self.0.applied().registered.iter()).any(|all| all.contains_key(&task.path));
         self.in_project_of(&task.path, |language| {
-            let of_type = match language == Language::Kotlin && task.max_forks.is_some() {
-                true => "<Test>",
-                false => "",
+            let (name, is_typed) = (
+                language.string(name),
+                language == Language::Kotlin && task.max_forks.is_some(),
+            );
+            let head = match (is_there, is_typed) {
+                (true, true) => format!("tasks.named<Test>({name})"),
+                (true, false) => format!("tasks.named({name})"),
+                (false, true) => {
+                    format!("tasks.withType<Test>().matching {{ it.name == {name} }}.configureEach")
+                }
+                (false, false) => format!("tasks.matching {{ it.name == {name} }}.configureEach"),
             };
-            let name = language.string(task_name(&task.path));
-            block(
-                &format!("tasks.named{of_type}({name})"),
-                statements(language),
-            )
+            block(&head, statements(language))
         })
     }
 
-    /// As `on_task`. Many tasks are configured by their type, in the root's script.
+    /// As `on_task`. Many tasks are picked by their paths, in the root's script.
     pub fn on_tests(
         self,
         tasks: &[&Task],
@@ -111,15 +119,19 @@ impl Edits<'_> {
         each.filter(|_| tasks.len() <= Edit::MOST_JOINED)
             .or_else(|| {
                 self.in_project_of(":test", |language| {
-                    let of_type = if language == Language::Kotlin {
-                        "<Test>()"
-                    } else {
-                        "(Test)"
+                    let paths =
+                        Vec::from_iter(tasks.iter().map(|task| language.string(&task.path)))
+                            .join(", ");
+                    let picked = match language {
+                        Language::Kotlin => {
+                            format!("<Test>().matching {{ it.path in setOf({paths}) }}")
+                        }
+                        Language::Groovy => format!("(Test).matching {{ it.path in [{paths}] }}"),
                     };
                     block(
                         "allprojects",
                         block(
-                            &format!("tasks.withType{of_type}.configureEach"),
+                            &format!("tasks.withType{picked}.configureEach"),
                             statements(language),
                         ),
                     )
@@ -165,12 +177,26 @@ impl Edits<'_> {
 
     /// Deletes the line, if it is one whole statement that sets this and nothing else.
     pub fn without_statement(self, at: &Location, word: &str) -> Option<Edit> {
+        let above = self
+            .0
+            .recorded
+            .sources
+            .line(&at.path, at.line.checked_sub(1)?)
+            .unwrap_or_default()
+            .trim();
+        let is_conditional = above.ends_with("else")
+            || above.ends_with(')')
+                && ["if ", "if(", "for ", "for("]
+                    .iter()
+                    .any(|word| above.contains(word));
         self.of_line(at, |line| {
+            let goes_on = line.ends_with(['=', '+', ',', '?', ':', '.']);
             let (before, after) = line.split_once(word)?;
             let is_name = |c: char| c.is_alphanumeric() || "._".contains(c);
             let count = |marks: &[char]| after.matches(marks).count();
             let is_whole = count(&['{', '(']) == count(&['}', ')']) && !after.contains(';');
-            (before.chars().all(is_name) && is_whole).then(String::new)
+            (before.chars().all(is_name) && is_whole && !goes_on && !is_conditional)
+                .then(String::new)
         })
     }
 

@@ -13,6 +13,15 @@ const QUICK_COMPILER: [&str; 2] = ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeC
 /// Where the compilers take less of the CPU time, the tests' own code decides, and C2 makes it quicker.
 const LEAST_JIT_PERCENT: i64 = 30;
 
+/// Each costs simulations, and a longer list of tasks is no text to paste.
+const MOST_TASKS: usize = 20;
+
+fn longest<'a>(facts: &Facts<'a>) -> impl Iterator<Item = &'a TestRun<'a>> + use<'a> {
+    let mut runs = Vec::from_iter(facts.test_runs);
+    runs.sort_by_key(|run| run.span.0 - run.span.1);
+    runs.into_iter().take(MOST_TASKS)
+}
+
 /// The tasks that the setting would help, and what it would save in all of them.
 fn helped<'a>(
     facts: &Facts<'a>,
@@ -23,7 +32,7 @@ fn helped<'a>(
             change(run).filter(|own| facts.predictor.saving_ms(&Change::in_tasks([*own])) > 0)?;
         Some((run, own))
     };
-    let (runs, changes): (_, Vec<_>) = facts.test_runs.iter().filter_map(helps).unzip();
+    let (runs, changes): (_, Vec<_>) = longest(facts).filter_map(helps).unzip();
     (runs, facts.predictor.saving_ms(&Change::in_tasks(changes)))
 }
 
@@ -47,14 +56,14 @@ fn suggestion(
 pub fn forks(facts: &Facts) -> Option<Suggestion> {
     let with = |count: usize| {
         let change = |run: &TestRun| {
-            let count = count.min(settings::most_forks(facts.all, run));
+            (count <= settings::most_forks(facts.all, run)).then_some(())?;
             settings::forks(run, count, facts.predictor.schedule.settings.cores)
                 .filter(|_| run.task.max_forks < Some(count as u32))
         };
         (helped(facts, change), count)
     };
     let workers = facts.predictor.schedule.settings.workers as usize;
-    let counts = std::iter::successors(Some(workers), |count| Some(count / 2))
+    let counts = std::iter::successors(Some(workers), |count| Some(count.div_ceil(2)))
         .take_while(|&count| count > 1);
     // Of two that save about the same, the smaller needs less memory.
     let ((runs, saving_ms), count) = counts.map(with).reduce(|best, fewer| {
@@ -64,11 +73,6 @@ pub fn forks(facts: &Facts) -> Option<Suggestion> {
             best
         }
     })?;
-    let count = runs
-        .iter()
-        .map(|run| settings::most_forks(facts.all, run))
-        .max()?
-        .min(count);
     let setting = format!("maxParallelForks = {count}");
     Some(Suggestion {
         saving_ms,
@@ -119,9 +123,7 @@ pub fn balance(facts: &Facts) -> Option<Suggestion> {
             class,
         ))
     };
-    let (saving_ms, run, class) = facts
-        .test_runs
-        .iter()
+    let (saving_ms, run, class) = longest(facts)
         .filter_map(priced)
         .max_by_key(|(ms, ..)| *ms)?;
     let lengths = run.fork_lengths();

@@ -120,7 +120,7 @@ pub fn saving(finding: &Finding) -> Option<String> {
             "It is off the critical path, so a fix saves this build nothing.".into()
         }
         ms if finding.is_bound => format!("A fix saves up to {}.", time(ms)),
-        ms if ms * 4 < finding.cost_ms * 3 => format!(
+        ms if ms * 4 < finding.cost_ms * 3 && !finding.is_about_tests() => format!(
             "A fix saves only {}, since other work runs beside it.",
             time(ms)
         ),

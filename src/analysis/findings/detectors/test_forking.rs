@@ -37,22 +37,22 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
                 Some(SETTING.replace(line, format!("${{1}}{larger}")).into())
             })
         });
-        let raise = larger.map_or(String::new(), |larger| {
-            format!(
-                "forkEvery = {larger} would save {}. ",
-                time(spans::millis(spared_us(forks * JVMS_LEFT)))
-            )
-        });
+        let saved_us = if larger.is_some() {
+            spared_us(forks * JVMS_LEFT)
+        } else {
+            cost_us
+        };
+        let raise = larger.map_or(String::new(), |larger| format!("Raise it to {larger}. "));
         let claim = evidence.open_in_task(run.place).pointed_at(evidence.all, place).claim_that_it(
             &format!("starts {} JVMs, because forkEvery is {every}", count(jvms)),
-            format!("{raise}Removing forkEvery saves most, but tests that leak memory or threads can then hang: give those a second test task."),
+            format!("{raise}Without forkEvery all {} would go, but tests that leak memory or threads can then hang: give those a second test task.", time(spans::millis(cost_us))),
         );
         let [testing, whole] = [testing_us, wall_us].map(|us| time(spans::millis(us)));
         let detail = format!("The tests themselves took {testing} of its {whole}.");
         Some(
             (claim.with_detail(Some(detail)).with_edit(edit))
                 .at_cost(cost_us)
-                .in_tasks([(run.place, cost_us)]),
+                .in_tasks([(run.place, saved_us)]),
         )
     };
     evidence.test_runs.iter().filter_map(claim).collect()

@@ -153,11 +153,23 @@ fn checkouts_differ(one: &Subject, own: &[&InputChange]) -> Option<Diagnosis> {
             "Find what changes it there: a step before Gradle, a git filter, or an edit that is not committed.",
         ),
     };
-    let edit = (*how != ChangedThere).then(|| {
-        Edit::at_end(
-            ".gitattributes",
-            "* text=auto eol=lf\n*.bat text eol=crlf".into(),
-        )
+    // A later rule wins, so it is no wider than this kind of file.
+    let kind = file.rsplit('/').next().map(|name| {
+        name.rsplit_once('.')
+            .map_or(name.into(), |(_, end)| format!("*.{end}"))
+    });
+    let is_plain = |kind: &String| {
+        kind.trim_start_matches("*.")
+            .chars()
+            .all(char::is_alphanumeric)
+    };
+    let edit = (kind.filter(|kind| *how != ChangedThere && is_plain(kind))).map(|kind| {
+        let end = if ["*.bat", "*.cmd"].contains(&&*kind) {
+            "crlf"
+        } else {
+            "lf"
+        };
+        Edit::at_end(".gitattributes", format!("{kind} text eol={end}"))
     });
     let message = format!("{file} differs between two checkouts of one commit: {words}");
     Some(said(message, Some(advice)).fault_if(true).with_edit(edit))
