@@ -14,11 +14,12 @@ use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(20);
 /// A dump pauses the JVM, so dumps take no more than one part in this many of the time.
-const COST_DIVISOR: u32 = 25;
-/// A dump that takes longer has mostly waited for a core or a collection.
-const LONGEST_COST: Duration = Duration::from_millis(8);
+const COST_DIVISOR: u32 = 50;
+/// A dump that takes longer than this for each byte has mostly waited for a core or a collection.
+const LONGEST_BYTE: Duration = Duration::from_nanos(100);
 /// While Gradle's thread waits, new threads may run tests for it.
 const SEARCH: Duration = Duration::from_secs(1);
+const LEAST_STALL_MS: i64 = 10;
 const MOST_WAITS: usize = 200_000;
 
 pub struct TestWaitWatch {
@@ -58,6 +59,9 @@ struct Watched {
     wait: Option<Wait>,
     /// It has run since that dump, so it may wait for something else by now.
     has_woken: bool,
+    /// The stack of its last wait, and the stretches since then that ended before a dump was due.
+    last_stack: Option<u32>,
+    missed: Vec<(i64, i64)>,
 }
 
 struct Watcher {
@@ -115,6 +119,12 @@ impl Watcher {
                     end_ms: since + if is_running { idle_ms } else { idle_ms / 2 },
                     ..wait
                 });
+                if let (None, Some(start_ms)) = (&ends, thread.stalled_ms) {
+                    thread.missed.push((
+                        start_ms,
+                        since + if is_running { idle_ms } else { idle_ms / 2 },
+                    ));
+                }
                 let starts_ms = now - if ends.is_some() { idle_ms / 2 } else { idle_ms };
                 thread.stalled_ms = (!is_running).then_some(starts_ms);
                 ended.extend(ends);
@@ -127,9 +137,11 @@ impl Watcher {
         });
         ended.into_iter().for_each(|wait| self.keep(wait));
         let stalled = || {
-            self.threads
-                .values()
-                .filter(|thread| thread.stalled_ms.is_some_and(|ms| now - ms >= 10))
+            self.threads.values().filter(|thread| {
+                thread
+                    .stalled_ms
+                    .is_some_and(|ms| now - ms >= LEAST_STALL_MS)
+            })
         };
         let elapsed = self.dumped.map_or(Duration::MAX, |time| time.elapsed());
         let is_due = stalled().any(|thread| thread.wait.is_none() || thread.has_woken)
@@ -141,11 +153,13 @@ impl Watcher {
 
     fn dump(&mut self, since: i64, now: i64) {
         let started = Instant::now();
-        let dump = self.jvm.thread_dump().unwrap_or_default();
+        let dump = (self.jvm.is_listening().then(|| self.jvm.thread_dump().ok()))
+            .flatten()
+            .unwrap_or_default();
         // A JVM that does not answer is not asked again soon.
         self.pause = match dump.is_empty() {
             true => SEARCH,
-            false => started.elapsed().min(LONGEST_COST) * COST_DIVISOR,
+            false => started.elapsed().min(LONGEST_BYTE * dump.len() as u32) * COST_DIVISOR,
         };
         self.dumped = Some(Instant::now());
         for dumped in thread_dump::threads(&dump) {
@@ -185,7 +199,23 @@ impl Watcher {
                     stack,
                 });
             thread.stalled_ms = thread.wait.as_ref().map(|_| stalled_ms);
-            before.into_iter().for_each(|wait| self.keep(wait));
+            // Between two waits with one stack, a loop has most likely waited there too.
+            let stack = thread.wait.as_ref().map(|wait| wait.stack);
+            let is_loop = std::mem::replace(&mut thread.last_stack, stack) == stack;
+            let missed = std::mem::take(&mut thread.missed).into_iter();
+            let alike =
+                missed.filter(|(start_ms, end_ms)| is_loop && end_ms - start_ms >= LEAST_STALL_MS);
+            let alike = Vec::from_iter(alike.filter_map(|(start_ms, end_ms)| {
+                Some(Wait {
+                    start_ms,
+                    end_ms,
+                    ..*thread.wait.as_ref()?
+                })
+            }));
+            before
+                .into_iter()
+                .chain(alike)
+                .for_each(|wait| self.keep(wait));
         }
     }
 
@@ -231,7 +261,8 @@ impl Watcher {
 fn wait_state(thread: &DumpedThread) -> Option<WaitState> {
     match thread.state {
         "BLOCKED" => Some(WaitState::Blocked),
-        "WAITING" | "TIMED_WAITING" => Some(WaitState::Waiting),
+        "WAITING" => Some(WaitState::Waiting),
+        "TIMED_WAITING" => Some(WaitState::TimedWaiting),
         _ => (thread.frames.first()?.file.is_none()).then_some(WaitState::Native),
     }
 }

@@ -131,6 +131,11 @@ impl Jvm {
         Ok(entries.filter(|entry| entry.is_absolute()).collect())
     }
 
+    /// Then a command reaches it without a signal.
+    pub fn is_listening(&self) -> bool {
+        attach::is_listening(self.process).unwrap_or(false)
+    }
+
     /// The JVM pauses briefly for this.
     pub fn thread_dump(&self) -> Result<String> {
         self.send("threaddump", &[])

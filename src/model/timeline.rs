@@ -239,6 +239,8 @@ pub enum WaitState {
     Blocked,
     /// Sleeping, parked or in `Object.wait`.
     Waiting,
+    /// Likewise, with a time limit. Only the waits of tests tell the two apart.
+    TimedWaiting,
     /// In a system call that used no CPU: a read from a socket, pipe or disk.
     Native,
 }

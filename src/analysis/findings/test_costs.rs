@@ -14,6 +14,8 @@ pub struct TestCost<'a> {
     pub run: usize,
     pub jvm: usize,
     pub thread_us: i64,
+    /// A fix would take all of it away.
+    pub is_sure: bool,
     pub location: Option<&'a Location>,
     pub stack: StackId,
 }

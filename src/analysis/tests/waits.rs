@@ -3,7 +3,7 @@
 use super::TestJvm;
 use super::set_up::{self, Piece, SetUps};
 use crate::analysis::attribute::spans::{self, Span};
-use crate::analysis::attribute::{Activity, Attribution, Location};
+use crate::analysis::attribute::{Activity, Attribution, Location, pauses};
 use crate::analysis::origin::Origin;
 use crate::analysis::prediction::Totals;
 use crate::model::naming::{is_test_runner, simple_name};
@@ -31,6 +31,8 @@ pub struct TestWait {
     pub span: Span,
     /// Without the time in which the JVM's other threads worked for it.
     pub thread_us: i64,
+    /// No other thread did much meanwhile, so it did not wait for their work.
+    pub is_idle: bool,
     pub location: Option<Location>,
     /// The innermost method below that line of a library, unless that is a general one such as Guava.
     pub library: Option<String>,
@@ -85,7 +87,7 @@ pub(super) fn of_jvm(
         return Vec::new();
     };
     let (view, work) = (&all.views[process], Totals::new(work));
-    let profile = &view.process.profile;
+    let (profile, pauses) = (&view.process.profile, pauses(view));
     let counted = |wait: &Wait| {
         let stack = *view.process.wait_stacks.get(wait.stack as usize)?;
         let span = spans::inside(spans::of_wait(wait), &[jvm.running]).next()?;
@@ -147,21 +149,18 @@ pub(super) fn of_jvm(
                 What::Socket
             }
             _ if info.inner.has(Activity::Sleep) => What::Sleep,
-            _ if has(&|_, name| matches!(name, "parkNanos" | "parkUntil")) => What::Timeout,
+            WaitState::TimedWaiting => What::Timeout,
             WaitState::Blocked => What::Lock,
             WaitState::Waiting => What::Thread,
             WaitState::Native => What::System,
         };
         // A sleep ends no sooner for the work of other threads, and other tests' work is their own.
         let is_served = what != What::Sleep && jvm.parallelism < 1.2;
-        let (length, worked) = (
-            span.1 - span.0,
-            if is_served {
-                work.during(span) as i64
-            } else {
-                0
-            },
+        let (length, others_us) = (
+            span.1 - span.0 - spans::overlap(span, &pauses),
+            work.during(span) as i64,
         );
+        let worked = if is_served { others_us } else { 0 };
         let library = called
             .iter()
             .find(|(class, _)| Origin::of_class(class) == Origin::User);
@@ -169,6 +168,7 @@ pub(super) fn of_jvm(
             what,
             span,
             thread_us: length - worked,
+            is_idle: others_us * 4 < length,
             library: library.map(|(class, name)| format!("{}.{name}", simple_name(class))),
             location,
             set_up: set_ups.at(stack).kind,

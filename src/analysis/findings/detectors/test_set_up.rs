@@ -104,6 +104,7 @@ fn claim<'a>(
     let costs = Vec::from_iter(again.iter().zip(&annotated).map(|(start, annotation)| {
         TestCost {
             run: start.run,
+            is_sure: false,
             jvm: start.jvm,
             thread_us: start.bout.steady_us,
             location: annotation

@@ -6,6 +6,9 @@ use crate::analysis::tests::set_up::Kind;
 use crate::analysis::tests::waits::{TestWait, What};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Dumps can lie this far apart.
+const BRIEF_US: i64 = 400_000;
+
 /// One library's time-out is one mistake, from however many lines it is reached.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Mistake<'a> {
@@ -32,6 +35,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
                     (wait.library.as_deref()).map_or(Mistake::Line(location), Mistake::Library);
                 (mistakes.entry((wait.what, mistake)).or_default()).push(TestCost {
                     run,
+                    is_sure: wait.is_idle,
                     jvm,
                     thread_us,
                     location,
@@ -96,14 +100,19 @@ fn claim<'a>(
         Mistake::Library(method) => format!(" in {method}"),
         _ => String::new(),
     };
+    let longest = costs.iter().map(|cost| cost.thread_us).max()?;
     let times = match costs.len() {
         1 => "once".into(),
+        // Brief waits that follow each other closely are seen as one.
+        many if longest < BRIEF_US || what == What::Polling => {
+            format!("at least {} times", count(many as u64))
+        }
         many => format!("{} times", count(many as u64)),
     };
     let lines = BTreeSet::from_iter(costs.iter().flat_map(|cost| cost.location));
-    let longest = costs.iter().map(|cost| cost.thread_us).max()?;
     let details = [
-        (costs.len() > 1).then(|| format!("The longest took {}.", time(spans::millis(longest)))),
+        (costs.len() > 1 && longest >= BRIEF_US)
+            .then(|| format!("The longest took about {:.1} s.", longest as f64 / 1e6)),
         (lines.len() > 1).then(|| {
             format!(
                 "They do so at {} lines, which `gprof tests` lists.",
@@ -118,9 +127,11 @@ fn claim<'a>(
             .flatten()
             .reduce(|a, b| format!("{a} {b}")),
     );
-    Some(if what == What::Sleep {
-        claim
-    } else {
-        claim.at_most()
-    })
+    Some(
+        if what == What::Sleep && costs.iter().all(|cost| cost.is_sure) {
+            claim
+        } else {
+            claim.at_most()
+        },
+    )
 }
