@@ -72,10 +72,12 @@ impl Args {
         let (recorded, name) = load(self.build.as_deref())?;
         let all = Attribution::new(&recorded);
         let runs = self.runs(&all, &recorded, &name)?;
-        let (mut result, report) = (Tests::new(&all, &runs), Explanation::new(&all));
-        let is_shown = |task: &str| runs.iter().any(|run| run.task.path == task);
+        let (mut result, report) = (
+            Tests::new(&all, &runs),
+            Explanation::with_tests(&all, &runs),
+        );
         result.findings = report.findings;
-        (result.findings).retain(|one| one.is_about_tests() && is_shown(&one.owner));
+        (result.findings).retain(|one| one.is_about_tests());
         result.suggestions = report.suggestions;
         result.suggestions.retain(|one| one.id.is_about_tests());
         if let Some(count) = self.shards {

@@ -19,7 +19,7 @@ use crate::analysis::programs;
 use crate::analysis::suggestions::{self, Suggestion};
 use crate::analysis::tasks::{self, Outcomes, TaskType};
 use crate::analysis::tests::{
-    self,
+    self, TestRun,
     account::{self, ClassAccount},
 };
 use crate::analysis::why::{Root, Why};
@@ -158,6 +158,11 @@ pub struct OwnerTotal {
 
 impl Explanation {
     pub fn new(attribution: &Attribution) -> Self {
+        Self::with_tests(attribution, &tests::runs(attribution))
+    }
+
+    /// What it says of tests is of these runs alone.
+    pub fn with_tests(attribution: &Attribution, test_runs: &[TestRun]) -> Self {
         let recorded = attribution.recorded;
         let details = &recorded.processes[0].details;
         let all_details = || recorded.processes.iter().map(|process| &process.details);
@@ -172,8 +177,7 @@ impl Explanation {
         let (compilations, predictor) =
             (Compilations::new(attribution), Predictor::new(attribution));
         let why = Why::new(attribution, None, None);
-        let test_runs = tests::runs(attribution);
-        let findings = findings::find(attribution, (&compilations, &test_runs), &why, &predictor);
+        let findings = findings::find(attribution, (&compilations, test_runs), &why, &predictor);
         let one_off = one_off::one_offs(attribution, &findings.all);
         let warming_up = one_off::warming_up(attribution, &one_off);
         let effects = Effects::new(
@@ -188,7 +192,7 @@ impl Explanation {
             predictor: &predictor,
             effects: &effects,
             findings: &findings.all,
-            test_runs: &test_runs,
+            test_runs: test_runs,
             warming_up: &warming_up,
         });
         let mut report = Self {
@@ -236,7 +240,7 @@ impl Explanation {
             compilations: compilations.tasks,
             annotation_processors: compilations.processors,
             compiler_plugins: compilations.plugins,
-            tests: account::classes(&test_runs),
+            tests: account::classes(test_runs),
             repositories: dependencies::repositories(attribution),
             transforms: dependencies::transforms(attribution),
             one_off,

@@ -7,9 +7,10 @@ use crate::analysis::attribute::spans::{self, millis};
 use crate::analysis::attribute::{Attribution, Location};
 use crate::analysis::findings::Finding;
 use crate::analysis::suggestions::Suggestion;
-use crate::model::details::Backend;
+use crate::model::details::{Backend, Outcome};
 use crate::model::operation::TestCase;
 use crate::model::spelled;
+use crate::model::timeline::Flag;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -205,6 +206,8 @@ fn notes(all: &Attribution, runs: &[TestRun]) -> Vec<String> {
             .is_some_and(|at| all.views[at].process.timeline.test_waits.is_none())
     };
     let notes = [
+        matches!(all.recorded.outcome, Outcome::Failure | Outcome::Cancelled).then(|| "the build did not succeed, so tests may be missing here".into()),
+        (all.recorded.processes[0].timeline.has_flag(Flag::Tests)).then(|| "--tests chose these tests, so they may not be all".into()),
         (unrecorded > 0).then(|| {
             format!("{unrecorded} of the {} test JVMs have no recording, so their waits and their set-up inside tests count as tests", jvms().count())
         }),

@@ -54,15 +54,17 @@ pub struct TestJvm<'a> {
 pub struct Class<'a> {
     pub info: &'a TestClass,
     pub span: Span,
+    /// The part of its span in which other classes had their turn, as with TestNG's priorities.
+    others_us: i64,
     pub wait_us: i64,
     pub set_up_us: i64,
-    /// What any class would have paid in its place: loading classes, and a JVM's first context.
+    /// What any class would have paid in its place: loading classes, and what a JVM sets up first.
     pub warm_up_us: i64,
 }
 
 impl Class<'_> {
     pub fn wall_us(&self) -> i64 {
-        self.span.1 - self.span.0
+        self.span.1 - self.span.0 - self.others_us
     }
 
     /// What it would take in a JVM that has run others.
@@ -79,13 +81,13 @@ impl Class<'_> {
         })
     }
 
-    fn outside_tests_us(&self) -> i64 {
-        let inside = self
-            .info
-            .cases
-            .as_ref()
-            .map(|cases| spans::micros(spans::length(&cases.spans)));
-        inside.map_or(0, |inside| (self.wall_us() - inside).max(0))
+    /// `testing` is when any class of its JVM had a test running, where they take turns.
+    fn find_set_up(&mut self, testing: &[Span]) {
+        if let Some(cases) = &self.info.cases {
+            let own_us = spans::micros(spans::length(&cases.spans));
+            self.others_us = (spans::overlap(self.span, testing) - own_us).max(0);
+            self.set_up_us = (self.wall_us() - own_us).max(0);
+        }
     }
 }
 
@@ -139,6 +141,10 @@ impl TestJvm<'_> {
         by_stack.or_else(|| open().next())
     }
 
+    pub fn is_serial(&self) -> bool {
+        self.parallelism < 1.2
+    }
+
     /// The part of the JVM's time that this much of one test thread's stands for.
     pub fn share(&self, thread_us: i64) -> i64 {
         (thread_us as f64 / self.parallelism) as i64
@@ -152,6 +158,7 @@ pub fn runs<'a>(all: &Attribution<'a>) -> Vec<TestRun<'a>> {
         let class = Class {
             info,
             span: span(one),
+            others_us: 0,
             wait_us: 0,
             set_up_us: 0,
             warm_up_us: 0,
@@ -228,9 +235,18 @@ fn run<'a>(
             bouts: Vec::new(),
             usage: Usage::default(),
         };
+        let cases = jvm
+            .classes
+            .iter()
+            .flat_map(|class| &class.info.cases)
+            .filter(|_| jvm.is_serial());
+        let testing = cases
+            .flat_map(|cases| &cases.spans)
+            .map(|&(start, end)| (spans::micros(start), spans::micros(end)));
+        let testing = spans::union(testing.collect());
         jvm.classes
             .iter_mut()
-            .for_each(|class| class.set_up_us = class.outside_tests_us());
+            .for_each(|class| class.find_set_up(&testing));
         samples::add(all, &mut jvm);
         jvms.push(jvm);
     }

@@ -1,6 +1,6 @@
 //! What a test JVM's samples and waits add to its account.
 
-use super::set_up::{self, SetUps};
+use super::set_up::{self, Kind, SetUps};
 use super::{TestJvm, waits};
 use crate::analysis::attribute::spans;
 use crate::analysis::attribute::{Activity, Attribution, pauses};
@@ -127,12 +127,20 @@ pub fn add(all: &Attribution, jvm: &mut TestJvm) {
     pieces.extend(jvm.waits.iter().map(waits::TestWait::piece));
     pieces.sort_by_key(|piece| (piece.thread, piece.time_us));
     jvm.bouts = set_ups.bouts(all, jvm, &pieces);
-    let first_context = jvm
-        .bouts
-        .iter()
-        .filter(|bout| bout.kind == set_up::Kind::SpringContext)
-        .map(|bout| bout.span)
-        .min();
+    let first = |kind| {
+        jvm.bouts
+            .iter()
+            .filter(|bout| bout.kind == kind)
+            .map(|bout| bout.span)
+            .min()
+    };
+    let shared = [
+        Kind::SpringContext,
+        Kind::Container,
+        Kind::Database,
+        Kind::Robolectric,
+    ];
+    let firsts = Vec::from_iter(shared.into_iter().filter_map(first));
     for piece in &pieces {
         let Some(class) = piece.class.map(|at| &mut jvm.classes[at]) else {
             continue;
@@ -141,8 +149,9 @@ pub fn add(all: &Attribution, jvm: &mut TestJvm) {
             class.is_outside_tests(piece.time_us),
             set_ups.at(piece.stack).kind.is_some(),
         );
-        let is_first =
-            first_context.is_some_and(|(start, end)| (start..=end).contains(&piece.time_us));
+        let is_first = firsts
+            .iter()
+            .any(|&(start, end)| (start..=end).contains(&piece.time_us));
         class.warm_up_us += if piece.is_cold || is_first {
             piece.wall_us
         } else {

@@ -151,6 +151,7 @@ mod tests {
         let class = |(at, info)| Class {
             info,
             span: (at * SECOND, (at + 1) * SECOND),
+            others_us: 0,
             wait_us: waits_us,
             set_up_us: 0,
             warm_up_us: 0,

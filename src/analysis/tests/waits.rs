@@ -155,7 +155,7 @@ pub(super) fn of_jvm(
             WaitState::Native => What::System,
         };
         // A sleep ends no sooner for the work of other threads, and other tests' work is their own.
-        let is_served = what != What::Sleep && jvm.parallelism < 1.2;
+        let is_served = what != What::Sleep && jvm.is_serial();
         let (length, others_us) = (
             span.1 - span.0 - spans::overlap(span, &pauses),
             work.during(span) as i64,

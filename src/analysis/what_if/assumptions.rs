@@ -4,7 +4,8 @@ use super::changed::ChangedBuild;
 use crate::analysis::attribute::spans::{self, millis};
 use crate::analysis::attribute::{Attribution, Phase, time_kind};
 use crate::analysis::prediction::{Change, Locking};
-use crate::analysis::words::{plural, time};
+use crate::analysis::tests::settings;
+use crate::analysis::words::{listed, plural, time};
 use crate::model::details::{Backend, CacheState, Outcome};
 use crate::model::operation::Operation;
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ pub fn list(build: &ChangedBuild) -> Vec<String> {
     if !build.test_runs.is_empty() {
         list.push("A further test fork repeats its JVM's start, its warm-up and JIT compilation, and gets whole classes in turn. The memory for it is there.".into());
     }
+    list.extend(forks(build));
     list.extend(programs(build));
     list.extend(work_items(build.all));
     list.extend(doubts(build));
@@ -100,6 +102,26 @@ fn cache_hit(all: &Attribution, hit: &Change) -> Vec<String> {
 }
 
 /// A program that is no recorded JVM has no samples, so the task that runs it only seems to wait.
+fn forks(build: &ChangedBuild) -> Vec<String> {
+    let Some(asked) = build.question.forks else {
+        return Vec::new();
+    };
+    let workers = build
+        .predictor
+        .schedule
+        .settings
+        .with(&build.change)
+        .workers;
+    let unknown =
+        (build.test_runs.iter()).filter(|run| settings::forks(run, run.forks + 1, 1).is_none());
+    let unknown = listed(unknown.map(|run| &run.task.path));
+    let sentences = [
+        (asked > workers).then(|| format!("Each fork takes a worker, so only {workers} of the {asked} run.")),
+        (!unknown.is_empty()).then(|| format!("The forks of {unknown} stay as they were: that has forkEvery, or a JVM without samples.")),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
 fn programs(build: &ChangedBuild) -> Option<String> {
     let waited_ms = millis(build.predictor.schedule.programs_us() as i64);
     if waited_ms as f64 <= NOTABLE * build.all.recorded.wall_ms? as f64 {

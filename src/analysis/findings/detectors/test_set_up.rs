@@ -86,13 +86,15 @@ fn claim<'a>(
     mut starts: Vec<Start>,
 ) -> Option<Claim<'a>> {
     starts.sort_by_key(|start| start.bout.span);
-    // Each JVM must do it once, and each class its own method.
+    // Each JVM must do it once, each class its own method, and another line may start another service.
     let mut seen = BTreeSet::new();
     let again = starts.iter().filter(|start| {
         !seen.insert((
             start.run,
             start.jvm,
             (kind == Kind::BeforeEach).then_some(start.class),
+            (start.bout.location.as_ref())
+                .filter(|_| matches!(kind, Kind::Container | Kind::Database)),
         ))
     });
     let again = Vec::from_iter(again);
