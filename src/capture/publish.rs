@@ -64,6 +64,7 @@ impl PendingRecording {
     ) -> Result<()> {
         let inside = self.inside.take();
         let (samples, details, mut notes) = (self.samples_file(), &self.target.details, Vec::new());
+        let tasks = Vec::from_iter(details.tasks.iter().map(|name| secrets.mask_name(name)));
         let write_samples = || -> Result<_> {
             let output = ProfilerOutput::of(&samples, details, secrets);
             let kind = profiler_output::kind(&output.profile).unwrap_or(Kind::Cpu);
@@ -87,7 +88,8 @@ impl PendingRecording {
             let is_telling =
                 !timeline.problems.is_empty() || details.outcome == Some(Outcome::Success);
             if details.configuration_cache == Some(CacheState::Miss) && is_telling {
-                folder.note_cache_problems(&details.tasks, timeline.problems.len() as u32)?;
+                // Later reports would only say less.
+                let _ = folder.note_cache_problems(&tasks, timeline.problems.len() as u32);
             }
             let file = self.fingerprints_file();
             let masked = redact::mask_records(&file, secrets);
@@ -107,7 +109,7 @@ impl PendingRecording {
         let details = &mut self.target.details;
         details.samples = Some(count);
         if details.configuration_cache == Some(CacheState::Off) {
-            details.known_cache_problems = folder.known_cache_problems(&details.tasks);
+            details.known_cache_problems = folder.known_cache_problems(&tasks);
         }
         details.notes.extend(sample_notes.into_iter().chain(notes));
 

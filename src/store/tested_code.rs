@@ -8,6 +8,7 @@ use crate::model::recorded::RecordedProcess;
 use crate::model::sources::{SourceFile, Sources};
 use crate::model::timeline::Timeline;
 use foldhash::HashMap;
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use walkdir::{DirEntry, WalkDir};
@@ -35,11 +36,11 @@ pub fn add(
         (sources.test_roots).extend(paths.map(|path| source_root(path, &test.name).into()));
     }
     let note = |sources: &mut Sources, class: &str, file: Option<&str>| {
+        if sources.classes.contains_key(class) {
+            return;
+        }
         let paths = files.of_class(class, file);
-        if let Some(first) = paths
-            .first()
-            .filter(|_| !sources.classes.contains_key(class))
-        {
+        if let Some(first) = paths.first() {
             sources.classes.insert(class.into(), first.to_string());
             (sources.namesakes).extend((paths.len() > 1).then(|| {
                 (
@@ -131,7 +132,8 @@ fn source_root<'a>(path: &'a str, class: &str) -> &'a str {
 /// The project's source files by their names without an extension, with paths from its root.
 struct SourceFiles<'a> {
     root: &'a Path,
-    by_stem: HashMap<String, Vec<String>>,
+    /// Each with the package that it declares, once that has been read.
+    by_stem: HashMap<String, Vec<(String, OnceCell<Option<String>>)>>,
 }
 
 impl<'a> SourceFiles<'a> {
@@ -165,7 +167,7 @@ impl<'a> SourceFiles<'a> {
                 by_stem
                     .entry(stem.to_owned())
                     .or_default()
-                    .push(relative(&entry));
+                    .push((relative(&entry), OnceCell::new()));
             }
         }
         Self { root, by_stem }
@@ -187,17 +189,17 @@ impl<'a> SourceFiles<'a> {
             .flatten()
             .find_map(|stem| self.by_stem.get(stem));
         let folder = format!("/{}/", package.replace('.', "/"));
-        let is_in_package = |path: &&String| {
-            let declared = || {
-                read_text(&self.root.join(path))
-                    .is_some_and(|text| test_source::package(&text) == package)
-            };
-            path[..path.rfind('/').map_or(0, |at| at + 1)].ends_with(&folder) || declared()
+        let all = || candidates.into_iter().flatten();
+        let is_in_folder =
+            |path: &&String| path[..path.rfind('/').map_or(0, |at| at + 1)].ends_with(&folder);
+        let by_folder = Vec::from_iter(all().map(|(path, _)| path).filter(is_in_folder));
+        if !by_folder.is_empty() {
+            return by_folder;
+        }
+        let declares_it = |(path, declared): &&(String, OnceCell<Option<String>>)| {
+            let read = || Some(test_source::package(&read_text(&self.root.join(path))?).to_owned());
+            declared.get_or_init(read).as_deref() == Some(package)
         };
-        candidates
-            .into_iter()
-            .flatten()
-            .filter(is_in_package)
-            .collect()
+        all().filter(declares_it).map(|(path, _)| path).collect()
     }
 }

@@ -241,7 +241,12 @@ fn timeline(own: &Timeline, aliases: &mut Aliases) -> Timeline {
         let package = |name| Some(aliases.class(&class(name)).rsplit_once('.')?.0.to_owned());
         timeline.compiler_jars.push(CompilerJar {
             packages: jar.packages.iter().filter_map(package).collect(),
-            file: aliases.unless(is_public && !jar.packages.is_empty(), &jar.file),
+            file: match CompilerJar::artifact(&jar.file) {
+                name if is_public && public::compiler_plugin(name) => {
+                    format!("{name}-{}.jar", version(&jar.file))
+                }
+                _ => aliases.word(&jar.file),
+            },
             declares_plugin: jar.declares_plugin,
         });
     }

@@ -161,3 +161,10 @@ pub fn program(name: &str) -> bool {
         .split(' ')
         .any(|known| known == name.trim_end_matches(".exe"))
 }
+
+pub fn compiler_plugin(artifact: &str) -> bool {
+    const KNOWN: &str = "error_prone_core error_prone_check_api dagger-compiler hilt-compiler room-compiler \
+        kotlin-compose-compiler-plugin-embeddable kotlin-serialization-compiler-plugin-embeddable \
+        kotlin-allopen-compiler-plugin-embeddable kotlin-noarg-compiler-plugin-embeddable";
+    listed(KNOWN, artifact)
+}
