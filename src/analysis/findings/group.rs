@@ -173,6 +173,16 @@ impl<'a> Group<'a> {
         })
     }
 
+    /// Takes in the next group, if its lines follow. Otherwise gives it back.
+    pub fn absorb(&mut self, mut next: Self) -> Option<Self> {
+        if !self.is_followed_by(&next) {
+            return Some(next);
+        }
+        self.lines.append(&mut next.lines);
+        self.events.append(&mut next.events);
+        None
+    }
+
     fn is_followed_by(&self, next: &Self) -> bool {
         let ends = self.places().last().zip(next.places().next());
         self.owner == next.owner

@@ -5,11 +5,23 @@ use crate::model::operation::{OperationKind, parent_path};
 use std::collections::BTreeSet;
 
 pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
-    let groups = by_place(
+    let places = by_place(
         evidence
             .events_where(|event| runs_process(event) && is_early(event))
             .map(suspect),
     );
+    // One helper that runs for each project is one mistake, however many commands it has.
+    let mut groups = Vec::<Group>::new();
+    for place in places {
+        let repeated = groups
+            .last_mut()
+            .filter(|last| projects(last) > 1 && projects(&place) > 1);
+        let apart = match repeated {
+            Some(last) => last.absorb(place),
+            None => Some(place),
+        };
+        groups.extend(apart);
+    }
     let groups = evidence.widened(groups, |event| {
         // Starting a process and reading its output keep the thread busy too.
         is_early(event) && (event.calls(WarmUp) || event.running && !event.calls(Gradle))
