@@ -6,7 +6,13 @@ use std::process::Command;
 #[test]
 #[ignore = "needs actionlint: run scripts/test"]
 fn actionlint_accepts_the_github_workflows() {
-    let blocks = include_str!("../../docs/ci.md").split("```yaml\n").skip(1);
+    let pages = [
+        include_str!("../../docs/ci.md"),
+        include_str!("../../docs/tests.md"),
+    ];
+    let blocks = pages
+        .iter()
+        .flat_map(|page| page.split("```yaml\n").skip(1));
     let blocks = blocks.filter_map(|rest| rest.split("```").next());
     let recipes = Vec::from_iter(blocks.filter(|block| block.contains("runs-on")));
     assert!(!recipes.is_empty());
