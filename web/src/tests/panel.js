@@ -7,7 +7,7 @@ import { wordedTable } from "../report/details.js";
 /** @import { TestBar, Tests, TestTask } from "../data.d.ts" */
 
 /** @type {(task: TestTask, bars: TestBar[], number: number) => HTMLElement} */
-const lane = ({ start, end }, bars, number) => {
+const forkLane = ({ start, end }, bars, number) => {
   const percent = (/** @type {number} */ ms) => `${(100 * ms) / Math.max(1, end - start)}%`;
   const bar = (/** @type {TestBar} */ [part, name, from, to]) =>
     h(
@@ -23,7 +23,7 @@ const lane = ({ start, end }, bars, number) => {
   return h("div", "fork", h("span", "note", `Fork ${number}`), track);
 };
 
-function section(/** @type {TestTask} */ task) {
+function testTask(/** @type {TestTask} */ task) {
   const keys = task.parts.map(([part, ms]) =>
     h("span", {}, h("i", `part-${part}`), `${part} `, h("b", {}, duration(ms))),
   );
@@ -32,7 +32,7 @@ function section(/** @type {TestTask} */ task) {
     "test-task",
     h("h2", {}, task.heading),
     h("p", "test-parts", ...keys),
-    ...task.forks.map((bars, at) => lane(task, bars, at + 1)),
+    ...task.forks.map((bars, at) => forkLane(task, bars, at + 1)),
     task.usage && h("p", "note", task.usage),
   );
 }
@@ -41,7 +41,7 @@ export function testsPanel(/** @type {Tests} */ { tasks, tables, notes }) {
   const element = h(
     "div",
     "tests",
-    ...tasks.map(section),
+    ...tasks.map(testTask),
     h("div", "column details", ...tables.map(wordedTable)),
     ...notes.map((note) => h("p", "note", `Note: ${note}.`)),
   );
