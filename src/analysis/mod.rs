@@ -30,6 +30,7 @@ pub mod scenarios;
 pub mod statistics;
 pub mod suggestions;
 pub mod tasks;
+pub mod test_report;
 pub mod tests;
 pub mod trend;
 pub mod tune;

@@ -1,7 +1,6 @@
 use super::{destination, input, output};
 use crate::analysis::attribute::Attribution;
-use crate::analysis::explanation::Explanation;
-use crate::analysis::tests::account::Tests;
+use crate::analysis::test_report::TestReport;
 use crate::analysis::tests::shards::Times;
 use crate::analysis::tests::{self, TestRun};
 use crate::config::Config;
@@ -72,14 +71,7 @@ impl Args {
         let (recorded, name) = load(self.build.as_deref())?;
         let all = Attribution::new(&recorded);
         let runs = self.runs(&all, &recorded, &name)?;
-        let (mut result, report) = (
-            Tests::new(&all, &runs),
-            Explanation::with_tests(&all, &runs),
-        );
-        result.findings = report.findings;
-        (result.findings).retain(|one| one.is_about_tests());
-        result.suggestions = report.suggestions;
-        result.suggestions.retain(|one| one.id.is_about_tests());
+        let mut result = TestReport::new(&all, &runs);
         if let Some(count) = self.shards {
             let mut times = Times::default();
             runs.iter().for_each(|run| times.add(run));
@@ -88,10 +80,10 @@ impl Args {
                 let all = Attribution::new(&recorded);
                 (self.runs(&all, &recorded, &name)?.iter()).for_each(|run| times.add(run));
             }
-            result.shards = times.deal(count.into());
+            result.account.shards = times.deal(count.into());
         }
         if let Some(file) = &self.script {
-            atomic::write(file, report::shards::script(&result.shards))?;
+            atomic::write(file, report::shards::script(&result.account.shards))?;
         }
         destination.write(&result, || {
             report::tests::page(&result, &recorded.sources, self.script.as_deref())

@@ -3,6 +3,7 @@
 use super::build::tables::Titled;
 use super::build::{finding_entry, settings};
 use super::page::{Block, List, Page, Table};
+use crate::analysis::test_report::TestReport;
 use crate::analysis::tests::account::{TaskAccount, Tests};
 use crate::analysis::words::{count, plural, time};
 use crate::model::sources::Sources;
@@ -12,8 +13,8 @@ const MOST_TASKS: usize = 8;
 const ROWS: usize = 10;
 
 /// `script` is where the script of its shards was written.
-pub fn page(tests: &Tests, sources: &Sources, script: Option<&Path>) -> Page {
-    let mut blocks = Vec::new();
+pub fn page(report: &TestReport, sources: &Sources, script: Option<&Path>) -> Page {
+    let (tests, mut blocks) = (&report.account, Vec::new());
     for task in tests.tasks.iter().take(MOST_TASKS) {
         let parts = task
             .breakdown
@@ -28,12 +29,12 @@ pub fn page(tests: &Tests, sources: &Sources, script: Option<&Path>) -> Page {
     }
     let left_out = tests.tasks.len().saturating_sub(MOST_TASKS);
     blocks.extend(super::roots::more(left_out, "more task"));
-    let findings = tests
+    let findings = report
         .findings
         .iter()
         .map(|one| finding_entry(one, sources, true));
     blocks.push(Block::Entries(List::Ranking, findings.collect()));
-    blocks.extend(settings(&tests.suggestions, true));
+    blocks.extend(settings(&report.suggestions, true));
     for table in tables(tests, ROWS) {
         blocks.extend([
             Block::Heading(table.heading),

@@ -129,11 +129,13 @@ fn source_root<'a>(path: &'a str, class: &str) -> &'a str {
     folder
 }
 
+/// A path, and the package that its file declares, once that has been read.
+type Candidate = (String, OnceCell<Option<String>>);
+
 /// The project's source files by their names without an extension, with paths from its root.
 struct SourceFiles<'a> {
     root: &'a Path,
-    /// Each with the package that it declares, once that has been read.
-    by_stem: HashMap<String, Vec<(String, OnceCell<Option<String>>)>>,
+    by_stem: HashMap<String, Vec<Candidate>>,
 }
 
 impl<'a> SourceFiles<'a> {
@@ -196,7 +198,7 @@ impl<'a> SourceFiles<'a> {
         if !by_folder.is_empty() {
             return by_folder;
         }
-        let declares_it = |(path, declared): &&(String, OnceCell<Option<String>>)| {
+        let declares_it = |(path, declared): &&Candidate| {
             let read = || Some(test_source::package(&read_text(&self.root.join(path))?).to_owned());
             declared.get_or_init(read).as_deref() == Some(package)
         };

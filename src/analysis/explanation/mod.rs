@@ -192,7 +192,7 @@ impl Explanation {
             predictor: &predictor,
             effects: &effects,
             findings: &findings.all,
-            test_runs: test_runs,
+            test_runs,
             warming_up: &warming_up,
         });
         let mut report = Self {

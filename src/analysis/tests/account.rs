@@ -1,12 +1,10 @@
-//! The result that `gprof tests` shows.
+//! The figures that `gprof tests` shows.
 
 use super::shards::Shard;
 use super::waits::What;
 use super::{TestJvm, TestRun};
 use crate::analysis::attribute::spans::{self, millis};
 use crate::analysis::attribute::{Attribution, Location};
-use crate::analysis::findings::Finding;
-use crate::analysis::suggestions::Suggestion;
 use crate::model::details::{Backend, Outcome};
 use crate::model::operation::TestCase;
 use crate::model::spelled;
@@ -22,9 +20,6 @@ pub struct Tests {
     pub tasks: Vec<TaskAccount>,
     pub classes: Vec<ClassAccount>,
     pub waits: Vec<WaitAccount>,
-    /// Those of the build's report that are about its tests.
-    pub findings: Vec<Finding>,
-    pub suggestions: Vec<Suggestion>,
     pub shards: Vec<Shard>,
     pub notes: Vec<String>,
 }
@@ -91,8 +86,6 @@ impl Tests {
             tasks,
             classes: classes(runs),
             waits: waits(runs),
-            findings: Vec::new(),
-            suggestions: Vec::new(),
             shards: Vec::new(),
             notes: notes(all, runs),
         }

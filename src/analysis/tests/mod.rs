@@ -1,6 +1,7 @@
 //! Where a test task's time went: its JVMs, their classes, and what those waited for or set up.
 
 pub mod account;
+mod lines;
 mod samples;
 pub mod set_up;
 pub mod settings;

@@ -143,7 +143,7 @@ impl SetUps {
                 continue;
             };
             let steady_us = if piece.is_loading { 0 } else { piece.wall_us };
-            let location = super::waits::own_line(all, jvm, state.own);
+            let location = super::lines::own_line(all, jvm, state.own);
             let goes_on = |bout: &&mut Bout| {
                 let is_unbroken = |(thread, was_broken): (u64, bool)| {
                     thread == piece.thread

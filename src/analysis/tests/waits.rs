@@ -1,6 +1,7 @@
 //! What tests wait for, and at which line of the project's.
 
 use super::TestJvm;
+use super::lines::own_line;
 use super::set_up::{self, Piece, SetUps};
 use crate::analysis::attribute::spans::{self, Span};
 use crate::analysis::attribute::{Activity, Attribution, Location, pauses};
@@ -56,24 +57,6 @@ impl TestWait {
             is_wait: true,
         }
     }
-}
-
-/// The innermost line of the project's on a stack of the JVM.
-pub(super) fn own_line(all: &Attribution, jvm: &TestJvm, stack: StackId) -> Option<Location> {
-    let (stacks, sources) = (&all.views[jvm.process?].stacks, &all.recorded.sources);
-    stacks.own_frames(stack).find_map(|own| {
-        let (path, line) = (
-            sources.file_of(&stacks.class(own)?.name, jvm.task)?,
-            stacks.line(own)?,
-        );
-        // Kotlin numbers inlined code past the end of the file.
-        let is_inlined =
-            (sources.files.get(path)).is_some_and(|file| (1..line).contains(&file.line_count));
-        (!is_inlined).then(|| Location {
-            path: path.clone(),
-            line,
-        })
-    })
 }
 
 /// `work` has the times and CPU times of the samples of all Java threads.
