@@ -112,7 +112,7 @@ fn daemon_advice(builds: &[(&str, bool)]) -> Value {
         project
             .write(
                 &file("details"),
-                format!("{details}New daemon: true\nJava version: {jdk}\n"),
+                format!("{details}PID: {number}\nOther daemon: 1\nNew daemon: true\nJava version: {jdk}\n"),
             )
             .write(
                 &file("timeline"),
@@ -131,9 +131,8 @@ fn a_daemon_that_is_new_because_advice_was_followed_gets_no_advice() {
     let (off, on, other_jdk) = (("21", true), ("21", false), ("17", false));
     assert_eq!(daemon_advice(&[off, off]), "org.gradle.daemon=true");
     assert_eq!(daemon_advice(&[off, off, on]), Value::Null);
-    assert_eq!(
-        daemon_advice(&[on, other_jdk, on]),
-        "org.gradle.java.home=…"
-    );
+    // Only the first build's daemon is still there.
+    assert_eq!(daemon_advice(&[on, other_jdk]), "toolchainVersion=21");
+    assert_eq!(daemon_advice(&[on, on]), Value::Null);
     assert_eq!(daemon_advice(&[other_jdk, other_jdk, on]), Value::Null);
 }

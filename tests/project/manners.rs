@@ -33,7 +33,7 @@ fn no_command_writes_over_its_input() {
 }
 
 /// Each command that takes `-o`, with all else that it needs.
-const WITH_OUTPUT: [&str; 18] = [
+const WITH_OUTPUT: [&str; 19] = [
     "report 1 {}",
     "why 2 {}",
     "what-if 1 {}",
@@ -46,6 +46,8 @@ const WITH_OUTPUT: [&str; 18] = [
     "push 1 --otlp http://127.0.0.1 --dry-run {}",
     "frames dump.txt {}",
     "art-profile show rules.txt {}",
+    // No build of that fixture has tests.
+    "tests {}",
     // These have formats of their own.
     "convert 1 {}",
     "sanitize 1 {}",
