@@ -134,7 +134,8 @@ test("no task's link opens an empty flame graph", () =>
 test("the timeline opens on the total CPU, the tasks and the workers", () =>
   visit(browser, `${cold}#tab=timeline`, async (page) => {
     const frame = await page.locator(".scroller").boundingBox();
-    assert.equal(await page.locator(".lane.process").count(), 2);
+    const processes = await texts(page, ".lane.process button");
+    assert.deepEqual([processes.length, processes.at(-1)], [3, "Programs"]);
     for (const lane of await page.locator(".lane:is(.total, .tasks, .process)").all()) {
       const { y, height } = await lane.boundingBox();
       assert.ok(y + height <= frame.y + frame.height);

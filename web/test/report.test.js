@@ -359,6 +359,7 @@ test("a sync has the IDE above the daemon", () => {
     assert.deepEqual(await page.locator(".process button").allTextContents(), [
       "Studio",
       "Gradle daemon",
+      "Programs",
     ]);
   });
 });
