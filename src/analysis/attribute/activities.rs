@@ -214,11 +214,11 @@ const FRAMES: &[(Activity, &str)] = &[
         WEPoll.wait WindowsSelectorImpl$SubSelector.poll0 DualStackPlainSocketImpl.connect0,waitForConnect,accept0"),
     (Activity::StartWorker, "WorkerDaemonStarter.startDaemon DefaultWorkerProcess.start"),
     (Activity::WorkerProcess, "WorkerDaemonClient.execute WorkerDaemonStarter.startDaemon"),
-    (Activity::Process, "DefaultExecAction.execute DefaultJavaExecAction.execute DefaultExecHandle.waitForFinish,start
+    (Activity::Process, "DefaultExecAction.execute DefaultJavaExecAction.execute DefaultExecHandle.waitForFinish,start Instrumented.externalProcessStarted
         ProcessOutputValueSource.obtain ProcessGroovyMethods ProcessBuilder.start Runtime.exec Process.waitFor
         ProcessImpl.waitFor,start UNIXProcess.waitFor ProcessImpl$ProcessPipeInputStream UNIXProcess$ProcessPipeInputStream
         Process$PipeInputStream"),
-    (Activity::StartProcess, "DefaultExecAction.execute DefaultJavaExecAction.execute ProcessBuilder.start"),
+    (Activity::StartProcess, "DefaultExecAction.execute DefaultJavaExecAction.execute ProcessBuilder.start Instrumented.externalProcessStarted"),
     (Activity::ValueSource, "ProcessOutputValueSource.obtain DefaultValueSourceProviderFactory$LazilyObtainedValue
         DefaultValueSourceProviderFactory$ValueSourceProvider"),
     (Activity::Resolve, "DefaultConfiguration.resolveGraphIfRequired,resolveToStateOrLater,resolveExclusively
