@@ -208,6 +208,12 @@ fn the_same_small_mistake_in_forty_scripts_is_one_finding() {
 }
 
 #[test]
+fn a_method_before_each_of_four_tests_is_charged_for_three() {
+    let cost_ms = first_finding("test-set-up")["cost_ms"].as_u64().unwrap();
+    assert!(cost_ms.abs_diff(3 * 800) <= 240, "{cost_ms}");
+}
+
+#[test]
 fn an_edit_replaces_its_line_and_keeps_the_rest_of_it() {
     let text = "    tasks.configureEach { // fault: eager-tasks build.gradle";
     let edit = json!({"file": "build.gradle", "line": 3, "text": text});

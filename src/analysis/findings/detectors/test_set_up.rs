@@ -13,6 +13,7 @@ struct Start<'a> {
     jvm: usize,
     bout: &'a Bout,
     class: &'a str,
+    tests: u32,
 }
 
 pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
@@ -23,6 +24,7 @@ pub fn detect<'a>(evidence: &Evidence<'a>) -> Vec<Claim<'a>> {
                 let class = bout.class.map_or("", |at| &one.classes[at].info.name);
                 let start = Start {
                     run,
+                    tests: bout.class.map_or(1, |at| one.classes[at].info.tests),
                     jvm,
                     bout,
                     class,
@@ -86,17 +88,20 @@ fn claim<'a>(
     mut starts: Vec<Start>,
 ) -> Option<Claim<'a>> {
     starts.sort_by_key(|start| start.bout.span);
-    // Each JVM must do it once, each class its own method, and another line may start another service.
+    // Each JVM must do it once, and another line may start another service.
     let mut seen = BTreeSet::new();
     let again = starts.iter().filter(|start| {
-        !seen.insert((
-            start.run,
-            start.jvm,
-            (kind == Kind::BeforeEach).then_some(start.class),
-            (start.bout.location.as_ref())
-                .filter(|_| matches!(kind, Kind::Container | Kind::Database)),
-        ))
+        let line = (start.bout.location.as_ref())
+            .filter(|_| matches!(kind, Kind::Container | Kind::Database));
+        kind == Kind::BeforeEach || !seen.insert((start.run, start.jvm, line))
     });
+    // No sample may fall between two runs of a method, so its class's tests count them.
+    let spared_us = |start: &Start| match kind {
+        Kind::BeforeEach => {
+            start.bout.steady_us - start.bout.steady_us / i64::from(start.tests.max(1))
+        }
+        _ => start.bout.steady_us,
+    };
     let again = Vec::from_iter(again);
     let annotated = Vec::from_iter(
         again
@@ -108,7 +113,7 @@ fn claim<'a>(
             run: start.run,
             is_sure: false,
             jvm: start.jvm,
-            thread_us: start.bout.steady_us,
+            thread_us: spared_us(start),
             location: annotation
                 .as_ref()
                 .map(|(_, at)| at)
