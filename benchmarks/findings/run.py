@@ -80,7 +80,7 @@ def measure(archive: Path, folder: Path) -> tuple[bool, Saving]:
     said = first.get("saving_ms", 0)
     # A suggestion has no cost but its saving.
     planted, cost = int((folder / "planted-ms").read_text()), first.get("cost_ms", said)
-    error = cost / planted - 1
+    error = cost / planted - 1 if planted else float(cost > 0)
     checks = {
         "wrong finding": not wanted.items() <= first.items(),
         "cost is off": abs(error) > TOLERANCE,
