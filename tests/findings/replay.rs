@@ -214,6 +214,28 @@ fn a_method_before_each_of_four_tests_is_charged_for_three() {
 }
 
 #[test]
+fn a_finding_in_forty_scripts_is_charged_to_none_of_them_in_a_diff() {
+    let replay = Replay::of("logic-many-scripts");
+    let mut diff = replay
+        .0
+        .gprof("diff twin/.profiles planted/.profiles --format json");
+    let findings = diff.succeeds().json()["findings"].take();
+    assert_eq!(findings.as_array().unwrap().len(), 1, "{findings}");
+    assert_eq!(findings[0]["owner"], "several places");
+}
+
+#[test]
+fn a_profile_without_gradle_charges_it_nothing() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "ide.collapsed",
+        "java/lang/Thread.run;com/intellij/Indexer.index 90\n",
+    );
+    let summary = scratch.gprof("report ide.collapsed").succeeds();
+    summary.says("900 ms went to code outside Gradle");
+}
+
+#[test]
 fn an_edit_replaces_its_line_and_keeps_the_rest_of_it() {
     let text = "    tasks.configureEach { // fault: eager-tasks build.gradle";
     let edit = json!({"file": "build.gradle", "line": 3, "text": text});
