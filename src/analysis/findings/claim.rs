@@ -126,6 +126,12 @@ impl Claim<'_> {
         }
     }
 
+    /// Those of the sentences that apply, as one detail.
+    pub fn with_details(self, sentences: impl IntoIterator<Item = Option<String>>) -> Self {
+        let sentences = sentences.into_iter().flatten();
+        self.with_detail(sentences.reduce(|first, second| format!("{first} {second}")))
+    }
+
     pub fn with_edit(self, edit: Option<Edit>) -> Self {
         Self { edit, ..self }
     }

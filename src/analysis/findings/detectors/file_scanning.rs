@@ -118,12 +118,5 @@ fn claim<'a>(
         format!("{patterns} Gradle walk {folder}, to check {whose}"),
         "Begin each pattern with the folder that holds its files, as src/**/*.java does. An exclusion that is applied afterwards does not spare the walk.",
     );
-    Some(
-        claim.with_detail(
-            details
-                .into_iter()
-                .flatten()
-                .reduce(|a, b| format!("{a} {b}")),
-        ),
-    )
+    Some(claim.with_details(details))
 }

@@ -80,12 +80,7 @@ fn claim<'a>(evidence: &Evidence<'a>, group: Group<'a>) -> Claim<'a> {
         format!("{title} while the build is configured"),
         format!("{advice}: it then runs once, and only with that task."),
     );
-    claim.with_detail(
-        details
-            .into_iter()
-            .flatten()
-            .reduce(|a, b| format!("{a} {b}")),
-    )
+    claim.with_details(details)
 }
 
 /// For how many projects the group's lines were seen at work.

@@ -121,12 +121,7 @@ fn claim<'a>(
         }),
     ];
     let claim = evidence.test_claim(costs, format!("Tests {does}{library}, {times}"), advice)?;
-    let claim = claim.with_detail(
-        details
-            .into_iter()
-            .flatten()
-            .reduce(|a, b| format!("{a} {b}")),
-    );
+    let claim = claim.with_details(details);
     Some(
         if what == What::Sleep && costs.iter().all(|cost| cost.is_sure) {
             claim
