@@ -115,15 +115,10 @@ impl Watcher {
             if is_running || used_ms * 4 > now - since {
                 // What it did not use of this tick was the end of one wait, or the start of another.
                 let idle_ms = now - since - used_ms;
-                let ends = thread.wait.take().map(|wait| Wait {
-                    end_ms: since + if is_running { idle_ms } else { idle_ms / 2 },
-                    ..wait
-                });
+                let end_ms = since + if is_running { idle_ms } else { idle_ms / 2 };
+                let ends = thread.wait.take().map(|wait| Wait { end_ms, ..wait });
                 if let (None, Some(start_ms)) = (&ends, thread.stalled_ms) {
-                    thread.missed.push((
-                        start_ms,
-                        since + if is_running { idle_ms } else { idle_ms / 2 },
-                    ));
+                    thread.missed.push((start_ms, end_ms));
                 }
                 let starts_ms = now - if ends.is_some() { idle_ms / 2 } else { idle_ms };
                 thread.stalled_ms = (!is_running).then_some(starts_ms);
