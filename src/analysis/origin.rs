@@ -1,5 +1,6 @@
 //! Whose code a frame is, and which threads are the JVM's own. Classes may have slashes or dots.
 
+use crate::model::naming::outer_class;
 use crate::model::naming::simple_name;
 use crate::model::{Code, Frames, MethodId};
 use strum::{EnumString, IntoStaticStr};
@@ -133,7 +134,7 @@ fn after_package<'a>(class: &'a str, prefix: &str) -> Option<&'a str> {
 /// The script's own class, given it or one of its closures: Groovy's `build_<hash>` and
 /// `precompiled_Name`, Kotlin's `Build_gradle`, or a cleaned profile's `app/build_gradle`.
 pub fn script_class(class: &str) -> Option<&str> {
-    let outer = class.split('$').next()?;
+    let outer = outer_class(class);
     let is_script = groovy_script_stem(outer).is_some()
         || outer.starts_with("precompiled_")
         || outer.ends_with("_gradle");

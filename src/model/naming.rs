@@ -3,6 +3,11 @@
 use super::{Code, FrameId, FrameType, Frames, MethodId, Thread};
 use std::fmt::Write;
 
+/// The outermost class of a nested one: `Order` of `Order$Line$1`.
+pub fn outer_class(class: &str) -> &str {
+    class.split_once('$').map_or(class, |(outer, _)| outer)
+}
+
 /// The default is async-profiler's plain `java/util/HashMap.put`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FrameStyle {

@@ -2,6 +2,7 @@
 
 use super::sources::{quote, read_text};
 use crate::formats::{secrets::Secrets, test_source};
+use crate::model::naming::outer_class;
 use crate::model::naming::simple_name;
 use crate::model::operation::Operation;
 use crate::model::recorded::RecordedProcess;
@@ -32,7 +33,7 @@ pub fn add(
     let mut tests = Vec::from_iter(daemon.all(Operation::test_class));
     tests.sort_by_key(|(one, _)| std::cmp::Reverse(one.wall_ms()));
     for (_, test) in &tests {
-        let paths = files.of_class(outer(&test.name), None).into_iter();
+        let paths = files.of_class(outer_class(&test.name), None).into_iter();
         (sources.test_roots).extend(paths.map(|path| source_root(path, &test.name).into()));
     }
     let note = |sources: &mut Sources, class: &str, file: Option<&str>| {
@@ -60,13 +61,13 @@ pub fn add(
         let sampled = BTreeSet::from_iter(
             frames
                 .method_ids()
-                .map(|id| outer(&frames[frames[id].class])),
+                .map(|id| outer_class(&frames[frames[id].class])),
         );
         uses_spring |= sampled
             .iter()
             .any(|class| class.starts_with("org/springframework/test/"));
         let dumped = (timeline.frames.iter())
-            .map(|frame| (outer(&frame.class).into(), frame.file.as_deref()));
+            .map(|frame| (outer_class(&frame.class).into(), frame.file.as_deref()));
         for (class, file) in
             dumped.chain(sampled.iter().map(|class| (class.replace('/', "."), None)))
         {
@@ -77,8 +78,9 @@ pub fn add(
                 .iter()
                 .rev()
                 .map(|&at| &timeline.frames[at as usize]);
-            let own = stack
-                .find_map(|frame| Some((paths_of(sources, outer(&frame.class))?, frame.line?)));
+            let own = stack.find_map(|frame| {
+                Some((paths_of(sources, outer_class(&frame.class))?, frame.line?))
+            });
             let (paths, line) = own.unwrap_or_default();
             for path in paths {
                 *waited.entry(path).or_default().entry(line).or_default() +=
@@ -87,8 +89,8 @@ pub fn add(
         }
     }
     for (_, test) in tests.iter().take(MOST_READ).filter(|_| uses_spring) {
-        note(sources, outer(&test.name), None);
-        for path in paths_of(sources, outer(&test.name)).unwrap_or_default() {
+        note(sources, outer_class(&test.name), None);
+        for path in paths_of(sources, outer_class(&test.name)).unwrap_or_default() {
             waited.entry(path).or_default();
         }
     }
@@ -111,10 +113,6 @@ pub fn add(
         quote(&mut file, &text, &blamed, secrets);
         sources.files.insert(path, file);
     }
-}
-
-fn outer(class: &str) -> &str {
-    class.split('$').next().unwrap_or(class)
 }
 
 /// The folder in which the class's package begins. Kotlin may leave the first packages out.

@@ -2,6 +2,7 @@
 
 use crate::analysis::origin::Origin;
 use crate::model::fingerprint::Entry;
+use crate::model::naming::outer_class;
 use crate::model::operation::OperationKind;
 use crate::model::recorded::Recorded;
 use std::collections::BTreeSet;
@@ -37,7 +38,7 @@ impl OwnClasses {
         let timelines = recorded.processes.iter().map(|process| &process.timeline);
         for operation in timelines.flat_map(|timeline| &timeline.operations) {
             if let OperationKind::TestClass(test) = &operation.kind {
-                self.add(outermost(&test.name));
+                self.add(outer_class(&test.name));
             }
         }
         let sets = recorded.fingerprints.iter().flat_map(|all| &all.file_sets);
@@ -48,7 +49,7 @@ impl OwnClasses {
                 && !stem.starts_with('$')
             {
                 // The package may begin at any folder.
-                let dotted = outermost(stem).replace('/', ".");
+                let dotted = outer_class(stem).replace('/', ".");
                 let starts = dotted.match_indices('.').map(|(at, _)| at + 1);
                 starts.chain([0]).for_each(|at| self.add(&dotted[at..]));
             }
@@ -56,12 +57,8 @@ impl OwnClasses {
     }
 
     pub fn contains(&self, class: &str) -> bool {
-        let outer = outermost(class).trim_end_matches("_Decorated");
+        let outer = outer_class(class).trim_end_matches("_Decorated");
         let package = outer.rsplit_once('.').map_or("", |(package, _)| package);
         self.classes.contains(outer) || self.packages.contains(package)
     }
-}
-
-fn outermost(class: &str) -> &str {
-    class.split('$').next().unwrap_or(class)
 }

@@ -1,6 +1,7 @@
 //! The names that may leave the machine. Whatever is not listed here is private.
 
 use crate::analysis::origin::{JvmWork, Origin};
+use crate::model::naming::outer_class;
 
 /// Published plugins, and the tools and libraries that they run.
 const PACKAGES: &str = "gprof. com.android.build. com.android.builder. com.android.ide. com.android.tools. \
@@ -76,7 +77,7 @@ fn starts_with_any(list: &str, text: &str) -> bool {
 
 /// `class` has dots.
 pub fn class(class: &str) -> bool {
-    let outer = class.split('$').next().unwrap_or(class);
+    let outer = outer_class(class);
     // A proxy's methods are those of its interfaces, whose owner its name doesn't tell.
     let is_generated = class.starts_with(GENERATED)
         || (outer.strip_prefix(KOTLIN_DSL))

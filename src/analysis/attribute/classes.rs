@@ -1,6 +1,7 @@
 //! Which script, plugin and source file a class belongs to.
 
 use crate::analysis::origin::{Origin, groovy_script_stem, script_class};
+use crate::model::naming::outer_class;
 use crate::model::naming::simple_name;
 use crate::model::operation::{Operation, ancestors, task_name};
 use crate::model::recorded::Recorded;
@@ -61,10 +62,6 @@ pub fn is_gradles(class: &str) -> bool {
     Origin::of_class(class) == Origin::Gradle
 }
 
-fn outer(class: &str) -> &str {
-    class.split('$').next().unwrap_or(class)
-}
-
 impl<'a> Classes<'a> {
     pub fn new(recorded: &'a Recorded) -> Self {
         let (sources, mut applied) = (&recorded.sources, recorded.sources.applied.clone());
@@ -94,7 +91,7 @@ impl<'a> Classes<'a> {
                 .chain(applied.script_classes.clone())
                 .collect(),
             plugins,
-            workers: operations.filter_map(class).map(outer).collect(),
+            workers: operations.filter_map(class).map(outer_class).collect(),
             scripts: scripts
                 .chain(applied.scripts.values().flatten())
                 .cloned()
@@ -113,7 +110,7 @@ impl<'a> Classes<'a> {
 
     pub fn of(&self, class: &str) -> Class {
         let dotted = class.replace('/', ".");
-        let name = outer(&dotted);
+        let name = outer_class(&dotted);
         let mut file = self.files.get(name).cloned();
         let mut plugin = self.plugins.get(name).cloned();
         let mut in_script = script_class(name).is_some()

@@ -4,6 +4,7 @@ use super::activities::{Activities, Activity};
 use super::classes::{Class, Classes, is_gprofs_script};
 use super::inlined::InlinedCalls;
 use crate::analysis::origin::{JvmWork, Origin};
+use crate::model::naming::outer_class;
 use crate::model::sources::SourceFile;
 use crate::model::{Code, NameId, Profile, StackId};
 use foldhash::HashMap;
@@ -55,7 +56,7 @@ pub struct StackIndex<'a> {
 
 /// Generated glue, which has no source and says nothing of whose work follows.
 fn is_glue(class: &str) -> bool {
-    let outer = class.split('$').next().unwrap_or(class);
+    let outer = outer_class(class);
     matches!(outer, "" | "Program")
         || ["$$Lambda", "_Decorated", "$Inject"]
             .iter()

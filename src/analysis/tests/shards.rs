@@ -2,6 +2,7 @@
 
 use super::TestRun;
 use crate::analysis::attribute::spans::{self, millis};
+use crate::model::naming::outer_class;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,7 +41,7 @@ impl Times {
             };
             let scale = (jvm.running.1 - start) as f64 / each_us as f64 / run.forks as f64;
             for class in &jvm.classes {
-                let outer = class.info.name.split('$').next().unwrap_or_default();
+                let outer = outer_class(&class.info.name);
                 let us = if start == jvm.running.0 {
                     class.steady_us()
                 } else {

@@ -7,6 +7,7 @@ use crate::analysis::attribute::spans::{self, Span};
 use crate::analysis::attribute::{Activity, Attribution, Location, pauses};
 use crate::analysis::origin::Origin;
 use crate::analysis::prediction::Totals;
+use crate::model::naming::outer_class;
 use crate::model::naming::{is_test_runner, simple_name};
 use crate::model::timeline::{Wait, WaitState};
 use crate::model::{StackId, spelled};
@@ -82,7 +83,7 @@ pub(super) fn of_jvm(
             all.recorded
                 .sources
                 .classes
-                .contains_key(&class.split('$').next().unwrap_or(class).replace('/', "."))
+                .contains_key(&outer_class(class).replace('/', "."))
         };
         let called = Vec::from_iter(
             profile

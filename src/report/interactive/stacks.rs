@@ -1,6 +1,7 @@
 //! Stacks of any number of profiles as one tree of names, packed for the page.
 
 use crate::analysis::origin::{JvmWork, Origin};
+use crate::model::naming::outer_class;
 use crate::model::sources::Sources;
 use crate::model::{CallTree, FrameId, FrameStyle, Frames, Profile, StackId, Stacks};
 use foldhash::HashMap;
@@ -85,7 +86,7 @@ impl Names {
                 &mut self.owners[id.index()],
             );
             if *owner == Owner::Plugin {
-                let outer = class.split('$').next().unwrap_or(class).replace('/', ".");
+                let outer = outer_class(class).replace('/', ".");
                 *owner = match sources.classes.get(&outer) {
                     Some(path) if sources.is_test_code(path) => Owner::Tests,
                     Some(_) => Owner::Product,

@@ -3,6 +3,7 @@
 use crate::analysis::findings::prelude::*;
 use crate::analysis::findings::test_costs::TestCost;
 use crate::analysis::tests::set_up::{Bout, Kind};
+use crate::model::naming::outer_class;
 use crate::model::naming::simple_name;
 use crate::model::sources::Declaration;
 use std::collections::{BTreeMap, BTreeSet};
@@ -59,7 +60,7 @@ fn annotations<'a>(
         &evidence.all.recorded.sources,
         &evidence.test_runs[start.run].task.path,
     );
-    let path = sources.file_of(start.class.split('$').next().unwrap_or_default(), task);
+    let path = sources.file_of(outer_class(start.class), task);
     let file = path.and_then(|path| sources.files.get_key_value(path));
     file.into_iter().flat_map(|(path, file)| {
         (file.declarations.iter()).map(|Declaration(construct, line, _)| {
