@@ -48,11 +48,15 @@ pub fn most_forks(all: &Attribution, run: &TestRun) -> usize {
     (fitting as usize).min(run.classes().count()).max(run.forks)
 }
 
-/// `maxParallelForks` on so many cores. `None` where the samples don't show what a further JVM would cost.
-pub fn forks(run: &TestRun, count: usize, cores: u32) -> Option<Shortening> {
-    let recorded = run.jvms.iter().filter(|jvm| jvm.usage.jit_us > 0).count();
+/// Whether the samples show what a further JVM would cost.
+pub fn can_predict_forks(run: &TestRun) -> bool {
     let restarts = run.jvms.len() > run.forks;
-    (recorded == run.jvms.len() && !restarts && count != run.forks).then_some(())?;
+    !restarts && run.jvms.iter().all(|jvm| jvm.usage.jit_us > 0)
+}
+
+/// `maxParallelForks` on so many cores. `None` where that is no change, or can't be predicted.
+pub fn forks(run: &TestRun, count: usize, cores: u32) -> Option<Shortening> {
+    (can_predict_forks(run) && count != run.forks).then_some(())?;
     let sum = |part: fn(&TestJvm) -> i64| spans::total(run.jvms.iter().map(part)) as f64;
     let (start_us, running_us) = (
         sum(|jvm| jvm.starting.1 - jvm.starting.0),

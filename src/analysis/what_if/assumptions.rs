@@ -112,8 +112,7 @@ fn forks(build: &ChangedBuild) -> Vec<String> {
         .settings
         .with(&build.change)
         .workers;
-    let unknown =
-        (build.test_runs.iter()).filter(|run| settings::forks(run, run.forks + 1, 1).is_none());
+    let unknown = (build.test_runs.iter()).filter(|run| !settings::can_predict_forks(run));
     let unknown = listed(unknown.map(|run| &run.task.path));
     let sentences = [
         (asked > workers).then(|| format!("Each fork takes a worker, so only {workers} of the {asked} run.")),

@@ -62,9 +62,8 @@ impl<'a> ChangedBuild<'a> {
             actual_ms: (all.recorded.wall_ms.unwrap_or(0)).saturating_sub(profiler_ms),
         };
         if let Some(forks) = question.forks {
-            let is_known = |run: &TestRun| settings::forks(run, run.forks + 1, 1).is_some();
             ensure!(
-                build.test_runs.iter().any(is_known),
+                build.test_runs.iter().any(settings::can_predict_forks),
                 "it has no test task whose forks can be predicted: that takes async-profiler's samples of all its JVMs, and no forkEvery"
             );
             // Each fork takes a worker.
