@@ -14,11 +14,9 @@ const HASHES: &str = "caches/*/fileHashes";
 /// The advice, and the lines if the service is known. They also keep what was restored, so that they
 /// can take the place of the job's own.
 pub fn recipe(runner: &Runner, build: &Details, folders: &[FolderCost]) -> (String, Option<Edit>) {
-    let kept = Vec::from_iter(
-        folders
-            .iter()
-            .filter(|one| one.is_worth_restoring() || one.state == FolderState::Restored),
-    );
+    let kept = Vec::from_iter(folders.iter().filter(|one| {
+        one.is_sure || one.is_worth_restoring() || one.state == FolderState::Restored
+    }));
     let known = runner.home.as_deref();
     let inside = known.filter(|home| !home.starts_with(['~', '/']) && !home.contains(':'));
     let home = match runner.service {
