@@ -13,16 +13,8 @@ const INIT_SCRIPT: &str = "init.d/gprof.gradle";
 const OUTPUTS: &str = "gprof/outputs";
 
 /// The init script comes last, so that Gradle never finds it without what it loads.
-const FILES: [(&str, &[u8]); 4] = [
+const FILES: [(&str, &[u8]); 2] = [
     ("gprof/agent.jar", AGENT_JAR),
-    (
-        "gprof/hooks.gradle",
-        include_bytes!("../../init-scripts/hooks.gradle"),
-    ),
-    (
-        "gprof/legacy-hooks.gradle",
-        include_bytes!("../../init-scripts/legacy-hooks.gradle"),
-    ),
     (
         INIT_SCRIPT,
         include_bytes!("../../init-scripts/gprof.gradle"),

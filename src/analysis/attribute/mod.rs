@@ -304,7 +304,7 @@ impl<'a> Attribution<'a> {
             .any(|at| view.operations.all[at].kind == OperationKind::Profiler);
         if is_starting
             || info.inner.has(Activity::Profiler)
-            || thread == "gprof"
+            || thread.split(' ').next() == Some("gprof")
             || thread.starts_with("JFR ")
         {
             return Owner::gprof();

@@ -2,12 +2,14 @@ package gprof.daemon;
 
 import gprof.Hook;
 import gprof.Reflect;
+import gprof.cached.AgentThread;
 import java.io.File;
 import java.io.IOException;
 import java.net.URLClassLoader;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
+import org.gradle.api.invocation.Gradle;
 
 /**
  * gprof inside a Gradle daemon: the init script's one point of contact, and the thread that
@@ -15,9 +17,9 @@ import java.util.function.BiConsumer;
  * that it reads becomes an input of the configuration cache.
  */
 public final class DaemonAgent extends Thread implements BiConsumer<String, Object> {
-    private final GradleInternals gradle;
+    private final GradleInternals gradle = new GradleInternals();
     private final OperationListener listener = new OperationListener(this);
-    private final OutputFolders outputs;
+    private final OutputFolders outputs = new OutputFolders(gradle);
     private final LoopGuard loopGuard = new LoopGuard();
     private final RunVariable runVariable = new RunVariable();
     private volatile Recording recording;
@@ -25,23 +27,21 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     private Object startedWith;
     private long builds;
 
-    private DaemonAgent(ThreadGroup group, ClassLoader gradleLoader) {
-        super(group, "gprof");
-        gradle = new GradleInternals(gradleLoader);
-        outputs = new OutputFolders(gradle);
+    private DaemonAgent(ThreadGroup group) {
+        super(group, AgentThread.NAME);
         setDaemon(true);
         setContextClassLoader(null);
     }
 
-    public static Thread launch(ThreadGroup group, ClassLoader gradleLoader) throws IOException, ReflectiveOperationException {
+    public static Thread launch(ThreadGroup group) throws IOException, ReflectiveOperationException {
         URLClassLoader own = (URLClassLoader) DaemonAgent.class.getClassLoader();
         if (Hook.IS_WINDOWS && own.getURLs()[0].getProtocol().equals("file")) {
             try (URLClassLoader jar = own) {
                 return (Thread) JarInMemory.copyOf(jar).loadClass(DaemonAgent.class.getName())
-                    .getMethod("launch", ThreadGroup.class, ClassLoader.class).invoke(null, group, gradleLoader);
+                    .getMethod("launch", ThreadGroup.class).invoke(null, group);
             }
         }
-        DaemonAgent agent = new DaemonAgent(group, gradleLoader);
+        DaemonAgent agent = new DaemonAgent(group);
         agent.start();
         return agent;
     }
@@ -49,7 +49,9 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     @Override
     public synchronized void accept(String event, Object subject) {
         try {
-            if (event.equals("configure")) {
+            if (event.equals("script")) {
+                new BuildHooks(this, gradle, (Gradle) subject).install();
+            } else if (event.equals("configure")) {
                 gradle.learnFrom(subject);
                 gradle.omitFromCacheReport(subject);
                 outputs.hideFrom(gradle.service(subject, "org.gradle.api.tasks.util.internal.PatternSpecFactory"));
@@ -66,8 +68,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
                 recording.noteOwnCost((List<?>) subject);
             } else if (recording != null && event.equals("failure")) {
                 recording.noteFailure();
-            } else if (recording != null && event.equals("stop") && !listener.isInstalled()) {
-                // With the listener, the build is finished when its root operation ends, which has the outcome.
+            } else if (event.equals("stop") && needsStop()) {
                 finishBuild(null);
                 // The builds of one --continuous command share their properties.
                 startedWith = null;
@@ -75,6 +76,11 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         } catch (Throwable failure) {
             Recording.say("no profile: " + failure);
         }
+    }
+
+    /** With the listener, a build is finished when its root operation ends, which has the outcome. */
+    boolean needsStop() {
+        return recording != null && !listener.isInstalled();
     }
 
     /** `words` are the Gradle user home, the root folder and the requested tasks. */

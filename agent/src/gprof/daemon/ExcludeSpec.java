@@ -4,14 +4,14 @@ import java.io.Serializable;
 import java.util.function.Predicate;
 import org.gradle.api.specs.Spec;
 
-/** Gradle's default excludes and gprof's. It is loaded below Gradle's class loader, to see `Spec`. */
-public final class ExcludeSpec implements Spec<Object>, Serializable {
+/** Gradle's default excludes and gprof's. */
+final class ExcludeSpec implements Spec<Object>, Serializable {
     private static final long serialVersionUID = 1;
 
     private final transient Spec<Object> defaults;
     private final transient Predicate<Object> isHidden;
 
-    public ExcludeSpec(Spec<Object> defaults, Predicate<Object> isHidden) {
+    ExcludeSpec(Spec<Object> defaults, Predicate<Object> isHidden) {
         this.defaults = defaults;
         this.isHidden = isHidden;
     }

@@ -17,6 +17,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Pattern;
+import org.gradle.api.invocation.Gradle;
 
 /** What we need of Gradle beyond its public API. Whatever is missing is null. */
 final class GradleInternals {
@@ -26,7 +27,7 @@ final class GradleInternals {
         Pattern.compile("org\\.gradle\\.internal\\.(logging|operations|event|dispatch)\\..*");
     private static final int MOST_OBJECTS_SEARCHED = 20_000;
 
-    private final ClassLoader loader;
+    private final ClassLoader loader = Gradle.class.getClassLoader();
     private Object manager;
     private Long buildsSoFar;
     private Object cancellation;
@@ -37,14 +38,12 @@ final class GradleInternals {
     Boolean parallelModels;
     Boolean isolatedProjects;
     Boolean cacheRequested;
+    /** False only where Gradle itself says that it uses no configuration cache. */
+    boolean mayCache;
     /** Such a build is never a cache hit. */
     boolean refreshesDependencies;
     /** As `-Pname=value`, for the hook to mask. A cache hit has those of the last build that was configured. */
     List<String> commandLineProperties = Collections.emptyList();
-
-    GradleInternals(ClassLoader loader) {
-        this.loader = loader;
-    }
 
     Class<?> type(String name) throws ClassNotFoundException {
         return Class.forName(name, false, loader);
@@ -70,6 +69,7 @@ final class GradleInternals {
         parallelModels = (Boolean) (mayOverlap != null ? mayOverlap : Reflect.get(decided, "isParallelToolingApiActions"));
         isolatedProjects = (Boolean) Reflect.get(decided, "isIsolatedProjects");
         Object isCaching = Reflect.get(decided, "isConfigurationCache");
+        mayCache = !Boolean.FALSE.equals(isCaching);
         cacheRequested = isCaching instanceof Boolean
             ? (Boolean) isCaching
             : Reflect.is(parameters, "getConfigurationCache", "get") || Reflect.is(parameters, "configurationCache");
@@ -150,6 +150,18 @@ final class GradleInternals {
         return Reflect.text(callStatic("org.gradle.util.GradleVersion", "current"), "getVersion");
     }
 
+    boolean isAtLeast(int major, int minor) {
+        String[] parts = version().split("[.-]");
+        int own = Integer.parseInt(parts[0]);
+        return own > major || own == major && Integer.parseInt(parts[1]) >= minor;
+    }
+
+    /** When the operation began that this thread is in, or else now. */
+    long operationStartMs() {
+        Long start = Reflect.number(callStatic("org.gradle.internal.operations.CurrentBuildOperationRef", "instance"), "get", "getStartTime");
+        return start != null ? start : System.currentTimeMillis();
+    }
+
     /** The daemon-wide `BuildOperationListenerManager`. */
     Object listenerManager() throws ReflectiveOperationException {
         if (manager == null) {
@@ -165,6 +177,10 @@ final class GradleInternals {
         } catch (ReflectiveOperationException | RuntimeException | LinkageError missing) {
             return null;
         }
+    }
+
+    <T> T service(Object owner, Class<T> type) {
+        return type.cast(service(owner, type.getName()));
     }
 
     private Object callStatic(String owner, String method) {

@@ -3,8 +3,6 @@ package gprof.daemon;
 import gprof.Reflect;
 import java.io.File;
 import java.io.IOException;
-import java.lang.reflect.Constructor;
-import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -15,6 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import org.gradle.api.specs.Spec;
 
 /**
  * Hides gprof's output folders from Gradle's file trees, in profiled and plain builds alike.
@@ -27,7 +26,6 @@ final class OutputFolders implements Predicate<Object> {
     private static final Pattern OWN_FILE = Pattern.compile("\\..*|([a-z-]+-)?profile-\\d.*|sanitized\\.collapsed|report\\.html");
 
     private final GradleInternals gradle;
-    private Constructor<?> newSpec;
     private volatile File installation;
     private volatile Set<File> folders = Collections.emptySet();
     private volatile Set<String> names = Collections.emptySet();
@@ -71,11 +69,6 @@ final class OutputFolders implements Predicate<Object> {
     /** Extends the excludes of a `PatternSpecFactory` and of the shared one. Both last as long as the daemon. */
     void hideFrom(Object factory) {
         try {
-            if (newSpec == null) {
-                URLClassLoader own = (URLClassLoader) getClass().getClassLoader();
-                ClassLoader below = new URLClassLoader(own.getURLs(), gradle.type("org.gradle.api.specs.Spec").getClassLoader());
-                newSpec = below.loadClass("gprof.daemon.ExcludeSpec").getConstructors()[0];
-            }
             extend(factory);
             extend(gradle.type("org.gradle.api.tasks.util.internal.PatternSpecFactory").getField("INSTANCE").get(null));
         } catch (ReflectiveOperationException | RuntimeException | LinkageError otherVersion) {
@@ -135,13 +128,10 @@ final class OutputFolders implements Predicate<Object> {
         }
 
         @Override
+        @SuppressWarnings("unchecked")
         public Object get(Object key) {
             Object spec = super.get(key);
-            try {
-                return spec == null || folders.isEmpty() ? spec : newSpec.newInstance(spec, OutputFolders.this);
-            } catch (ReflectiveOperationException | RuntimeException otherVersion) {
-                return spec;
-            }
+            return spec instanceof Spec && !folders.isEmpty() ? new ExcludeSpec((Spec<Object>) spec, OutputFolders.this) : spec;
         }
     }
 }

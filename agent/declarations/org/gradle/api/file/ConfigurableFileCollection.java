@@ -1,0 +1,3 @@
+package org.gradle.api.file;
+
+public interface ConfigurableFileCollection {}

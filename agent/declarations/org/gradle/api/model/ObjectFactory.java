@@ -1,0 +1,7 @@
+package org.gradle.api.model;
+
+import org.gradle.api.file.RegularFileProperty;
+
+public interface ObjectFactory {
+    RegularFileProperty fileProperty();
+}

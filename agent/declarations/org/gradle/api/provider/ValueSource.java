@@ -1,0 +1,7 @@
+package org.gradle.api.provider;
+
+public interface ValueSource<T, P extends ValueSourceParameters> {
+    P getParameters();
+
+    T obtain();
+}

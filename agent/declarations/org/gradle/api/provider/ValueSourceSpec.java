@@ -1,0 +1,5 @@
+package org.gradle.api.provider;
+
+public interface ValueSourceSpec<P extends ValueSourceParameters> {
+    P getParameters();
+}

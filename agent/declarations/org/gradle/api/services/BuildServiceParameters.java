@@ -1,0 +1,5 @@
+package org.gradle.api.services;
+
+public interface BuildServiceParameters {
+    final class None implements BuildServiceParameters {}
+}

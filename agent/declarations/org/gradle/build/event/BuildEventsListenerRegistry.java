@@ -1,0 +1,7 @@
+package org.gradle.build.event;
+
+import org.gradle.api.provider.Provider;
+
+public interface BuildEventsListenerRegistry {
+    void onTaskCompletion(Provider<?> listener);
+}

@@ -1,0 +1,5 @@
+package org.gradle.tooling.events;
+
+public interface FinishEvent {
+    OperationResult getResult();
+}

@@ -1,0 +1,3 @@
+package org.gradle.tooling.events;
+
+public interface OperationResult {}
