@@ -33,7 +33,7 @@ fn a_daemon_with_another_versions_agent_gets_one_line_and_the_next_one_is_profil
     );
     sandbox.write("project/gprof.toml", "backend = 'jfr'");
     sandbox.gprof(&project, "enable").succeeds();
-    let files = ["gprof/agent.jar", "gprof/hooks.gradle"].map(|it| sandbox.gradle_home.join(it));
+    let files = ["gprof/agent.jar", "init.d/gprof.gradle"].map(|it| sandbox.gradle_home.join(it));
     let installed = || files.each_ref().map(|file| fs::read(file).unwrap());
     let age_the_script = || {
         let mut script = File::options().append(true).open(&files[1]).unwrap();

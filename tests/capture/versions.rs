@@ -306,6 +306,14 @@ fn plain_and_profiled_builds_share_a_cache_entry(sandbox: &Sandbox, small: &Path
         .succeeds()
         .says("entry reused");
     assert_eq!(profiles.detail(&recorded(5, "hit"), "New daemon"), "true");
+
+    // The entry names gprof's classes. Whoever clears them out gets a new entry, and no failure.
+    std::fs::remove_dir_all(sandbox.gradle_home.join("caches/gprof")).unwrap();
+    sandbox
+        .profiled(small, &format!("{arguments} --no-daemon"))
+        .succeeds()
+        .says("entry stored.");
+    recorded(6, "miss");
 }
 
 fn a_cancelled_build_keeps_its_profile(sandbox: &Sandbox, small: &Path) {

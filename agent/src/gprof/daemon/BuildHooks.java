@@ -47,8 +47,10 @@ final class BuildHooks {
                 hooks.stopAtEnd();
             } else {
                 agent.accept("start", words);
+                // Gradle drops a class loader that one build does not use, yet holds on to its classes.
+                CachedHooks hooks = agent.needsStop() || agent.hasCachedHooks ? new CachedHooks(internals, build) : null;
                 if (agent.needsStop()) {
-                    new CachedHooks(internals, build).stopAtEnd();
+                    hooks.stopAtEnd();
                 }
             }
             tellCost();

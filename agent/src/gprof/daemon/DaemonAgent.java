@@ -26,6 +26,8 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     /** A daemon replaces its system properties for each build, so they tell builds apart. */
     private Object startedWith;
     private long builds;
+    /** Whether a build of this daemon has loaded the classes of `gprof.cached`. */
+    volatile boolean hasCachedHooks;
 
     private DaemonAgent(ThreadGroup group) {
         super(group, AgentThread.NAME);
@@ -56,6 +58,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
                 gradle.omitFromCacheReport(subject);
                 outputs.hideFrom(gradle.service(subject, "org.gradle.api.tasks.util.internal.PatternSpecFactory"));
             } else if (event.equals("files")) {
+                hasCachedHooks = true;
                 // On a configuration cache hit, only a file collection leads to that service.
                 Object patterns = Reflect.get(subject, "patternSetFactory");
                 Object set = Reflect.get(patterns, "createPatternSet");
