@@ -17,6 +17,9 @@ const ABANDONED: Duration = Duration::from_secs(3600);
 /// Beside a build, only this much of the history's end is searched for a build's summary.
 const RECENT_BYTES: u64 = 1 << 20;
 
+/// Starting to summarise costs more than a short build's summary, so this many builds wait for each other.
+const BATCH: usize = 8;
+
 /// How many unlabelled builds stay, and within how many bytes, their fingerprints included. Zero
 /// lifts a limit.
 #[derive(Clone, Copy)]
@@ -134,13 +137,17 @@ impl Retention {
         let newest = self.builds.last().map(|(build, _)| build.number);
         // What scenarios leave behind gets only the room that the user's own builds don't need.
         self.builds.sort_by_key(|(build, _)| !is_scenarios(build));
-        let (mut total, mut has_deleted) = (0, false);
+        let (mut total, mut has_deleted, mut lacking, mut is_urgent) = (0, false, 0, false);
         for (newer, (build, bytes)) in self.builds.iter().rev().enumerate() {
             total += bytes;
             if self.limits.are_below(0, most_bytes) {
                 // A part counts for the last build to go that has it.
                 let own = self.parts.of_build(build).into_iter();
                 total += own.filter_map(|id| part_sizes.remove(&id)).sum::<u64>();
+            }
+            if !self.summarised.contains(&build.number) {
+                lacking += 1;
+                is_urgent |= self.limits.are_near(newer + 1, total);
             }
             if newer > 0
                 && Some(build.number) != newest
@@ -165,7 +172,7 @@ impl Retention {
                 remove(&path)?;
             }
         }
-        Ok(self.limits.are_near(self.builds.len(), most_bytes))
+        Ok(self.limits.are_near(self.builds.len(), most_bytes) && (is_urgent || lacking >= BATCH))
     }
 }
 
@@ -223,6 +230,33 @@ mod tests {
         assert_eq!(left_after(2, 0, |_| ()), [1, 2, 5, 6]);
         assert_eq!(left_after(0, 3500, |_| ()), [1, 2, 4, 5, 6]);
         assert_eq!(left_after(100, 1, |_| ()), [1, 2, 6]);
+    }
+
+    #[test]
+    fn summaries_are_due_in_batches_and_well_before_a_build_goes() {
+        let due_at = |count| {
+            let temporary = tempfile::tempdir().unwrap();
+            let folder = Folder::new(temporary.path());
+            let mut due = Vec::new();
+            for number in 1..=36 {
+                store(&folder, "Started: 2026-01-01T00:00:00Z", &[]);
+                if Retention::survey(&folder, Limits { count, bytes: 0 })
+                    .unwrap()
+                    .apply(None)
+                    .unwrap()
+                {
+                    due.push(number);
+                    let builds = folder.builds(&mut Vec::new()).unwrap();
+                    let mut history = folder.history_writer().unwrap();
+                    for build in folder.unsummarised(builds, u64::MAX).unwrap() {
+                        history.append(&build.bare_summary().unwrap()).unwrap();
+                    }
+                }
+            }
+            due
+        };
+        assert_eq!(due_at(40), [20, 28, 36]);
+        assert_eq!(due_at(12), [6, 12, 18, 24, 30, 36]);
     }
 
     #[test]
