@@ -57,7 +57,7 @@ impl History {
         let ticks_per_ms = counters.number("sun.os.hrt.frequency").filter(|&f| f > 0)? as f64 / 1e3;
         let at = |ticks: i64| jvm_start + (ticks as f64 / ticks_per_ms) as i64;
         let spaces = counters.numbers("sun.gc.generation.", ".used");
-        let heap_bytes = spaces.map(|(_, used)| used.max(0) as u64).sum();
+        let heap_bytes = spaces.map(|used| used.max(0) as u64).sum();
         let metaspace_bytes = counters.number("sun.gc.metaspace.used").unwrap_or(0).max(0) as u64;
 
         let process = &mut self.timeline.jvm;
@@ -66,7 +66,7 @@ impl History {
             process.jvm_start_ms = Some(jvm_start);
             process.heap_limit_bytes = heap_limit(counters);
             process.metaspace_limit_bytes =
-                size_option(counters.options(), &["-XX:MaxMetaspaceSize="]);
+                size_option(&counters.options(), &["-XX:MaxMetaspaceSize="]);
         }
         process.heap_peak_bytes = process.heap_peak_bytes.max(Some(heap_bytes));
         process.metaspace_peak_bytes = process
@@ -110,7 +110,7 @@ fn pause_start(entry_ms: i64, exit_ms: i64, now_ms: i64) -> i64 {
 }
 
 pub(super) fn heap_limit(counters: &Counters) -> Option<u64> {
-    size_option(counters.options(), &["-Xmx", "-XX:MaxHeapSize="]).or(reserved_heap(counters))
+    size_option(&counters.options(), &["-Xmx", "-XX:MaxHeapSize="]).or(reserved_heap(counters))
 }
 
 /// The serial and parallel collectors split the heap; the others give each generation all of it.

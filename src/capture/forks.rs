@@ -17,7 +17,7 @@ use crate::model::memory::Memory;
 use crate::model::timeline::Program;
 use crate::platform::process::OsProcess;
 use anyhow::Result;
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -68,6 +68,8 @@ impl Forks {
             build: build.clone(),
             programs: Programs::after(&earlier),
             earlier,
+            running: HashSet::new(),
+            newest: None,
             examined: HashMap::new(),
             forks: Vec::new(),
             polls: 0,
@@ -123,6 +125,9 @@ struct Tracker {
     profiler: Profiler,
     build: Target,
     earlier: HashSet<u32>,
+    /// As last listed, and the newest id of that moment.
+    running: HashSet<u32>,
+    newest: Option<u32>,
     /// When each process that may yet become a JVM was first seen; `None` once it needs no more checks.
     examined: HashMap<u32, Option<Instant>>,
     forks: Vec<Fork>,
@@ -151,7 +156,12 @@ impl Tracker {
     }
 
     fn discover(&mut self) {
-        let running: HashSet<_> = OsProcess::all_ids().into_iter().collect();
+        // Listing all processes is most of a poll's cost.
+        let newest = OsProcess::newest_id();
+        if newest.is_none() || newest != self.newest || self.polls.is_multiple_of(POLLS_PER_CHECK) {
+            (self.newest, self.running) = (newest, OsProcess::all_ids().into_iter().collect());
+        }
+        let running = self.running.clone();
         self.examined.retain(|pid, _| running.contains(pid));
         self.earlier.retain(|pid| running.contains(pid));
         let jvms = crate::jvm::perf_data::jvm_ids();
@@ -415,6 +425,8 @@ mod tests {
             },
             earlier: HashSet::new(),
             programs: Programs::default(),
+            running: HashSet::new(),
+            newest: None,
             examined: HashMap::new(),
             forks: Vec::new(),
             polls: 0,

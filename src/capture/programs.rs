@@ -5,7 +5,8 @@ use super::now_ms;
 use crate::jvm::jcmd;
 use crate::model::timeline::Program;
 use crate::platform::process::OsProcess;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 const MOST: usize = 5_000;
@@ -143,7 +144,7 @@ mod tests {
             .read_line(&mut String::new())
             .unwrap();
         let own = OsProcess::find(child.id()).unwrap().cpu_time().unwrap();
-        let (mut programs, ids) = (Programs::default(), HashSet::from([child.id()]));
+        let (mut programs, ids) = (Programs::default(), HashSet::from_iter([child.id()]));
         for _ in 0..2 {
             programs.poll(&ids, &[std::process::id()]);
             std::thread::sleep(std::time::Duration::from_millis(2));

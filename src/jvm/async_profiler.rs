@@ -68,14 +68,15 @@ pub fn start(
 
 /// Leaves the profiler alone unless it still writes `file`: it may be someone else's by now.
 pub fn stop(jvm: &Jvm, file: &Path) -> Result<()> {
-    match loaded_in(jvm.process)? {
-        Some(loaded) if jvm.process.has_open(file) => {
-            // If the JVM has loaded a second copy since, that one is not ours to stop.
-            let started_with = fs::read_to_string(file.with_extension("library"));
-            execute(jvm, &started_with.map_or(loaded, Into::into), "stop", file)
-        }
-        _ => Ok(()),
+    if !jvm.process.has_open(file) {
+        return Ok(());
     }
+    // If the JVM has loaded a second copy since, that one is not ours to stop.
+    let library = match fs::read_to_string(file.with_extension("library")) {
+        Ok(started_with) => Some(started_with.into()),
+        Err(_) => loaded_in(jvm.process)?,
+    };
+    library.map_or(Ok(()), |library| execute(jvm, &library, "stop", file))
 }
 
 /// A daemon's own stdout goes nowhere, so errors are read from a log beside `file`.

@@ -2,9 +2,10 @@
 
 use crate::platform::process::OsProcess;
 use crate::platform::{files, folders};
-use std::collections::HashMap;
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -44,62 +45,79 @@ impl PerfData {
         let mut bytes = vec![0; self.length];
         (&self.file).rewind().ok()?;
         (&self.file).read_exact(&mut bytes).ok()?;
-        Counters::parse(&bytes)
+        Counters::parse(bytes)
     }
 }
 
+/// They are read many times a second, so names and values stay in the file's bytes.
 #[derive(Default)]
 pub struct Counters {
-    numbers: HashMap<String, i64>,
-    texts: HashMap<String, String>,
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    name: Range<usize>,
+    value: Value,
+}
+
+enum Value {
+    Number(i64),
+    Text(Range<usize>),
 }
 
 impl Counters {
     /// The file is in this machine's byte order.
-    fn parse(bytes: &[u8]) -> Option<Self> {
-        let word = |from: &[u8], at: usize| {
-            Some(u32::from_ne_bytes(*from.get(at..)?.first_chunk()?) as usize)
-        };
-        let text = |from: &[u8]| {
-            let end = memchr::memchr(0, from).unwrap_or(from.len());
-            String::from_utf8_lossy(&from[..end]).into_owned()
-        };
-        let mut rest = bytes
-            .get(word(bytes, 24)?..)
-            .filter(|_| bytes.starts_with(&MAGIC))?;
-        let mut counters = Self::default();
-        for _ in 0..word(bytes, 28)? {
-            let entry;
-            (entry, rest) = rest.split_at_checked(word(rest, 0)?)?;
-            let name = text(entry.get(word(entry, 4)?..)?);
-            let value = entry.get(word(entry, 16)?..)?;
-            if entry[12] == b'J' {
-                counters
-                    .numbers
-                    .insert(name, i64::from_ne_bytes(*value.first_chunk()?));
-            } else {
-                counters.texts.insert(name, text(value));
-            }
+    fn parse(bytes: Vec<u8>) -> Option<Self> {
+        let word = |at: usize| Some(u32::from_ne_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+        let mut start = word(24).filter(|_| bytes.starts_with(&MAGIC))?;
+        let mut entries = Vec::new();
+        for _ in 0..word(28)? {
+            let entry = bytes.get(start..)?.get(..word(start)?)?;
+            let text = |at: usize| {
+                let rest = entry.get(at..)?;
+                Some(start + at..start + at + memchr::memchr(0, rest).unwrap_or(rest.len()))
+            };
+            let (name, at) = (text(word(start + 4)?)?, word(start + 16)?);
+            let value = match entry.get(12)? {
+                b'J' => Value::Number(i64::from_ne_bytes(*entry.get(at..)?.first_chunk()?)),
+                _ => Value::Text(text(at)?),
+            };
+            entries.push(Entry { name, value });
+            start += entry.len();
         }
-        Some(counters)
+        Some(Self { bytes, entries })
+    }
+
+    fn value(&self, name: &str) -> Option<&Value> {
+        let is_it = |entry: &&Entry| self.bytes[entry.name.clone()] == *name.as_bytes();
+        Some(&self.entries.iter().find(is_it)?.value)
     }
 
     pub fn number(&self, name: &str) -> Option<i64> {
-        self.numbers.get(name).copied()
+        match self.value(name)? {
+            Value::Number(number) => Some(*number),
+            Value::Text(_) => None,
+        }
     }
 
     /// The values of all counters with such a name.
-    pub fn numbers(&self, prefix: &str, suffix: &str) -> impl Iterator<Item = (&str, i64)> {
-        let matching = move |name: &str| name.starts_with(prefix) && name.ends_with(suffix);
-        let all = self
-            .numbers
-            .iter()
-            .map(|(name, &value)| (name.as_str(), value));
-        all.filter(move |(name, _)| matching(name))
+    pub fn numbers(&self, prefix: &str, suffix: &str) -> impl Iterator<Item = i64> {
+        self.entries.iter().filter_map(|entry| {
+            let name = &self.bytes[entry.name.clone()];
+            let matches = name.starts_with(prefix.as_bytes()) && name.ends_with(suffix.as_bytes());
+            match entry.value {
+                Value::Number(number) if matches => Some(number),
+                _ => None,
+            }
+        })
     }
 
-    pub fn text(&self, name: &str) -> &str {
-        self.texts.get(name).map_or("", String::as_str)
+    pub fn text(&self, name: &str) -> Cow<'_, str> {
+        match self.value(name) {
+            Some(Value::Text(place)) => String::from_utf8_lossy(&self.bytes[place.clone()]),
+            _ => "".into(),
+        }
     }
 
     /// `vmInitDoneTime` is set too early: the JVM then answers, but refuses agents.
@@ -112,12 +130,12 @@ impl Counters {
         !self.text("sun.rt.jvmCapabilities").starts_with('0')
     }
 
-    pub fn options(&self) -> &str {
+    pub fn options(&self) -> Cow<'_, str> {
         self.text("java.rt.vmArgs")
     }
 
     /// The main class or jar, and its arguments.
-    pub fn command(&self) -> &str {
+    pub fn command(&self) -> Cow<'_, str> {
         self.text("sun.rt.javaCommand")
     }
 }
@@ -128,7 +146,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    fn file_with_one_number() -> Vec<u8> {
+    fn file_with_one_number(name: &str) -> Vec<u8> {
         let words = |words: &[u32]| {
             words
                 .iter()
@@ -137,10 +155,11 @@ mod tests {
         };
         let header = [&MAGIC[..], &words(&[0, 0, 0, 0, 0, 32, 1])].concat();
         let entry = [
-            &words(&[32, 20, 0])[..],
+            &words(&[name.len() as u32 + 29, 20, 0])[..],
             b"J\0\0\0",
-            &words(&[24]),
-            b"a.b\0",
+            &words(&[name.len() as u32 + 21]),
+            name.as_bytes(),
+            b"\0",
         ]
         .concat();
         [header, entry, 7i64.to_ne_bytes().into()].concat()
@@ -149,7 +168,7 @@ mod tests {
     #[test]
     fn reads_a_counter() {
         assert_eq!(
-            Counters::parse(&file_with_one_number())
+            Counters::parse(file_with_one_number("a.b"))
                 .unwrap()
                 .number("a.b"),
             Some(7)
@@ -158,11 +177,13 @@ mod tests {
 
     #[test]
     fn a_jvm_has_started_only_once_it_is_wholly_created() {
-        let mut counters = Counters::default();
-        counters.numbers.insert("sun.rt.vmInitDoneTime".into(), 1);
-        assert!(!counters.has_started());
-        counters.numbers.insert("sun.rt.createVmEndTime".into(), 2);
-        assert!(counters.has_started());
+        let has_started = |name| {
+            Counters::parse(file_with_one_number(name))
+                .unwrap()
+                .has_started()
+        };
+        assert!(!has_started("sun.rt.vmInitDoneTime"));
+        assert!(has_started("sun.rt.createVmEndTime"));
     }
 
     proptest! {
@@ -170,10 +191,10 @@ mod tests {
 
         #[test]
         fn damage_makes_no_counters_up(at: prop::sample::Index, byte: u8) {
-            let mut bytes = file_with_one_number();
+            let mut bytes = file_with_one_number("a.b");
             *at.get_mut(&mut bytes) = byte;
-            let counters = Counters::parse(&bytes).unwrap_or_default();
-            prop_assert!(counters.numbers.len() + counters.texts.len() <= 1);
+            let counters = Counters::parse(bytes).unwrap_or_default();
+            prop_assert!(counters.entries.len() <= 1);
         }
     }
 }

@@ -48,6 +48,14 @@ pub fn all_ids() -> Vec<u32> {
     numbered_entries("/proc")
 }
 
+pub fn newest_id() -> Option<u32> {
+    fs::read_to_string("/proc/sys/kernel/ns_last_pid")
+        .ok()?
+        .trim()
+        .parse()
+        .ok()
+}
+
 pub(super) fn status(pid: u32) -> Option<Status> {
     let stat = text(pid, "stat");
     // The program's name comes before these fields, and may hold spaces and parentheses.

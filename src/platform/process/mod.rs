@@ -71,6 +71,14 @@ impl OsProcess {
         os::all_ids()
     }
 
+    /// The id that the system gave out last. While that stands, no process has started. Only Linux tells.
+    pub fn newest_id() -> Option<u32> {
+        #[cfg(target_os = "linux")]
+        return os::newest_id();
+        #[cfg(not(target_os = "linux"))]
+        return None;
+    }
+
     fn status(self) -> Option<Status> {
         os::status(self.pid).filter(|status| status.start_time == self.start_time)
     }
