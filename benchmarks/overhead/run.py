@@ -2,23 +2,20 @@
 """What recording costs a build, from interleaved runs in one warm daemon."""
 
 import argparse
-import math
 import os
-import random
-import statistics
+import shutil
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
+
+from costs import Cgroup, Cost, Mode, at_once, in_turns, show
 
 HERE = Path(__file__).resolve().parent
 TOOLS = Path(os.environ.get("GPROF_TEST_TOOLS", Path.home() / ".cache/gprof-test-tools"))
 GRADLE = TOOLS / "gradle-9.3.1/bin/gradle"
 JAVA_HOME = TOOLS / "gradle-9.3.1/lib/jvm"
-
-Mode = Callable[[], float]
+REBUILD = ["test", "jar", "--rerun-tasks"]
 
 
 def generate(project: Path, modules: int, classes: int, size: int = 20) -> None:
@@ -52,36 +49,39 @@ def generate(project: Path, modules: int, classes: int, size: int = 20) -> None:
 
 class Bench:
     def __init__(self, folder: Path, gprof: str) -> None:
-        self.folder, self.binary = folder, gprof
+        self.folder, self.binary, self.group = folder, gprof, Cgroup()
+        folder.mkdir()
         self.environment = {**os.environ, "JAVA_HOME": str(JAVA_HOME)}
         installation = GRADLE.resolve().parents[1]
         java = [JAVA_HOME / "bin/java", "-cp", f"{installation}/lib/*", HERE / "Builds.java", installation]
         self.driver = subprocess.Popen(
-            [str(word) for word in java], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=self.environment
+            self.group.command(*java), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=self.environment
         )
 
     def gprof(self, command: str, project: Path) -> None:
         home = self.folder / "installed"
         subprocess.run([self.binary, command, "-g", home], cwd=project, check=True, capture_output=True)
 
-    def build(self, home: str, project: Path, arguments: list[str]) -> float:
+    def build(self, home: str, project: Path, arguments: list[str]) -> Cost:
         assert self.driver.stdin and self.driver.stdout
-        # What the last build left running, such as the JIT compiler or gprof's summary, is not this one's cost.
-        time.sleep(0.1)
+        before = self.group.cpu_ms()
         print(self.folder / home, project, *arguments, sep="\t", file=self.driver.stdin, flush=True)
-        return float(self.driver.stdout.readline())
+        milliseconds = float(self.driver.stdout.readline())
+        # What the build left running, such as the JIT compiler or gprof's summary, is its cost and not the next one's.
+        time.sleep(0.2)
+        return Cost(milliseconds, self.group.cpu_ms() - before)
 
-    def profiled(self, project: Path, arguments: list[str]) -> float:
+    def profiled(self, project: Path, arguments: list[str]) -> Cost:
         self.gprof("enable", project)
-        milliseconds = self.build("installed", project, arguments)
+        cost = self.build("installed", project, arguments)
         self.gprof("disable", project)
-        return milliseconds
+        return cost
 
-    def configured(self, project: Path, arguments: list[str], settings: str) -> float:
+    def configured(self, project: Path, arguments: list[str], settings: str) -> Cost:
         (project / "gprof.toml").write_text(settings)
         return self.profiled(project, arguments)
 
-    def fingerprinted(self, project: Path, arguments: list[str], is_on: bool) -> float:
+    def fingerprinted(self, project: Path, arguments: list[str], is_on: bool) -> Cost:
         return self.configured(project, arguments, f"fingerprints = {str(is_on).lower()}\nkeep = 0\nkeep_size = 0\n")
 
     def daemon(self, home: str) -> str:
@@ -93,51 +93,41 @@ class Bench:
         rows = (line.split() for line in histogram.splitlines() if "Filler" not in line)
         return sum(int(row[2]) for row in rows if len(row) > 3 and row[1].isdigit())
 
-    def bare(self, project: Path, arguments: list[str]) -> float:
+    def bare(self, project: Path, arguments: list[str]) -> Cost:
         """The build between a start and a stop by jattach, of the library that gprof loaded."""
         pid = self.daemon("installed")
         maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
         library = next(line.split()[-1] for line in maps if "asyncProfiler" in line)
 
-        def jattach(options: str) -> float:
-            start = time.perf_counter()
+        def jattach(options: str) -> Cost:
+            start, before = time.perf_counter(), self.group.cpu_ms()
             subprocess.run(["jattach", pid, "load", library, "true", options], check=True, capture_output=True)
-            return (time.perf_counter() - start) * 1000
+            return Cost((time.perf_counter() - start) * 1000, self.group.cpu_ms() - before)
 
         total = jattach("start,event=ctimer,interval=10ms,threads") + self.build("installed", project, arguments)
         return total + jattach(f"stop,collapsed,threads,file={self.folder}/bare.collapsed")
 
+    def stop(self, home: str) -> None:
+        subprocess.run([GRADLE, "--stop", "-g", self.folder / home], env=self.environment, check=True, capture_output=True)
+        shutil.rmtree(self.folder / home / "daemon")
+
     def close(self) -> None:
         self.driver.communicate()
-        for home in ("installed", "absent"):
-            subprocess.run([GRADLE, "--stop", "-g", self.folder / home], env=self.environment, check=False, capture_output=True)
+        self.group.close()
 
 
-def median_within(values: list[float]) -> tuple[float, float, float]:
-    """The median, between the ends of the sign test's 95% interval."""
-    ordered, count = sorted(values), len(values)
-    outside = max(k for k in range(count // 2 + 1) if k == 0 or sum(math.comb(count, i) for i in range(k + 1)) <= 0.025 * 2**count)
-    return ordered[outside], statistics.median(values), ordered[-1 - outside]
+def rebuilds_at_once(benches: list[Bench], rounds: int) -> None:
+    """Two daemons differ a little for good, so in each round each of them is recorded once."""
+    def rebuild(bench: Bench, is_recorded: bool) -> Mode:
+        project = bench.folder / "large"
+        return lambda: bench.profiled(project, REBUILD) if is_recorded else bench.build("installed", project, REBUILD)
 
-
-def compare(title: str, modes: dict[str, Mode], warm_ups: int, rounds: int) -> None:
-    """Prints each mode's median, and the median of its differences from the first mode in the same round."""
-    times: dict[str, list[float]] = {name: [] for name in modes}
-    shuffler = random.Random(1)
-    for round_number in range(warm_ups + rounds):
-        for name in shuffler.sample(list(modes), len(modes)):
-            milliseconds = modes[name]()
-            if round_number >= warm_ups:
-                times[name].append(milliseconds)
-    base = next(iter(times.values()))
-    print(f"{title}: {rounds} rounds, load {os.getloadavg()[0]:.1f}")
-    for name, values in times.items():
-        print(f"  {name}:", *(round(value) for value in values), file=sys.stderr)
-        extras = [value - other for value, other in zip(values, base, strict=True)]
-        ratios = [value / other for value, other in zip(values, base, strict=True)]
-        extra = "{1:+8.1f} ms ({0:+.1f} to {2:+.1f})".format(*median_within(extras))
-        ratio = "x{1:.3f} ({0:.3f} to {2:.3f})".format(*median_within(ratios))
-        print(f"  {name:<16}{statistics.median(values):9.1f} ms {extra}  {ratio}  means x{sum(values) / sum(base):.3f}", flush=True)
+    times: dict[str, list[float]] = {"not enabled": [], "gprof": []}
+    for _ in range(2 + rounds):
+        first, second = (at_once([rebuild(bench, bench is recorded) for bench in benches]) for recorded in benches)
+        times["not enabled"].append((first[1] + second[0]).cpu_ms / 2)
+        times["gprof"].append((first[0] + second[1]).cpu_ms / 2)
+    show("Rebuilds at once, CPU time", {name: values[2:] for name, values in times.items()})
 
 
 def fingerprints(bench: Bench, project: Path, rebuilds: int) -> None:
@@ -155,38 +145,42 @@ def fingerprints(bench: Bench, project: Path, rebuilds: int) -> None:
 
     bench.fingerprinted(project, ["jar"], True)
     first = stored()
-    compare("No-op build, fingerprints", modes(["jar"]), 8, 20)
+    in_turns("No-op build, fingerprints", modes(["jar"]), 8, 20)
     print(f"  Fingerprints took {first / 1000:.0f} kB for the first build, and {(stored() - first) / 28_000:.1f} kB for each further one")
-    compare("Rebuild, fingerprints", modes(["jar", "--rerun-tasks"]), 1, rebuilds)
+    in_turns("Rebuild, fingerprints", modes(["jar", "--rerun-tasks"]), 1, rebuilds)
 
 
 def heap(bench: Bench, project: Path) -> None:
-    """What a daemon keeps each time that it goes from a configured build to a configuration cache hit."""
+    """What a daemon holds, and what it keeps each time that it goes from a configured build to a configuration cache hit."""
+    bench.gprof("enable", project)
     for home in ("absent", "installed"):
+        bench.build(home, project, ["jar"])
+        bench.stop(home)
         sizes = []
         for _ in range(3):
             for arguments in [["jar", "--configuration-cache"], ["jar"]] * 15:
                 bench.build(home, project, arguments)
             sizes.append(bench.live_bytes(home))
-        print(f"Heap for each switch, with gprof {home}: {(sizes[2] - sizes[0]) / 30_000:+.0f} kB", flush=True)
+        print(f"Heap with gprof {home}: {sizes[0] / 1e6:.1f} MB, and {(sizes[2] - sizes[0]) / 30_000:+.0f} kB for each switch", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gprof", type=lambda path: str(Path(path).resolve()), help="a release build")
-    parser.add_argument("--only", choices=["no-op", "rebuild", "fingerprints", "heap"])
+    parser.add_argument("--only", choices=["no-op", "rebuild", "rebuild-cpu", "fingerprints", "heap"])
     parser.add_argument("--rebuilds", type=int, default=40, help="how many rounds of the rebuild")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        small, large, keeper = folder / "small", folder / "large", folder / "keeper"
-        generate(small, 10, 1)
-        generate(large, 10, 70)
-        generate(keeper, 1, 0)
-        bench = Bench(folder, options.gprof)
+        folder = Path(temporary, "one")
+        small, large = folder / "small", folder / "large"
+        bench, other = benches = [Bench(Path(temporary, name), options.gprof) for name in ["one", "other"]]
         try:
-            # Another enabled project keeps the init script installed between rounds.
-            bench.gprof("enable", keeper)
+            for each in benches:
+                generate(each.folder / "large", 10, 70)
+                generate(each.folder / "keeper", 1, 0)
+                # Another enabled project keeps the init script installed between rounds.
+                each.gprof("enable", each.folder / "keeper")
+            generate(small, 10, 1)
             bench.profiled(small, ["jar"])
             if options.only in (None, "no-op"):
                 no_op: dict[str, Mode] = {
@@ -195,25 +189,27 @@ def main() -> None:
                     "gprof": lambda: bench.configured(small, ["jar"], ""),
                     "no timeline": lambda: bench.configured(small, ["jar"], "timeline = false"),
                 }
-                compare("No-op build", no_op, 30, 60)
+                in_turns("No-op build", no_op, 30, 60)
                 inert: dict[str, Mode] = {
                     "no init script": lambda: bench.build("absent", small, ["jar"]),
                     "not enabled": no_op["not enabled"],
                 }
-                compare("No-op build, in two daemons", inert, 200, 100)
+                in_turns("No-op build, in two daemons", inert, 200, 100)
             if options.only in (None, "rebuild"):
-                everything = ["test", "jar", "--rerun-tasks"]
                 rebuild: dict[str, Mode] = {
-                    "not enabled": lambda: bench.build("installed", large, everything),
-                    "gprof": lambda: bench.profiled(large, everything),
+                    "not enabled": lambda: bench.build("installed", large, REBUILD),
+                    "gprof": lambda: bench.profiled(large, REBUILD),
                 }
-                compare("Rebuild", rebuild, 3, options.rebuilds)
+                in_turns("Rebuild", rebuild, 3, options.rebuilds)
+            if options.only in (None, "rebuild-cpu"):
+                rebuilds_at_once(benches, options.rebuilds // 4)
             if options.only in (None, "fingerprints"):
                 fingerprints(bench, folder / "wide", 8)
             if options.only in (None, "heap"):
-                heap(bench, keeper)
+                heap(bench, small)
         finally:
             bench.close()
+            other.close()
 
 
 if __name__ == "__main__":
