@@ -33,6 +33,8 @@ static ABOUT: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+const LARGEST_SETTINGS: u64 = 1 << 20;
+
 /// A longer value is looked for only as it is, since Gradle waits while the pattern is compiled.
 const LONGEST_ESCAPED: usize = 1024;
 
@@ -57,7 +59,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Those of this process's environment, of both `gradle.properties`, and of Gradle's arguments.
+    /// Those of this process's environment, of Gradle's arguments, and of the files that hold settings.
     pub fn of_build(
         project_root: &Path,
         gradle_home: Option<&Path>,
@@ -66,9 +68,9 @@ impl Secrets {
         let text = |word: &OsStr| word.to_string_lossy().into_owned();
         let variables = env::vars_os().map(|(name, value)| (text(&name), text(&value)));
         let mut named: Vec<_> = variables.collect();
-        for folder in gradle_home.into_iter().chain([project_root]) {
-            let file = fs::read(folder.join("gradle.properties")).unwrap_or_default();
-            for (name, value) in properties::entries(&file) {
+        let users = gradle_home.map(|home| home.join("gradle.properties"));
+        for path in users.into_iter().chain(settings_files(project_root)) {
+            for (name, value) in settings(&path) {
                 // Gradle reads the file as Latin-1, and a script that copies it keeps its UTF-8.
                 let bytes: Option<Vec<u8>> = value.chars().map(|c| u8::try_from(c).ok()).collect();
                 let as_saved = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
@@ -154,6 +156,39 @@ impl Secrets {
         };
         (URL.replace_all(&text, |url: &Captures| masked_url(&url[0]))).into_owned()
     }
+}
+
+/// Builds keep their keys beside `gradle.properties`: in `local.properties`, `keystore.properties`, `.env` and the like.
+fn settings_files(project_root: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(project_root).into_iter().flatten().flatten();
+    let is_read = |path: &PathBuf| {
+        (is_dotenv(path) || path.extension() == Some("properties".as_ref()))
+            && (path.metadata()).is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SETTINGS)
+    };
+    entries.map(|entry| entry.path()).filter(is_read)
+}
+
+/// `.env.example` and its like hold placeholders, which are ordinary words.
+fn is_dotenv(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name == ".env" || name == ".env.local"
+}
+
+fn settings(path: &Path) -> Vec<(String, String)> {
+    let file = fs::read(path).unwrap_or_default();
+    let mut named = Vec::from_iter(properties::entries(&file));
+    if is_dotenv(path) {
+        let text = String::from_utf8_lossy(&file);
+        let words = text.lines().filter_map(shlex::split).flatten();
+        named.extend(options(&Vec::from_iter(words)));
+    }
+    // A value that goes into `BuildConfig` as it stands has its quotes in the file.
+    let unquoted = |(name, value): &(String, String)| {
+        let inner = value.trim().strip_prefix('"')?.strip_suffix('"')?;
+        Some((name.clone(), inner.to_owned()))
+    };
+    named.extend(Vec::from_iter(named.iter().filter_map(unquoted)));
+    named
 }
 
 fn masked_url(url: &str) -> String {
@@ -295,6 +330,30 @@ mod tests {
         assert_eq!(
             secrets.mask("one-1é one-1Ã© two+22 three-3 four-4 five-5 six-66 seven-7"),
             "*** *** *** *** *** *** *** seven-7"
+        );
+    }
+
+    #[test]
+    fn values_come_from_the_files_that_projects_keep_their_keys_in() {
+        let project = tempfile::tempdir().unwrap();
+        for (name, text) in [
+            (
+                "local.properties",
+                "sdk.dir=/opt/sdk\r\nMAPS_API_KEY=\"one-11\"\r\n",
+            ),
+            ("keystore.properties", "storePassword=two-22"),
+            (
+                ".env",
+                "# don't commit\nexport TOKEN='three 3' # ours\nSECRET=four-4\r\n",
+            ),
+            (".env.example", "TOKEN=your-token"),
+        ] {
+            fs::write(project.path().join(name), text).unwrap();
+        }
+        let secrets = Secrets::of_build(project.path(), None, &[""; 0]);
+        assert_eq!(
+            secrets.mask("one-11 two-22 three 3 four-4 your-token /opt/sdk"),
+            "*** *** *** *** your-token /opt/sdk"
         );
     }
 
