@@ -79,6 +79,11 @@ fn a_sync_is_recorded_explained_and_compared() {
     .succeeds();
     let serial = report(&sandbox);
     assert_eq!(serial["sync"]["triggers"], json!(["flag"]));
+    let owners = names(&serial["owners"], "name").join(" ");
+    assert!(
+        owners.contains("build.gradle") && !owners.contains("models.gradle"),
+        "{owners}"
+    );
     assert_eq!(serial["sync"]["models"][0]["name"], "gprof.sync.SourceSets");
     assert_eq!(serial["sync"]["models"][0]["count"], 6);
     let mut slowest = names(&serial["sync"]["projects"], "path")[..4].to_vec();

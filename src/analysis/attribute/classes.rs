@@ -51,8 +51,11 @@ pub struct Classes<'a> {
 }
 
 pub fn is_gprofs_script(path: &str) -> bool {
-    let in_own_folder =
-        path.rsplit('/').nth(1) == Some("gprof") && path.starts_with(['$', '~', '/', '.']);
+    let folder = path.rsplit('/').nth(1).unwrap_or_default();
+    // The scripts of `--sync` lie in a folder that is named after the agent's version.
+    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|b| b.is_ascii_hexdigit());
+    let in_own_folder = folder == "gprof" && path.starts_with(['$', '~', '/', '.'])
+        || folder.strip_prefix("sync-").is_some_and(is_hash);
     path.ends_with("init.d/gprof.gradle")
         || in_own_folder && !path.ends_with("/build.gradle")
         || path.ends_with("gprof/hooks.gradle")
