@@ -239,7 +239,11 @@ mod tests {
             let folder = Folder::new(temporary.path());
             let mut due = Vec::new();
             for number in 1..=36 {
-                store(&folder, "Started: 2026-01-01T00:00:00Z", &[]);
+                store(
+                    &folder,
+                    &format!("Started: 2026-01-01T00:00:{number:02}Z"),
+                    &[],
+                );
                 if Retention::survey(&folder, Limits { count, bytes: 0 })
                     .unwrap()
                     .apply(None)
