@@ -177,6 +177,8 @@ impl Invocation {
 
 /// Has Gradle find only the daemons in this folder, and list a new one there.
 pub(super) fn registry_option(folder: &Path) -> String {
+    // On Windows a backslash at its end would escape the quote around it.
+    let folder = PathBuf::from_iter(folder.components());
     format!("-Dorg.gradle.daemon.registry.base={}", folder.display())
 }
 
@@ -197,6 +199,11 @@ mod tests {
     fn parse(line: &str) -> Result<Invocation> {
         let words = shlex::split(line).unwrap();
         Invocation::parse(&Vec::from_iter(words.into_iter().map(OsString::from)))
+    }
+
+    #[test]
+    fn the_registry_has_no_separator_at_its_end() {
+        assert!(registry_option(&Path::new("daemons").join("")).ends_with("=daemons"));
     }
 
     #[test]
