@@ -3,6 +3,7 @@
 use super::{Originals, Patch, Versions, content};
 use crate::capture::git::{self, Git};
 use crate::formats::text;
+use crate::platform::subprocess;
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::io::Read;
@@ -47,6 +48,7 @@ impl Patch {
                 is_gits && folder == below,
             )
         });
+        subprocess::on_path("git").context("--try applies the patch with git; put that on PATH")?;
         for (blanks, diff, folder) in ways {
             fs::write(&file, diff)?;
             let git = format!("--git-dir={}", top.join(".git").display());
