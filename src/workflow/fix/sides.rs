@@ -155,7 +155,12 @@ impl<'a> Sides<'a> {
             self.outside = declared
                 .filter(|path| !path.starts_with(self.lab.workspace.path()))
                 .collect();
-            builds.push(build.load(&root));
+            let mut recorded = build.load(&root);
+            if builds.is_empty() {
+                // A new copy has no past, whatever earlier trials have built in its folder.
+                recorded.baselines.clear();
+            }
+            builds.push(recorded);
             snapshots.push(self.outputs(TRIAL)?);
             Ok(Ok(time_ms))
         })?;
