@@ -43,7 +43,7 @@ class Cgroup:
 
     def close(self) -> None:
         (self.path / "cgroup.kill").write_text("1")
-        while (self.path / "cgroup.procs").read_text():
+        while "populated 1" in (self.path / "cgroup.events").read_text():
             time.sleep(0.02)
         self.path.rmdir()
 

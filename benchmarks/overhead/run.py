@@ -167,7 +167,7 @@ def heap(bench: Bench, project: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gprof", type=lambda path: str(Path(path).resolve()), help="a release build")
-    parser.add_argument("--only", choices=["no-op", "rebuild", "rebuild-cpu", "fingerprints", "heap"])
+    parser.add_argument("--only", choices=["no-op", "not-enabled", "rebuild", "rebuild-cpu", "fingerprints", "heap"])
     parser.add_argument("--rebuilds", type=int, default=40, help="how many rounds of the rebuild")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
@@ -190,11 +190,14 @@ def main() -> None:
                     "no timeline": lambda: bench.configured(small, ["jar"], "timeline = false"),
                 }
                 in_turns("No-op build", no_op, 30, 60)
+            if options.only in (None, "not-enabled"):
+                # Both daemons must be as warm.
+                bench.stop("installed")
                 inert: dict[str, Mode] = {
                     "no init script": lambda: bench.build("absent", small, ["jar"]),
-                    "not enabled": no_op["not enabled"],
+                    "not enabled": lambda: bench.build("installed", small, ["jar"]),
                 }
-                in_turns("No-op build, in two daemons", inert, 200, 100)
+                in_turns("No-op build, in two daemons", inert, 60, 60)
             if options.only in (None, "rebuild"):
                 rebuild: dict[str, Mode] = {
                     "not enabled": lambda: bench.build("installed", large, REBUILD),

@@ -22,6 +22,7 @@ from lab import (
 STEPS = {
     "edit": 30, "no-op": 15, "cached": 25, "cached edit": 15, "broken": 6, "cancelled": 5, "continuous": 4,
     "whole folder": 8, "whole folder, continuous": 3, "environment": 5, "self-profiling": 3, "run, then enable": 2,
+    "program and tests": 5,
 }
 RESULT = re.compile(r"^(BUILD \w+|\d+ actionable tasks?:.*|Configuration cache entry \w+)", re.MULTILINE)
 BUILD_SCRIPT = f"""{SCRIPT}
@@ -42,6 +43,7 @@ dependencies {{
         'tools/profiler/async-profiler/4.5/async-profiler-4.5'].collect {{ "{REPOSITORY}/${{it}}.jar" }})
 }}
 test.outputs.upToDateWhen {{ false }}
+tasks.register('program', Exec) {{ commandLine 'sh', '-c', 'sleep 0.3; ls -R /usr/share >/dev/null' }}
 """
 SELF_PROFILING_TEST = ROOT / "fixtures/self-profiling/src/asprof/java/StartsAsyncProfiler.java"
 # How many of a step's builds run under `gprof run`, which records a project that is not enabled too.
@@ -84,6 +86,10 @@ def perform(project: Project, step: str, number: int) -> tuple[int, list[str], d
     elif step == "self-profiling":
         project.write(f"src/test/java/{SELF_PROFILING_TEST.name}", SELF_PROFILING_TEST.read_text())
         build = project.gradle("test")
+    elif step == "program and tests":
+        (project.path / "src/test/java" / SELF_PROFILING_TEST.name).unlink(missing_ok=True)
+        project.write("src/test/java/SleepTest.java", "public class SleepTest { @org.junit.Test public void sleep() throws Exception { Thread.sleep(400); } }")
+        build = project.gradle("program", "test")
     elif step == "run, then enable":
         # Options that no running daemon has, so that `gprof run` starts the one that both builds use.
         fresh = (f"-Dorg.gradle.jvmargs=-Xmx{600 + number}m {QUICK_JVM}", "-Dorg.gradle.daemon.idletimeout=20000")

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable
@@ -106,6 +107,30 @@ def kill_ide(project: Project, rounds: int) -> None:
     print(f"kill the IDE: {rounds} times, no harm", flush=True)
 
 
+def interrupt_fix(project: Project, rounds: int) -> None:
+    """However `gprof fix` ends, the project is as it was, and the next experiment clears away what is left."""
+    def files() -> dict[Path, bytes]:
+        return {path: path.read_bytes() for path in project.path.rglob("*") if path.is_file() and ".profiles" not in path.parts}
+
+    lab, before = project.lab, files()
+    others = set(lab.processes())
+    faults: list[Callable[[Running], object]] = [
+        lambda fix: fix.process.send_signal(signal.SIGINT),
+        lambda fix: fix.process.kill(),
+        lambda _: [os.kill(pid, signal.SIGKILL) for pid in set(lab.processes("GradleDaemon")) - others],
+    ]
+    for fault in faults * rounds:
+        fix = project.gprof("fix", "--", project.launcher, "work", "jar")
+        time.sleep(CHANCE.uniform(1, 40))
+        fault(fix)
+        fix.finish()
+        assert "panicked" not in fix.output() and files() == before, fix.output()
+    project.gprof("audit", "--experiment", "repeat", "--", project.launcher, "jar").succeeds()
+    wait_for("the experiments' processes to end", lambda: set(lab.processes()) <= others)
+    assert files() == before
+    print(f"interrupt fix: {3 * rounds} times, no harm", flush=True)
+
+
 def main() -> None:
     with open_lab(__doc__, 6) as (lab, rounds):
         project = lab.project("project", "8.11.1")
@@ -124,6 +149,7 @@ def main() -> None:
             print("fill the disk: skipped, it needs root")
         kill_ide(project, rounds)
         suffer("kill the daemon", project, rounds, lambda _: lab.kill("GradleDaemon"))
+        interrupt_fix(project, (rounds + 2) // 3)
         project.write("gprof.toml", "keep = 1")
         suffer("race retention", project, rounds, lambda _: project.gradle("work").succeeds())
 
