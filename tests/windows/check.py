@@ -1,5 +1,7 @@
 """gprof.exe under Wine, with a Windows JDK and real Gradle. Run it with scripts/test-windows."""
 
+import gzip
+import http.server
 import json
 import os
 import shutil
@@ -7,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -85,7 +88,7 @@ class Machine:
         """The output goes to files, since a daemon would hold a pipe open."""
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
             command = ["wine", *map(str, words)]
-            done = subprocess.run(command, cwd=cwd or self.project, env=self.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, timeout=600, check=False)
+            done = subprocess.run(command, cwd=cwd or self.project, env=self.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, timeout=1500, check=False)
             self.out, self.errors = ((file.seek(0), file.read().decode(errors="replace"))[1] for file in (out, errors))
         assert done.returncode == code, f"{words} exited with {done.returncode}:\n{self.out}\n{self.errors}"
         return self.out
@@ -173,6 +176,54 @@ def every_reader_gives_what_it_gives_on_linux(machine, linux):
         assert (machine.project / command.split()[-1]).stat().st_size > 0
 
 
+def files_of(project):
+    return {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}
+
+
+def audit_names_the_task_that_always_runs(machine):
+    before = files_of(machine.project / "src"), files_of(machine.project / "build")
+    audit = json.loads(machine.gprof("audit", "--experiment", "repeat", "--format", "json", "--", "gradlew.bat", "slow", "jar"))
+    text = json.dumps(audit["experiments"])
+    assert ":slow" in text and "builtAt" in text and ":compileJava" not in text, text
+    assert before == (files_of(machine.project / "src"), files_of(machine.project / "build"))
+
+
+def fix_proves_a_setting_and_applies_it_with_windows_line_ends(machine):
+    project = machine.folder / "slow to configure"
+    machine.write(project / "settings.gradle", "")
+    machine.write(project / "build.gradle", "plugins { id 'base' }\nThread.sleep(2000)\ntasks.register('pack', Zip) { from 'settings.gradle' }\n")
+    machine.write(project / "gradle.properties", "group=shop\n")
+    shutil.copy(machine.project / "gradlew.bat", project)
+    machine.gprof("fix", "--only", "configuration-cache", "--apply", "--", "gradlew.bat", "pack", cwd=project)
+    assert (project / "gradle.properties").read_bytes() == b"group=shop\r\norg.gradle.configuration-cache=true\r\n", machine.out
+    assert not (project / "build").exists()
+
+
+def push_sends_what_its_dry_run_shows(machine):
+    received = []
+
+    class Receiver(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            received.append((self.path, gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body))
+            self.send_response(200)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        words = ["push", "1", "--otlp", f"http://127.0.0.1:{server.server_port}"]
+        assert ":slow" in machine.gprof(*words, "--dry-run") and not received
+        machine.gprof(*words)
+        machine.gprof(*words)
+        server.shutdown()
+    [(path, body)] = received
+    assert path == "/v1/traces" and b":slow" in body and machine.folder.name.encode() not in body, path
+
+
 def the_platforms_unit_tests_pass(machine, unit_tests):
     print("  ", machine.run(unit_tests, "platform::", "--test-threads=1").strip().splitlines()[-1])
     assert " 0 passed" not in machine.out
@@ -191,6 +242,9 @@ def main():
                 (the_outcome_the_exit_code_and_the_arguments_are_unchanged,),
                 (an_enabled_project_is_recorded_and_a_cache_hit_stays_one,),
                 (every_reader_gives_what_it_gives_on_linux, linux),
+                (push_sends_what_its_dry_run_shows,),
+                (audit_names_the_task_that_always_runs,),
+                (fix_proves_a_setting_and_applies_it_with_windows_line_ends,),
             ]:
                 start = time.monotonic()
                 try:
