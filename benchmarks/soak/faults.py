@@ -117,7 +117,7 @@ def interrupt_fix(project: Project, rounds: int) -> None:
     faults: list[Callable[[Running], object]] = [
         lambda fix: fix.process.send_signal(signal.SIGINT),
         lambda fix: fix.process.kill(),
-        lambda _: [os.kill(pid, signal.SIGKILL) for pid in set(lab.processes("GradleDaemon")) - others],
+        lambda _: lab.kill("GradleDaemon", sparing=others),
     ]
     for fault in faults * rounds:
         fix = project.gprof("fix", "--", project.launcher, "work", "jar")

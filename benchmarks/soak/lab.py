@@ -10,7 +10,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,8 +67,8 @@ class Lab:
                     found.append(int(process.name))
         return found
 
-    def kill(self, text: str = "") -> int:
-        victims = self.processes(text)
+    def kill(self, text: str = "", sparing: Container[int] = ()) -> int:
+        victims = [pid for pid in self.processes(text) if pid not in sparing]
         for pid in victims:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
