@@ -88,7 +88,7 @@ class Machine:
         """The output goes to files, since a daemon would hold a pipe open."""
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
             command = ["wine", *map(str, words)]
-            done = subprocess.run(command, cwd=cwd or self.project, env=self.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, timeout=1500, check=False)
+            done = subprocess.run(command, cwd=cwd or self.project, env=self.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, timeout=600, check=False)
             self.out, self.errors = ((file.seek(0), file.read().decode(errors="replace"))[1] for file in (out, errors))
         assert done.returncode == code, f"{words} exited with {done.returncode}:\n{self.out}\n{self.errors}"
         return self.out
