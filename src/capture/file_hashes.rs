@@ -1,6 +1,6 @@
 //! What the agent's `Secrets` needs so that no stored hash confirms a guess of a private file.
 
-use super::git::{self, Git};
+use super::git::Git;
 use super::runtime;
 use crate::config;
 use crate::platform::files;
@@ -49,7 +49,5 @@ fn stored_key(folder: &Path) -> Result<String> {
 
 /// Lists the files that git tracks, from the project's root. Without git there are none.
 pub fn write_tracked(root: &Path, list: &Path) -> Result<()> {
-    let names =
-        git::top(root).and_then(|_| Git::at(root).in_a_hurry().run(&["ls-files", "-z"]).ok());
-    atomic::write(list, names.unwrap_or_default().replace('\0', "\n"))
+    atomic::write(list, Git::at(root).in_a_hurry().tracked_names().join("\n"))
 }

@@ -161,7 +161,7 @@ impl Tracker {
         if newest.is_none() || newest != self.newest || self.polls.is_multiple_of(POLLS_PER_CHECK) {
             (self.newest, self.running) = (newest, OsProcess::all_ids().into_iter().collect());
         }
-        let running = self.running.clone();
+        let running = std::mem::take(&mut self.running);
         self.examined.retain(|pid, _| running.contains(pid));
         self.earlier.retain(|pid| running.contains(pid));
         let jvms = crate::jvm::perf_data::jvm_ids();
@@ -182,6 +182,7 @@ impl Tracker {
         let forks = self.forks.iter().map(|fork| fork.process.pid);
         self.programs
             .poll(&running, &Vec::from_iter(forks.chain([self.daemon.pid])));
+        self.running = running;
     }
 
     /// Returns `Some` for a process that needs another look.

@@ -1,7 +1,7 @@
 //! Running git in a working tree.
 
 use crate::platform::subprocess;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,10 @@ pub const VARIABLES: [&str; 4] = [
 ];
 /// No monitor is started, and no warning is taken for part of an answer.
 const SETTINGS: [&str; 2] = ["core.fsmonitor=false", "core.warnAmbiguousRefs=false"];
+
+#[derive(Debug, thiserror::Error)]
+#[error("git is not on PATH")]
+pub struct Missing;
 
 pub struct Git<'a> {
     folder: &'a Path,
@@ -37,7 +41,7 @@ impl<'a> Git<'a> {
 
     /// What git printed. Ctrl-C does not reach it, so nothing is left half done.
     pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
-        let mut git = Command::new(subprocess::on_path("git").context("git is not on PATH")?);
+        let mut git = Command::new(subprocess::on_path("git").ok_or(Missing)?);
         for name in VARIABLES {
             git.env_remove(name);
         }
@@ -50,9 +54,8 @@ impl<'a> Git<'a> {
 
     /// The commit and, unless the head is detached, the branch.
     pub fn head(&self) -> Option<(String, Option<String>)> {
-        top(self.folder)?;
-        let output = self.run(&["rev-parse", "HEAD", "--abbrev-ref", "HEAD"]);
-        let (commit, branch) = output.as_ref().ok()?.split_once('\n')?;
+        let output = self.ask(&["rev-parse", "HEAD", "--abbrev-ref", "HEAD"])?;
+        let (commit, branch) = output.split_once('\n')?;
         let branch = (branch != "HEAD").then(|| branch.to_owned());
         let is_id = commit.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_id.then(|| (commit.to_owned(), branch))
@@ -60,9 +63,19 @@ impl<'a> Git<'a> {
 
     /// The files below the folder that git tracks.
     pub fn tracked(&self) -> BTreeSet<PathBuf> {
-        let list = self.run(&["ls-files", "-z"]).unwrap_or_default();
-        let names = list.split_terminator('\0');
+        let names = self.tracked_names().into_iter();
         names.map(|name| self.folder.join(name)).collect()
+    }
+
+    /// As `tracked`, but from the folder, and with slashes.
+    pub fn tracked_names(&self) -> Vec<String> {
+        let list = self.ask(&["ls-files", "-z"]).unwrap_or_default();
+        list.split_terminator('\0').map(String::from).collect()
+    }
+
+    /// Outside a working tree there is no answer, and no process is started for it.
+    fn ask(&self, arguments: &[&str]) -> Option<String> {
+        top(self.folder).and_then(|_| self.run(arguments).ok())
     }
 }
 

@@ -27,7 +27,7 @@ final class BuildHooks {
     void install() {
         // Gradle began the script's operation before it compiled the script, and all of that is gprof's cost.
         times.add(internals.operationStartMs());
-        build.settingsEvaluated(settings -> agent.accept("settings", settings));
+        build.settingsEvaluated(settings -> agent.checkProjects(Reflect.get(settings, "getRootProject")));
         if (internals.isAtLeast(6, 6)) {
             build.beforeSettings(this::beforeSettings);
             times.add(System.currentTimeMillis());
@@ -39,22 +39,23 @@ final class BuildHooks {
     private void beforeSettings(Object settings) {
         times.add(System.currentTimeMillis());
         try {
-            agent.accept("configure", build);
+            agent.configure(build);
             List<String> words = words((File) Reflect.get(settings, "getSettingsDir"));
             if (internals.mayCache) {
-                CachedHooks hooks = new CachedHooks(internals, build);
+                CachedHooks hooks = CachedHooks.loadInto(build, internals);
                 hooks.start(settings, words);
                 hooks.stopAtEnd();
             } else {
                 agent.accept("start", words);
-                // Gradle drops a class loader that one build does not use, yet holds on to its classes.
-                CachedHooks hooks = agent.needsStop() || agent.hasCachedHooks ? new CachedHooks(internals, build) : null;
                 if (agent.needsStop()) {
-                    hooks.stopAtEnd();
+                    CachedHooks.loadInto(build, internals).stopAtEnd();
+                } else if (agent.hasCachedHooks) {
+                    // Gradle drops a class loader that one build does not use, yet holds on to its classes.
+                    CachedHooks.loadInto(build, internals);
                 }
             }
             tellCost();
-        } catch (Exception | LinkageError failure) {
+        } catch (Throwable failure) {
             Recording.say("no profile: its init script failed (" + failure + "); run `gprof status`");
         }
     }
@@ -68,7 +69,7 @@ final class BuildHooks {
                 root = folder;
             }
         }
-        agent.accept("configure", build);
+        agent.configure(build);
         agent.accept("start", words(root == null ? current : root));
         build.buildFinished(result -> {
             if (Reflect.get(result, "getFailure") != null) {
@@ -87,6 +88,6 @@ final class BuildHooks {
 
     private void tellCost() {
         times.add(System.currentTimeMillis());
-        agent.accept("cost", times);
+        agent.noteOwnCost(times);
     }
 }

@@ -24,20 +24,33 @@ import org.gradle.build.event.BuildEventsListenerRegistry;
  * upgrade nor `gprof disable` touches.
  */
 final class CachedHooks {
+    private static final String JAR_NAME = "GprofStart-" + Generated.VERSION + ".jar";
+    private static final String START_CLASS = "gprof.cached.GprofStart";
+
     private final GradleInternals internals;
     private final Gradle build;
     private final File jar;
     private final ClassLoader loader;
 
-    CachedHooks(GradleInternals internals, Gradle build) throws IOException, ReflectiveOperationException {
+    private CachedHooks(GradleInternals internals, Gradle build, File jar) throws ReflectiveOperationException {
         this.internals = internals;
         this.build = build;
-        // By this name `omitFromCacheReport` knows it.
-        jar = new File(build.getGradleUserHomeDir(), "caches/gprof/GprofStart-" + Generated.VERSION + ".jar");
+        this.jar = jar;
+        loader = loaderOfJar();
+    }
+
+    /** Gives the build a class loader for the jar. */
+    static CachedHooks loadInto(Gradle build, GradleInternals internals) throws IOException, ReflectiveOperationException {
+        File jar = new File(build.getGradleUserHomeDir(), "caches/gprof/" + JAR_NAME);
         if (!jar.isFile()) {
             copy(new File(build.getGradleUserHomeDir(), "gprof/agent.jar").toPath(), jar.toPath());
         }
-        loader = loaderOfJar();
+        return new CachedHooks(internals, build, jar);
+    }
+
+    /** Whether Gradle's description of an input of the configuration cache is that of one of `start`'s. */
+    static boolean isOwnInput(String description) {
+        return description.contains(START_CLASS) || description.contains(JAR_NAME);
     }
 
     /** Another daemon may do the same at the same time. */
@@ -76,7 +89,7 @@ final class CachedHooks {
         RegularFileProperty file = internals.service(settings, ObjectFactory.class).fileProperty();
         file.set(jar);
         read(providers.fileContents(file).getAsBytes());
-        read(providers.of(loader.loadClass("gprof.cached.GprofStart"),
+        read(providers.of(loader.loadClass(START_CLASS),
             spec -> ((ListProperty<String>) Reflect.get(spec.getParameters(), "getWords")).set(words)));
     }
 

@@ -48,15 +48,12 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
         return agent;
     }
 
+    /** Hears from the init script and from `gprof.cached`, which know the agent's class by no name. */
     @Override
     public synchronized void accept(String event, Object subject) {
         try {
             if (event.equals("script")) {
                 new BuildHooks(this, gradle, (Gradle) subject).install();
-            } else if (event.equals("configure")) {
-                gradle.learnFrom(subject);
-                gradle.omitFromCacheReport(subject);
-                outputs.hideFrom(gradle.service(subject, "org.gradle.api.tasks.util.internal.PatternSpecFactory"));
             } else if (event.equals("files")) {
                 hasCachedHooks = true;
                 // On a configuration cache hit, only a file collection leads to that service.
@@ -65,10 +62,6 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
                 outputs.hideFrom(Reflect.get(set != null ? set : Reflect.get(patterns, "create"), "patternSpecFactory"));
             } else if (event.equals("start")) {
                 startBuild((List<?>) subject);
-            } else if (event.equals("settings")) {
-                checkProjects(Reflect.get(subject, "getRootProject"));
-            } else if (recording != null && event.equals("cost")) {
-                recording.noteOwnCost((List<?>) subject);
             } else if (recording != null && event.equals("failure")) {
                 recording.noteFailure();
             } else if (event.equals("stop") && needsStop()) {
@@ -78,6 +71,19 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
             }
         } catch (Throwable failure) {
             Recording.say("no profile: " + failure);
+        }
+    }
+
+    /** For a build whose scripts run. */
+    synchronized void configure(Gradle build) {
+        gradle.learnFrom(build);
+        gradle.omitFromCacheReport(build);
+        outputs.hideFrom(gradle.service(build, "org.gradle.api.tasks.util.internal.PatternSpecFactory"));
+    }
+
+    synchronized void noteOwnCost(List<Long> times) {
+        if (recording != null) {
+            recording.noteOwnCost(times);
         }
     }
 
@@ -123,7 +129,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     }
 
     /** A settings script that lists folders uses no file tree, so nothing can be hidden from it. */
-    private void checkProjects(Object parent) {
+    synchronized void checkProjects(Object parent) {
         for (Object project : Reflect.each(parent, "getChildren")) {
             Object folder = Reflect.get(project, "getProjectDir");
             if (folder instanceof File && outputs.contains((File) folder)) {

@@ -104,7 +104,7 @@ final class GradleInternals {
             Object host = Reflect.get(writer, "host");
             Class<?>[] types = {plugins.loadClass(prefix + "Writer$Host")};
             Reflect.set(writer, "host", Proxy.newProxyInstance(plugins, types, (proxy, method, arguments) -> {
-                boolean ours = method.getName().equals("reportInput") && String.valueOf(arguments[0]).contains("GprofStart");
+                boolean ours = method.getName().equals("reportInput") && CachedHooks.isOwnInput(String.valueOf(arguments[0]));
                 try {
                     return ours ? null : method.invoke(host, arguments);
                 } catch (InvocationTargetException thrown) {

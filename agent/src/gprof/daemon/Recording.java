@@ -101,9 +101,9 @@ final class Recording {
     }
 
     /** `times` are the start and the end of each stretch that gprof's scripts took. */
-    void noteOwnCost(List<?> times) {
+    void noteOwnCost(List<Long> times) {
         for (int i = 0; i + 1 < times.size(); i += 2) {
-            timeline.profilerTook((Long) times.get(i), (Long) times.get(i + 1));
+            timeline.profilerTook(times.get(i), times.get(i + 1));
         }
     }
 

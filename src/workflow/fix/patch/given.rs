@@ -3,7 +3,6 @@
 use super::{Originals, Patch, Versions, content};
 use crate::capture::git::{self, Git};
 use crate::formats::text;
-use crate::platform::subprocess;
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::io::Read;
@@ -48,7 +47,6 @@ impl Patch {
                 is_gits && folder == below,
             )
         });
-        subprocess::on_path("git").context("--try applies the patch with git; put that on PATH")?;
         for (blanks, diff, folder) in ways {
             fs::write(&file, diff)?;
             let git = format!("--git-dir={}", top.join(".git").display());
@@ -63,6 +61,9 @@ impl Patch {
             .map(String::from);
             match Git::at(top).run(&apply) {
                 Ok(_) => return Self::of_edits_in(originals),
+                Err(error) if error.is::<git::Missing>() => {
+                    bail!("--try applies the patch with git; put that on PATH")
+                }
                 Err(error) => _ = refusal.get_or_insert(error),
             }
         }
