@@ -36,17 +36,22 @@ mod test_waits;
 use crate::platform::paths;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 const AGENT_JAR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.jar"));
 
 /// The path to call this program by later. A link on PATH is preferred, because a package
 /// manager keeps it valid across upgrades.
 fn own_binary() -> std::io::Result<PathBuf> {
+    // Once an upgrade has replaced the file, the system no longer tells its path.
+    static FOUND: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(path) = FOUND.get() {
+        return Ok(path.clone());
+    }
     let running = paths::canonical(&std::env::current_exe()?)?;
     let is_this = |path: &PathBuf| paths::canonical(path).is_ok_and(|path| path == running);
-    Ok(crate::platform::subprocess::on_path("gprof")
-        .filter(is_this)
-        .unwrap_or(running))
+    let on_path = crate::platform::subprocess::on_path("gprof").filter(is_this);
+    Ok(FOUND.get_or_init(|| on_path.unwrap_or(running)).clone())
 }
 
 /// Nearly every CI service sets `CI`; Jenkins, TeamCity and Azure set only their own.
