@@ -14,9 +14,11 @@ use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 const STOP_LIMIT: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(50);
 
 pub struct Runner<'a> {
     pub progress: &'a dyn Progress,
@@ -135,9 +137,12 @@ impl<'a> Runner<'a> {
 
     /// Returns the exit code, and passes on what is printed meanwhile.
     fn wait(&self, mut child: Child, mut log: File, was_stopped: &mut bool) -> io::Result<u8> {
-        let mut unshown = Vec::new();
+        let (mut unshown, process) = (Vec::new(), OsProcess::find(child.id()));
+        // The exit is timed, and frequent polls would take a core's time from the build.
+        let (exited, exit) = mpsc::channel();
+        std::thread::spawn(move || exited.send(child.wait()));
         loop {
-            let status = child.try_wait()?;
+            let status = exit.recv_timeout(POLL).ok().transpose()?;
             log.read_to_end(&mut unshown)?;
             // Only whole lines, since half of a secret is not found.
             let lines = memchr::memrchr(b'\n', &unshown).map_or(0, |end| end + 1);
@@ -154,11 +159,10 @@ impl<'a> Runner<'a> {
             }
             if self.check().is_err() {
                 *was_stopped = true;
-                if let Some(process) = OsProcess::find(child.id()) {
+                if let Some(process) = process {
                     signals::terminate(process, STOP_LIMIT);
                 }
             }
-            std::thread::sleep(Duration::from_millis(2));
         }
     }
 }
