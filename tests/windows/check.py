@@ -16,6 +16,8 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 TOOLS = Path(os.environ["GPROF_TEST_TOOLS"])
 GRADLE = TOOLS / "gradle-9.3.1/share/gradle-9.3.1/bin/gradle.bat"
+# Java 17's own selector damages Wine's heap when it is closed, and the JVM then crashes or hangs, with or without gprof.
+OLDER_SELECTOR = "-Djava.nio.channels.spi.SelectorProvider=sun.nio.ch.WindowsSelectorProvider"
 SCRIPT = """plugins { id 'java' }
 tasks.register('slow') {
     inputs.property('builtAt', System.currentTimeMillis())
@@ -47,6 +49,7 @@ class Machine:
         self.binary = folder / "bin/gprof.exe"
         self.binary.parent.mkdir()
         shutil.copy(binary, self.binary)
+        every_jvm = f"-XX:TieredStopAtLevel=1 {OLDER_SELECTOR} -XX:ErrorFile=Z:{folder}/crash.log"
         self.environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
@@ -56,10 +59,10 @@ class Machine:
             "WINEDLLOVERRIDES": "mscoree,mshtml=",
             "JAVA_HOME": windows(TOOLS / "windows-jdk/Library/lib/jvm"),
             "GRADLE_USER_HOME": windows(self.home),
-            "GRADLE_OPTS": "-XX:TieredStopAtLevel=1",
+            "GRADLE_OPTS": every_jvm,
         }
         # Wine lacks the call that Gradle's file watcher needs, and hides the disk's type from the JVM's counters.
-        options = "-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+PerfBypassFileSystemCheck"
+        options = f"-Xmx1g {every_jvm} -XX:+UseSerialGC -XX:+PerfBypassFileSystemCheck"
         self.write(self.home / "gradle.properties", f"org.gradle.vfs.watch=false\norg.gradle.jvmargs={options}\n")
         self.write(self.project / "settings.gradle", "")
         self.write(self.project / "build.gradle", SCRIPT)
@@ -104,6 +107,14 @@ class Machine:
 
     def profiled(self, *words, **options):
         return self.gprof("run", "--", "gradlew.bat", *words, **options)
+
+    def check_for_crash(self):
+        """Gradle replaces a daemon that has crashed, so nothing else would tell."""
+        log = self.folder / "crash.log"
+        if log.exists():
+            text = log.read_text(errors="replace")
+            log.unlink()
+            raise AssertionError(f"a JVM crashed:\n{text[:1000]}")
 
     def builds(self):
         return len(list(self.project.glob(".profiles/gradle-profile-*.details")))
@@ -249,6 +260,7 @@ def main():
                 start = time.monotonic()
                 try:
                     check(machine, *arguments)
+                    machine.check_for_crash()
                     print(f"ok {check.__name__} ({time.monotonic() - start:.0f} s)", flush=True)
                 except AssertionError as error:
                     failed = True
