@@ -26,7 +26,6 @@ mod samples;
 pub mod scenarios;
 pub mod secrets;
 pub mod speedscope;
-pub mod svg;
 pub mod test_results;
 pub mod test_source;
 pub mod text;

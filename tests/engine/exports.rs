@@ -128,8 +128,8 @@ fn a_browser_draws_the_svg_with_names_as_text() {
         &format!("file://{}", scratch.path("out.svg").display()),
     );
     assert!(!document.contains("parsererror"), "{document}");
-    assert_has(&document, "&lt;b&gt;&amp;\"x\u{fffd} (30 samples, 30.00%)");
-    assert_has(&document, "GC\u{a0}1 (30 samples, 30.00%)");
+    assert_has(&document, "&lt;b&gt;&amp;\"x\\u{1b} (30 samples, 30.00%)");
+    assert_has(&document, "GC 1 (30 samples, 30.00%)");
 }
 
 #[test]

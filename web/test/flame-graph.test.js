@@ -123,3 +123,49 @@ test("a double click is one step of the history", () =>
     await page.goBack();
     assert.deepEqual(await crumbs(page), ["all"]);
   }));
+
+test("an SVG image is right without its script, and zooms and searches with it", async () => {
+  convert("image", STACKS);
+  gprof(folder, "convert", "image.collapsed", "-o", "image.svg");
+  const file = join(folder, "image.svg");
+  /** Each box that is shown, with its row from the bottom, and its left and width in percent. */
+  const shown = (page) =>
+    page.$$eval("#frames g:not([display=none]) rect", (rects) => {
+      const all = rects[0].getBoundingClientRect();
+      return rects.map((rect) => {
+        const { x, y, width } = rect.getBoundingClientRect();
+        const percent = (pixels) => Math.round((100 * pixels) / all.width);
+        const label = rect.nextSibling.textContent;
+        return `${label} ${(all.y - y) / 16} ${percent(x - all.x)} ${percent(width)}`;
+      });
+    });
+  const whole = [
+    "all 0 0 100",
+    "app/Main.main 1 0 85",
+    "app/Parser.parse 2 0 60",
+    "app/Parser.parse 3 0 50",
+    "java/lang/String.trim 4 0 50",
+    "app/Writer.write 2 60 25",
+    "java/lang/String.trim 3 60 25",
+    "app/Timer.tick 1 85 15",
+  ];
+  const isWhole = async (page) => assert.deepEqual(await shown(page), whole);
+  await visit(browser, file, isWhole, { javaScriptEnabled: false });
+  await visit(browser, file, async (page) => {
+    await isWhole(page);
+    await page.locator("#frames g", { hasText: "Writer.write (25 samples, 25.00%)" }).click();
+    await page.mouse.move(0, 0);
+    assert.deepEqual(await shown(page), [
+      "all 0 0 100",
+      "app/Main.main 1 0 100",
+      "app/Writer.write 2 0 100",
+      "java/lang/String.trim 3 0 100",
+    ]);
+    await page.keyboard.press("Escape");
+    await isWhole(page);
+    await page.evaluate(() => Object.assign(window, { prompt: () => "/parse|trim/" }));
+    await page.click("#search");
+    assert.equal(await page.textContent("#matched"), "Matched 85.0% in the frames drawn");
+    assert.equal(await page.locator(".match").count(), 4);
+  });
+});

@@ -18,6 +18,7 @@ const FLAME_GRAPH: &[&str] = files! {
     "flame/layers.js", "flame/tree.js", "flame/matches.js", "flame/panel.js"
 };
 pub const LOADER: &[&str] = files! { "loader.js" };
+pub const SVG_SCRIPT: &[&str] = files! { "search.js", "svg-page.js" };
 pub const FLAME_PAGE: Assets = Assets {
     sheets: files! { "base.css" },
     modules: files! { "flame/colouring.js", "flame-page.js" },

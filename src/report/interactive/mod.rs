@@ -7,3 +7,4 @@ pub mod flame_graph;
 mod layer;
 pub mod report;
 mod stacks;
+pub mod svg;

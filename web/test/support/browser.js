@@ -79,7 +79,7 @@ export async function visit(browser, file, use, options = {}) {
   });
   try {
     await page.goto(`${url}#${fragment}`);
-    if (options.javaScriptEnabled !== false) await page.locator("h1").waitFor();
+    if (options.javaScriptEnabled !== false) await page.locator("h1, #frames").waitFor();
     await use(page);
   } catch (error) {
     if (!problems.length) throw error;
