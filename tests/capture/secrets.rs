@@ -114,6 +114,34 @@ fn no_secret_is_stored_and_no_own_class_is_shared() {
     );
 }
 
+#[test]
+fn a_cache_hit_masks_a_value_that_only_its_own_command_line_has() {
+    let sandbox = Sandbox::new(NEWEST_GRADLE);
+    let script = r#"tasks.register('work') {
+    def key = providers.gradleProperty('apiKey')
+    doLast {
+        Thread.currentThread().name = "w ${key.get()}"
+        for (long end = System.nanoTime() + 300_000_000; System.nanoTime() < end;) (1..999).sum()
+    }
+}"#;
+    let project = sandbox.project("project", script);
+    for key in ["plum1x", "plum2x"] {
+        let arguments = format!("work --configuration-cache -PapiKey={key}");
+        sandbox.profiled(&project, &arguments).succeeds();
+    }
+    let profiles = Profiles::of(&project);
+    assert_eq!(
+        profiles.detail("gradle-profile-2", "Configuration cache"),
+        "hit"
+    );
+    assert!(
+        profiles
+            .text("gradle-profile-2", "collapsed")
+            .contains("[w *** ")
+    );
+    assert_eq!(profiles.holding("plum2x"), [] as [PathBuf; 0]);
+}
+
 /// Either the recording or the project's files are enough to tell.
 fn no_own_class_is_shared(sandbox: &Sandbox, project: &Path) {
     let copy = sandbox.root.join("copy");

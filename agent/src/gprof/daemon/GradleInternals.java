@@ -42,8 +42,7 @@ final class GradleInternals {
     boolean mayCache;
     /** Such a build is never a cache hit. */
     boolean refreshesDependencies;
-    /** As `-Pname=value`, for the hook to mask. A cache hit has those of the last build that was configured. */
-    List<String> commandLineProperties = Collections.emptyList();
+    private List<String> lastConfiguredProperties = Collections.emptyList();
 
     Class<?> type(String name) throws ClassNotFoundException {
         return Class.forName(name, false, loader);
@@ -61,7 +60,7 @@ final class GradleInternals {
         maxWorkers = Reflect.number(parameters, "getMaxWorkerCount");
         parallel = Reflect.is(parameters, "isParallelProjectExecutionEnabled");
         refreshesDependencies = Reflect.is(parameters, "isRefreshDependencies");
-        commandLineProperties = propertiesOf(parameters);
+        lastConfiguredProperties = propertiesOf(parameters);
         // Gradle turns the cache off for most syncs, whatever was asked for.
         Object decided = service(gradle, "org.gradle.internal.buildtree.BuildModelParameters");
         // It has another name in the Gradles after 9.3.
@@ -73,6 +72,16 @@ final class GradleInternals {
         cacheRequested = isCaching instanceof Boolean
             ? (Boolean) isCaching
             : Reflect.is(parameters, "getConfigurationCache", "get") || Reflect.is(parameters, "configurationCache");
+    }
+
+    /**
+     * As `-Pname=value`, for the hook to mask. On a cache hit only a task leads to this build's, and its entry may hold
+     * those of the build that stored it.
+     */
+    List<String> commandLineProperties(Object anyTask) {
+        List<String> properties = propertiesOf(Reflect.get(anyTask, "project", "gradle", "getStartParameter"));
+        properties.addAll(lastConfiguredProperties);
+        return properties;
     }
 
     /** Reads the fields, since Gradle may make an input of the configuration cache of what a getter returns. */

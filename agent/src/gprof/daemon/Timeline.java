@@ -49,6 +49,8 @@ final class Timeline {
     volatile boolean hasFlightRecorder;
     /** Null unless the hook asks for them. */
     volatile Fingerprints fingerprints;
+    /** Null until tasks begin. */
+    volatile Object anyTask;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
     private final WorkerProcesses workers = new WorkerProcesses();
     private final Registrations registrations = new Registrations();
@@ -149,7 +151,10 @@ final class Timeline {
             entry.unannounced = operation;
             entry.startMs = System.currentTimeMillis();
         }
-        tasksBegan |= entry.kind == OperationKind.TASK;
+        if (entry.kind == OperationKind.TASK && !tasksBegan) {
+            anyTask = Reflect.get(operation, "getDetails", "getTask");
+            tasksBegan = true;
+        }
         sawScripts |= entry.kind == OperationKind.PROJECT;
         open.put(entry.id, entry);
         return started.incrementAndGet();
