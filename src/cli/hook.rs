@@ -28,6 +28,12 @@ enum Job {
 }
 
 impl Args {
+    pub const BUILD: Self = Self {
+        job: Job::Build,
+        project: None,
+        build: None,
+    };
+
     pub fn run(self) -> Result<ExitCode> {
         forget_empty_variables();
         match self.job {

@@ -107,6 +107,14 @@ fn any_case(command: clap::Command) -> clap::Command {
 
 impl Cli {
     pub fn from_arguments() -> Self {
+        // A daemon waits for its hook, and setting up every other command takes milliseconds.
+        if std::env::args_os().skip(1).eq(["hook", "build"]) {
+            let command = Command::Hook(hook::Args::BUILD);
+            return Self {
+                command,
+                verbose: 0,
+            };
+        }
         let matches = help::grouped(Self::command()).get_matches();
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }

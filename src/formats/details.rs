@@ -95,7 +95,8 @@ pub fn write(role: Role, details: &Details) -> String {
 
 /// Keys that this version does not know are skipped, so that later ones can add some.
 pub fn read(bytes: impl Read) -> Result<Details> {
-    let mut content = Vec::new();
+    // Every build reads all of these files, and an empty buffer would take six reads for each.
+    let mut content = Vec::with_capacity(4096);
     bytes.take(MAX_BYTES + 1).read_to_end(&mut content)?;
     if content.len() as u64 > MAX_BYTES {
         bail!("it is larger than 4 MiB, so it is no .details file");

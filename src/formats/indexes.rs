@@ -106,7 +106,7 @@ fn write(content: impl Serialize, out: &mut dyn Write) -> Result<()> {
 }
 
 fn read<T: DeserializeOwned>(bytes: impl Read) -> Result<T> {
-    let mut json = Vec::new();
+    let mut json = Vec::with_capacity(8192);
     bytes.take(MAX_BYTES).read_to_end(&mut json)?;
     let Versioned { format, content } =
         serde_json::from_slice(&json).context("it is cut or damaged")?;

@@ -47,39 +47,34 @@ impl Folder {
 
     /// The whole recordings, oldest first. Unreadable `.details` files are added to `warnings`.
     pub fn builds(&self, warnings: &mut Vec<String>) -> Result<Vec<Build>> {
-        self.builds_numbered(|_| true, warnings)
+        let listed = self.details_files()?.into_iter();
+        Ok(listed.filter_map(|one| open(one, warnings)).collect())
     }
 
     pub fn build(&self, number: u32, warnings: &mut Vec<String>) -> Result<Option<Build>> {
-        Ok(self
-            .builds_numbered(|other| other == number, warnings)?
-            .pop())
+        let listed = self.details_files()?.remove_entry(&number);
+        Ok(listed.and_then(|one| open(one, warnings)))
     }
 
-    fn builds_numbered(
-        &self,
-        wanted: impl Fn(u32) -> bool,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Build>> {
-        let mut by_number: BTreeMap<u32, Vec<Recording>> = BTreeMap::new();
-        for file_name in self
-            .file_names()?
-            .iter()
-            .filter(|n| n.ends_with(".details"))
-        {
-            let path = self.path.join(file_name);
-            let name = Name::parse(file_name).filter(|name| wanted(name.number) && path.is_file());
-            match name.map(|name| Recording::open(name, path)) {
-                Some(Ok(one)) => by_number.entry(one.name.number).or_default().push(one),
-                Some(Err(error)) => warnings.push(format!("{error:#}")),
-                None => {}
+    /// The readable builds below this number, latest first. Each is read only when it is asked for.
+    pub(super) fn builds_before(&self, number: u32) -> impl Iterator<Item = Build> + use<> {
+        let listed = self.details_files().unwrap_or_default().into_iter().rev();
+        (listed.filter(move |(other, _)| *other < number))
+            .filter_map(|one| open(one, &mut Vec::new()))
+    }
+
+    /// By their build's number.
+    fn details_files(&self) -> Result<BTreeMap<u32, Vec<(Name, PathBuf)>>> {
+        let mut by_number = BTreeMap::<_, Vec<_>>::new();
+        for file_name in self.file_names()? {
+            if file_name.ends_with(".details")
+                && let Some(name) = Name::parse(&file_name)
+            {
+                let files = by_number.entry(name.number).or_default();
+                files.push((name, self.path.join(file_name)));
             }
         }
-        let build = |(number, mut recordings): (u32, Vec<Recording>)| {
-            recordings.sort_by_key(|recording| recording.name);
-            Build { number, recordings }
-        };
-        Ok(by_number.into_iter().map(build).collect())
+        Ok(by_number)
     }
 
     /// One file for each profile in the folder, whoever put it there: its `.jfr`, which knows its
@@ -181,6 +176,19 @@ impl Folder {
         names.sort();
         Ok(names)
     }
+}
+
+/// `None` if none of its `.details` files can be read.
+fn open((number, files): (u32, Vec<(Name, PathBuf)>), warnings: &mut Vec<String>) -> Option<Build> {
+    let mut recordings = Vec::new();
+    for (name, path) in files.into_iter().filter(|(_, path)| path.is_file()) {
+        match Recording::open(name, path) {
+            Ok(one) => recordings.push(one),
+            Err(error) => warnings.push(format!("{error:#}")),
+        }
+    }
+    recordings.sort_by_key(|recording| recording.name);
+    (!recordings.is_empty()).then_some(Build { number, recordings })
 }
 
 #[cfg(test)]

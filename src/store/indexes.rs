@@ -70,12 +70,9 @@ fn is_hit(details: &Details) -> bool {
 impl Folder {
     /// The builds of the same tasks below this number, latest first.
     fn builds_like(&self, own: &Details, number: u32) -> impl Iterator<Item = Build> {
-        let builds = self.builds(&mut Vec::new()).unwrap_or_default();
-        builds.into_iter().rev().filter(move |other| {
+        self.builds_before(number).filter(move |other| {
             let details = other.details();
-            other.number < number
-                && (details.kind, &details.tasks, &details.project)
-                    == (own.kind, &own.tasks, &own.project)
+            (details.kind, &details.tasks, &details.project) == (own.kind, &own.tasks, &own.project)
         })
     }
 
