@@ -75,6 +75,23 @@ fn each_cold_benchmark_gives_its_command_the_same_environment() {
 }
 
 #[test]
+fn a_benchmark_goes_on_when_an_upgrade_has_taken_the_binary_away() {
+    let mut sandbox = Sandbox::new(NEWEST_GRADLE);
+    let copy = sandbox.root.join("gprof");
+    std::process::Command::new("cp")
+        .args([&sandbox.binary, &copy])
+        .succeeds();
+    sandbox.binary = copy.clone();
+    let command = "bench -- sh -c 'rm -f gprof; readlink $GPROF_RUN/binary >> seen'";
+    sandbox
+        .gprof(&sandbox.root, command)
+        .finish()
+        .says("no Gradle build ran");
+    let seen = fs::read_to_string(sandbox.root.join("seen")).unwrap();
+    assert_eq!(Vec::from_iter(seen.lines()), [copy.to_str().unwrap(); 2]);
+}
+
+#[test]
 fn the_init_script_stays_until_the_last_project_is_disabled() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
     let [first, second, third] = ["first", "second", "third"].map(|name| sandbox.project(name, ""));
