@@ -49,7 +49,6 @@ class Machine:
         self.binary = folder / "bin/gprof.exe"
         self.binary.parent.mkdir()
         shutil.copy(binary, self.binary)
-        every_jvm = f"-XX:TieredStopAtLevel=1 {OLDER_SELECTOR} -XX:ErrorFile=Z:{folder}/crash.log"
         self.environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
@@ -59,10 +58,12 @@ class Machine:
             "WINEDLLOVERRIDES": "mscoree,mshtml=",
             "JAVA_HOME": windows(TOOLS / "windows-jdk/Library/lib/jvm"),
             "GRADLE_USER_HOME": windows(self.home),
-            "GRADLE_OPTS": every_jvm,
+            "GRADLE_OPTS": "-XX:TieredStopAtLevel=1",
+            # A daemon gets the properties in org.gradle.jvmargs only after it has started.
+            "JAVA_TOOL_OPTIONS": f"{OLDER_SELECTOR} -XX:ErrorFile=Z:{folder}/crash.log",
         }
         # Wine lacks the call that Gradle's file watcher needs, and hides the disk's type from the JVM's counters.
-        options = f"-Xmx1g {every_jvm} -XX:+UseSerialGC -XX:+PerfBypassFileSystemCheck"
+        options = "-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+PerfBypassFileSystemCheck"
         self.write(self.home / "gradle.properties", f"org.gradle.vfs.watch=false\norg.gradle.jvmargs={options}\n")
         self.write(self.project / "settings.gradle", "")
         self.write(self.project / "build.gradle", SCRIPT)
