@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 from costs import Cgroup, Cost, Mode, at_once, in_turns, show
@@ -51,6 +52,16 @@ class Job:
         (self.home / "init.d/empty.gradle").write_text("def nothing = 1\n")
         return self.run()
 
+    def with_bare_profiler(self) -> "Job":
+        """Its daemon samples itself as under gprof, and nothing else is recorded or read."""
+        machine = "arm64" if os.uname().machine == "aarch64" else "x64"
+        with zipfile.ZipFile(Path.home() / ".m2/repository/tools/profiler/async-profiler/4.5/async-profiler-4.5.jar") as jar:
+            library = jar.extract(f"linux-{machine}/libasyncProfiler.so", self.home)
+        options = f"start,event=ctimer,interval=10ms,jfr,chunktime=5s,file={self.home}/bare.jfr"
+        properties = self.project / "gradle.properties"
+        properties.write_text(f"{properties.read_text().strip()} -agentpath:{library}={options}\n")
+        return self
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -63,10 +74,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         plain = Job(Path(temporary, "plain"), arguments, None)
         plain.run()
-        empty, first, kept = (Job(Path(temporary, name), arguments, plain.home / "caches") for name in ["empty", "first", "kept"])
+        empty, bare, first, kept = (Job(Path(temporary, name), arguments, plain.home / "caches") for name in ["empty", "bare", "first", "kept"])
         modes: dict[str, Mode] = {
             "without": plain.run,
             "empty script": empty.under_empty_script,
+            "async-profiler": bare.with_bare_profiler().run,
             "first job": lambda: first.forgetting().run(*wrapper),
             "kept home": lambda: kept.run(*wrapper),
         }

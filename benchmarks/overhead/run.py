@@ -101,8 +101,11 @@ class Bench:
 
         def jattach(options: str) -> Cost:
             start, before = time.perf_counter(), self.group.cpu_ms()
-            subprocess.run(["jattach", pid, "load", library, "true", options], check=True, capture_output=True)
-            return Cost((time.perf_counter() - start) * 1000, self.group.cpu_ms() - before)
+            # A shell to put it in the cgroup would add to its time, so its own CPU time is taken from its exit.
+            process = subprocess.Popen(["jattach", pid, "load", library, "true", options], stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            assert status == 0
+            return Cost((time.perf_counter() - start) * 1000, self.group.cpu_ms() - before + (usage.ru_utime + usage.ru_stime) * 1000)
 
         total = jattach("start,event=ctimer,interval=10ms,threads") + self.build("installed", project, arguments)
         return total + jattach(f"stop,collapsed,threads,file={self.folder}/bare.collapsed")
@@ -173,7 +176,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary, "one")
         small, large = folder / "small", folder / "large"
-        bench, other = benches = [Bench(Path(temporary, name), options.gprof) for name in ["one", "other"]]
+        names = ["one", "other"] if options.only in (None, "rebuild-cpu") else ["one"]
+        benches = [Bench(Path(temporary, name), options.gprof) for name in names]
+        bench = benches[0]
         try:
             for each in benches:
                 generate(each.folder / "large", 10, 70)
@@ -211,8 +216,8 @@ def main() -> None:
             if options.only in (None, "heap"):
                 heap(bench, small)
         finally:
-            bench.close()
-            other.close()
+            for each in benches:
+                each.close()
 
 
 if __name__ == "__main__":
