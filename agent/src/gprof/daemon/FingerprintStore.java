@@ -4,7 +4,6 @@ import gprof.Json;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -88,7 +87,7 @@ final class FingerprintStore {
         if (!pack.isFile()) {
             return Collections.emptyList();
         }
-        try (BufferedReader lines = Files.newBufferedReader(pack.toPath())) {
+        try (BufferedReader lines = TaskThreadFiles.open(pack)) {
             String first = lines.readLine();
             List<String> ids = new ArrayList<>();
             long length = first.length() + 1;

@@ -1,15 +1,16 @@
 package gprof.daemon;
 
 import gprof.Generated;
+import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.io.UncheckedIOException;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * Keeps a stored hash from confirming a guess. A file that may hold a credential is hashed with a
@@ -74,9 +75,9 @@ final class Secrets {
             while (!trackedList.exists() && deadline - System.nanoTime() > 0) {
                 LockSupport.parkNanos(1_000_000);
             }
-            try {
-                tracked = new HashSet<>(Files.readAllLines(trackedList.toPath()));
-            } catch (IOException missing) {
+            try (BufferedReader names = TaskThreadFiles.open(trackedList)) {
+                tracked = names.lines().collect(Collectors.toSet());
+            } catch (IOException | UncheckedIOException missing) {
                 tracked = Collections.emptySet();
             }
         }
