@@ -118,6 +118,7 @@ fn no_secret_is_stored_and_no_own_class_is_shared() {
 fn a_cache_hit_masks_a_value_that_only_its_own_command_line_has() {
     let sandbox = Sandbox::new(NEWEST_GRADLE);
     let script = r#"tasks.register('work') {
+    dependsOn gradle.includedBuild('lib').task(':first')
     def key = providers.gradleProperty('apiKey')
     doLast {
         Thread.currentThread().name = "w ${key.get()}"
@@ -125,6 +126,10 @@ fn a_cache_hit_masks_a_value_that_only_its_own_command_line_has() {
     }
 }"#;
     let project = sandbox.project("project", script);
+    // An included build's own start parameters lack the values.
+    sandbox.write("project/settings.gradle", "includeBuild 'lib'");
+    sandbox.write("project/lib/settings.gradle", "");
+    sandbox.write("project/lib/build.gradle", "tasks.register('first')");
     for key in ["plum1x", "plum2x"] {
         let arguments = format!("work --configuration-cache -PapiKey={key}");
         sandbox.profiled(&project, &arguments).succeeds();

@@ -27,7 +27,7 @@ final class BuildHooks {
     void install() {
         // Gradle began the script's operation before it compiled the script, and all of that is gprof's cost.
         times.add(internals.operationStartMs());
-        build.settingsEvaluated(settings -> agent.checkProjects(Reflect.get(settings, "getRootProject")));
+        build.settingsEvaluated(agent::checkSettings);
         if (internals.isAtLeast(6, 6)) {
             build.beforeSettings(this::beforeSettings);
             times.add(System.currentTimeMillis());

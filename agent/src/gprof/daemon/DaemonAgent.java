@@ -76,9 +76,24 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
 
     /** For a build whose scripts run. */
     synchronized void configure(Gradle build) {
-        gradle.learnFrom(build);
-        gradle.omitFromCacheReport(build);
-        outputs.hideFrom(gradle.service(build, "org.gradle.api.tasks.util.internal.PatternSpecFactory"));
+        harmlessly(() -> {
+            gradle.learnFrom(build);
+            gradle.omitFromCacheReport(build);
+            outputs.hideFrom(gradle.service(build, "org.gradle.api.tasks.util.internal.PatternSpecFactory"));
+        });
+    }
+
+    synchronized void checkSettings(Object settings) {
+        harmlessly(() -> checkProjects(Reflect.get(settings, "getRootProject")));
+    }
+
+    /** Gradle would fail the build with whatever is thrown. */
+    private static void harmlessly(Runnable step) {
+        try {
+            step.run();
+        } catch (Throwable failure) {
+            Recording.say("no profile: " + failure);
+        }
     }
 
     synchronized void noteOwnCost(List<Long> times) {
@@ -129,7 +144,7 @@ public final class DaemonAgent extends Thread implements BiConsumer<String, Obje
     }
 
     /** A settings script that lists folders uses no file tree, so nothing can be hidden from it. */
-    synchronized void checkProjects(Object parent) {
+    private void checkProjects(Object parent) {
         for (Object project : Reflect.each(parent, "getChildren")) {
             Object folder = Reflect.get(project, "getProjectDir");
             if (folder instanceof File && outputs.contains((File) folder)) {

@@ -79,7 +79,7 @@ final class GradleInternals {
      * those of the build that stored it.
      */
     List<String> commandLineProperties(Object anyTask) {
-        List<String> properties = propertiesOf(Reflect.get(anyTask, "project", "gradle", "getStartParameter"));
+        List<String> properties = propertiesOf(Reflect.get(anyTask, "project", "gradle", "getRoot", "getStartParameter"));
         properties.addAll(lastConfiguredProperties);
         return properties;
     }
