@@ -92,7 +92,7 @@ impl<'a> Runner<'a> {
         command.stdout(log.as_file().try_clone()?);
         command.stderr(log.as_file().try_clone()?);
         let (start, mut was_stopped) = (Instant::now(), false);
-        let mut wall_ms = 0;
+        let mut end = start;
         let execute = || {
             let confinement = self.confinement.as_ref();
             let mut spawn = || confinement::spawn(&mut command, confinement);
@@ -100,9 +100,9 @@ impl<'a> Runner<'a> {
                 Some(tracer) => tracer.follow(spawn)?,
                 None => spawn()?,
             };
-            let code = self.wait(child, log.reopen()?, &mut was_stopped);
-            wall_ms = start.elapsed().as_millis() as u64;
-            code
+            let code;
+            (code, end) = self.wait(child, log.reopen()?, &mut was_stopped)?;
+            Ok(code)
         };
         let exit = (self.progress.during(options.name, || Exit::of(execute)))
             .with_context(|| format!("can't run {}", command.get_program().display()))?;
@@ -120,7 +120,7 @@ impl<'a> Runner<'a> {
         };
         let builds = recorded.into_iter().flat_map(|recorded| recorded.builds);
         Ok(Outcome {
-            wall_ms,
+            wall_ms: (end - start).as_millis() as u64,
             failure,
             output,
             builds: builds.map(|(_, build)| build).collect(),
@@ -135,12 +135,19 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Returns the exit code, and passes on what is printed meanwhile.
-    fn wait(&self, mut child: Child, mut log: File, was_stopped: &mut bool) -> io::Result<u8> {
+    /// Returns the exit code and the time of the exit, and passes on what is printed meanwhile.
+    fn wait(
+        &self,
+        mut child: Child,
+        mut log: File,
+        was_stopped: &mut bool,
+    ) -> io::Result<(u8, Instant)> {
         let (mut unshown, process) = (Vec::new(), OsProcess::find(child.id()));
-        // The exit is timed, and frequent polls would take a core's time from the build.
+        // A thread times the exit, since frequent polls would take a core's time from the build.
         let (exited, exit) = mpsc::channel();
-        std::thread::spawn(move || exited.send(child.wait()));
+        std::thread::spawn(move || {
+            exited.send(child.wait().map(|status| (status, Instant::now())))
+        });
         loop {
             let status = exit.recv_timeout(POLL).ok().transpose()?;
             log.read_to_end(&mut unshown)?;
@@ -151,11 +158,9 @@ impl<'a> Runner<'a> {
                 let text = console::plain(unshown.drain(..count).as_slice());
                 self.progress.printed(&self.secrets.mask(&text));
             }
-            if let Some(status) = status {
-                return Ok(status
-                    .code()
-                    .and_then(|code| code.try_into().ok())
-                    .unwrap_or(1));
+            if let Some((status, end)) = status {
+                let code = status.code().and_then(|code| code.try_into().ok());
+                return Ok((code.unwrap_or(1), end));
             }
             if self.check().is_err() {
                 *was_stopped = true;
