@@ -116,8 +116,8 @@ class Bench:
         samples = json.loads(subprocess.check_output([self.gprof, "hot", source, "--format", "json"]))["samples"]
         # inferno is also told to leave out the narrow frames that gprof leaves out.
         svg = subprocess.run(self.to_svg(source), check=True, capture_output=True).stdout
-        cut = re.search(rb"fewer than (\d+)", svg)
-        width = 100 * (int(cut[1]) - 0.5) / samples if cut else 0
+        cut = re.search(rb"fewer than ([\d,]+)", svg)
+        width = 100 * (int(cut[1].replace(b",", b"")) - 0.5) / samples if cut else 0
         alike: Command = [inferno, "--minwidth", f"{width}", source]
         own, same, default, floor = self.race(self.to_svg(source), alike, [inferno, source], ["wc", "-l", source])
         row(f"{size(source)} of collapsed, {what}, to SVG", own, "inferno, same frames", same)

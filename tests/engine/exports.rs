@@ -133,6 +133,23 @@ fn a_browser_draws_the_svg_with_names_as_text() {
 }
 
 #[test]
+fn a_narrow_frame_of_an_svg_shows_the_end_of_its_name() {
+    let svg = Scratch::with("main;a/b/Größe.of 5\nmain;rest 95\n").out("convert in --to svg");
+    assert_has(&svg, ">…öße.of</text>");
+}
+
+#[test]
+fn an_svg_has_java_in_green_and_libraries_in_red() {
+    let svg = Scratch::with("libc.so.6;java/util/Arrays.sort 1\n").out("convert in --to svg");
+    let is_greener = |name: &str| {
+        let title = format!("<title>{name} (1 sample, 100.00%)");
+        let (_, colour) = svg.split_once(&title).unwrap().1.split_once('#').unwrap();
+        colour[2..4] > colour[..2]
+    };
+    assert!(is_greener("java/util/Arrays.sort") && !is_greener("libc.so.6"));
+}
+
+#[test]
 fn a_large_svg_says_what_it_leaves_out_and_keeps_its_total() {
     let narrow: String = (0..30_000).map(|n| format!("main;f{n} 1\n")).collect();
     let svg =

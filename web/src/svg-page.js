@@ -27,8 +27,7 @@ function label(box, x, pixels) {
   const place = { x, dx: 3, y: box.y + 12 };
   for (const [name, value] of Object.entries(place)) box.text.setAttribute(name, `${value}`);
   const letters = [...box.name];
-  box.text.textContent =
-    letters.length > room ? `${letters.slice(0, room - 1).join("")}…` : box.name;
+  box.text.textContent = letters.length > room ? `…${letters.slice(1 - room).join("")}` : box.name;
 }
 
 function draw() {

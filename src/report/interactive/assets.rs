@@ -1,7 +1,7 @@
 //! The front end's files, in the order in which each page joins them.
 //!
 //! A page's modules become one script, so their top-level names must differ, and an import must fit
-//! on one line and keep its name. The `export` keywords stay: an inline module may have them.
+//! on one line and keep its name. In HTML the `export` keywords stay: an inline module may have them.
 
 macro_rules! files {
     ($($path:literal),+) => { &[$(include_str!(concat!("../../../web/src/", $path))),+] };

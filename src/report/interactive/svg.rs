@@ -59,7 +59,7 @@ fn narrowest_drawn(totals: &[u64]) -> u64 {
     }
     let mut widths = totals.to_vec();
     let (_, widest_left_out, _) = widths.select_nth_unstable_by(MAX_BOXES, |a, b| b.cmp(a));
-    // One very deep stack is still drawn.
+    // A profile that is one very deep stack is still drawn.
     widest_left_out.saturating_add(1).min(totals[0]).max(1)
 }
 
@@ -93,7 +93,10 @@ impl Canvas {
         let (height, unit, title) = (self.height, self.unit, as_text(title));
         let left_out = match narrowest {
             1 => String::new(),
-            _ => format!("Frames of fewer than {narrowest} {unit} are not drawn"),
+            _ => format!(
+                "Frames of fewer than {} {unit} are not drawn",
+                count(narrowest)
+            ),
         };
         writeln!(
             out,
@@ -116,7 +119,11 @@ impl Canvas {
         (start, value): (u64, u64),
     ) -> io::Result<()> {
         let Label { text, colour, .. } = label;
-        let (unit, y) = (self.unit, self.height - (depth + 2) * ROW);
+        let unit = match value {
+            1 => self.unit.trim_end_matches('s'),
+            _ => self.unit,
+        };
+        let y = self.height - (depth + 2) * ROW;
         let [x, width] = [start, value].map(|part| Percent::of(part, self.total, 4));
         write!(
             out,
@@ -163,12 +170,13 @@ impl<'a> Label<'a> {
     /// The customary colours: green for Java, aqua where it is inlined, yellow for C++, orange for
     /// the kernel and red for other native code. The shade tells neighbours apart.
     fn of(name: &'a str) -> Self {
+        let is_library = name.ends_with(".so") || name.contains(".so.");
         let [red, green, blue]: [u8; 3] = match name {
             _ if name.ends_with("_[k]") => [215, 130, 40],
             _ if name.ends_with("_[i]") => [70, 190, 190],
             _ if name.starts_with('[') || name == "all" => [185, 185, 185],
             _ if name.contains("::") => [200, 195, 50],
-            _ if name.contains(['.', '/']) && !name.contains(".so") => [70, 195, 70],
+            _ if name.contains(['.', '/']) && !is_library => [70, 195, 70],
             _ => [215, 90, 90],
         };
         let shade = (crc32fast::hash(name.as_bytes()) % 40) as u8;
@@ -180,11 +188,15 @@ impl<'a> Label<'a> {
         }
     }
 
+    /// The end of a name says more than its package.
     fn cut(&self, letters: usize) -> Option<String> {
-        (letters >= 3).then(|| match self.name.chars().nth(letters) {
-            Some(_) => as_text(&String::from_iter(self.name.chars().take(letters - 1))) + "…",
-            None => self.text.clone(),
-        })
+        let start_of_last = |count: usize| self.name.char_indices().nth_back(count - 1);
+        (letters >= 3).then(
+            || match start_of_last(letters + 1).and(start_of_last(letters - 1)) {
+                Some((start, _)) => format!("…{}", as_text(&self.name[start..])),
+                None => self.text.clone(),
+            },
+        )
     }
 }
 
