@@ -25,7 +25,7 @@ import org.gradle.build.event.BuildEventsListenerRegistry;
  */
 final class CachedHooks {
     private static final String JAR_NAME = "GprofStart-" + Generated.VERSION + ".jar";
-    private static final String START_CLASS = "gprof.cached.GprofStart";
+    private static final String START_CLASS = "GprofStart";
 
     private final GradleInternals internals;
     private final Gradle build;
@@ -89,7 +89,7 @@ final class CachedHooks {
         RegularFileProperty file = internals.service(settings, ObjectFactory.class).fileProperty();
         file.set(jar);
         read(providers.fileContents(file).getAsBytes());
-        read(providers.of(loader.loadClass(START_CLASS),
+        read(providers.of(loader.loadClass("gprof.cached." + START_CLASS),
             spec -> ((ListProperty<String>) Reflect.get(spec.getParameters(), "getWords")).set(words)));
     }
 

@@ -74,12 +74,9 @@ final class GradleInternals {
             : Reflect.is(parameters, "getConfigurationCache", "get") || Reflect.is(parameters, "configurationCache");
     }
 
-    /**
-     * As `-Pname=value`, for the hook to mask. On a cache hit only a task leads to this build's, and its entry may hold
-     * those of the build that stored it.
-     */
-    List<String> commandLineProperties(Object anyTask) {
-        List<String> properties = propertiesOf(Reflect.get(anyTask, "project", "gradle", "getRoot", "getStartParameter"));
+    /** As `-Pname=value`, for the hook to mask. A cache hit's entry may also hold those of the build that stored it. */
+    List<String> commandLineProperties(Object startParameter) {
+        List<String> properties = propertiesOf(startParameter);
         properties.addAll(lastConfiguredProperties);
         return properties;
     }

@@ -140,7 +140,7 @@ final class Recording {
             .put("parallel", gradle.parallel)
             .put("parallel_models", gradle.parallelModels)
             .put("isolated_projects", gradle.isolatedProjects)
-            .put("properties", gradle.commandLineProperties(timeline.anyTask)));
+            .put("properties", gradle.commandLineProperties(timeline.startParameter)));
         List<String> answer = await(hook, STOP_SECONDS, binary);
         if (hasCause(failure, cause -> OUTPUT_FILE.matcher(String.valueOf(cause.getMessage())).find())) {
             say("the build's failure names one of gprof's files; delete them and " + HOW_TO_MOVE);

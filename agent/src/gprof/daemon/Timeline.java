@@ -49,8 +49,8 @@ final class Timeline {
     volatile boolean hasFlightRecorder;
     /** Null unless the hook asks for them. */
     volatile Fingerprints fingerprints;
-    /** Null until tasks begin. */
-    volatile Object anyTask;
+    /** The root build's. On a cache hit only a task leads to it, and only while tasks run. */
+    volatile Object startParameter;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
     private final WorkerProcesses workers = new WorkerProcesses();
     private final Registrations registrations = new Registrations();
@@ -152,7 +152,7 @@ final class Timeline {
             entry.startMs = System.currentTimeMillis();
         }
         if (entry.kind == OperationKind.TASK && !tasksBegan) {
-            anyTask = Reflect.get(operation, "getDetails", "getTask");
+            startParameter = Reflect.get(operation, "getDetails", "getTask", "project", "gradle", "getRoot", "getStartParameter");
             tasksBegan = true;
         }
         sawScripts |= entry.kind == OperationKind.PROJECT;
