@@ -124,7 +124,7 @@ fn a_build_with_nothing_to_gain_is_left_as_it_is_tier_2() {
         .json();
     assert_eq!(
         json!([cut["stopped"], cut["best_ms"], list(&cut["trials"]).len()]),
-        json!(["budget", null, 9])
+        json!(["budget", null, 10])
     );
     assert_eq!(users_files(&sandbox, &project), before);
     assert_nothing_is_left(&sandbox);
