@@ -99,6 +99,14 @@ impl Measure {
             None => weight,
         }
     }
+
+    /// What `plain_value` counts.
+    pub fn plain_unit(self) -> Unit {
+        match self.interval_ns {
+            Some(_) => Unit::Samples,
+            None => self.unit,
+        }
+    }
 }
 
 fn common_divisor((a, b): (u64, u64)) -> u64 {

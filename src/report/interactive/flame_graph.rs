@@ -4,7 +4,7 @@ use super::assets::FLAME_PAGE;
 use super::document::Document;
 use super::layer::{Layer, Number};
 use super::stacks::{MAX_NODES, Names, PackedNames, PackedTree, Packing, add_call_tree};
-use crate::model::{CallTree, FrameStyle, Kind, Profile, Stacks, Unit};
+use crate::model::{CallTree, FrameStyle, Kind, Profile, Stacks};
 use anyhow::Result;
 use std::io::Write;
 
@@ -33,10 +33,7 @@ pub fn write(
     let weights = leaves.iter().map(|&(stack, value)| (stack, value as f64));
     let packing = Packing::new(&mut names, stacks, weights, MAX_NODES);
 
-    let unit = match tree.measure.interval_ns {
-        Some(_) => Unit::Samples,
-        None => tree.measure.unit,
-    };
+    let unit = tree.measure.plain_unit();
     let mut layer = Layer::of(kind, unit);
     leaves.sort_unstable_by_key(|&(stack, _)| packing.node(stack));
     for same in leaves.chunk_by(|a, b| packing.node(a.0) == packing.node(b.0)) {

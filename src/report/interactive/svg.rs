@@ -1,7 +1,7 @@
 //! A flame graph as one SVG image. It needs no script to be read; `web/src/svg-page.js` zooms and searches.
 
 use super::assets::{SVG_SCRIPT, join};
-use crate::model::{CallTree, FrameId, StackId, Unit};
+use crate::model::{CallTree, FrameId, StackId};
 use crate::report::markup::escaped;
 use crate::report::terminal::count;
 use foldhash::HashMap;
@@ -31,14 +31,10 @@ pub fn write(out: &mut dyn Write, tree: &CallTree, title: &str) -> io::Result<()
     let totals = tree.totals();
     let narrowest = narrowest_drawn(&totals);
     let boxes = lay_out(tree, &totals, narrowest);
-    let unit = match tree.measure.interval_ns {
-        Some(_) => Unit::Samples,
-        None => tree.measure.unit,
-    };
     let rows = 1 + boxes.iter().map(|one| one.depth).max().unwrap_or(0);
     let canvas = Canvas {
         total: totals[0],
-        unit: unit.name(),
+        unit: tree.measure.plain_unit().name(),
         height: HEADING + (rows + 1) * ROW,
     };
     canvas.start(out, title, narrowest)?;
