@@ -24,8 +24,9 @@ import org.gradle.build.event.BuildEventsListenerRegistry;
  * upgrade nor `gprof disable` touches.
  */
 final class CachedHooks {
-    private static final String JAR_NAME = "GprofStart-" + Generated.VERSION + ".jar";
     private static final String START_CLASS = "GprofStart";
+    /** Named after the class, so that `isOwnInput` knows both by one word. */
+    private static final String JAR_NAME = START_CLASS + "-" + Generated.VERSION + ".jar";
 
     private final GradleInternals internals;
     private final Gradle build;
@@ -50,7 +51,7 @@ final class CachedHooks {
 
     /** Whether Gradle's description of an input of the configuration cache is that of one of `start`'s. */
     static boolean isOwnInput(String description) {
-        return description.contains(START_CLASS) || description.contains(JAR_NAME);
+        return description.contains(START_CLASS);
     }
 
     /** Another daemon may do the same at the same time. */
